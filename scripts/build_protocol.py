@@ -33,7 +33,13 @@ def build() -> str:
     lines += ["| Probe | Groups | Own requests | What it shows |", "| --- | --- | --- | --- |"]
     lines += [*map(probe_row, probes.catalogue()), "", "## Rules"]
     for title, declared in rules.catalogue().items():
-        lines += ["", f"### {title}", "", "| Code | Severity | Cause | Meaning | Source |", "|" + " --- |" * 5]
+        lines += [
+            "",
+            f"### {title}",
+            "",
+            "| Code | Severity | Cause | Meaning | Source |",
+            "|" + " --- |" * 5,
+        ]
         lines += map(rule_row, declared)
     return "\n".join(lines) + "\n"
 

@@ -57,7 +57,9 @@ def build() -> bytes:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--check", action="store_true", help="write nothing; fail if the file is stale")
+    parser.add_argument(
+        "--check", action="store_true", help="write nothing; fail if the file is stale"
+    )
     parser.add_argument("--output", type=Path, default=ROOT / "dist" / "llm-handshake.pyz")
     args = parser.parse_args()
     if args.check:

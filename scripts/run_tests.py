@@ -24,12 +24,18 @@ def main() -> int:
     os.chdir(ROOT)
     sys.path.insert(0, str(ROOT))
     files = sorted(Path("tests", args.suite or "").glob("test_*.py"))
-    tests = unittest.defaultTestLoader.loadTestsFromNames([".".join(path.with_suffix("").parts) for path in files])
+    tests = unittest.defaultTestLoader.loadTestsFromNames(
+        [".".join(path.with_suffix("").parts) for path in files]
+    )
     result = unittest.TextTestRunner(verbosity=1 + args.verbose).run(tests)
     # A failed or skipped subtest is listed on its own, under the test that it belongs to.
-    failed = len({getattr(test, "test_case", test).id() for test, _ in result.failures + result.errors})
+    failed = len(
+        {getattr(test, "test_case", test).id() for test, _ in result.failures + result.errors}
+    )
     skipped = sum(not hasattr(test, "test_case") for test, _ in result.skipped)
-    print(f"{max(0, result.testsRun - failed - skipped)} passed, {failed} failed, {skipped} skipped")
+    print(
+        f"{max(0, result.testsRun - failed - skipped)} passed, {failed} failed, {skipped} skipped"
+    )
     return 0 if result.wasSuccessful() else 1
 
 

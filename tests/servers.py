@@ -105,14 +105,18 @@ class Server:
                 sock.close()
                 return
             self.connections += 1
-            threading.Thread(target=self._serve, args=(Peer(sock, self._stopping),), daemon=True).start()
+            threading.Thread(
+                target=self._serve, args=(Peer(sock, self._stopping),), daemon=True
+            ).start()
 
     def _serve(self, peer):
         with suppress(OSError):  # the client left, or a step ended the connection
             peer.socket.settimeout(30)
             peer.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if self._tls:
-                peer.socket = self._tls.wrap_socket(peer.socket, server_side=True, do_handshake_on_connect=False)
+                peer.socket = self._tls.wrap_socket(
+                    peer.socket, server_side=True, do_handshake_on_connect=False
+                )
                 peer.socket.do_handshake()
             while not self._raw:
                 self.requests.append(peer.read_request())
@@ -169,7 +173,9 @@ def side_by_side(function, cases):
 
 
 def head(*headers, status=200):
-    return "".join(f"{line}\r\n" for line in (f"HTTP/1.1 {status} Status", *headers, "")).encode("latin-1")
+    return "".join(f"{line}\r\n" for line in (f"HTTP/1.1 {status} Status", *headers, "")).encode(
+        "latin-1"
+    )
 
 
 def reply(body, *headers, status=200):

@@ -32,10 +32,16 @@ class Terminal(io.StringIO):
 
 def cli(*words, env=None, terminal=False):
     """Runs a command in this process, with no OPENAI_* or proxy variables but those given."""
-    kept = {name: value for name, value in os.environ.items() if not name.upper().endswith("_PROXY")}
+    kept = {
+        name: value for name, value in os.environ.items() if not name.upper().endswith("_PROXY")
+    }
     kept = {name: value for name, value in kept.items() if not name.startswith("OPENAI_")}
     out, err = io.StringIO(), Terminal() if terminal else io.StringIO()
-    with mock.patch.dict(os.environ, kept | (env or {}), clear=True), redirect_stdout(out), redirect_stderr(err):
+    with (
+        mock.patch.dict(os.environ, kept | (env or {}), clear=True),
+        redirect_stdout(out),
+        redirect_stderr(err),
+    ):
         try:
             code = main([str(word) for word in words])
         except SystemExit as stop:
@@ -79,9 +85,15 @@ def reply(body, request=None, status=200, headers=None, api="chat"):
     """A reply from a JSON value, from a list of events, or from bytes."""
     streamed = isinstance(body, list)
     if streamed:
-        body = "".join(f"data: {e if isinstance(e, str) else json.dumps(e)}\n\n" for e in body).encode()
+        body = "".join(
+            f"data: {e if isinstance(e, str) else json.dumps(e)}\n\n" for e in body
+        ).encode()
     kind = {"content-type": "text/event-stream" if streamed else "application/json"}
-    sent = None if request is None else Request("POST", "/chat/completions", json.dumps(request).encode())
+    sent = (
+        None
+        if request is None
+        else Request("POST", "/chat/completions", json.dumps(request).encode())
+    )
     exchange = Exchange(sent, status, kind | (headers or {}))
     fill_body(exchange, body if isinstance(body, bytes) else json.dumps(body).encode())
     return Reply(exchange, api)

@@ -17,7 +17,9 @@ class TerminalCase(unittest.TestCase):
         self.addCleanup(folder.cleanup)
         self.addCleanup(os.chdir, os.getcwd())
         os.chdir(folder.name)
-        others = {name: value for name, value in os.environ.items() if not name.startswith("OPENAI_")}
+        others = {
+            name: value for name, value in os.environ.items() if not name.startswith("OPENAI_")
+        }
         environment = mock.patch.dict(os.environ, others, clear=True)
         environment.start()
         self.addCleanup(environment.stop)

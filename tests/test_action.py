@@ -21,7 +21,9 @@ class ActionTests(TerminalCase):
     def run_action(self, **inputs):
         shutil.copytree(ROOT / ACTION, "the action" / ACTION, dirs_exist_ok=True)
         Path("the action/dist").mkdir(exist_ok=True)
-        with zipfile.ZipFile("the action/dist/llm-handshake.pyz", "w") as zipapp:  # today's source, and quick to start
+        with zipfile.ZipFile(
+            "the action/dist/llm-handshake.pyz", "w"
+        ) as zipapp:  # today's source, and quick to start
             zipapp.writestr("__main__.py", "import llm_handshake.__main__")
         environment = {
             "PATH": os.environ["PATH"],
@@ -29,30 +31,52 @@ class ActionTests(TerminalCase):
             "GITHUB_ACTION_PATH": str(Path.cwd() / "the action" / ACTION),
             "GITHUB_STEP_SUMMARY": self.write("summary", "An earlier step.\n"),
             "GITHUB_OUTPUT": self.write("output", ""),
-            **{f"INPUT_{name.upper()}": value for name, value in {"python": sys.executable, **inputs}.items()},
+            **{
+                f"INPUT_{name.upper()}": value
+                for name, value in {"python": sys.executable, **inputs}.items()
+            },
         }
         command = re.search(r"run: (.*)", (ROOT / ACTION / "action.yml").read_text())[1]
-        done = subprocess.run(["bash", "-c", command], env=environment, capture_output=True, text=True)
-        self.summary, self.output, self.log = Path("summary").read_text(), Path("output").read_text(), done.stdout
+        done = subprocess.run(
+            ["bash", "-c", command], env=environment, capture_output=True, text=True
+        )
+        self.summary, self.output, self.log = (
+            Path("summary").read_text(),
+            Path("output").read_text(),
+            done.stdout,
+        )
         return done.returncode
 
     def test_it_reports_and_passes_on_the_exit_code(self):
         awkward = "a b $(touch ran) `touch ran` \"'; touch ran *"
         with MockServer(["arguments-incomplete-json"], api_key="sk-action-1234") as mock:
             code = self.run_action(
-                base_url=mock.base_url, model="mock-chat", api_key="sk-action-1234", probes="tool-stream",
-                allow_inference="true", report="my report.json",
+                base_url=mock.base_url,
+                model="mock-chat",
+                api_key="sk-action-1234",
+                probes="tool-stream",
+                allow_inference="true",
+                report="my report.json",
                 args=f"--header X-A: {awkward}\r\n\n  --header=X-B: {awkward}\n--evidence\n",
-            )  # fmt: skip
-            self.assertEqual([mock.requests[0].headers[name] for name in ("x-a", "x-b")], [awkward] * 2)
+            )
+            self.assertEqual(
+                [mock.requests[0].headers[name] for name in ("x-a", "x-b")], [awkward] * 2
+            )
         self.assertEqual((code, self.output), (1, "report=my report.json\nexit-code=1\n"))
         self.assertRegex(self.summary, r"(?s)\AAn earlier step.*tool.?_arguments")
-        self.assertNotIn("sk-action-1234", self.summary + self.log + Path("my report.json").read_text())
+        self.assertNotIn(
+            "sk-action-1234", self.summary + self.log + Path("my report.json").read_text()
+        )
         self.assertRegex(self.log, r"(?s)\A::stop-commands::(\S+)\n.*\n::\1::\n\Z")
         self.assertFalse(Path("ran").exists())
 
     def test_a_bad_input_is_exit_2_with_a_summary(self):
-        for inputs in ({"allow_inference": "maybe"}, {"report": "a\nb=c"}, {"python": "false"}, {"model": "--help"}):
+        for inputs in (
+            {"allow_inference": "maybe"},
+            {"report": "a\nb=c"},
+            {"python": "false"},
+            {"model": "--help"},
+        ):
             with self.subTest(inputs):
                 self.assertEqual((self.run_action(**inputs), self.output), (2, "exit-code=2\n"))
                 self.assertIn("made no report", self.summary)

@@ -27,7 +27,10 @@ def imports(path):
         elif isinstance(node, ast.ImportFrom) and not node.level:
             yield node.module.partition(".")[0]
         elif isinstance(node, ast.ImportFrom):
-            base = [*package[: len(package) - node.level + 1], *filter(None, (node.module or "").split("."))]
+            base = [
+                *package[: len(package) - node.level + 1],
+                *filter(None, (node.module or "").split(".")),
+            ]
             yield from ("." + [*base, alias.name][0] for alias in node.names)
 
 
@@ -35,7 +38,9 @@ class ArchitectureTest(unittest.TestCase):
     def test_imports_point_down_and_need_nothing_installed(self):
         for path in PACKAGE.rglob("*.py"):
             layer = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-            for name in set() if layer == "__init__" else set(imports(path)) - {".__version__", f".{layer}"}:
+            for name in (
+                set() if layer == "__init__" else set(imports(path)) - {".__version__", f".{layer}"}
+            ):
                 with self.subTest(module=str(path.relative_to(PACKAGE)), imports=name):
                     if name.startswith("."):
                         self.assertGreater(DEPTH[name[1:]], DEPTH[layer])

@@ -15,12 +15,25 @@ from tests.support import cli
 
 
 def bench(mock, *words):
-    aim = ("--base-url", mock.base_url, "--model", "mock-chat", "--no-auth", "--max-output-tokens", 12)
+    aim = (
+        "--base-url",
+        mock.base_url,
+        "--model",
+        "mock-chat",
+        "--no-auth",
+        "--max-output-tokens",
+        12,
+    )
     return cli("bench", *aim, *words)
 
 
 def config(mock, **fields):
-    usual = {"model": "mock-chat", "allow_inference": True, "max_output_tokens": 12, "concurrency": 2}
+    usual = {
+        "model": "mock-chat",
+        "allow_inference": True,
+        "max_output_tokens": 12,
+        "concurrency": 2,
+    }
     return Config(base_url=mock.base_url, **usual | fields)
 
 
@@ -39,24 +52,44 @@ class Sending(unittest.TestCase):
     def test_it_sends_exactly_its_plan_and_nothing_without_consent(self):
         with MockServer() as mock:
             plan = json.loads(bench(mock, "--plan", "--format", "json")[1])
-            self.assertIn("23 requests, 23 inference, at most 276 output tokens", bench(mock, "--plan")[1])
+            self.assertIn(
+                "23 requests, 23 inference, at most 276 output tokens", bench(mock, "--plan")[1]
+            )
             code, _, err = bench(mock)
             self.assertEqual((code, len(mock.requests)), (2, 0))
             self.assertIn("bench --plan", err)
-            code, out, _ = bench(mock, "--allow-inference", "--format", "json", "--input-price", 1, "--output-price", 2)
+            code, out, _ = bench(
+                mock,
+                "--allow-inference",
+                "--format",
+                "json",
+                "--input-price",
+                1,
+                "--output-price",
+                2,
+            )
         self.assertCountEqual(
-            [request.sent for request in mock.requests], [entry["body"] for entry in plan["requests"]]
+            [request.sent for request in mock.requests],
+            [entry["body"] for entry in plan["requests"]],
         )
         self.assertEqual(len({request.raw for request in mock.requests}), 23)
         self.assertEqual(mock.requests[0].sent["stream_options"], {"include_usage": True})
         report = json.loads(out)
-        self.assertEqual((code, report["format"], report["settings"]["concurrency"]), (0, "llm-handshake-bench/1", 2))
+        self.assertEqual(
+            (code, report["format"], report["settings"]["concurrency"]),
+            (0, "llm-handshake-bench/1", 2),
+        )
         self.assertEqual([result["findings"] for result in report["results"]], [[], []])
-        self.assertEqual([spread["observations"] for spread in report["figures"]["latency"].values()], [20, 220, 20])
+        self.assertEqual(
+            [spread["observations"] for spread in report["figures"]["latency"].values()],
+            [20, 220, 20],
+        )
         self.assertLessEqual(report["figures"]["peak_concurrency"], 2)
         usage = report["totals"]["usage"]
         self.assertEqual(usage["output_tokens"], 23 * 12)
-        self.assertAlmostEqual(report["totals"]["cost"], (usage["input_tokens"] + 2 * 23 * 12) / 1e6)
+        self.assertAlmostEqual(
+            report["totals"]["cost"], (usage["input_tokens"] + 2 * 23 * 12) / 1e6
+        )
 
     def test_mistakes_are_refused_before_any_traffic(self):
         with MockServer() as mock:
@@ -80,18 +113,32 @@ class Sending(unittest.TestCase):
         self.assertFalse(mock.requests)
 
     def test_faults_are_counted_out_of_the_measured_requests(self):
-        some = [only_in({5, 9, 20}, "role-never-sent"), only_in({2}, "done-missing"), only_in({7}, "server-error"),
-                only_in({8, 10}, "error-event-after-start"), only_in({11}, "include-usage-ignored")]  # fmt: skip
+        some = [
+            only_in({5, 9, 20}, "role-never-sent"),
+            only_in({2}, "done-missing"),
+            only_in({7}, "server-error"),
+            only_in({8, 10}, "error-event-after-start"),
+            only_in({11}, "include-usage-ignored"),
+        ]
         with MockServer(some) as mock:
             code, out, err = bench(mock, "--allow-inference")
         self.assertEqual(code, 1)
-        for phrase in ("role_missing  [3 of 20 requests]", "done_missing  [0 of 20 requests]", "stream_error 2 of 20",
-                       "server_error 1 of 20", "unknown: 1 of 17 replies", "17 of 20 requests timed"):  # fmt: skip
+        for phrase in (
+            "role_missing  [3 of 20 requests]",
+            "done_missing  [0 of 20 requests]",
+            "stream_error 2 of 20",
+            "server_error 1 of 20",
+            "unknown: 1 of 17 replies",
+            "17 of 20 requests timed",
+        ):
             self.assertIn(phrase, out)
         self.assertIn("3 of 20 requests were errors", err)
 
     def test_a_first_request_without_a_usable_reply_is_the_only_one(self):
-        for options, code in (({"api_key": "other"}, "key_rejected"), ({"faults": ["stream-cut"]}, "reply_cut")):
+        for options, code in (
+            ({"api_key": "other"}, "key_rejected"),
+            ({"faults": ["stream-cut"]}, "reply_cut"),
+        ):
             with MockServer(**options) as mock:
                 status, out, _ = bench(mock, "--allow-inference")
                 report = run_bench(config(mock))
@@ -104,7 +151,9 @@ class Sending(unittest.TestCase):
         with MockServer([only_in(range(4, 99), "rate-limited")]) as mock:
             report = run_bench(config(mock, concurrency=1))
         self.assertEqual([sample.error for sample in report.samples], ["", "", "rate_limited"])
-        self.assertEqual((len(mock.requests), report.stopped), (4, "stopped after rate_limited in bench"))
+        self.assertEqual(
+            (len(mock.requests), report.stopped), (4, "stopped after rate_limited in bench")
+        )
 
     def test_the_cost_limit_sees_usage_as_it_arrives(self):
         def inflate(event, request):
@@ -116,7 +165,9 @@ class Sending(unittest.TestCase):
             report = run_bench(config(mock, concurrency=1, prices=Prices(1, 1), max_cost=0.01))
         self.assertEqual([sample.error for sample in report.samples], ["", "", ""])
         self.assertIn("cost_limit_reached", report.stopped)
-        self.assertIn("cost_limit_reached", [finding.code for finding in report.results[1].findings])
+        self.assertIn(
+            "cost_limit_reached", [finding.code for finding in report.results[1].findings]
+        )
 
     def test_no_sound_stream_but_the_first_is_judged_until_all_have_arrived(self):
         judged_by_then = []
@@ -147,8 +198,12 @@ class Sending(unittest.TestCase):
 class Saved(unittest.TestCase):
     def test_report_and_compare_read_a_bench(self):
         with tempfile.TemporaryDirectory() as folder, MockServer() as mock:
-            saved, slower, check, page = (Path(folder, name) for name in ("a.json", "b.json", "c.json", "a.html"))
-            code, text, _ = bench(mock, "--allow-inference", "--requests", 4, "--output", saved, "--output", page)
+            saved, slower, check, page = (
+                Path(folder, name) for name in ("a.json", "b.json", "c.json", "a.html")
+            )
+            code, text, _ = bench(
+                mock, "--allow-inference", "--requests", 4, "--output", saved, "--output", page
+            )
             self.assertEqual((code, cli("report", saved)[1]), (0, text))
             self.assertEqual(cli("report", saved, "--format", "html")[1], page.read_text())
             self.assertEqual(cli("report", saved, "--format", "json")[1], saved.read_text())
@@ -163,7 +218,12 @@ class Saved(unittest.TestCase):
             self.assertEqual((code, json.loads(out)["shifts"][0]["outcome"]), (3, "regression"))
 
             cli("demo", "--probes", "models", "--output", check)
-            for words in (("compare", saved, check), ("compare", check, saved), ("report", saved, check),
-                          ("compare", check, check, "--tolerance", 5), ("report", saved, "--format", "junit"),
-                          ("demo", "--baseline", saved)):  # fmt: skip
+            for words in (
+                ("compare", saved, check),
+                ("compare", check, saved),
+                ("report", saved, check),
+                ("compare", check, check, "--tolerance", 5),
+                ("report", saved, "--format", "junit"),
+                ("demo", "--baseline", saved),
+            ):
                 self.assertEqual(cli(*words)[0], 2, words)

@@ -19,7 +19,8 @@ from tests.samples import AWKWARD, TARGET, finding, report, result
 def samples(count=20, scale=1.0, tokens=4):
     """Two at a time, each 200 ms long, with the first token after 101, 102, ... ms."""
     return [
-        Sample(n // 2 * 200 * scale, 200 * scale, (101 + n) * scale, (10 * scale,) * 3, tokens) for n in range(count)
+        Sample(n // 2 * 200 * scale, 200 * scale, (101 + n) * scale, (10 * scale,) * 3, tokens)
+        for n in range(count)
     ]
 
 
@@ -29,7 +30,11 @@ def failed(kind="server_error"):
 
 def bench(timed=None, findings=(), warm_up=(), **fields):
     timed = samples() if timed is None else timed
-    given = {"target": TARGET, "workload": Workload(20, 3), "settings": Settings(concurrency=2, repeat=len(timed))}
+    given = {
+        "target": TARGET,
+        "workload": Workload(20, 3),
+        "settings": Settings(concurrency=2, repeat=len(timed)),
+    }
     results = (result("warm-up", *warm_up), result("bench", *findings))
     return BenchReport(results, samples=tuple(timed), **given | fields)
 
@@ -40,7 +45,11 @@ class Statistics(unittest.TestCase):
             return Event(b'{"choices":[{"index":0,"delta":%b}]}' % delta, at=at)
 
         events = [event(b'{"role":"assistant"}', 0.05), event(b'{"reasoning_content":"hm"}', 0.1)]
-        events += [event(b'{"content":"a"}', 0.11), event(b'{"content":"b"}', 0.135), event(b"{}", 0.2)]
+        events += [
+            event(b'{"content":"a"}', 0.11),
+            event(b'{"content":"b"}', 0.135),
+            event(b"{}", 0.2),
+        ]
         usage = Event(b'{"choices":[],"usage":{"prompt_tokens":3,"completion_tokens":9}}', at=0.2)
         for given, expected in (
             ([*events, usage], Sample(1500, 250, 100, (10, 25), 9)),
@@ -62,10 +71,19 @@ class Statistics(unittest.TestCase):
     def test_speed_is_unknown_when_any_usage_is_missing(self):
         for given in ([*samples(), *samples(1, tokens=None)], [], [Sample(0, 0, 0, (), 5)]):
             figures = figures_of(given)
-            self.assertEqual((figures.tokens_per_second, figures.overall_tokens_per_second), (None, None))
+            self.assertEqual(
+                (figures.tokens_per_second, figures.overall_tokens_per_second), (None, None)
+            )
 
     def test_the_sample_that_each_percentile_needs(self):
-        lacking = {1: ("p50", "p95", "p99"), 2: ("p95", "p99"), 19: ("p95", "p99"), 20: ("p99",), 99: ("p99",), 100: ()}
+        lacking = {
+            1: ("p50", "p95", "p99"),
+            2: ("p95", "p99"),
+            19: ("p95", "p99"),
+            20: ("p99",),
+            99: ("p99",),
+            100: (),
+        }
         for count, expected in lacking.items():
             self.assertEqual(spread_of(range(count)).too_few_for, expected)
 
@@ -73,14 +91,19 @@ class Statistics(unittest.TestCase):
         chance = random.Random(8)
         for _ in range(200):
             scale = 10 ** chance.randint(-1, 6)
-            values = sorted(round(chance.random() * scale, 2) for _ in range(chance.randint(1, 120)))
+            values = sorted(
+                round(chance.random() * scale, 2) for _ in range(chance.randint(1, 120))
+            )
             for percent in (50, 95, 99):
-                least = next(v for v in values if sum(w <= v for w in values) * 100 >= percent * len(values))
+                least = next(
+                    v for v in values if sum(w <= v for w in values) * 100 >= percent * len(values)
+                )
                 self.assertEqual(percentile(values, percent), least)
             bins = histogram(values, 8)
             self.assertLessEqual(len(bins), 8)
             self.assertEqual(
-                [one.observations for one in bins], [sum(b.low <= v < b.high for v in values) for b in bins]
+                [one.observations for one in bins],
+                [sum(b.low <= v < b.high for v in values) for b in bins],
             )
             self.assertEqual(sum(one.observations for one in bins), len(values))
 
@@ -100,15 +123,28 @@ class Gate(unittest.TestCase):
         self.assert_unmet(Thresholds(110, percentile=50), bench())
         tight = Thresholds(118.9, 9.9, 199.9, min_tokens_per_second=20.1)
         self.assert_unmet(
-            tight, bench(), "first token is 119 ms", "tokens is 10 ms", "time is 200 ms", "made 20 tokens"
+            tight,
+            bench(),
+            "first token is 119 ms",
+            "tokens is 10 ms",
+            "time is 200 ms",
+            "made 20 tokens",
         )
 
     def test_what_cannot_be_judged_does_not_pass(self):
-        self.assert_unmet(Thresholds(999, percentile=99), bench(), "p99 needs 100 observations, and there are 20")
-        self.assert_unmet(Thresholds(min_tokens_per_second=0), bench(samples(tokens=None)), "unknown")
-        self.assert_unmet(Thresholds(999, min_tokens_per_second=0), bench(narrowed=True), "narrowed", "narrowed")
+        self.assert_unmet(
+            Thresholds(999, percentile=99), bench(), "p99 needs 100 observations, and there are 20"
+        )
+        self.assert_unmet(
+            Thresholds(min_tokens_per_second=0), bench(samples(tokens=None)), "unknown"
+        )
+        self.assert_unmet(
+            Thresholds(999, min_tokens_per_second=0), bench(narrowed=True), "narrowed", "narrowed"
+        )
         self.assert_unmet(Thresholds(), bench(samples(5), stopped="interrupted"), "only 5 of 20")
-        self.assert_unmet(Thresholds(max_error_rate=100), bench([failed()] * 20), "no request could be timed")
+        self.assert_unmet(
+            Thresholds(max_error_rate=100), bench([failed()] * 20), "no request could be timed"
+        )
 
     def test_errors_answer_to_the_error_rate(self):
         error = finding("server_error")
@@ -121,7 +157,9 @@ class Gate(unittest.TestCase):
         self.assert_unmet(Thresholds(max_error_rate=5), rough_start)
 
     def test_findings_gate_as_in_check(self):
-        self.assert_unmet(Thresholds(max_error_rate=100), bench(findings=[finding("bad")]), "replies had bad")
+        self.assert_unmet(
+            Thresholds(max_error_rate=100), bench(findings=[finding("bad")]), "replies had bad"
+        )
         warned = bench(findings=[finding("odd", "warn")])
         self.assert_unmet(Thresholds(), warned)
         self.assert_unmet(Thresholds(strict=True), warned, "replies had odd")
@@ -140,7 +178,10 @@ class Gate(unittest.TestCase):
 
 class Compare(unittest.TestCase):
     def outcomes(self, after, tolerance=None):
-        return {shift.figure: shift.outcome for shift in compare_benches(bench(), after, tolerance).shifts}
+        return {
+            shift.figure: shift.outcome
+            for shift in compare_benches(bench(), after, tolerance).shifts
+        }
 
     def test_only_a_change_beyond_the_tolerance_counts(self):
         self.assertFalse(compare_benches(bench(), bench(samples(scale=1.2))).regressed)
@@ -149,12 +190,16 @@ class Compare(unittest.TestCase):
         self.assertEqual(slower["tokens/s, overall"], "regression")
         self.assertEqual(slower["p50 time between tokens, ms"], "within tolerance")  # 3 ms
         self.assertEqual(slower["p99 total time, ms"], "not compared")
-        self.assertNotIn("regression", self.outcomes(bench(samples(scale=1.3)), Tolerance(30)).values())
+        self.assertNotIn(
+            "regression", self.outcomes(bench(samples(scale=1.3)), Tolerance(30)).values()
+        )
         self.assertEqual(self.outcomes(bench(samples(scale=0.5)))["p50 total time, ms"], "better")
 
     def test_errors_lost_figures_and_new_failures_are_regressions(self):
         self.assertEqual(self.outcomes(bench([*samples(19), failed()]))["errors, %"], "regression")
-        self.assertEqual(self.outcomes(bench(samples(tokens=None)))["tokens/s, overall"], "regression")
+        self.assertEqual(
+            self.outcomes(bench(samples(tokens=None)))["tokens/s, overall"], "regression"
+        )
         comparison = compare_benches(bench(), bench(findings=[finding()]))
         self.assertTrue(comparison.regressed)
         for format in ("text", "markdown"):
@@ -192,9 +237,18 @@ class Formats(unittest.TestCase):
         run = bench(timed, [finding(runs=3)], narrowed=True, stopped="stopped after timeout")
         for format in ("text", "markdown", "html"):
             page = " ".join(reporting.render(run, format).split())
-            for phrase in ("18 of 20 requests timed, 2 errors", "server_error 1 of 20", "3 of 20 requests",
-                           "p95 needs 20, p99 needs 100", "narrowed to 2.0", "3.0 tokens to a chunk", "Cut short",
-                           "101.0", "nearest rank", "reasoning model"):  # fmt: skip
+            for phrase in (
+                "18 of 20 requests timed, 2 errors",
+                "server_error 1 of 20",
+                "3 of 20 requests",
+                "p95 needs 20, p99 needs 100",
+                "narrowed to 2.0",
+                "3.0 tokens to a chunk",
+                "Cut short",
+                "101.0",
+                "nearest rank",
+                "reasoning model",
+            ):
                 self.assertIn(phrase, page, format)
 
     def test_histograms(self):
@@ -204,7 +258,9 @@ class Formats(unittest.TestCase):
         self.assertIn("<title>101 to 102 ms: 1</title>", page)
 
     def test_text_from_a_saved_report_stays_text(self):
-        run = bench([*samples(), failed(AWKWARD)], target=replace(TARGET, name=AWKWARD), stopped=AWKWARD)
+        run = bench(
+            [*samples(), failed(AWKWARD)], target=replace(TARGET, name=AWKWARD), stopped=AWKWARD
+        )
         for format in ("text", "json", "markdown", "html"):
             page = reporting.render(run, format)
             self.assertNotIn(b"\x1b", page.encode())

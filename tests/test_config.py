@@ -49,7 +49,9 @@ class UrlTest(unittest.TestCase):
             self.assertNotIn(SECRET.lower(), str(caught.exception).lower())
 
     def test_an_at_sign_in_the_path_is_no_credential(self):
-        self.assertEqual(Config(base_url="https://h:8443/run/@cf/v1").base_url, "https://h:8443/run/@cf/v1")
+        self.assertEqual(
+            Config(base_url="https://h:8443/run/@cf/v1").base_url, "https://h:8443/run/@cf/v1"
+        )
 
 
 class SettingsTest(unittest.TestCase):
@@ -89,15 +91,25 @@ class SettingsTest(unittest.TestCase):
             self.assertNotIn(SECRET, str(caught.exception))
 
     def test_repr_hides_both_keys(self):
-        self.assertNotIn(SECRET, repr(Config(base_url=URL, api_key=SECRET, upstream_url=URL, upstream_api_key=SECRET)))
+        self.assertNotIn(
+            SECRET,
+            repr(Config(base_url=URL, api_key=SECRET, upstream_url=URL, upstream_api_key=SECRET)),
+        )
 
     def test_the_upstream_gets_nothing_of_the_gateways(self):
         gateway = Config(
-            base_url=URL, model="m", api_key=SECRET, auth_header="api-key", query={"v": "1"}, headers={"X-A": "1"},
-            header_env={"X-B": "B"}, upstream_url="http://127.0.0.1:10/v1",
-        )  # fmt: skip
+            base_url=URL,
+            model="m",
+            api_key=SECRET,
+            auth_header="api-key",
+            query={"v": "1"},
+            headers={"X-A": "1"},
+            header_env={"X-B": "B"},
+            upstream_url="http://127.0.0.1:10/v1",
+        )
         self.assertEqual(
-            gateway.upstream(), Config(base_url="http://127.0.0.1:10/v1", model="m", api_key_env="UPSTREAM_API_KEY")
+            gateway.upstream(),
+            Config(base_url="http://127.0.0.1:10/v1", model="m", api_key_env="UPSTREAM_API_KEY"),
         )
 
 
@@ -123,7 +135,17 @@ class CommandLineTest(unittest.TestCase):
             ((*base, "--no-auth", "--probes", "core"), "--model"),
             ((*base, "--no-auth", "--ignore", "done_mising"), "did you mean 'done_missing'"),
             ((*base, "--no-auth", "--header-env", "X-A=UNSET_VARIABLE"), "UNSET_VARIABLE"),
-            ((*base, "--no-auth", "--upstream-url", URL, "--upstream-api-key-env", "UNSET_VARIABLE"), "UNSET_VARIABLE"),
+            (
+                (
+                    *base,
+                    "--no-auth",
+                    "--upstream-url",
+                    URL,
+                    "--upstream-api-key-env",
+                    "UNSET_VARIABLE",
+                ),
+                "UNSET_VARIABLE",
+            ),
             (("demo", "--fixed"), "--gateway"),
         ]
         for words, cause in cases:

@@ -48,13 +48,21 @@ class ConfigFileTests(TerminalCase):
                 self.assertEqual(self.config(text), clean)
 
     def test_values_are_kept_as_written(self):
-        for written, meant in (("100%", "100%"), ("a#b;c", "a#b;c"), ('"build #1"', "build #1"), ('7" a', '7" a')):
+        for written, meant in (
+            ("100%", "100%"),
+            ("a#b;c", "a#b;c"),
+            ('"build #1"', "build #1"),
+            ('7" a', '7" a'),
+        ):
             self.assertEqual(self.config(f"{CLEAN}name = {written}").name, meant)
         config = self.config(CLEAN + 'extra-body = {\n  "stop": "a # b", # why\n  "seed": 1\n  }')
         self.assertEqual(config.extra_body, {"stop": "a # b", "seed": 1})
 
     def test_repeatable_options_take_a_value_on_each_line(self):
-        text = CLEAN + "header =\n  A: 1, 2\n  # not this\n  B: 3\nprobes = chat,\n  stream\nignore = a, b\n"
+        text = (
+            CLEAN
+            + "header =\n  A: 1, 2\n  # not this\n  B: 3\nprobes = chat,\n  stream\nignore = a, b\n"
+        )
         config = self.config(text)
         self.assertEqual(config.headers, {"A": "1, 2", "B": "3"})
         self.assertEqual((config.probes, config.ignore), (("chat", "stream"), ("a", "b")))
@@ -72,11 +80,17 @@ class ConfigFileTests(TerminalCase):
     def test_naming_a_key_undoes_no_auth_from_further_away(self):
         self.assertIsNotNone(self.config(CLEAN, "--api-key-env", "K").api_key)
         self.assertIsNone(self.config(f"api-key-env = K\n{CLEAN}").api_key)
-        self.assertIsNotNone(self.config("no-auth\n" + CLEAN.replace("no-auth = yes", "api-key-env = K")).api_key)
+        self.assertIsNotNone(
+            self.config("no-auth\n" + CLEAN.replace("no-auth = yes", "api-key-env = K")).api_key
+        )
 
     def test_paths_are_relative_to_the_file(self):
-        args = self.parsed("baseline = b.json\nca-file = ~/ca.pem\nformat = json\noutput = -", name="ci/c.ini")
-        self.assertEqual((Path(args.baseline), Path(args.ca_file)), (Path("ci/b.json"), Path.home() / "ca.pem"))
+        args = self.parsed(
+            "baseline = b.json\nca-file = ~/ca.pem\nformat = json\noutput = -", name="ci/c.ini"
+        )
+        self.assertEqual(
+            (Path(args.baseline), Path(args.ca_file)), (Path("ci/b.json"), Path.home() / "ca.pem")
+        )
         self.assertEqual(args.outputs, [("format", "json"), ("output", "-")])
 
     def test_each_command_takes_its_own_keys_from_one_file(self):
@@ -89,7 +103,8 @@ class ConfigFileTests(TerminalCase):
     def test_the_gate_and_consent(self):
         with MockServer(["include-usage-ignored"]) as server:
             self.write(
-                "c.ini", f"base-url = {server.base_url}\nmodel = mock-chat\nno-auth\nprobes = stream-usage\nstrict"
+                "c.ini",
+                f"base-url = {server.base_url}\nmodel = mock-chat\nno-auth\nprobes = stream-usage\nstrict",
             )
             self.assert_refused("--allow-inference", "check", "--config", "c.ini")
             self.assertFalse(server.requests)
@@ -122,7 +137,14 @@ class ConfigFileTests(TerminalCase):
                 name = self.write("c.ini", (CLEAN + line).encode(errors="surrogateescape"))
                 self.assert_refused(cause, "check", "--config", name)
                 self.assertNotIn("hush", self.err)
-        self.assert_refused("did you mean 'local'", "plan", "--config", self.write("c.ini", CLEAN), "--endpoint", "loc")
+        self.assert_refused(
+            "did you mean 'local'",
+            "plan",
+            "--config",
+            self.write("c.ini", CLEAN),
+            "--endpoint",
+            "loc",
+        )
         self.assert_refused("--config FILE", "plan", "--endpoint", "local")
         self.assert_refused("cannot read none.ini", "plan", "--config", "none.ini")
 
@@ -140,7 +162,10 @@ class InitTests(TerminalCase):
         self.main("init", "-")
         self.write("c.ini", re.sub(r"(?m)^# (?=[a-z-]+ =|\[|    X)", "", self.out))
         for endpoint in ("local", "azure"):
-            self.assertEqual(self.main("plan", "--config", "c.ini", "--endpoint", endpoint, "--format", "json"), 0)
+            self.assertEqual(
+                self.main("plan", "--config", "c.ini", "--endpoint", endpoint, "--format", "json"),
+                0,
+            )
         self.assertEqual(json.loads(self.out)["requests"][0]["headers"]["X-Stage"], "ci")
 
     def test_a_failed_write_leaves_no_file(self):

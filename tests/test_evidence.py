@@ -28,7 +28,9 @@ def recorded(body, status=200, headers=None, request=None, findings=None, api="c
     fill_body(exchange, body if isinstance(body, bytes) else body.encode())
     reply = Reply(exchange, api)
     recorder = Recorder(Config(base_url=BASE, api_key=KEY, evidence=True), Redactor([KEY]))
-    return recorder.result("p", "chat", judge(reply) if findings is None else findings, [Sent("s", reply)])
+    return recorder.result(
+        "p", "chat", judge(reply) if findings is None else findings, [Sent("s", reply)]
+    )
 
 
 def evidence(*args, **options):
@@ -36,7 +38,9 @@ def evidence(*args, **options):
 
 
 def stream(*events):
-    return "".join(f"data: {event if isinstance(event, str) else json.dumps(event)}\n\n" for event in events)
+    return "".join(
+        f"data: {event if isinstance(event, str) else json.dumps(event)}\n\n" for event in events
+    )
 
 
 def delta(index=0, **members):
@@ -71,7 +75,13 @@ class RedactorTests(unittest.TestCase):
             redact = Redactor([key])
             plain = f'-H "Bearer $OPENAI_API_KEY" -H {key} "tool_choice": "{key}", max_tokens, keys, fp_{key}'
             self.assertEqual(redact(plain), plain)
-            for form in ("Bearer {}", "Incorrect API key provided: {}.", '"api_key": "{}"', "key '{}'", "?key={}&a"):
+            for form in (
+                "Bearer {}",
+                "Incorrect API key provided: {}.",
+                '"api_key": "{}"',
+                "key '{}'",
+                "?key={}&a",
+            ):
                 self.assertEqual(redact(form.format(key)), form.format(REDACTED))
         self.assertEqual(Redactor(["sk-1234"])("got sk-1234"), f"got {REDACTED}")
 
@@ -81,13 +91,19 @@ class RedactorTests(unittest.TestCase):
     def test_a_dummy_key_leaves_commands_as_they_are(self):
         def commands(key):
             config = Config(
-                base_url=mock.base_url, model="mock-chat", api_key=key, probes="tools", allow_inference=True
+                base_url=mock.base_url,
+                model="mock-chat",
+                api_key=key,
+                probes="tools",
+                allow_inference=True,
             )
             result = run_checks(config).results[0]
             return result.rerun, result.requests[0].curl
 
         with MockServer() as mock:
-            self.assertEqual({commands(key) for key in ("x", "mock", "sk-llm-handshake-1")}, {commands(KEY)})
+            self.assertEqual(
+                {commands(key) for key in ("x", "mock", "sk-llm-handshake-1")}, {commands(KEY)}
+            )
 
 
 class LeakTests(unittest.TestCase):
@@ -97,17 +113,34 @@ class LeakTests(unittest.TestCase):
             lambda piece: [delta(content=piece)],
             lambda piece: [delta(content=piece), delta(1, content="other")],
             lambda piece: [delta(**{chance.choice(["content", "reasoning_content"]): piece})],
-            lambda piece: [delta(tool_calls=[{"index": 0, "function": {"arguments": json.dumps(piece)[1:-1]}}])],
-            lambda piece: [{"type": "response.output_text.delta", "output_index": 0, "delta": piece}],
+            lambda piece: [
+                delta(tool_calls=[{"index": 0, "function": {"arguments": json.dumps(piece)[1:-1]}}])
+            ],
+            lambda piece: [
+                {"type": "response.output_text.delta", "output_index": 0, "delta": piece}
+            ],
             lambda piece: [{"new_api": piece}],
             lambda piece: [piece],
-            lambda piece: [{**delta(content=piece), "logprobs": [{"token": piece}, {"token": "a"}]}],
+            lambda piece: [
+                {**delta(content=piece), "logprobs": [{"token": piece}, {"token": "a"}]}
+            ],
         ):
             for count in (1, 6, len(KEY) - 1):
                 cuts = [0, *sorted(chance.sample(range(1, len(KEY)), count)), len(KEY)]
-                body = stream(*(event for a, b in zip(cuts, cuts[1:], strict=False) for event in make(KEY[a:b])))
-                result = recorded(body, findings=[finding(path="choices[0].delta.content", event=e) for e in (None, 1)])
-                shown = result.requests[0].evidence.body + repr([found.excerpt for found in result.findings])
+                body = stream(
+                    *(
+                        event
+                        for a, b in zip(cuts, cuts[1:], strict=False)
+                        for event in make(KEY[a:b])
+                    )
+                )
+                result = recorded(
+                    body,
+                    findings=[finding(path="choices[0].delta.content", event=e) for e in (None, 1)],
+                )
+                shown = result.requests[0].evidence.body + repr(
+                    [found.excerpt for found in result.findings]
+                )
                 self.assertEqual(capitals(shown), [], body)
                 self.assertIn(REDACTED, shown)
 
@@ -121,12 +154,18 @@ class LeakTests(unittest.TestCase):
             found = evidence(body, 400, {"server": "." * (200 - offset) + KEY})
             self.assertTrue(found.truncated)
             self.assertEqual(capitals(found.body + found.headers["server"]), [])
-        self.assertEqual(evidence("bad: " + KEY[:9], failure=Failure("cut")).body, f"bad: {REDACTED}")
+        self.assertEqual(
+            evidence("bad: " + KEY[:9], failure=Failure("cut")).body, f"bad: {REDACTED}"
+        )
 
     def test_a_reflecting_server_gets_it_into_no_format(self):
         body = json.dumps({"error": {"message": f"{KEY} may not use /acct0123456789/v1"}}).encode()
-        head = b"HTTP/1.1 400 Bad\r\nTransfer-Encoding: chunked\r\nServer: %s\r\n\r\n" % KEY.encode()
-        with servers.Server(head, b"".join(b"1\r\n%c\r\n" % byte for byte in body), servers.LAST_CHUNK) as server:
+        head = (
+            b"HTTP/1.1 400 Bad\r\nTransfer-Encoding: chunked\r\nServer: %s\r\n\r\n" % KEY.encode()
+        )
+        with servers.Server(
+            head, b"".join(b"1\r\n%c\r\n" % byte for byte in body), servers.LAST_CHUNK
+        ) as server:
             url = server.url.removesuffix("/v1") + "/acct0123456789/v1"
             report = run_checks(Config(base_url=url, api_key=KEY, evidence=True))
         self.assertIn("may not use", render(report, "markdown"))
@@ -135,9 +174,14 @@ class LeakTests(unittest.TestCase):
 
     def test_only_harmless_headers_and_no_address(self):
         headers = {"set-cookie": "a=b", "openai-organization": "org", "retry-after": "1"}
-        for location, shown in (("https://u:p@h.example:8/a?b", "https://h.example:8"), ("/login?next=a", "")):
+        for location, shown in (
+            ("https://u:p@h.example:8/a?b", "https://h.example:8"),
+            ("/login?next=a", ""),
+        ):
             found = evidence("<a href=/login?next=a>", 302, {**headers, "location": location})
-            self.assertEqual(found.headers, {"retry-after": "1", "location": f"{shown}/[path left out]"})
+            self.assertEqual(
+                found.headers, {"retry-after": "1", "location": f"{shown}/[path left out]"}
+            )
             self.assertNotIn("login", found.body)
         body = "no \\/v1\\/acct0123456789\\/team\\/openai/x for acct0123456789"
         self.assertEqual(evidence(body, 404).body, f"no {REDACTED}/x for {REDACTED}")
@@ -155,14 +199,23 @@ class PlaceTests(unittest.TestCase):
         events = [delta(content=f"word{n}") for n in range(3000)]
         found = evidence(stream(*events[:1500], "{broken", *events[1500:], "[DONE]"))
         self.assertLess(len(found.body), 12_000)
-        self.assertRegex(found.body, r"(?s)word0.*left out]\n\ndata: .*data: {broken.*left out].*\[DONE]\n\n\Z")
+        self.assertRegex(
+            found.body, r"(?s)word0.*left out]\n\ndata: .*data: {broken.*left out].*\[DONE]\n\n\Z"
+        )
 
     def test_the_marked_place(self):
         body = '{"id": "c", "choices": [{"index": 0}, {"index": "1", "message": {"role": 7}}], "usage": {"n": 1}}'
         call = {"index": 0, "function": {"arguments": '{"a": '}}
-        calls = stream(delta(tool_calls=[call]), delta(tool_calls=[{"index": 0, "function": {"arguments": "x}"}}]))
-        text = stream(delta(content="Hi <|im"), delta(content="_end|>"), {"usage": {"n": 1}}, "[DONE]")
-        final = stream({"type": "response.output_text.delta", "delta": "Hi"}, {"response": {"status": "x"}})
+        calls = stream(
+            delta(tool_calls=[call]),
+            delta(tool_calls=[{"index": 0, "function": {"arguments": "x}"}}]),
+        )
+        text = stream(
+            delta(content="Hi <|im"), delta(content="_end|>"), {"usage": {"n": 1}}, "[DONE]"
+        )
+        final = stream(
+            {"type": "response.output_text.delta", "delta": "Hi"}, {"response": {"status": "x"}}
+        )
         for reply, path, event, mark in (
             (body, "choices[1].message.role", None, '"role": 7'),
             (body, "choices[1].message.content", None, '"message": {"role": 7}'),
@@ -196,7 +249,9 @@ class PlaceTests(unittest.TestCase):
                     reply,
                     headers={"content-type": "text/plain"},
                     request=Request("POST", "/x", b'{"tool_choice": "none"}'),
-                    findings=[finding(path=path, event=event, expected="JSON" if reply is calls else "")],
+                    findings=[
+                        finding(path=path, event=event, expected="JSON" if reply is calls else "")
+                    ],
                     api="responses" if reply is final else "chat",
                 )
                 excerpt = result.findings[0].excerpt

@@ -33,7 +33,10 @@ def is_inconclusive(finding):
 
 def found_with(fault, probes):
     with MockServer([fault]) as mock:
-        return [finding for _, finding in found_in(mock, probes, timeout=2 if fault.codes & WAITS else 20)]
+        return [
+            finding
+            for _, finding in found_in(mock, probes, timeout=2 if fault.codes & WAITS else 20)
+        ]
 
 
 class MatrixCase(unittest.TestCase):
@@ -41,15 +44,23 @@ class MatrixCase(unittest.TestCase):
         """A fault may leave `more_probes` inconclusive, unless it is an allowed oddity."""
         # Side by side, and the slow ones first, so that their waiting overlaps the work of the rest.
         listed = sorted(faults.catalogue().values(), key=lambda fault: not fault.codes & WAITS)
-        if more_probes:  # beside a real request to a route, the knock that shows these faults is not sent
+        if (
+            more_probes
+        ):  # beside a real request to a route, the knock that shows these faults is not sent
             knocks = {probe.name for probe in catalogue() if probe.instead}
             listed = [fault for fault in listed if not knocks.issuperset(fault.probes)]
         with ThreadPoolExecutor(3) as pool:
-            runs = [pool.submit(found_with, fault, (*fault.probes, *more_probes)) for fault in listed]
+            runs = [
+                pool.submit(found_with, fault, (*fault.probes, *more_probes)) for fault in listed
+            ]
         for fault, run in zip(listed, runs, strict=True):
             with self.subTest(fault.name):
                 lenient = bool(more_probes and fault.codes)
-                codes = {f.code for f in run.result() if f.code in fault.codes or not (lenient and is_inconclusive(f))}
+                codes = {
+                    f.code
+                    for f in run.result()
+                    if f.code in fault.codes or not (lenient and is_inconclusive(f))
+                }
                 self.assertEqual(sorted(codes), sorted(fault.codes))
 
 
@@ -58,7 +69,11 @@ class MatrixTests(MatrixCase):
         for thinking in (0, 3):
             with MockServer(thinking=thinking) as mock:
                 found = found_in(mock, ("all", "long-prompt"))
-            self.assertEqual([(result.probe, finding.code) for result, finding in found], [], f"thinking={thinking}")
+            self.assertEqual(
+                [(result.probe, finding.code) for result, finding in found],
+                [],
+                f"thinking={thinking}",
+            )
 
     def test_each_fault_raises_exactly_its_codes(self):
         self.assert_exact_codes()

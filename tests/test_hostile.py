@@ -32,7 +32,9 @@ class ContentTests(unittest.TestCase):
     def test_small_hostile_replies(self):
         for name, content in SMALL.items():
             with self.subTest(name), Server(content.answer()) as server:
-                ran = cli(*checking(server.url, content.probe), "--no-auth", "--evidence", "--verbose")
+                ran = cli(
+                    *checking(server.url, content.probe), "--no-auth", "--evidence", "--verbose"
+                )
                 self.assertRegex(ran.out, rf"(FAIL|WARN)  {content.code}\b")
                 self.assertEqual((ran.err, len(server.requests)), ("", 1))
 
@@ -48,18 +50,29 @@ class RedactionTests(unittest.TestCase):
         chance = random.Random(1)
         for _ in range(300):
             key = "".join(chance.choices("01", k=chance.randrange(8, 40)))
-            size, cuts = min(len(key), 16), (sorted(chance.choices(range(len(key) + 1), k=2)) for _ in range(9))
+            size, cuts = (
+                min(len(key), 16),
+                (sorted(chance.choices(range(len(key) + 1), k=2)) for _ in range(9)),
+            )
             sample = "".join(key[start:end] for start, end in cuts)
-            wanted = merged((at, at + size) for at in range(len(sample) - size + 1) if sample[at : at + size] in key)
+            wanted = merged(
+                (at, at + size)
+                for at in range(len(sample) - size + 1)
+                if sample[at : at + size] in key
+            )
             self.assertEqual(Redactor([key]).spans(sample), wanted, (key, sample))
 
 
 class HandshakeTests(unittest.TestCase):
     def test_a_handshake_that_never_pauses_and_never_ends(self):
-        hello_requests = b"\x16\x03\x03\x10\x00" + bytes(4096)  # which OpenSSL reads, ignores, and reads on
+        hello_requests = b"\x16\x03\x03\x10\x00" + bytes(
+            4096
+        )  # which OpenSSL reads, ignores, and reads on
         with Server(endless(hello_requests * 64), raw=True) as server:
             report = check(server.url.replace("http", "https"), "models", timeout=0.1)
-        self.assertIn(codes(report), (["timeout"], ["tls_failed"]))  # other TLS libraries refuse them
+        self.assertIn(
+            codes(report), (["timeout"], ["tls_failed"])
+        )  # other TLS libraries refuse them
 
 
 class MemoryTests(unittest.TestCase):
@@ -73,11 +86,16 @@ class MemoryTests(unittest.TestCase):
 
     def test_a_reply_that_would_not_fit_is_not_parsed(self):
         more = objects(5000)
-        for probe, answer in (("chat", reply(completion(more=more), JSON)), ("stream", reply(delta(b"", more), SSE))):
+        for probe, answer in (
+            ("chat", reply(completion(more=more), JSON)),
+            ("stream", reply(delta(b"", more), SSE)),
+        ):
             with with_memory(2**20), Server(answer) as server:
                 report = check(server.url, probe, max_response_bytes=2**16, evidence=True)
             self.assertEqual(codes(report), ["reply_too_large"])
-            self.assertEqual(report.results[0].findings[0].seen.split(",")[0], "more than 1 MiB once parsed")
+            self.assertEqual(
+                report.results[0].findings[0].seen.split(",")[0], "more than 1 MiB once parsed"
+            )
 
     def test_the_run_stops_when_its_replies_fill_the_memory_and_a_repeat_starts_afresh(self):
         with with_memory(2**20), Server(reply(completion(more=objects(3000)), JSON)) as server:
@@ -88,9 +106,13 @@ class MemoryTests(unittest.TestCase):
         self.assertEqual((codes(repeated), repeated.settings.repeat), ([], 3))
 
     def test_bench_counts_only_what_it_has_parsed(self):
-        body = streamed(*[delta(b'"content":"a"')] * 100)  # about 200 kB parsed, and 35 kB as it came
+        body = streamed(
+            *[delta(b'"content":"a"')] * 100
+        )  # about 200 kB parsed, and 35 kB as it came
         with with_memory(2**20), Server(reply(body, SSE)) as server:
-            config = Config(base_url=server.url, model="m", allow_inference=True, max_response_bytes=2**16)
+            config = Config(
+                base_url=server.url, model="m", allow_inference=True, max_response_bytes=2**16
+            )
             self.assertEqual([sample.error for sample in run_bench(config, 8, 1).samples], [""] * 8)
 
     def test_a_capture_that_would_not_fit_is_refused(self):
@@ -99,8 +121,12 @@ class MemoryTests(unittest.TestCase):
 
     def test_no_place_is_looked_for_in_a_huge_value(self):
         huge = '{"a": "' + "x" * MAX_SEARCHED + '", "b": 1}'
-        self.assertEqual((locate(huge, 0, "b"), syntax_error(huge, 1, len(huge))), (None, (1, len(huge))))
-        self.assertEqual(locate(huge + '{"b": 2}', len(huge), "b").span, (len(huge) + 1, len(huge) + 7))
+        self.assertEqual(
+            (locate(huge, 0, "b"), syntax_error(huge, 1, len(huge))), (None, (1, len(huge)))
+        )
+        self.assertEqual(
+            locate(huge + '{"b": 2}', len(huge), "b").span, (len(huge) + 1, len(huge) + 7)
+        )
 
     @mock.patch.object(text, "_SLICE", 3)
     def test_words_are_counted_in_slices(self):
@@ -112,7 +138,11 @@ class MemoryTests(unittest.TestCase):
 
 class StreamTests(unittest.TestCase):
     def test_a_closed_stdout_is_no_bug(self):
-        with MockServer() as server, mock.patch("sys.stdout", None), mock.patch("builtins.open") as opened:
+        with (
+            MockServer() as server,
+            mock.patch("sys.stdout", None),
+            mock.patch("builtins.open") as opened,
+        ):
             opened.return_value = sink = io.StringIO()
             self.assertEqual(main(["check", "--no-auth", "--base-url", server.base_url]), 0)
         self.assertIn("PASS", sink.getvalue())

@@ -14,8 +14,13 @@ from llm_handshake.reporting import render
 from tests.terminal import TerminalCase
 
 KEY = "canary-7f3a9c1e5b2d8046"
-CHUNK = '{"id":"c","object":"chat.completion.chunk","created":1,"model":"m","choices":[{"index":0,%s}]}'
-EVENTS = [CHUNK % '"delta":{"role":"assistant","content":"é * curl: (7) HTTP/1.1 200"},"finish_reason":null']
+CHUNK = (
+    '{"id":"c","object":"chat.completion.chunk","created":1,"model":"m","choices":[{"index":0,%s}]}'
+)
+EVENTS = [
+    CHUNK
+    % '"delta":{"role":"assistant","content":"é * curl: (7) HTTP/1.1 200"},"finish_reason":null'
+]
 EVENTS.append(CHUNK % '"delta":{},"finish_reason":"eos"')
 STREAM = "".join(f"data: {event}\n\n" for event in (*EVENTS, "[DONE]")).encode()
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
@@ -35,7 +40,9 @@ TITLE = b"  % Total    % Received % Xferd  Average Speed\n          Dload  Uploa
 
 def codes(capture, request=None, **options):
     return [
-        finding.code for result in inspect_capture(capture, request, **options).results for finding in result.findings
+        finding.code
+        for result in inspect_capture(capture, request, **options).results
+        for finding in result.findings
     ]
 
 
@@ -44,7 +51,11 @@ def with_header(line, head=HEAD):
 
 
 def entry(url, body, method="POST", status=200, media="text/event-stream", headers=(), **content):
-    request = {"method": method, "url": url, "headers": [{"name": n, "value": v} for n, v in headers]}
+    request = {
+        "method": method,
+        "url": url,
+        "headers": [{"name": n, "value": v} for n, v in headers],
+    }
     if method == "POST":
         request["postData"] = {"text": json.dumps(USAGE_ASKED)}
     content = {"mimeType": media, "text": body.decode(), **content}
@@ -77,9 +88,12 @@ class SavedFormsTests(TestCase):
             "fenced": b"```http\n" + clean + b"```\n",
             "bold headers": clean.replace(b"Content-Type", b"\x1b[1mContent-Type\x1b[0m"),
             "meter, bare": TITLE + METER + METER + b"\n" + STREAM,
-            "-v, interim": VERBOSE.replace(b"< HTTP", b"< HTTP/1.1 100 Continue\r\n< HTTP") + STREAM,
+            "-v, interim": VERBOSE.replace(b"< HTTP", b"< HTTP/1.1 100 Continue\r\n< HTTP")
+            + STREAM,
             "HTTP/2": clean.replace(b"HTTP/1.1 200 OK", b"HTTP/2 200 "),
-            "interim": tunnel + b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 307 Moved\r\nLocation: /a\r\n\r\n" + clean,
+            "interim": tunnel
+            + b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 307 Moved\r\nLocation: /a\r\n\r\n"
+            + clean,
             "folded header": clean.replace(b": text/", b":\r\n text/"),
             "--raw": HEAD + b"%x\r\n%s\r\n0\r\n\r\n" % (len(STREAM), STREAM),
             "gzip": zipped + gzip.compress(STREAM) + b"\n",
@@ -90,7 +104,11 @@ class SavedFormsTests(TestCase):
             "-v, buffered": VERBOSE + STREAM[:50] + INTACT + STREAM[50:],
             "-v, pasted": (VERBOSE + STREAM).replace(b"\r\n", b"\n").replace(b" \n", b"\n"),
             "-v, from the reply on": VERBOSE[VERBOSE.index(b"< HTTP") :] + STREAM,
-            "-v, tunnel": b"> CONNECT h:443 HTTP/1.1\r\n> \r\n< " + tunnel[:-2] + b"< \r\n" + VERBOSE + STREAM,
+            "-v, tunnel": b"> CONNECT h:443 HTTP/1.1\r\n> \r\n< "
+            + tunnel[:-2]
+            + b"< \r\n"
+            + VERBOSE
+            + STREAM,
             "-iv": VERBOSE + clean + INTACT,
             "meter": TITLE + METER + HEAD + STREAM[:50] + METER + b"\n" + STREAM[50:],
         }
@@ -104,11 +122,20 @@ class SavedFormsTests(TestCase):
             (b"curl: (60) SSL certificate problem\nMore details here\n", "tls_untrusted"),
             (b"curl: (60) SSL: no alternative certificate subject name matches\n", "tls_hostname"),
             (b"curl: (56) CONNECT tunnel failed, response 403\n", "proxy_failed"),
-            (HEAD + b"curl: (56) Illegal or missing hexadecimal sequence in chunked-encoding\n", "http_framing"),
-            (HEAD + STREAM[:70] + b"curl: (56) Recv failure: Connection reset by peer\n", "reply_cut"),
+            (
+                HEAD + b"curl: (56) Illegal or missing hexadecimal sequence in chunked-encoding\n",
+                "http_framing",
+            ),
+            (
+                HEAD + STREAM[:70] + b"curl: (56) Recv failure: Connection reset by peer\n",
+                "reply_cut",
+            ),
             (HEAD + b"curl: (23) Error while processing content unencoding\n", "content_encoding"),
             (b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n" + MODELS[:40], "reply_cut"),
-            (b"HTTP/1.1 401 No\r\n\r\ncurl: (22) The requested URL returned error: 401\n", "key_rejected"),
+            (
+                b"HTTP/1.1 401 No\r\n\r\ncurl: (22) The requested URL returned error: 401\n",
+                "key_rejected",
+            ),
         ):
             with self.subTest(code):
                 self.assertEqual(codes(capture), [code])
@@ -117,9 +144,17 @@ class SavedFormsTests(TestCase):
         error = b'{"error": {"message": "no", "type": "t"}}'
         for capture, request in (
             (MODELS, None),
-            (b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: 999\r\n\r\n" + MODELS, None),
+            (
+                b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: 999\r\n\r\n"
+                + MODELS,
+                None,
+            ),
             (b"HTTP/1.1 400 Bad\r\nContent-Length: 999\r\n\r\n", None),
-            (b"HTTP/2 200\r\ncontent-type: a/json\r\ncontent-length: %d\r\n\r\n%s$ " % (len(MODELS), MODELS), None),
+            (
+                b"HTTP/2 200\r\ncontent-type: a/json\r\ncontent-length: %d\r\n\r\n%s$ "
+                % (len(MODELS), MODELS),
+                None,
+            ),
             (error, None),
             (error, ASKED),
             (b"HTTP/1.1 400 Bad\r\n\r\n" + error, None),
@@ -141,7 +176,9 @@ class SavedFormsTests(TestCase):
             {"format": "llm-handshake-plan/1", "requests": [{"url": url, "body": USAGE_ASKED}]},
         ):
             for capture in (STREAM, VERBOSE + STREAM):
-                self.assertEqual(sorted(codes(capture, request)), [*VERDICT, "usage_missing"], request)
+                self.assertEqual(
+                    sorted(codes(capture, request)), [*VERDICT, "usage_missing"], request
+                )
         refusal = b'HTTP/1.1 500 Oops\r\n\r\n{"error": {"message": "no", "type": "t"}}'
         self.assertEqual(codes(refusal, body[:-1]), ["client_mistake_as_5xx"])
 
@@ -171,12 +208,20 @@ class SavedFormsTests(TestCase):
                 None,
             )
         )
-        found = {r.probe[7:]: sorted(f.code for f in r.findings) or r.status for r in report.results}
-        judged = {"#4": [*VERDICT, "usage_missing"], "#5": "pass", "#6": ["event_unterminated", *found["#4"]]}
+        found = {
+            r.probe[7:]: sorted(f.code for f in r.findings) or r.status for r in report.results
+        }
+        judged = {
+            "#4": [*VERDICT, "usage_missing"],
+            "#5": "pass",
+            "#6": ["event_unterminated", *found["#4"]],
+        }
         self.assertEqual(found, {**judged, "#7": "skip", "#8": "skip", "#9": "skip"})
 
     def test_credentials_in_a_capture_are_secrets(self):
-        error = json.dumps({"error": {"message": f"{KEY} at /team1234/v1/chat", "code": 1}}).encode()
+        error = json.dumps(
+            {"error": {"message": f"{KEY} at /team1234/v1/chat", "code": 1}}
+        ).encode()
         url = "https://h/team1234/v1/chat/completions"
         cookie = entry(url, error, status=400)
         cookie["request"]["cookies"] = [{"name": "id", "value": KEY}]
@@ -197,7 +242,8 @@ class SavedFormsTests(TestCase):
         request = {**ASKED, "messages": [{"role": "user", "content": "my diary"}]}
         for evidence in (False, True):
             self.assertEqual(
-                "my diary" in render(inspect_capture(STREAM, request, evidence=evidence), "json"), evidence
+                "my diary" in render(inspect_capture(STREAM, request, evidence=evidence), "json"),
+                evidence,
             )
 
     def test_what_cannot_be_read_names_the_cause(self):
@@ -205,7 +251,11 @@ class SavedFormsTests(TestCase):
             (" \n", None, "is empty"),
             ("Dear diary", None, "is not output of curl"),
             ('{"name": "a package"}', None, "add --request"),
-            (b"HTTP/1.1 200 OK\r\nContent-Type: audio/wav\r\n\r\nRIFF", {"path": "/v1/audio/speech"}, "not a chat"),
+            (
+                b"HTTP/1.1 200 OK\r\nContent-Type: audio/wav\r\n\r\nRIFF",
+                {"path": "/v1/audio/speech"},
+                "not a chat",
+            ),
             ('{"log": {"entries": [', None, "damaged HAR file"),
             (b'{"log": {"a": "\xff"}}', None, "not in UTF-8"),
             ('{"log": {}}', None, "without log.entries"),
@@ -224,24 +274,38 @@ class SavedFormsTests(TestCase):
             (STREAM, {"method": "FETCH"}, "method other than"),
             (STREAM, "curl localhost", "is a command"),
             (STREAM, {"url": "/", "body_base64": "!"}, "not base64"),
-            (STREAM, {"format": "llm-handshake-plan/1", "requests": [{}, {}]}, "plan of 2 requests"),
+            (
+                STREAM,
+                {"format": "llm-handshake-plan/1", "requests": [{}, {}]},
+                "plan of 2 requests",
+            ),
         ):
             with self.subTest(cause), self.assertRaisesRegex(InputError, cause):
                 inspect_capture(capture, request)
 
     def test_the_size_limit(self):
         for module, capture in (("captures", STREAM), ("captures.body", gzip.compress(STREAM))):
-            with mock.patch(f"llm_handshake.{module}.MAX_FILE_BYTES", 99), self.assertRaisesRegex(InputError, "limit"):
+            with (
+                mock.patch(f"llm_handshake.{module}.MAX_FILE_BYTES", 99),
+                self.assertRaisesRegex(InputError, "limit"),
+            ):
                 inspect_capture(capture)
 
     def test_damaged_captures_get_a_report_or_a_message(self):
         chance = random.Random(5)
-        samples = [HEAD + STREAM, VERBOSE + STREAM, MODELS, har(entry("https://h/v1/responses", STREAM)).encode()]
+        samples = [
+            HEAD + STREAM,
+            VERBOSE + STREAM,
+            MODELS,
+            har(entry("https://h/v1/responses", STREAM)).encode(),
+        ]
         for _ in range(300):
             data, other = bytearray(chance.choice(samples)), chance.choice(samples)
             for _ in range(chance.randint(1, 3)):
                 at, start = chance.randrange(len(data)), chance.randrange(len(other))
-                data[at : at + chance.randrange(9)] = other[start : start + chance.randrange(20)] + chance.randbytes(1)
+                data[at : at + chance.randrange(9)] = other[
+                    start : start + chance.randrange(20)
+                ] + chance.randbytes(1)
             try:
                 self.assertTrue(inspect_capture(bytes(data), evidence=True).results)
             except InputError as error:
@@ -259,15 +323,25 @@ class CommandTests(TerminalCase):
         self.assertEqual(self.main("inspect", "good", "bad", "good", "--output", "old.json"), 1)
         report = json.loads(Path("old.json").read_text())
         self.assertEqual(
-            (report["kind"], [r["probe"] for r in report["results"]]), ("inspect", ["good", "bad", "good (2)"])
+            (report["kind"], [r["probe"] for r in report["results"]]),
+            ("inspect", ["good", "bad", "good (2)"]),
         )
-        self.assertEqual(self.main("inspect", "bad", "--ignore", "event_not_json,finish_reason_unknown"), 0)
+        self.assertEqual(
+            self.main("inspect", "bad", "--ignore", "event_not_json,finish_reason_unknown"), 0
+        )
         self.assertEqual(self.main("inspect", "good", "bad", "good", "--baseline", "old.json"), 0)
         self.assertEqual(inspect_capture(Path("good")).results[0].status, "pass")
 
     def test_the_key_in_the_environment_is_redacted(self):
         os.environ.update(OPENAI_API_KEY=KEY, OPENAI_BASE_URL="https://h/v1")
-        self.main("inspect", "bad", "--evidence", "--verbose", "--request", self.write("asked", json.dumps(ASKED)))
+        self.main(
+            "inspect",
+            "bad",
+            "--evidence",
+            "--verbose",
+            "--request",
+            self.write("asked", json.dumps(ASKED)),
+        )
         self.assertIn("oops [redacted]", self.out)
         self.assertIn('curl -sSiN "$OPENAI_BASE_URL/chat/completions"', self.out)
 

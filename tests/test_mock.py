@@ -31,7 +31,9 @@ class Answer(NamedTuple):
 
     @property
     def events(self):
-        return [json.loads(line[6:]) for line in self.data.split(b"\n") if line.startswith(b"data: {")]
+        return [
+            json.loads(line[6:]) for line in self.data.split(b"\n") if line.startswith(b"data: {")
+        ]
 
 
 def connect(server):
@@ -41,7 +43,9 @@ def connect(server):
 def send(server, route, body=None, method=None, headers=None):
     data = json.dumps(body).encode() if isinstance(body, dict) else body
     with connect(server) as connection:
-        connection.request(method or ("GET" if body is None else "POST"), "/v1" + route, data, headers or {})
+        connection.request(
+            method or ("GET" if body is None else "POST"), "/v1" + route, data, headers or {}
+        )
         response = connection.getresponse()
         return Answer(response.status, response.headers, response.read())
 
@@ -66,7 +70,10 @@ class MockCase(unittest.TestCase):
 
 class HttpTests(MockCase):
     def test_routes_and_methods(self):
-        self.assertIn("mock-image-edit", [model["id"] for model in send(self.mock, "/models?a=b").json["data"]])
+        self.assertIn(
+            "mock-image-edit",
+            [model["id"] for model in send(self.mock, "/models?a=b").json["data"]],
+        )
         self.assertEqual(send(self.mock, "/models/mock%2Dchat").json["id"], "mock-chat")
         self.assert_refused("/models/other", None, "model", 404)
         self.assert_refused("/nowhere", None, status=404)
@@ -82,19 +89,27 @@ class HttpTests(MockCase):
     def test_one_connection_serves_many_requests_and_they_are_logged(self):
         with connect(self.mock) as connection:
             for stream in (True, False, True):
-                connection.request("POST", "/v1" + CHAT, iter([json.dumps(chat(stream=stream)).encode()]))
+                connection.request(
+                    "POST", "/v1" + CHAT, iter([json.dumps(chat(stream=stream)).encode()])
+                )
                 response = connection.getresponse()
                 self.assertIn(b"Hello", response.read())
                 self.assertFalse(response.will_close)
-        self.assertEqual([request.sent["stream"] for request in self.mock.requests], [True, False, True])
+        self.assertEqual(
+            [request.sent["stream"] for request in self.mock.requests], [True, False, True]
+        )
 
     def test_a_body_of_impossible_size_is_refused_unread(self):
         for length in ("-1", "many", str(2**40)):
-            self.assertEqual(send(self.mock, CHAT, b"", headers={"Content-Length": length}).status, 400)
+            self.assertEqual(
+                send(self.mock, CHAT, b"", headers={"Content-Length": length}).status, 400
+            )
 
     def test_only_plain_replies_are_compressed(self):
         headers = {"Accept-Encoding": "gzip, br"}
-        self.assertIn(b"Hello", gzip.decompress(send(self.mock, CHAT, chat(), headers=headers).data))
+        self.assertIn(
+            b"Hello", gzip.decompress(send(self.mock, CHAT, chat(), headers=headers).data)
+        )
         self.assertIn(b"Hello", send(self.mock, CHAT, chat(stream=True), headers=headers).data)
 
     def test_keys(self):
@@ -110,7 +125,12 @@ class HttpTests(MockCase):
             self.assertEqual(send(server, "/models", headers=headers).status, status, headers)
 
     def test_bad_settings_are_one_line(self):
-        for settings in ({"port": 70000}, {"port": self.mock.port}, {"delay": float("nan")}, {"slots": 0}):
+        for settings in (
+            {"port": 70000},
+            {"port": self.mock.port},
+            {"delay": float("nan")},
+            {"slots": 0},
+        ):
             with self.assertRaises(InputError), MockServer(**settings):
                 pass
         with self.assertRaisesRegex(InputError, "did you mean 'include-usage-ignored'"):
@@ -127,7 +147,9 @@ class HttpTests(MockCase):
 class ScheduleTests(MockCase):
     def test_tokens_take_time_whether_streamed_or_not(self):
         streamed = Wire(Reply(events=[{}, TokenEvent(), TokenEvent(), "[DONE]"]), 3, 2)
-        self.assertEqual([streamed.pause, *(piece.pause for piece in streamed.pieces)], [3, 0, 2, 2, 0])
+        self.assertEqual(
+            [streamed.pause, *(piece.pause for piece in streamed.pieces)], [3, 0, 2, 2, 0]
+        )
         self.assertEqual(Wire(Reply({}, tokens=2), 3, 2).pause, 7)
 
     def test_a_paced_stream_arrives_whole(self):
@@ -156,7 +178,9 @@ class GatewayTests(MockCase):
         gateway = self.start(MockGateway(self.mock.base_url, defects=()))
         self.assertEqual(send(gateway, "/models").data, send(self.mock, "/models").data)
         events = send(gateway, CHAT, chat("Repeat: é\u2028", stream=True)).events
-        self.assertEqual("".join(event["choices"][0]["delta"].get("content", "") for event in events), "é\u2028")
+        self.assertEqual(
+            "".join(event["choices"][0]["delta"].get("content", "") for event in events), "é\u2028"
+        )
         self.assertEqual(send(gateway, CHAT, b"{").status, 400)
         self.assertEqual(self.mock.requests[-1].raw, b"{")
         self.assertEqual(send(gateway, "x/models").status, 404)
@@ -165,7 +189,11 @@ class GatewayTests(MockCase):
 
     def test_defects_act_on_what_is_forwarded(self):
         gateway = self.start(MockGateway(self.mock.base_url))
-        send(gateway, "/rerank", {"model": "mock-rerank", "query": "a", "documents": ["a", "b"], "top_n": 1})
+        send(
+            gateway,
+            "/rerank",
+            {"model": "mock-rerank", "query": "a", "documents": ["a", "b"], "top_n": 1},
+        )
         self.assertNotIn("top_n", self.mock.requests[-1].sent)
         self.assertEqual(len(DEFECTS), 8)
 
@@ -176,7 +204,9 @@ class GatewayTests(MockCase):
 
     def test_bad_settings(self):
         self.assertRaisesRegex(InputError, "choose from", MockGateway, self.mock.base_url, ["zzz"])
-        self.assertRaisesRegex(InputError, "http://", MockGateway, self.mock.base_url.replace("http", "https"))
+        self.assertRaisesRegex(
+            InputError, "http://", MockGateway, self.mock.base_url.replace("http", "https")
+        )
 
 
 class FaultTests(unittest.TestCase):
@@ -206,12 +236,19 @@ class FaultTests(unittest.TestCase):
 
 class CommandTests(unittest.TestCase):
     def run_command(self, *arguments):
-        with contextlib.redirect_stdout(io.StringIO()) as out, contextlib.redirect_stderr(io.StringIO()):
+        with (
+            contextlib.redirect_stdout(io.StringIO()) as out,
+            contextlib.redirect_stderr(io.StringIO()),
+        ):
             return main(["mock-server", *arguments]), out.getvalue()
 
     def test_it_prints_its_url_and_serves_until_interrupted(self):
-        with patch("llm_handshake.cli.mock_server.time", **{"sleep.side_effect": KeyboardInterrupt}):
-            code, out = self.run_command("--fault", faults.BROKEN[0], "--delay-ms", "5", "--slots", "1")
+        with patch(
+            "llm_handshake.cli.mock_server.time", **{"sleep.side_effect": KeyboardInterrupt}
+        ):
+            code, out = self.run_command(
+                "--fault", faults.BROKEN[0], "--delay-ms", "5", "--slots", "1"
+            )
         self.assertEqual(code, 130)
         self.assertRegex(out, r"^http://127\.0\.0\.1:\d+/v1\n$")
 

@@ -12,7 +12,10 @@ from llm_handshake.mock.schemas import sample
 from .test_mock import CHAT, MockCase, chat, send
 
 PARAMETERS = {"type": "object", "properties": {"n": {"type": "integer"}}}
-TOOLS = [{"type": "function", "function": {"name": name, "parameters": PARAMETERS}} for name in ("add", "add_more")]
+TOOLS = [
+    {"type": "function", "function": {"name": name, "parameters": PARAMETERS}}
+    for name in ("add", "add_more")
+]
 CALL = {"id": "c1", "type": "function", "function": {"name": "add", "arguments": "{}"}}
 USER = {"role": "user", "content": "Call add"}
 CALLED = {"role": "assistant", "tool_calls": [CALL]}
@@ -32,7 +35,9 @@ class ChatTests(MockCase):
         return [call["function"]["name"] + call["function"]["arguments"] for call in calls]
 
     def test_instructions(self):
-        self.assertEqual(self.text('Repeat this exactly: a: "é"\n\ud800'), ('a: "é"\n\ud800', "stop"))
+        self.assertEqual(
+            self.text('Repeat this exactly: a: "é"\n\ud800'), ('a: "é"\n\ud800', "stop")
+        )
         self.assertEqual(self.text("Count from 1 to 3."), ("1, 2, 3", "stop"))
         self.assertGreater(len(self.text("Tell a story")[0].split()), 140)
 
@@ -64,9 +69,16 @@ class ChatTests(MockCase):
         ).events
         self.assertEqual((last["choices"], last["usage"]), ([], plain["usage"]))
         for whole in plain["choices"]:
-            parts = [chunk["choices"][0] for chunk in chunks if chunk["choices"][0]["index"] == whole["index"]]
+            parts = [
+                chunk["choices"][0]
+                for chunk in chunks
+                if chunk["choices"][0]["index"] == whole["index"]
+            ]
             self.assertEqual("".join(part["delta"].get("content", "") for part in parts), "1, 2, 3")
-            self.assertEqual([part["logprobs"]["content"][0] for part in parts[1:-1]], whole["logprobs"]["content"])
+            self.assertEqual(
+                [part["logprobs"]["content"][0] for part in parts[1:-1]],
+                whole["logprobs"]["content"],
+            )
 
     def test_everything_sent_is_counted(self):
         image = {"role": "user", "content": [{"type": "image_url", "image_url": {"url": "data:,"}}]}
@@ -77,8 +89,13 @@ class ChatTests(MockCase):
         self.assertEqual(counts, sorted(set(counts)))
 
     def test_json(self):
-        self.assertIsInstance(json.loads(self.text("Use JSON", response_format={"type": "json_object"})[0]), dict)
-        wanted = {"type": "json_schema", "json_schema": {"name": "x", "schema": {"properties": {"a": {"const": "é"}}}}}
+        self.assertIsInstance(
+            json.loads(self.text("Use JSON", response_format={"type": "json_object"})[0]), dict
+        )
+        wanted = {
+            "type": "json_schema",
+            "json_schema": {"name": "x", "schema": {"properties": {"a": {"const": "é"}}}},
+        }
         self.assertEqual(self.text(response_format=wanted)[0], '{"a":"é"}')
 
     def test_thinking_counts_against_the_limit(self):
@@ -86,7 +103,10 @@ class ChatTests(MockCase):
         self.assertEqual(self.text("Count from 1 to 3", max_tokens=6), ("1", "length"))
         self.assertEqual(self.text(max_tokens=4), ("", "length"))
         self.assertEqual(self.calls("add", max_tokens=5), [])
-        deltas = [event["choices"][0]["delta"] for event in send(self.mock, CHAT, chat(stream=True)).events]
+        deltas = [
+            event["choices"][0]["delta"]
+            for event in send(self.mock, CHAT, chat(stream=True)).events
+        ]
         self.assertEqual(sum("reasoning_content" in delta for delta in deltas), 5)
 
     def test_refusals(self):
@@ -128,16 +148,32 @@ class ModelTests(unittest.TestCase):
             ({"type": "number", "maximum": 1}, 1),
             ({"type": "string", "maxLength": 2}, "sa"),
             ({"type": "array", "minItems": 2}, [None, None]),
-            ({"items": {"$ref": "#/$defs/a"}, "$defs": {"a": {"anyOf": [{"const": 1}, {"type": "null"}]}}}, [1]),
+            (
+                {
+                    "items": {"$ref": "#/$defs/a"},
+                    "$defs": {"a": {"anyOf": [{"const": 1}, {"type": "null"}]}},
+                },
+                [1],
+            ),
         ):
             self.assertEqual(sample(schema), value, schema)
 
     def test_a_recursive_schema_ends(self):
-        node = sample({"properties": {"next": {"anyOf": [{"$ref": "#"}, {"type": "null"}]}}, "required": ["next"]})
+        node = sample(
+            {
+                "properties": {"next": {"anyOf": [{"$ref": "#"}, {"type": "null"}]}},
+                "required": ["next"],
+            }
+        )
         while node is not None:
             self.assertEqual(list(node), ["next"])
             node = node["next"]
 
     def test_a_schema_that_cannot_be_sampled_is_refused(self):
-        for schema in ({"$ref": "#"}, {"type": "thing"}, {"enum": []}, {"type": "array", "minItems": 10**9}):
+        for schema in (
+            {"$ref": "#"},
+            {"type": "thing"},
+            {"enum": []},
+            {"type": "array", "minItems": 10**9},
+        ):
             self.assertRaises(EarlyReply, sample, schema)

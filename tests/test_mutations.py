@@ -12,8 +12,16 @@ class MutationTests(unittest.TestCase):
             try:
                 codes = {finding.code for finding in mutation.findings()}
             except Exception as error:
-                raise AssertionError(f"{mutation.place} {mutation.change}, in {mutation.step}") from error
+                raise AssertionError(
+                    f"{mutation.place} {mutation.change}, in {mutation.step}"
+                ) from error
             mistyped |= {mutation.place} if "field_type" in codes else set()
         # That the edits reach the rules of each API.
-        places = {"chat: id", "chat stream: created", "error: error.param", "responses: model", "embeddings: model"}
+        places = {
+            "chat: id",
+            "chat stream: created",
+            "error: error.param",
+            "responses: model",
+            "embeddings: model",
+        }
         self.assertLessEqual(places | {"/moderations: results[].category_scores.hate"}, mistyped)

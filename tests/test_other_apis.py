@@ -35,7 +35,9 @@ def plan(probes, **settings):
 
 
 def edit(stage, route, change):
-    return Fault("test", "", "", stage, route, frozenset(), (), lambda target, request: change(target))
+    return Fault(
+        "test", "", "", stage, route, frozenset(), (), lambda target, request: change(target)
+    )
 
 
 def answers(route, status, message="No."):
@@ -61,10 +63,16 @@ class PlanTests(unittest.TestCase):
         names = {probe.name for probe in plan("all", model="m", **RETRIEVAL).probes}
         self.assertEqual({probe.name for probe in plan("routes").probes} - names, set())
         self.assertIn("model-lookup", names)
-        self.assertFalse(names & {"route-qa", "rerank-quality", "voices", "upload", "speech", "vision"})
+        self.assertFalse(
+            names & {"route-qa", "rerank-quality", "voices", "upload", "speech", "vision"}
+        )
 
     def test_a_probe_without_its_model_is_refused(self):
-        for name, flag in (("embeddings", "--embedding-model"), ("rerank-quality", "--rerank"), ("qa", "--qa-model")):
+        for name, flag in (
+            ("embeddings", "--embedding-model"),
+            ("rerank-quality", "--rerank"),
+            ("qa", "--qa-model"),
+        ):
             with self.assertRaisesRegex(InputError, flag):
                 plan(name, model="m")
 
@@ -87,7 +95,9 @@ class ResponsesTests(unittest.TestCase):
     def test_what_was_stored_is_deleted_and_its_id_is_not_reported(self):
         report, sent = run("responses-previous")
         identity = next(
-            request.sent["previous_response_id"] for request in sent if request.sent.get("previous_response_id")
+            request.sent["previous_response_id"]
+            for request in sent
+            if request.sent.get("previous_response_id")
         )
         self.assertEqual((sent[-1].method, sent[-1].route), ("DELETE", f"/responses/{identity}"))
         self.assertNotIn(identity, repr(report))
@@ -99,7 +109,18 @@ class ResponsesTests(unittest.TestCase):
     def test_an_id_cannot_lead_to_another_route(self):
         template = Request("DELETE", "/responses/<id>")
         self.assertEqual(with_id(template, "<id>", "a/b?c#d").route, "/responses/a%2Fb%3Fc%23d")
-        for identity in ("", ".", "..", "a/../../files/x", "/files", "a b", "é", "a" * 5000, 7, None):
+        for identity in (
+            "",
+            ".",
+            "..",
+            "a/../../files/x",
+            "/files",
+            "a b",
+            "é",
+            "a" * 5000,
+            7,
+            None,
+        ):
             self.assertIsNone(with_id(template, "<id>", identity))
 
     def test_the_second_turn_replays_the_output_as_it_came(self):
@@ -117,9 +138,14 @@ class ResponsesTests(unittest.TestCase):
         self.assertEqual(set(codes(report)), {"reasoning_budget"})
 
     def test_a_chat_only_server_passes(self):
-        absent = [answers(route, 404) for route in ("/responses", "/completions", "/embeddings", "/rerank")]
+        absent = [
+            answers(route, 404)
+            for route in ("/responses", "/completions", "/embeddings", "/rerank")
+        ]
         report, sent = run("chat,responses,completions,embeddings,rerank", *absent, **RETRIEVAL)
-        self.assertEqual({probe for probe, status in statuses(report).items() if status != "skip"}, {"chat"})
+        self.assertEqual(
+            {probe for probe, status in statuses(report).items() if status != "skip"}, {"chat"}
+        )
         self.assertEqual(len({result.reason for result in report.results if result.reason}), 4)
         self.assertEqual((gate(report), len(sent)), (0, 6))
 
@@ -127,7 +153,10 @@ class ResponsesTests(unittest.TestCase):
 class RouteTests(unittest.TestCase):
     def test_each_tier_has_its_verdict(self):
         rows = (
-            ("/chat/completions", {404: "fail", 405: "fail", 501: "warn", 401: "warn", 500: "warn", 422: "pass"}),
+            (
+                "/chat/completions",
+                {404: "fail", 405: "fail", 501: "warn", 401: "warn", 500: "warn", 422: "pass"},
+            ),
             ("/embeddings", {404: "warn", 400: "pass"}),
             ("/moderations", {404: "skip", 501: "skip", 500: "skip", 302: "skip"}),
             ("/ner", {404: "fail", 501: "warn"}),
@@ -136,10 +165,14 @@ class RouteTests(unittest.TestCase):
             for status, verdict in verdicts.items():
                 with self.subTest(route=route, status=status):
                     name = "route" + route.replace("/", "-")
-                    self.assertEqual(statuses(run(name, answers(route, status))[0]), {name: verdict})
+                    self.assertEqual(
+                        statuses(run(name, answers(route, status))[0]), {name: verdict}
+                    )
 
     def test_a_server_that_answers_everything_is_credited_with_nothing(self):
-        report, _ = run("routes", edit("reply", "*", lambda reply: setattr(reply, "status", 200)), model=None)
+        report, _ = run(
+            "routes", edit("reply", "*", lambda reply: setattr(reply, "status", 200)), model=None
+        )
         ran = {probe: status for probe, status in statuses(report).items() if status != "skip"}
         self.assertEqual(ran, {"route-impossible": "warn", "route-models": "pass"})
 
@@ -148,7 +181,9 @@ class RouteTests(unittest.TestCase):
         self.assertEqual(codes(report), ["model_lookup_missing"])
 
     def test_a_listing_is_not_kept_even_as_evidence(self):
-        private = edit("body", "/files", lambda body: body.update(data=[{"filename": "salaries.csv"}]))
+        private = edit(
+            "body", "/files", lambda body: body.update(data=[{"filename": "salaries.csv"}])
+        )
         self.assertNotIn("salaries", repr(run("route-files", private, evidence=True)[0]))
 
 
@@ -164,11 +199,19 @@ class MediaTests(unittest.TestCase):
         self.assertEqual(codes(report), ["model_rejected"])
 
     def test_a_model_that_names_the_colour_saw_the_image(self):
-        sees = edit("output", "/chat/completions", lambda output: setattr(output, "text", ["Green", "."]))
-        self.assertEqual(codes(run("vision", "image-parts-silently-dropped", sees, **MODELS)[0]), [])
+        sees = edit(
+            "output", "/chat/completions", lambda output: setattr(output, "text", ["Green", "."])
+        )
+        self.assertEqual(
+            codes(run("vision", "image-parts-silently-dropped", sees, **MODELS)[0]), []
+        )
 
     def test_speech_must_be_labelled_audio(self):
-        as_text = edit("reply", "/audio/speech", lambda reply: reply.headers.update({"Content-Type": "text/html"}))
+        as_text = edit(
+            "reply",
+            "/audio/speech",
+            lambda reply: reply.headers.update({"Content-Type": "text/html"}),
+        )
         self.assertEqual(codes(run("speech", as_text, **MODELS)[0]), ["speech_not_audio"])
 
     def test_the_sound_and_the_image_are_real_files(self):
@@ -184,11 +227,16 @@ class MediaTests(unittest.TestCase):
 
 class RerankQualityTests(unittest.TestCase):
     def test_the_figures(self):
-        self.assertEqual((rerank_quality.reciprocal_rank([1, 0, 2]), rerank_quality.ndcg([2, 1, 0])), (1 / 3, 1))
+        self.assertEqual(
+            (rerank_quality.reciprocal_rank([1, 0, 2]), rerank_quality.ndcg([2, 1, 0])), (1 / 3, 1)
+        )
         self.assertAlmostEqual(rerank_quality.ndcg([1, 0, 2]), (1 + 2 / 2) / (2 + 1 / math.log2(3)))
 
     def test_a_poor_ranking_does_not_gate_and_a_broken_one_is_not_measured(self):
-        poor, broken = (run("rerank-quality", f, **RETRIEVAL)[0] for f in ("rerank-ranking-wrong", "rerank-unsorted"))
+        poor, broken = (
+            run("rerank-quality", f, **RETRIEVAL)[0]
+            for f in ("rerank-ranking-wrong", "rerank-unsorted")
+        )
         self.assertEqual(poor.results[0].status, "pass")
         self.assertLess(poor.results[0].metrics["mrr"], 0.5)
         self.assertNotIn("mrr", broken.results[0].metrics)
@@ -218,11 +266,18 @@ class SavedReplyTests(unittest.TestCase):
             for event, data in zip(reply.exchange.events or (), value, strict=False)
         )
         exchange = Exchange(request, 200, None)
-        fill_body(exchange, ("".join(events) + "data: [DONE]\n\n" if reply.streamed else json.dumps(value)).encode())
+        fill_body(
+            exchange,
+            (
+                "".join(events) + "data: [DONE]\n\n" if reply.streamed else json.dumps(value)
+            ).encode(),
+        )
         return Reply(exchange, reply.api)
 
     def content(self, reply):
-        return json.loads(json.dumps([data for _, data in reply.chunks] if reply.streamed else reply.value))
+        return json.loads(
+            json.dumps([data for _, data in reply.chunks] if reply.streamed else reply.value)
+        )
 
     def test_without_its_request_a_good_reply_raises_nothing_about_the_server(self):
         for reply in self.replies:
@@ -231,16 +286,34 @@ class SavedReplyTests(unittest.TestCase):
 
     def test_any_member_may_hold_anything_and_is_never_quoted(self):
         chance = random.Random(4)
-        odd = (None, True, -1, 10**400, 1.5, "", "Secret Text", [], [None], [[]], {}, {"type": []}, [{"type": {}}])
+        odd = (
+            None,
+            True,
+            -1,
+            10**400,
+            1.5,
+            "",
+            "Secret Text",
+            [],
+            [None],
+            [[]],
+            {},
+            {"type": []},
+            [{"type": {}}],
+        )
         for reply in self.replies:
             for _ in range(30):
                 value = self.content(reply)
                 holder, key = chance.choice(list(places(value)))
                 holder[key] = chance.choice(odd)
-                self.assertNotIn("Secret", repr(judge(self.rebuilt(reply, value, reply.exchange.request))))
+                self.assertNotIn(
+                    "Secret", repr(judge(self.rebuilt(reply, value, reply.exchange.request)))
+                )
 
     def test_a_background_response_may_be_unfinished(self):
-        whole = next(reply for reply in self.replies if reply.api == "responses" and not reply.streamed)
+        whole = next(
+            reply for reply in self.replies if reply.api == "responses" and not reply.streamed
+        )
         queued = {**whole.body, "status": "queued", "output": []}
         self.assertEqual(judged(queued, {"background": True}, api="responses"), set())
 

@@ -11,8 +11,12 @@ from llm_handshake.mock.messages import refusal
 def run(probes, edit, route="/chat/completions", **settings):
     fault = Fault("provider", "", "", "request", route, frozenset(), (), edit)
     with MockServer([fault], **settings) as mock:
-        report = run_checks(Config(base_url=mock.base_url, model="mock-chat", probes=probes, allow_inference=True))
-        return {finding.code for result in report.results for finding in result.findings}, len(mock.requests)
+        report = run_checks(
+            Config(base_url=mock.base_url, model="mock-chat", probes=probes, allow_inference=True)
+        )
+        return {finding.code for result in report.results for finding in result.findings}, len(
+            mock.requests
+        )
 
 
 def refusing(member, message, status=400):
@@ -39,8 +43,14 @@ class ProviderErrorTest(unittest.TestCase):
         self.assertEqual(run(("completions",), edit, "/completions")[0], {"completions_absent"})
 
     def test_a_501_on_the_first_request_stops_the_run(self):
-        self.assertEqual(run(("core",), refusing("model", "Not implemented", 501)), ({"request_rejected"}, 2))
+        self.assertEqual(
+            run(("core",), refusing("model", "Not implemented", 501)), ({"request_rejected"}, 2)
+        )
 
     def test_reasoning_past_the_limit_shows_that_it_is_ignored(self):
-        codes, _ = run(("token-limit-other",), lambda body, _: body.pop("max_completion_tokens", None), thinking=5000)
+        codes, _ = run(
+            ("token-limit-other",),
+            lambda body, _: body.pop("max_completion_tokens", None),
+            thinking=5000,
+        )
         self.assertEqual(codes, {"token_limit_ignored"})

@@ -16,19 +16,31 @@ SPARSE_STREAM = (
 # What the reply shows alone, and what its request adds.
 VERDICTS = {
     "litellm/auth_missing": ("server_error", ""),  # 500, in plain text
-    "litellm/responses_stream": (f"{SPARSE_STREAM} response_event_line", "truncation_unreported"),  # no event: lines
+    "litellm/responses_stream": (
+        f"{SPARSE_STREAM} response_event_line",
+        "truncation_unreported",
+    ),  # no event: lines
     "litellm/stream_usage": ("usage_chunk_has_choices", ""),
     "llama-embed/embeddings": ("", ""),
-    "llama-embed/embeddings_dimensions": ("", "dimensions_ignored"),  # 384 numbers for "dimensions": 8
+    "llama-embed/embeddings_dimensions": (
+        "",
+        "dimensions_ignored",
+    ),  # 384 numbers for "dimensions": 8
     "llama-rerank/rerank": ("", ""),  # negative scores are allowed
     "llama-tools/chat": ("", ""),
     "llama-tools/empty_messages": ("", "invalid_request_accepted"),
     "llama-tools/json_object_prose": ("", "response_format_ignored"),
     "llama-tools/models": ("", ""),
-    "llama-tools/responses": (SPARSE, "truncation_unreported"),  # stops mid-word at 16 of 16 tokens: "completed"
+    "llama-tools/responses": (
+        SPARSE,
+        "truncation_unreported",
+    ),  # stops mid-word at 16 of 16 tokens: "completed"
     "llama-tools/responses_stream": (SPARSE_STREAM, "truncation_unreported"),
     "llama-tools/stream_usage": ("", ""),
-    "llama-tools/tool_fewshot_named_other": ("", "tool_choice_ignored"),  # get_weather, when get_time was forced
+    "llama-tools/tool_fewshot_named_other": (
+        "",
+        "tool_choice_ignored",
+    ),  # get_weather, when get_time was forced
     "llama-tools/tool_fewshot_none": ("", "tool_markup_leaked"),  # <tool_call> in the text
     "nginx/stream_gzip": ("", ""),  # still compressed; its buffering cannot be seen without times
     "ollama-tools/max_completion_tokens_1": ("", "token_limit_ignored"),  # 18 tokens

@@ -21,9 +21,15 @@ class ReplayTests(unittest.TestCase):
     def test_a_probes_request_is_recognised_and_its_expectation_judged(self):
         with MockServer(["gateway-unescapes-twice"]) as mock:
             config = Config(
-                base_url=mock.base_url, model="mock-chat", probes="unicode", allow_inference=True, evidence=True
+                base_url=mock.base_url,
+                model="mock-chat",
+                probes="unicode",
+                allow_inference=True,
+                evidence=True,
             )
             live = run_checks(config).results[0]
         evidence = live.requests[0].evidence
         for result in (live, inspect_capture(evidence.body, evidence.request_body).results[0]):
-            self.assertEqual([finding.code for finding in result.findings], ["text_unescaped_twice"])
+            self.assertEqual(
+                [finding.code for finding in result.findings], ["text_unescaped_twice"]
+            )

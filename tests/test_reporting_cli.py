@@ -53,13 +53,21 @@ class Commands(saved.InFolder):
             ("--format junit --output /dev/stdout", "junit", {}),
             ("--output a.MD --output a.log", "text", {"a.MD": "markdown", "a.log": "text"}),
             ("--output a.txt --format json", "text", {"a.txt": "json"}),
-            ("--format html --output x --format junit --output y", "text", {"x": "html", "y": "junit"}),
+            (
+                "--format html --output x --format junit --output y",
+                "text",
+                {"x": "html", "y": "junit"},
+            ),
             (
                 "--output a.xml --format html --output z --format json --output -",
                 "json",
                 {"a.xml": "junit", "z": "html"},
             ),
-            ("--output b.html --output b.json --format markdown", "markdown", {"b.html": "html", "b.json": "json"}),
+            (
+                "--output b.html --output b.json --format markdown",
+                "markdown",
+                {"b.html": "html", "b.json": "json"},
+            ),
             (f"--output {os.devnull}", "text", {}),
         ):
             with self.subTest(line):
@@ -90,7 +98,9 @@ class Commands(saved.InFolder):
         elsewhere = replace(TARGET, fingerprint="other")
         with self.assertRaisesRegex(InputError, "--baseline: .*--allow-target-change"):
             delivery("--baseline", "healthy.json").expect(["a"], elsewhere, Settings())
-        delivery("--baseline", "healthy.json", "--allow-target-change").expect(["a"], elsewhere, Settings())
+        delivery("--baseline", "healthy.json", "--allow-target-change").expect(
+            ["a"], elsewhere, Settings()
+        )
 
     def test_exit_codes_and_their_reasons(self):
         harmless = report(result("a", finding(clients=UNHARMED)))
@@ -100,9 +110,24 @@ class Commands(saved.InFolder):
             (FAILING, "--for litellm", 1, "--for litellm is stopped by broken"),
             (harmless, "--for litellm", 0, "gate met: .*break litellm"),
             (FAILING, "--baseline failing.json", 0, "gate met: .*known"),
-            (FAILING, "--baseline healthy.json --strict", 3, "regression against the baseline in b; --strict"),
-            (FAILING, "--baseline failing.json --require b", 1, r"--require needs a pass from b \(fail\)"),
-            (FAILING, "--baseline failing.json --min-score 80", 1, "score of 50 is below --min-score 80"),
+            (
+                FAILING,
+                "--baseline healthy.json --strict",
+                3,
+                "regression against the baseline in b; --strict",
+            ),
+            (
+                FAILING,
+                "--baseline failing.json --require b",
+                1,
+                r"--require needs a pass from b \(fail\)",
+            ),
+            (
+                FAILING,
+                "--baseline failing.json --min-score 80",
+                1,
+                "score of 50 is below --min-score 80",
+            ),
         ):
             with self.subTest(line):
                 self.assertEqual(self.finish(run, line), code)
@@ -136,7 +161,11 @@ class Commands(saved.InFolder):
 
     def test_narrow_encodings(self):
         save(report(result("\u4e2d")), "r.json")
-        for format, expected in (("text", b"\\u4e2d"), ("markdown", "\u4e2d".encode()), ("html", b"&#20013;")):
+        for format, expected in (
+            ("text", b"\\u4e2d"),
+            ("markdown", "\u4e2d".encode()),
+            ("html", b"&#20013;"),
+        ):
             for encoding in ("ascii", "cp1252"):
                 with redirect_stdout(io.TextIOWrapper(io.BytesIO(), encoding)) as stdout:
                     self.assertEqual(main(["report", "r.json", "--format", format]), 0)

@@ -15,7 +15,18 @@ from llm_handshake.reporting import FORMATS, compare, markup, render, text
 from llm_handshake.reporting.changes import render_comparison
 from llm_handshake.reporting.matrix import build_matrix, render_matrix
 from llm_handshake.reporting.terminal import Style, excerpt_lines, style_for
-from tests.samples import CURL, ROLE_MISSING, UNHARMED, awkward, finding, report, request, result, skipped, varied
+from tests.samples import (
+    CURL,
+    ROLE_MISSING,
+    UNHARMED,
+    awkward,
+    finding,
+    report,
+    request,
+    result,
+    skipped,
+    varied,
+)
 
 READABLE = ("text", "markdown", "html", "junit")
 
@@ -26,7 +37,13 @@ class Text(unittest.TestCase):
         timed = {"duration_ms": 90, "first_delta_ms": 40}
         run = report(
             result("chat", finding("extra", "note", path="id")),
-            result("stream", found, feature="streaming", metrics=timed, requests=(request(evidence=None),)),
+            result(
+                "stream",
+                found,
+                feature="streaming",
+                metrics=timed,
+                requests=(request(evidence=None),),
+            ),
             skipped("a", "stream failed", "tools"),
             skipped("b", "stream failed", "tools"),
             totals=Totals(2, 2, 130.0),
@@ -86,16 +103,22 @@ Next, with the base URL in OPENAI_BASE_URL:
     def test_each_exchange_is_shown_once(self):
         self.assertEqual(render(varied(), verbose=True).count("data: [DONE]"), 1)
         passed = report(result("a", requests=(request(),)))
-        self.assertEqual([render(passed, verbose=on).count("data: [DONE]") for on in (False, True)], [0, 1])
+        self.assertEqual(
+            [render(passed, verbose=on).count("data: [DONE]") for on in (False, True)], [0, 1]
+        )
 
     def test_a_long_reply_keeps_its_ends(self):
         evidence = replace(request().evidence, body="\n".join(f"event {n}" for n in range(100)))
         run = report(result("a", finding(), requests=(request(evidence=evidence),)))
-        self.assertRegex(render(run), r"event 10\n +\.\.\. 84 more lines with --verbose\n +\| event 95\n")
+        self.assertRegex(
+            render(run), r"event 10\n +\.\.\. 84 more lines with --verbose\n +\| event 95\n"
+        )
         self.assertIn("event 50", render(run, verbose=True))
 
     def test_many_probes_stay_short(self):
-        run = report(*(result(f"probe-{n}", ROLE_MISSING, feature=f"feature-{n % 5}") for n in range(65)))
+        run = report(
+            *(result(f"probe-{n}", ROLE_MISSING, feature=f"feature-{n % 5}") for n in range(65))
+        )
         page = render(run)
         self.assertEqual(page.count("No chunk names the role."), 1)
         self.assertIn("probe-4 and 60 more", page)
@@ -106,30 +129,52 @@ Next, with the base URL in OPENAI_BASE_URL:
     def test_a_verdict_over_many_features_fits_a_line(self):
         passes = [result(str(n), feature=f"feature-{n}") for n in range(12)]
         page = render(report(result("a", ROLE_MISSING), *passes))
-        self.assertIn("openai-python  works    on 13 features\n  openai-node    breaks   chat; works on 12\n", page)
+        self.assertIn(
+            "openai-python  works    on 13 features\n  openai-node    breaks   chat; works on 12\n",
+            page,
+        )
 
     def test_one_code_over_many_paths(self):
-        findings = [finding(path=f"field{n}", expected=f"type{n}", seen="null", occurrences=n) for n in range(1, 9)]
+        findings = [
+            finding(path=f"field{n}", expected=f"type{n}", seen="null", occurrences=n)
+            for n in range(1, 9)
+        ]
         page = render(report(result("a", *findings)))
         self.assertIn("field2, 2 times: expected type2\n", page)
         self.assertIn("and 3 more\n      seen      null\n", page)
 
     def test_origins_are_kept_apart(self):
-        page = render(report(result("a", finding(origin="gateway")), result("b", finding(origin="upstream"))))
+        page = render(
+            report(result("a", finding(origin="gateway")), result("b", finding(origin="upstream")))
+        )
         self.assertEqual(page.count("The message of broken."), 2)
 
     def test_a_client_is_unharmed_only_if_it_always_was(self):
-        page = render(report(result("a", finding(clients=UNHARMED)), result("b", finding(clients={"litellm": "ok"}))))
+        page = render(
+            report(
+                result("a", finding(clients=UNHARMED)),
+                result("b", finding(clients={"litellm": "ok"})),
+            )
+        )
         self.assertIn("unharmed: litellm; unknown: openai-python", page)
 
     def test_any_client_is_said_unless_each_is_named(self):
-        for clients, said in (({"litellm": "wrong"}, True), (dict.fromkeys(UNHARMED, "wrong"), False)):
+        for clients, said in (
+            ({"litellm": "wrong"}, True),
+            (dict.fromkeys(UNHARMED, "wrong"), False),
+        ):
             page = render(report(result("a", finding(clients=clients, any_client=True))))
             self.assertEqual("wrong whatever the client" in page, said)
 
     def test_a_setup_failure_is_one_line_and_a_stop(self):
-        refused = finding("bad_key", cause="setup", seen="HTTP 401", hint="Set the key.", any_client=True)
-        page = render(report(result("models", refused), skipped("chat", "stopped"), skipped("json", "stopped")))
+        refused = finding(
+            "bad_key", cause="setup", seen="HTTP 401", hint="Set the key.", any_client=True
+        )
+        page = render(
+            report(
+                result("models", refused), skipped("chat", "stopped"), skipped("json", "stopped")
+            )
+        )
         self.assertEqual(
             page.split("\n\n")[1:3],
             [
@@ -220,7 +265,9 @@ class TextStaysText(unittest.TestCase):
         for page in awkward_pages("html"):
             tags = Tags(page).found
             self.assertEqual([tag for tag, _ in tags if tag in ("script", "img")], ["script"])
-            self.assertTrue(all(own.get("href", "#").startswith("#") and "src" not in own for _, own in tags))
+            self.assertTrue(
+                all(own.get("href", "#").startswith("#") and "src" not in own for _, own in tags)
+            )
 
     def test_junit(self):
         case = ElementTree.fromstring(awkward_pages("junit")[0]).find(".//testcase")
@@ -244,7 +291,14 @@ class TextStaysText(unittest.TestCase):
 class Markdown(unittest.TestCase):
     def test_with_evidence_it_is_a_bug_report(self):
         page = render(varied(), "markdown")
-        for part in (CURL, "POST /chat/completions", "^^^^", "**Expected:**", "llm-handshake 1.2.3", "usage_missing"):
+        for part in (
+            CURL,
+            "POST /chat/completions",
+            "^^^^",
+            "**Expected:**",
+            "llm-handshake 1.2.3",
+            "usage_missing",
+        ):
             self.assertIn(part, page)
         self.assertEqual(page.count("data: [DONE]"), 1)
 
@@ -262,9 +316,13 @@ class Html(unittest.TestCase):
 
     def test_the_place_is_marked_in_the_reply(self):
         def marks(excerpt):
-            return render(report(result("a", finding(excerpt=excerpt), requests=(request(),))), "html").count("<mark>")
+            return render(
+                report(result("a", finding(excerpt=excerpt), requests=(request(),))), "html"
+            ).count("<mark>")
 
-        self.assertEqual([marks(Excerpt("data: ", "[DONE]", "")), marks(Excerpt("", "cut away", ""))], [2, 1])
+        self.assertEqual(
+            [marks(Excerpt("data: ", "[DONE]", "")), marks(Excerpt("", "cut away", ""))], [2, 1]
+        )
 
     def test_a_shared_stream_is_drawn_once(self):
         page = render(varied(), "html")
@@ -282,11 +340,15 @@ class Junit(unittest.TestCase):
             skipped("e"),
         )
         suite = ElementTree.fromstring(render(run, "junit")).find("testsuite")
-        self.assertEqual([suite.get(name) for name in ("tests", "failures", "skipped")], ["5", "1", "1"])
+        self.assertEqual(
+            [suite.get(name) for name in ("tests", "failures", "skipped")], ["5", "1", "1"]
+        )
         cases = suite.findall("testcase")
         self.assertEqual(
             [[child.tag for child in case] for case in cases],
             [[], ["failure"], ["system-out"], ["system-out"], ["skipped"]],
         )
-        self.assertEqual(cases[0].attrib, {"classname": "llm-handshake.chat", "name": "a", "time": "1.500"})
+        self.assertEqual(
+            cases[0].attrib, {"classname": "llm-handshake.chat", "name": "a", "time": "1.500"}
+        )
         self.assertEqual(cases[1][0].get("type"), "x,y")

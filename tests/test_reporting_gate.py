@@ -51,7 +51,9 @@ class Gate(unittest.TestCase):
             (WARNING, 0),
         ):
             with self.subTest(found):
-                self.assertEqual(gate(report(result("a", found)), for_clients=["litellm", "vercel-ai"]), code)
+                self.assertEqual(
+                    gate(report(result("a", found)), for_clients=["litellm", "vercel-ai"]), code
+                )
 
     def test_threshold(self):
         run = report(result("a", WARNING))
@@ -76,7 +78,12 @@ class Score(unittest.TestCase):
         self.assertEqual(scored[:4], (33, "F", 1, 1))
         self.assertEqual(
             scored.features,
-            {"chat": ("warn", 87, 2), "tools": ("fail", 12, 2), "json": ("warn", 0, 1), "other": ("skip", 0, 1)},
+            {
+                "chat": ("warn", 87, 2),
+                "tools": ("fail", 12, 2),
+                "json": ("warn", 0, 1),
+                "other": ("skip", 0, 1),
+            },
         )
 
     def test_a_failure_never_gets_the_top_grade(self):
@@ -104,10 +111,16 @@ class ClientVerdicts(unittest.TestCase):
             ([result("a", breaking, INCONCLUSIVE)], "breaks"),
         ):
             with self.subTest(results):
-                self.assertEqual(client_verdicts(report(*results))["litellm"], (verdict, {"chat": verdict}))
+                self.assertEqual(
+                    client_verdicts(report(*results))["litellm"], (verdict, {"chat": verdict})
+                )
 
     def test_nothing_is_claimed_without_an_answer(self):
-        for silent in (skipped("a"), result("a", INCONCLUSIVE), result("a", finding(cause="setup", any_client=True))):
+        for silent in (
+            skipped("a"),
+            result("a", INCONCLUSIVE),
+            result("a", finding(cause="setup", any_client=True)),
+        ):
             self.assertEqual(client_verdicts(report(silent)), {})
             with_models = report(result("models", feature="models"), silent)
             self.assertEqual(client_verdicts(with_models)["litellm"].features, {"models": "works"})

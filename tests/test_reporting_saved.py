@@ -24,7 +24,9 @@ posix_only = unittest.skipUnless(os.name == "posix", "needs POSIX files")
 
 def places(value):
     """Every (container, key) inside a JSON value."""
-    keys = value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+    keys = (
+        value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+    )
     for key in keys:
         yield value, key
         yield from places(value[key])
@@ -43,14 +45,21 @@ class Document(unittest.TestCase):
         document = json.loads(SAVED)
         self.assertEqual(document["format"], "llm-handshake-report/1")
         self.assertEqual(document["summary"], {"pass": 2, "warn": 2, "fail": 1, "skip": 2})
-        self.assertEqual((document["score"]["value"], document["clients"]["langchain"]["verdict"]), (39, "breaks"))
+        self.assertEqual(
+            (document["score"]["value"], document["clients"]["langchain"]["verdict"]),
+            (39, "breaks"),
+        )
         role, arguments = document["results"][3]["findings"]
         self.assertEqual((role["origin"], role["clients"]["openai-node"]), ("gateway", "raises"))
         self.assertNotIn("origin", arguments)
 
     def test_mistakes_are_placed(self):
         for old, new, message in (
-            ('"severity": "note"', '"severity": "bad"', r"results\[0\].findings\[0\].severity must be one of fail, "),
+            (
+                '"severity": "note"',
+                '"severity": "bad"',
+                r"results\[0\].findings\[0\].severity must be one of fail, ",
+            ),
             ('"probe": "chat"', '"name": "chat"', r"results\[1\] lacks 'probe'"),
             ('"results"', '"outcomes"', "the report lacks 'results'"),
             ('"repeat": 5', '"repeat": true', "settings.repeat must be an integer"),
@@ -73,7 +82,9 @@ class Document(unittest.TestCase):
         for _ in range(250):
             document = copy.deepcopy(original)
             container, key = dice.choice(list(places(document)))
-            container[key] = dice.choice([None, "", "x", -1, 0, 2**62, 10**400, 1.5, True, [], [[]], {}])
+            container[key] = dice.choice(
+                [None, "", "x", -1, 0, 2**62, 10**400, 1.5, True, [], [[]], {}]
+            )
             try:
                 report = report_from(document, "")
                 compare(varied(), report, allow_target_change=True)
@@ -87,7 +98,11 @@ class Document(unittest.TestCase):
 class Schema(unittest.TestCase):
     def test_the_committed_schema_is_current(self):
         committed = json.loads((ROOT / "docs/report.schema.json").read_bytes())
-        self.assertEqual(committed, report_schema(), "run python -m llm_handshake.reporting.schema to print it anew")
+        self.assertEqual(
+            committed,
+            report_schema(),
+            "run python -m llm_handshake.reporting.schema to print it anew",
+        )
 
 
 class Loading(InFolder):
@@ -128,21 +143,35 @@ class Loading(InFolder):
 class Writing(InFolder):
     def test_a_failure_leaves_the_old_file_and_no_other(self):
         self.path.write_text("old")
-        for trouble, raised in ((OSError(28, "No space left"), InputError), (KeyboardInterrupt(), KeyboardInterrupt)):
+        for trouble, raised in (
+            (OSError(28, "No space left"), InputError),
+            (KeyboardInterrupt(), KeyboardInterrupt),
+        ):
             with mock.patch("os.fsync", side_effect=trouble), self.assertRaises(raised):
                 save(varied(), self.path)
-            self.assertEqual((os.listdir(self.folder), self.path.read_text()), (["report.json"], "old"))
+            self.assertEqual(
+                (os.listdir(self.folder), self.path.read_text()), (["report.json"], "old")
+            )
 
     def test_checking_a_place_leaves_nothing(self):
         files.check_writable(self.path)
         self.assertEqual(os.listdir(self.folder), [])
-        for place in (self.folder, "", f"{self.path}/", self.folder / "absent/r.json", self.folder / ("n" * 300)):
+        for place in (
+            self.folder,
+            "",
+            f"{self.path}/",
+            self.folder / "absent/r.json",
+            self.folder / ("n" * 300),
+        ):
             with self.subTest(place), self.assertRaisesRegex(InputError, "cannot write"):
                 files.check_writable(place)
 
     def test_a_read_only_file_is_refused(self):
         self.path.write_text("old")
-        with mock.patch("os.access", return_value=False), self.assertRaisesRegex(InputError, "read-only"):
+        with (
+            mock.patch("os.access", return_value=False),
+            self.assertRaisesRegex(InputError, "read-only"),
+        ):
             files.check_writable(self.path)
 
     @posix_only

@@ -23,7 +23,9 @@ class CatalogueTest(unittest.TestCase):
             with self.subTest(rule.code):
                 self.assertRegex(rule.code, r"^[a-z0-9]+(_[a-z0-9]+)*$")
                 self.assertIn(rule.severity, VERDICTS[rule.cause])
-                self.assertTrue(all(text.endswith(".") for text in (rule.message, rule.why, rule.fix)))
+                self.assertTrue(
+                    all(text.endswith(".") for text in (rule.message, rule.why, rule.fix))
+                )
                 self.assertTrue(rule.source and rule.bad and rule.good and rule.bad != rule.good)
                 self.assertFalse(rule.any_client and rule.cause == "model")
 
@@ -43,7 +45,15 @@ class ExplainTest(unittest.TestCase):
     def test_a_rule(self):
         ran, rule = cli("explain", "role_missing"), rules.RULES["role_missing"]
         flowing = " ".join(ran.out.split())
-        for part in (rule.message, rule.why, rule.fix, rule.bad, rule.good, rule.source, "missing role for choice 0"):
+        for part in (
+            rule.message,
+            rule.why,
+            rule.fix,
+            rule.bad,
+            rule.good,
+            rule.source,
+            "missing role for choice 0",
+        ):
             self.assertIn(part, flowing)
 
     def test_the_overview_has_every_rule_probe_and_group(self):

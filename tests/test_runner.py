@@ -40,7 +40,9 @@ class StopTest(unittest.TestCase):
         return report, [request for request in mock.requests if request.method == "POST"]
 
     def assert_stopped(self, report, code):
-        self.assertEqual([finding.code for finding in findings(report) if finding.severity == "fail"], [code])
+        self.assertEqual(
+            [finding.code for finding in findings(report) if finding.severity == "fail"], [code]
+        )
         self.assertEqual(statuses(report)["json"], "skip")
         self.assertEqual(gate(report), 1)
 
@@ -73,12 +75,18 @@ class StopTest(unittest.TestCase):
         self.assertEqual((codes(report), len(posted)), (["access_denied"], 6))
 
     def test_a_wrong_base_url_is_one_finding_with_the_likely_fix(self):
-        for path, advice in {"": "no /v1", "/v1/v1": "/v1 twice", "/v1/chat/completions": "full route"}.items():
+        for path, advice in {
+            "": "no /v1",
+            "/v1/v1": "/v1 twice",
+            "/v1/chat/completions": "full route",
+        }.items():
             with self.subTest(path):
                 report, _ = self.run_against(path=path)
                 self.assert_stopped(report, "route_not_found")
                 self.assertIn(advice, findings(report)[0].hint)
-                self.assertEqual(len({result.reason for result in report.results if result.status == "skip"}), 1)
+                self.assertEqual(
+                    len({result.reason for result in report.results if result.status == "skip"}), 1
+                )
 
     def test_a_wrong_model_is_one_finding(self):
         report, _ = self.run_against(model="mock-caht")
@@ -90,46 +98,81 @@ class StopTest(unittest.TestCase):
 
     def test_an_unreachable_server_gets_one_attempt_and_a_word_on_proxies(self):
         url = f"http://127.0.0.1:{unused_port()}/v1"
-        ran = cli("check", "--base-url", url, "--no-auth", "--model", "m", "--probes", "all", "--allow-inference",
-                  "--repeat", 3, "--format", "json", env={"HTTPS_PROXY": "http://127.0.0.1:1"})  # fmt: skip
+        ran = cli(
+            "check",
+            "--base-url",
+            url,
+            "--no-auth",
+            "--model",
+            "m",
+            "--probes",
+            "all",
+            "--allow-inference",
+            "--repeat",
+            3,
+            "--format",
+            "json",
+            env={"HTTPS_PROXY": "http://127.0.0.1:1"},
+        )
         self.assertEqual((ran.code, ran.json()["totals"]["requests"]), (1, 1))
         self.assertIn("HTTPS_PROXY is set", ran.json()["results"][0]["findings"][0]["hint"])
 
     def test_a_status_that_one_feature_meets_is_that_probes_finding(self):
-        for status, code in {500: "server_error", 403: "access_denied", 400: "request_rejected"}.items():
-            report, _ = self.run_against(refusing(status, when=lambda body: "tools" in body), probes="core")
+        for status, code in {
+            500: "server_error",
+            403: "access_denied",
+            400: "request_rejected",
+        }.items():
+            report, _ = self.run_against(
+                refusing(status, when=lambda body: "tools" in body), probes="core"
+            )
             self.assertEqual(codes(report), [code])
             self.assertEqual(
-                [statuses(report)[name] for name in ("tools", "tool-stream", "json")], ["fail", "skip", "pass"]
+                [statuses(report)[name] for name in ("tools", "tool-stream", "json")],
+                ["fail", "skip", "pass"],
             )
             self.assertEqual(report.results[5].reason, f"needs tools, which had {code}")
 
     def test_a_provoked_status_never_stops(self):
         report, _ = self.run_against(
-            refusing(503, when=lambda body: body.get("model") != "mock-chat"), probes="errors,delivery"
+            refusing(503, when=lambda body: body.get("model") != "mock-chat"),
+            probes="errors,delivery",
         )
         self.assertEqual(set(codes(report)), {"client_mistake_as_5xx"})
         self.assertEqual(statuses(report)["hang-up"], "pass")
 
     def test_a_429_among_parallel_requests_is_reported_once_with_the_flag(self):
         together = threading.Barrier(3)
-        fault = refusing(429, when=lambda body: body["messages"][0]["content"][:3] != "Say" and together.wait(5) >= 0)
+        fault = refusing(
+            429,
+            when=lambda body: body["messages"][0]["content"][:3] != "Say" and together.wait(5) >= 0,
+        )
         report, posted = self.run_against(fault, probes="core")
         self.assertEqual((codes(report), len(posted)), (["rate_limited"], 4))
         self.assertIn("--concurrency 1", findings(report)[0].hint)
 
     def test_a_budget_spent_on_thinking_is_one_inconclusive_finding(self):
         with MockServer(thinking=500) as mock:
-            spent, enough = check(mock.base_url, "all"), check(mock.base_url, "all", max_output_tokens=2048)
-        self.assertEqual([(f.code, f.cause) for f in findings(spent)], [("reasoning_budget", "model")])
+            spent, enough = (
+                check(mock.base_url, "all"),
+                check(mock.base_url, "all", max_output_tokens=2048),
+            )
+        self.assertEqual(
+            [(f.code, f.cause) for f in findings(spent)], [("reasoning_budget", "model")]
+        )
         self.assertEqual(gate(spent), 0)
         self.assertLessEqual({f.cause for f in findings(enough)}, {"model"})
 
     def test_reported_usage_past_the_cost_limit_stops(self):
         def inflate(body, request):
-            body["usage"] |= {"prompt_tokens": 10**6, "total_tokens": 10**6 + body["usage"]["completion_tokens"]}
+            body["usage"] |= {
+                "prompt_tokens": 10**6,
+                "total_tokens": 10**6 + body["usage"]["completion_tokens"],
+            }
 
-        report, posted = self.run_against(custom(inflate, "body"), probes="core", prices=Prices(1, 0), max_cost=0.5)
+        report, posted = self.run_against(
+            custom(inflate, "body"), probes="core", prices=Prices(1, 0), max_cost=0.5
+        )
         self.assert_stopped(report, "cost_limit_reached")
         self.assertEqual((len(posted), report.totals.cost), (1, 1.0))
 
@@ -140,15 +183,24 @@ class StopTest(unittest.TestCase):
 
         with MockServer() as mock, self.assertRaises(Interrupted) as caught:
             config = Config(
-                base_url=mock.base_url, model="mock-chat", probes=("core",), allow_inference=True, concurrency=1
+                base_url=mock.base_url,
+                model="mock-chat",
+                probes=("core",),
+                allow_inference=True,
+                concurrency=1,
             )
             run_checks(config, interrupt)
         report = caught.exception.report
         self.assertTrue(report.interrupted)
-        self.assertEqual([statuses(report)[name] for name in ("models", "chat", "json")], ["pass", "pass", "skip"])
+        self.assertEqual(
+            [statuses(report)[name] for name in ("models", "chat", "json")],
+            ["pass", "pass", "skip"],
+        )
 
     def test_a_bug_is_exit_5_and_shows_no_text(self):
-        with patching.patch("llm_handshake.transport.Client.send", side_effect=KeyError("sk-canary")):
+        with patching.patch(
+            "llm_handshake.transport.Client.send", side_effect=KeyError("sk-canary")
+        ):
             ran = cli("demo")
         self.assertEqual((ran.code, ran.out), (5, ""))
         self.assertIn("KeyError", ran.err)
@@ -180,7 +232,9 @@ class ConcurrencyTest(unittest.TestCase):
 class MergeTest(unittest.TestCase):
     def test_a_fault_that_comes_and_goes_is_counted(self):
         turns = itertools.cycle([False, True])
-        with MockServer([custom(lambda body, request: next(turns) and body.pop("usage"), "body")]) as mock:
+        with MockServer(
+            [custom(lambda body, request: next(turns) and body.pop("usage"), "body")]
+        ) as mock:
             report = check(mock.base_url, "chat", repeat=5)
         self.assertEqual([(f.code, f.runs) for f in findings(report)], [("usage_missing", 2)])
         self.assertEqual((report.settings.repeat, report.totals.usage_unknown), (5, 2))
@@ -191,17 +245,28 @@ class MergeTest(unittest.TestCase):
             MockServer(["done-missing", "usage-absent"]) as back,
             MockServer(["done-missing", "role-never-sent"]) as front,
         ):
-            report = check(front.base_url, "chat,stream", api_key="sk-front", upstream_url=back.base_url)
+            report = check(
+                front.base_url, "chat,stream", api_key="sk-front", upstream_url=back.base_url
+            )
         self.assertEqual(
-            {f.code: f.origin for f in findings(report)}, {"done_missing": "upstream", "role_missing": "gateway"}
+            {f.code: f.origin for f in findings(report)},
+            {"done_missing": "upstream", "role_missing": "gateway"},
         )
-        self.assertEqual([(repair.probe, repair.code) for repair in report.repairs], [("chat", "usage_missing")])
-        self.assertEqual({request.headers.get("authorization") for request in back.requests}, {None})
+        self.assertEqual(
+            [(repair.probe, repair.code) for repair in report.repairs], [("chat", "usage_missing")]
+        )
+        self.assertEqual(
+            {request.headers.get("authorization") for request in back.requests}, {None}
+        )
         self.assertEqual(report.totals.requests, 4)
 
     def test_an_inconclusive_or_stopped_upstream_blames_nobody(self):
         for behind in ({"thinking": 500}, {"api_key": "sk-other"}):
-            with self.subTest(behind), MockServer(**behind) as back, MockServer(["usage-absent"]) as front:
+            with (
+                self.subTest(behind),
+                MockServer(**behind) as back,
+                MockServer(["usage-absent"]) as front,
+            ):
                 report = check(front.base_url, "models,chat", upstream_url=back.base_url)
                 self.assertIn("usage_missing", codes(report))
                 self.assertEqual("upstream_stopped" in codes(report), "api_key" in behind)
@@ -214,7 +279,11 @@ class DemoTest(unittest.TestCase):
         self.assertEqual((healthy.code, broken.code), (0, 1))
         self.assertIn("7 pass / 0 warn / 0 fail / 0 skip", healthy.out)
         self.assertIn("7 requests", healthy.out)
-        found = {r["probe"]: (r["status"], f["code"]) for r in broken.json()["results"] for f in r["findings"]}
+        found = {
+            r["probe"]: (r["status"], f["code"])
+            for r in broken.json()["results"]
+            for f in r["findings"]
+        }
         expected = {
             "stream-usage": ("warn", "usage_missing"),
             "tool-stream": ("fail", "tool_arguments"),
@@ -226,9 +295,13 @@ class DemoTest(unittest.TestCase):
         ran = cli("demo", "--gateway", "--format", "json")
         found = [f for result in ran.json()["results"] for f in result["findings"]]
         self.assertEqual((ran.code, {f.get("origin") for f in found}), (1, {"gateway"}))
-        self.assertEqual({f["code"] for f in found}, {code for name in DEFECTS for code in lookup(name).codes})
+        self.assertEqual(
+            {f["code"] for f in found}, {code for name in DEFECTS for code in lookup(name).codes}
+        )
         self.assertEqual(cli("demo", "--gateway", "--fixed", "--strict").code, 0)
-        self.assertIn("done_missing", cli("demo", "--gateway", "--fault", "gateway-omits-ending").out)
+        self.assertIn(
+            "done_missing", cli("demo", "--gateway", "--fault", "gateway-omits-ending").out
+        )
 
 
 class ClientVerdictTest(unittest.TestCase):
@@ -237,7 +310,9 @@ class ClientVerdictTest(unittest.TestCase):
         self.assertEqual((ran.code, ran.json()["clients"]["openai-node"]["verdict"]), (0, "works"))
 
     def test_nothing_is_claimed_of_an_api_that_a_client_was_not_measured_in(self):
-        verdicts = cli("demo", "--probes", "chat,responses-text,rerank,routes", "--format", "json").json()["clients"]
+        verdicts = cli(
+            "demo", "--probes", "chat,responses-text,rerank,routes", "--format", "json"
+        ).json()["clients"]
         self.assertEqual(set(verdicts["openai-node"]["features"]), {"chat", "responses"})
         self.assertEqual(set(verdicts["vercel-ai"]["features"]), {"chat"})
 
@@ -262,7 +337,9 @@ class PrivacyTest(unittest.TestCase):
                 "--allow-inference",
             )
             key = {"OPENAI_API_KEY": "sk-canary-123456"}
-            piped, shown = (cli(*words, "--format", "json", env=key, terminal=on) for on in (False, True))
+            piped, shown = (
+                cli(*words, "--format", "json", env=key, terminal=on) for on in (False, True)
+            )
         self.assertIn("the server says: bad\\x1b[2J thing for [redacted]", shown.err)
         for private in ("thing for", "canary", "mock-embedding", mock.base_url):
             self.assertNotIn(private, json.dumps(piped.json()) + piped.err)
@@ -271,14 +348,28 @@ class PrivacyTest(unittest.TestCase):
 class FirstRunTests(unittest.TestCase):
     def test_a_wrong_model_is_not_followed_by_good_news_for_clients(self):
         with MockServer() as server:
-            words = ("--base-url", server.base_url, "--no-auth", "--model", "absent", "--probes", "core")
+            words = (
+                "--base-url",
+                server.base_url,
+                "--no-auth",
+                "--model",
+                "absent",
+                "--probes",
+                "core",
+            )
             shown = cli("check", *words, "--allow-inference").out
         self.assertIn("model_rejected", shown)
         self.assertNotRegex(shown, "works|whatever the client")
 
     def test_a_probes_own_metrics_are_shown(self):
-        self.assertRegex(cli("demo", "--probes", "rerank-quality").out, r"mrr [\d.]+, ndcg_at_10 [\d.]+")
+        self.assertRegex(
+            cli("demo", "--probes", "rerank-quality").out, r"mrr [\d.]+, ndcg_at_10 [\d.]+"
+        )
 
     def test_usage_is_one_line(self):
-        for usage in ("check [options]", "compare BEFORE AFTER [options]", "inspect FILE... [options]"):
+        for usage in (
+            "check [options]",
+            "compare BEFORE AFTER [options]",
+            "inspect FILE... [options]",
+        ):
             self.assertIn(f"usage: llm-handshake {usage}\n\n", cli(usage.split()[0], "--help").out)

@@ -20,10 +20,16 @@ SAMPLES = {
     b": ping\n\n:\ndata: a\n: between\n\n: last": ([A], []),
     b"data: a\r\ndata\r\ndata:  b\r\n\r\n": ([Event(b"a\n\n b")], []),
     b"data:\n\ndata: \n\n": ([Event(b""), Event(b"")], []),
-    "data: é\u2028😀\x0b\x0c\x1c\x85\n\n".encode(): ([Event("é\u2028😀\x0b\x0c\x1c\x85".encode())], []),
+    "data: é\u2028😀\x0b\x0c\x1c\x85\n\n".encode(): (
+        [Event("é\u2028😀\x0b\x0c\x1c\x85".encode())],
+        [],
+    ),
     b"data: \xff\xed\xa0\x80\n\n": ([Event(b"\xff\xed\xa0\x80")], []),
     b"event: x\nevent:y\xff\ndata: a\n\ndata: b\n\n": ([Event(b"a", "y\ufffd"), B], []),
-    b"event: x\ndata: a\n\nevent: y\ndata: a\ndata: b\n\n": ([Event(b"a", "x"), Event(b"a\nb", "y")], []),
+    b"event: x\ndata: a\n\nevent: y\ndata: a\ndata: b\n\n": (
+        [Event(b"a", "x"), Event(b"a\nb", "y")],
+        [],
+    ),
     b"retry: 5\n\nid: 1\n\nevent: x\n\n": ([Event(None), Event(None), Event(None, "x")], []),
     b"data: a\n\ndata: b": ([A, B], ["unterminated"]),
     b"data: a\r\n": ([A], ["unterminated"]),
@@ -87,23 +93,46 @@ class ParserTest(unittest.TestCase):
             stream = b"".join(rng.choices(words, k=rng.randrange(25)))
             cuts = sorted(rng.choices(range(len(stream) + 1), k=4))
             events, flaws = parse([stream])
-            pieces = [stream[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
+            pieces = [
+                stream[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)
+            ]
             self.assertEqual(parse(pieces), (events, flaws), pieces)
             data = [event.data for event in events if event.data is not None]
             self.assertEqual(data, data_by_the_standard(stream + b"\n\n"), stream)
 
     def test_an_event_has_the_time_of_the_bytes_that_complete_it(self):
         parser = SseParser()
-        events = parser.feed(b"data: a\r\rdata: b\r", 1.0) + parser.feed(b"\rdata: c", 2.0) + parser.close()
+        events = (
+            parser.feed(b"data: a\r\rdata: b\r", 1.0)
+            + parser.feed(b"\rdata: c", 2.0)
+            + parser.close()
+        )
         self.assertEqual([event.at for event in events], [1.0, 2.0, 2.0])
 
 
 class RecognitionTest(unittest.TestCase):
     def test_looks_like_sse(self):
         for expected, starts in {
-            True: [b"data:", b"event: x", b"id:1", b"retry: 1", b":", b"\r\n\ndata: 1", BOM + b"data:"],
+            True: [
+                b"data:",
+                b"event: x",
+                b"id:1",
+                b"retry: 1",
+                b":",
+                b"\r\n\ndata: 1",
+                BOM + b"data:",
+            ],
             None: [b"", BOM[:1], BOM, BOM + b"da", b"\n \n", b"retry"],
-            False: [b"{", b"\n\n[", b"<html>", b"database error", b"ID3", BOM + b"{", b"\xef\xbf", b"retry later"],
+            False: [
+                b"{",
+                b"\n\n[",
+                b"<html>",
+                b"database error",
+                b"ID3",
+                BOM + b"{",
+                b"\xef\xbf",
+                b"retry later",
+            ],
         }.items():
             for start in starts:
                 self.assertIs(looks_like_sse(start), expected, start)
@@ -133,7 +162,9 @@ class CollectorTest(unittest.TestCase):
             b"dat": Exchange(None, body=b"dat"),
             b'\n\n {"data": 1}': Exchange(None, body=b'\n\n {"data": 1}'),
             b": ping\n\n": Exchange(None, events=[]),
-            BOM + b"\r\n\r\ndata: a\n\ndata: b": Exchange(None, events=[A, B], stream_flaws=["unterminated"]),
+            BOM + b"\r\n\r\ndata: a\n\ndata: b": Exchange(
+                None, events=[A, B], stream_flaws=["unterminated"]
+            ),
         }.items():
             whole, pieced = Exchange(None), Exchange(None)
             fill_body(whole, body)

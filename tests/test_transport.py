@@ -52,9 +52,16 @@ class RequestTest(unittest.TestCase):
         with Server(OK) as server:
             exchange = send(server.url, request)
         self.assertEqual((exchange.request, exchange.status, exchange.body), (request, 200, b"{}"))
-        headers = {"Host": f"127.0.0.1:{server.port}", "Content-Length": "8", "Authorization": f"Bearer {KEY}"}
+        headers = {
+            "Host": f"127.0.0.1:{server.port}",
+            "Content-Length": "8",
+            "Authorization": f"Bearer {KEY}",
+        }
         headers |= DEFAULT_HEADERS | dict(request.headers)
-        self.assertEqual([seen[:4] for seen in server.requests], [("POST", "/v1" + POST.route, headers, POST.body)])
+        self.assertEqual(
+            [seen[:4] for seen in server.requests],
+            [("POST", "/v1" + POST.route, headers, POST.body)],
+        )
 
     @mock.patch.dict(os.environ, TENANT_TOKEN="t-secret")
     def test_azure_dialect(self):
@@ -67,14 +74,24 @@ class RequestTest(unittest.TestCase):
                 header_env={"X-Tenant": "TENANT_TOKEN"},
             )
         (seen,) = server.requests
-        self.assertEqual(seen.target, "/openai/deployments/d/chat/completions?api-version=2024-10-21&%C3%A9=a%20b%26c")
-        expected = {"api-key": KEY, "X-Team": "a", "X-Tenant": "t-secret", "Content-Type": "application/json"}
+        self.assertEqual(
+            seen.target,
+            "/openai/deployments/d/chat/completions?api-version=2024-10-21&%C3%A9=a%20b%26c",
+        )
+        expected = {
+            "api-key": KEY,
+            "X-Team": "a",
+            "X-Tenant": "t-secret",
+            "Content-Type": "application/json",
+        }
         self.assertEqual({name: seen.headers[name] for name in expected}, expected)
         self.assertNotIn("Authorization", seen.headers)
 
     def test_the_query_joins_the_routes_own(self):
         config = Config(base_url=self.URL, query={"v": "1"})
-        self.assertEqual(request_target(config, Request("GET", "/realtime?model=m")), "/realtime?model=m&v=1")
+        self.assertEqual(
+            request_target(config, Request("GET", "/realtime?model=m")), "/realtime?model=m&v=1"
+        )
 
     def test_a_request_replaces_the_key_but_never_adds_one(self):
         request = Request("GET", "/models", key="wrong")
@@ -84,9 +101,16 @@ class RequestTest(unittest.TestCase):
         self.assertEqual(request_headers(Config(base_url=self.URL), request), DEFAULT_HEADERS)
 
     def test_shown_headers_name_variables_that_only_the_client_needs_set(self):
-        config = Config(base_url=self.URL, api_key=KEY, api_key_env="MY_KEY", header_env={"X-T": "NEVER_SET_TOKEN"})
+        config = Config(
+            base_url=self.URL,
+            api_key=KEY,
+            api_key_env="MY_KEY",
+            header_env={"X-T": "NEVER_SET_TOKEN"},
+        )
         shown = request_headers(config, Request("GET", "/models"), shown=True)
-        self.assertEqual(shown, {**DEFAULT_HEADERS, "Authorization": "Bearer $MY_KEY", "X-T": "$NEVER_SET_TOKEN"})
+        self.assertEqual(
+            shown, {**DEFAULT_HEADERS, "Authorization": "Bearer $MY_KEY", "X-T": "$NEVER_SET_TOKEN"}
+        )
         self.assertRaisesRegex(InputError, "NEVER_SET_TOKEN", Client, config)
 
     def test_redirects_are_returned_and_not_followed(self):
@@ -95,7 +119,9 @@ class RequestTest(unittest.TestCase):
                 for request in (POST, Request("GET", "/models")):
                     with Server(reply(b"", f"Location: {elsewhere.url}", status=status)) as server:
                         exchange = send(server.url, request)
-                    self.assertEqual((exchange.status, exchange.headers["location"]), (status, elsewhere.url))
+                    self.assertEqual(
+                        (exchange.status, exchange.headers["location"]), (status, elsewhere.url)
+                    )
         self.assertEqual(elsewhere.connections, 0)
 
     def test_a_reply_that_comes_before_the_body_is_sent_is_read(self):
@@ -105,29 +131,42 @@ class RequestTest(unittest.TestCase):
         with Server(read_head_only, reply(b"no", status=413), pause(0.05), raw=True) as server:
             exchange = send(server.url, POST._replace(body=bytes(16_000_000)))
         # Windows discards what has arrived when a connection is reset.
-        self.assertIn(exchange.status or exchange.failure.kind, (413, "reset") if os.name == "nt" else (413,))
+        self.assertIn(
+            exchange.status or exchange.failure.kind, (413, "reset") if os.name == "nt" else (413,)
+        )
 
 
 class ReachTest(unittest.TestCase):
     def test_an_unknown_name(self):
-        with mock.patch("socket.getaddrinfo", side_effect=socket.gaierror(-2, "Name or service not known")):
+        with mock.patch(
+            "socket.getaddrinfo", side_effect=socket.gaierror(-2, "Name or service not known")
+        ):
             exchange = send("http://localhost/v1")
-        self.assertEqual((exchange.status, exchange.failure), (None, ("dns", "Name or service not known")))
+        self.assertEqual(
+            (exchange.status, exchange.failure), (None, ("dns", "Name or service not known"))
+        )
 
     def test_a_lookup_that_never_ends(self):
         over = threading.Event()
         self.addCleanup(over.set)
         with mock.patch("socket.getaddrinfo", side_effect=lambda *_, **__: over.wait()):
-            self.assertEqual(send("http://localhost", timeout=0.05).failure, ("timeout", "while looking up the server"))
+            self.assertEqual(
+                send("http://localhost", timeout=0.05).failure,
+                ("timeout", "while looking up the server"),
+            )
 
     def test_a_connection_that_is_never_answered(self):
         with mock.patch("socket.socket.connect", side_effect=TimeoutError):
-            self.assertEqual(send("http://127.0.0.1").failure, ("timeout", "while connecting to the server"))
+            self.assertEqual(
+                send("http://127.0.0.1").failure, ("timeout", "while connecting to the server")
+            )
 
     def test_a_refused_address_gives_way_to_the_next(self):
         with Server(OK) as server:
             ports = (unused_port(), server.port)
-            addresses = [(socket.AF_INET, socket.SOCK_STREAM, 0, "", ("127.0.0.1", port)) for port in ports]
+            addresses = [
+                (socket.AF_INET, socket.SOCK_STREAM, 0, "", ("127.0.0.1", port)) for port in ports
+            ]
             self.assertEqual(send(f"http://127.0.0.1:{ports[0]}").failure.kind, "connect")
             with mock.patch("socket.getaddrinfo", return_value=addresses):
                 self.assertEqual(send("http://localhost").status, 200)
@@ -153,19 +192,27 @@ class TlsTest(unittest.TestCase):
                 self.assertEqual(len(server.requests), 0 if expected else 2)
 
     def test_ca_file_adds_to_the_systems_roots(self):
-        with mock.patch.dict(os.environ, SSL_CERT_FILE=CA_FILE), Server(OK, tls="localhost") as server:
+        with (
+            mock.patch.dict(os.environ, SSL_CERT_FILE=CA_FILE),
+            Server(OK, tls="localhost") as server,
+        ):
             self.assertEqual(send(server.url, ca_file=str(TLS / "wrong-host.pem")).status, 200)
 
     def test_an_unusable_ca_file_is_refused_whatever_the_scheme(self):
         for scheme in ("http", "https"):
-            for name, cause in (("missing.pem", "cannot be read"), ("server.key", "not a PEM file of certificates")):
+            for name, cause in (
+                ("missing.pem", "cannot be read"),
+                ("server.key", "not a PEM file of certificates"),
+            ):
                 config = Config(base_url=f"{scheme}://127.0.0.1", ca_file=str(TLS / name))
                 self.assertRaisesRegex(InputError, cause, Client, config)
 
     def test_the_context_is_built_once_and_only_for_https(self):
         for tls, expected in ((None, 0), ("localhost", 1)):
             with (
-                mock.patch("ssl.create_default_context", wraps=ssl.create_default_context) as create,
+                mock.patch(
+                    "ssl.create_default_context", wraps=ssl.create_default_context
+                ) as create,
                 Server(reply(b"", "Connection: close"), tls=tls) as server,
                 Client(Config(base_url=server.url, ca_file=CA_FILE)) as client,
             ):
@@ -216,15 +263,22 @@ class ProxyTest(unittest.TestCase):
         authority = f"127.0.0.1:{server.port}"
         self.assertEqual(proxy.requests[0][:4], ("CONNECT", authority, {"Host": authority}, b""))
         (seen,) = server.requests
-        self.assertEqual((seen.target, seen.headers["Authorization"]), ("/v1" + POST.route, f"Bearer {KEY}"))
+        self.assertEqual(
+            (seen.target, seen.headers["Authorization"]), ("/v1" + POST.route, f"Bearer {KEY}")
+        )
 
     def test_a_proxy_that_fails(self):
         def outcome(steps):
             with Server(*steps) as proxy:
                 return send("https://localhost", proxy=proxy.origin, timeout=0.5).failure
 
-        failures = side_by_side(outcome, {"refuses": [reply(b"", status=407)], "closes": [close], "drips": [drip(OK)]})
+        failures = side_by_side(
+            outcome, {"refuses": [reply(b"", status=407)], "closes": [close], "drips": [drip(OK)]}
+        )
         self.assertEqual(failures["refuses"], ("proxy", "it answered CONNECT with status 407"))
         self.assertEqual(failures["closes"].kind, "proxy")
         self.assertEqual(failures["drips"], ("timeout", "while waiting for the proxy's tunnel"))
-        self.assertEqual(send("http://localhost", proxy=f"http://127.0.0.1:{unused_port()}").failure.kind, "proxy")
+        self.assertEqual(
+            send("http://localhost", proxy=f"http://127.0.0.1:{unused_port()}").failure.kind,
+            "proxy",
+        )

@@ -44,7 +44,9 @@ UPGRADE = Request("GET", "/realtime", websocket=True)
 
 class Outcome(NamedTuple):
     failure: str | None = None
-    content: bytes | list | None = b""  # the body, or each event's data; None when it depends on timing
+    content: bytes | list | None = (
+        b""  # the body, or each event's data; None when it depends on timing
+    )
     status: int | None = 200
 
 
@@ -64,7 +66,9 @@ def flushed_gzip(data):
 class ReplyTest(unittest.TestCase):
     def setUp(self):
         # Loading the system's roots for each case would take most of the time.
-        patch = mock.patch("ssl.create_default_context", lambda: ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
+        patch = mock.patch(
+            "ssl.create_default_context", lambda: ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        )
         patch.start()
         self.addCleanup(patch.stop)
 
@@ -74,15 +78,24 @@ class ReplyTest(unittest.TestCase):
         def run(case):
             tls, steps = case
             with Server(*steps, tls=tls) as server:
-                return send(server.url, request, ca_file=CA_FILE, **{"max_response_bytes": LIMIT, **options}), server
+                return send(
+                    server.url, request, ca_file=CA_FILE, **{"max_response_bytes": LIMIT, **options}
+                ), server
 
-        runs = {(name, tls): (tls, case[1:]) for name, case in cases.items() for tls in (None, "localhost")}
+        runs = {
+            (name, tls): (tls, case[1:])
+            for name, case in cases.items()
+            for tls in (None, "localhost")
+        }
         results = side_by_side(run, runs)
         for (name, tls), (exchange, server) in results.items():
             with self.subTest(name, tls=tls):
                 expected = cases[name][0]
                 kept = None if expected.content is None else content(exchange)
-                self.assertEqual(Outcome(exchange.failure and exchange.failure.kind, kept, exchange.status), expected)
+                self.assertEqual(
+                    Outcome(exchange.failure and exchange.failure.kind, kept, exchange.status),
+                    expected,
+                )
                 self.assertEqual((len(server.requests), server.connections), (1, 1))
                 self.assertNotRegex(str(exchange.failure), f"{SERVER_TEXT}|canary|/v1")
         return {name: results[name, None][0] for name in cases}
@@ -90,25 +103,42 @@ class ReplyTest(unittest.TestCase):
     def test_sound_replies(self):
         sound = Outcome(content=b"{}")
         members = gzip.compress(b"{") + gzip.compress(b"}")
-        exchanges = self.check({
-            "until close": (sound, b"HTTP/1.0 200 OK\r\n\r\n{}", close),
-            "odd head": (sound, b"HTTP/1.1 200\nA: 1\na:2\nB: x\n\ty\xe9\nContent-Length: 2, 2\n\n{}"),
-            "interim": (sound, head(status=100), head("Link: x", status=103), OK),
-            "trailers": (sound, chunked_head("Content-Length: 1"), b"02 ;a=b\r\n{}\r\n0\r\nA: 1\r\n\r\n"),
-            "no content": (Outcome(status=204), head(status=204)),
-            "unasked upgrade": (Outcome(status=101), UPGRADED),
-            "gzip members": (sound, reply(members, GZIP)),
-            "deflate": (sound, reply(zlib.compress(b"{}"), DEFLATE)),
-            "bare deflate": (sound, reply(zlib.compress(b"{}")[2:-4], DEFLATE)),
-            "identity": (sound, reply(b"{}", "Content-Encoding: identity")),
-            "empty gzip": (Outcome(), reply(b"", GZIP)),
-            "at the limit": (Outcome(content=bytes(LIMIT)), head(), bytes(LIMIT), close),
-            "inflates to the limit": (Outcome(content=bytes(LIMIT)), reply(gzip.compress(bytes(LIMIT)), GZIP)),
-            "not UTF-8": (Outcome(content=[b"\xff\xed\xa0\x80"]), stream(b"\xff\xed\xa0\x80")),
-            "mislabelled stream": (Outcome(content=[b"a"]), reply(A, "Content-Type: application/json")),
-            "mislabelled JSON": (sound, reply(b"{}", "Content-Type: text/event-stream")),
-        })  # fmt: skip
-        self.assertEqual(exchanges["odd head"].headers, {"a": "1, 2", "b": "x yé", "content-length": "2, 2"})
+        exchanges = self.check(
+            {
+                "until close": (sound, b"HTTP/1.0 200 OK\r\n\r\n{}", close),
+                "odd head": (
+                    sound,
+                    b"HTTP/1.1 200\nA: 1\na:2\nB: x\n\ty\xe9\nContent-Length: 2, 2\n\n{}",
+                ),
+                "interim": (sound, head(status=100), head("Link: x", status=103), OK),
+                "trailers": (
+                    sound,
+                    chunked_head("Content-Length: 1"),
+                    b"02 ;a=b\r\n{}\r\n0\r\nA: 1\r\n\r\n",
+                ),
+                "no content": (Outcome(status=204), head(status=204)),
+                "unasked upgrade": (Outcome(status=101), UPGRADED),
+                "gzip members": (sound, reply(members, GZIP)),
+                "deflate": (sound, reply(zlib.compress(b"{}"), DEFLATE)),
+                "bare deflate": (sound, reply(zlib.compress(b"{}")[2:-4], DEFLATE)),
+                "identity": (sound, reply(b"{}", "Content-Encoding: identity")),
+                "empty gzip": (Outcome(), reply(b"", GZIP)),
+                "at the limit": (Outcome(content=bytes(LIMIT)), head(), bytes(LIMIT), close),
+                "inflates to the limit": (
+                    Outcome(content=bytes(LIMIT)),
+                    reply(gzip.compress(bytes(LIMIT)), GZIP),
+                ),
+                "not UTF-8": (Outcome(content=[b"\xff\xed\xa0\x80"]), stream(b"\xff\xed\xa0\x80")),
+                "mislabelled stream": (
+                    Outcome(content=[b"a"]),
+                    reply(A, "Content-Type: application/json"),
+                ),
+                "mislabelled JSON": (sound, reply(b"{}", "Content-Type: text/event-stream")),
+            }
+        )
+        self.assertEqual(
+            exchanges["odd head"].headers, {"a": "1, 2", "b": "x yé", "content-length": "2, 2"}
+        )
         self.assertEqual(exchanges["interim"].headers, {"content-length": "2"})
 
     def test_the_reply_to_head_has_no_body(self):
@@ -126,51 +156,100 @@ class ReplyTest(unittest.TestCase):
             "after [DONE]": (Outcome("cut", [b"a", b"[DONE]"]), STARTED, chunks(DONE)),
             "before the last CRLF": (Outcome("cut", [b"a"]), STARTED, b"0\r\n"),
         }
-        self.check({(name, end): (*case, pause(0.1), end) for name, case in stages.items() for end in (close, reset)})
+        self.check(
+            {
+                (name, end): (*case, pause(0.1), end)
+                for name, case in stages.items()
+                for end in (close, reset)
+            }
+        )
 
     def test_what_is_not_http(self):
-        self.check({
-            name: (no_reply("not_http"), *steps) for name, steps in {
-                "another protocol": [b"SSH-2.0-zebra"],
-                "HTTP/2 in text": [b"HTTP/2 200 zebra\r\n\r\n"],
-                "no status": [b"HTTP/1.1 zebra\r\n\r\n"],
-                "no colon": [head("zebra")],
-                "endless line": [b"HTTP/1.1 200 OK\r\nA: ", endless(b"zebra" * 1000)],
-                "endless headers": [b"HTTP/1.1 200 OK\r\n", endless(b"A: zebra\r\n" * 100)],
-                "endless 1xx": [endless(head(status=102) * 10)],
-            }.items()
-        })  # fmt: skip
+        self.check(
+            {
+                name: (no_reply("not_http"), *steps)
+                for name, steps in {
+                    "another protocol": [b"SSH-2.0-zebra"],
+                    "HTTP/2 in text": [b"HTTP/2 200 zebra\r\n\r\n"],
+                    "no status": [b"HTTP/1.1 zebra\r\n\r\n"],
+                    "no colon": [head("zebra")],
+                    "endless line": [b"HTTP/1.1 200 OK\r\nA: ", endless(b"zebra" * 1000)],
+                    "endless headers": [b"HTTP/1.1 200 OK\r\n", endless(b"A: zebra\r\n" * 100)],
+                    "endless 1xx": [endless(head(status=102) * 10)],
+                }.items()
+            }
+        )
 
     def test_damaged_framing(self):
-        chunk_damage = [b"zebra\r\n", b"-1\r\n", b"+1\r\n", b"0x1\r\n", b"1_0\r\n", b"\r\n", b"1\n", b"f" * 17]
+        chunk_damage = [
+            b"zebra\r\n",
+            b"-1\r\n",
+            b"+1\r\n",
+            b"0x1\r\n",
+            b"1_0\r\n",
+            b"\r\n",
+            b"1\n",
+            b"f" * 17,
+        ]
         chunk_damage += [b"1\r\n\nzebra", b"1;" + b"x" * 5000, b"0\r\n\n", b"0\r\n" + b"x" * 5000]
-        head_damage = [f"Content-Length: {length}" for length in ("zebra", "-1", "", "1, 2", "²", "9" * 5000)]
+        head_damage = [
+            f"Content-Length: {length}" for length in ("zebra", "-1", "", "1, 2", "²", "9" * 5000)
+        ]
         self.check(
             {damage[:20]: (Outcome("framing", [b"a"]), STARTED + damage) for damage in chunk_damage}
-            | {line[:30]: (Outcome("framing"), head(line)) for line in (*head_damage, "Transfer-Encoding: zebra")}
+            | {
+                line[:30]: (Outcome("framing"), head(line))
+                for line in (*head_damage, "Transfer-Encoding: zebra")
+            }
         )
 
     def test_damaged_encodings(self):
-        self.check({
-            "not gzip": (Outcome("encoding"), reply(b"zebra", GZIP)),
-            "unfinished": (Outcome("encoding", [b"a"]), reply(flushed_gzip(A), GZIP)),
-            "unknown": (Outcome("encoding"), reply(b"{}", "Content-Encoding: zebra")),
-        })  # fmt: skip
+        self.check(
+            {
+                "not gzip": (Outcome("encoding"), reply(b"zebra", GZIP)),
+                "unfinished": (Outcome("encoding", [b"a"]), reply(flushed_gzip(A), GZIP)),
+                "unknown": (Outcome("encoding"), reply(b"{}", "Content-Encoding: zebra")),
+            }
+        )
 
     def test_replies_past_the_size_limit(self):
         full = Outcome("too_large", bytes(LIMIT))
-        self.check({
-            "one byte over": (full, head(), bytes(LIMIT + 1), close),
-            "endless body": (full, head(), endless(bytes(9999))),
-            "gzip bomb": (full, reply(gzip.compress(bytes(50 * LIMIT)), GZIP)),
-            "endless empty gzip": (Outcome("too_large"), head(GZIP), endless(gzip.compress(b"") * 999)),
-            "endless blank lines": (Outcome("too_large", b"\n" * LIMIT), head(), endless(b"\n" * 9999)),
-            "endless line": (Outcome("too_large", [bytes(LIMIT - 5)]), head(), b"data:", endless(bytes(9999))),
-            "endless comments": (Outcome("too_large", [b"a"]), STARTED, endless(chunks(b":" * 9999 + b"\n"))),
-            "endless trailers": (Outcome("too_large", [b"a"]), STARTED, b"0\r\n", endless(b"A: 1\r\n" * 999)),
-            "huge chunk": (Outcome("too_large", [b"a"]), STARTED + b"ffffffffffffffff\r\n"),
-            "huge length": (Outcome("too_large"), head(f"Content-Length: {10**19}")),
-        })  # fmt: skip
+        self.check(
+            {
+                "one byte over": (full, head(), bytes(LIMIT + 1), close),
+                "endless body": (full, head(), endless(bytes(9999))),
+                "gzip bomb": (full, reply(gzip.compress(bytes(50 * LIMIT)), GZIP)),
+                "endless empty gzip": (
+                    Outcome("too_large"),
+                    head(GZIP),
+                    endless(gzip.compress(b"") * 999),
+                ),
+                "endless blank lines": (
+                    Outcome("too_large", b"\n" * LIMIT),
+                    head(),
+                    endless(b"\n" * 9999),
+                ),
+                "endless line": (
+                    Outcome("too_large", [bytes(LIMIT - 5)]),
+                    head(),
+                    b"data:",
+                    endless(bytes(9999)),
+                ),
+                "endless comments": (
+                    Outcome("too_large", [b"a"]),
+                    STARTED,
+                    endless(chunks(b":" * 9999 + b"\n")),
+                ),
+                "endless trailers": (
+                    Outcome("too_large", [b"a"]),
+                    STARTED,
+                    b"0\r\n",
+                    endless(b"A: 1\r\n" * 999),
+                ),
+                "huge chunk": (Outcome("too_large", [b"a"]), STARTED + b"ffffffffffffffff\r\n"),
+                "huge length": (Outcome("too_large"), head(f"Content-Length: {10**19}")),
+            }
+        )
 
     def test_too_many_events(self):
         with Server(head(), endless(A * 9999)) as server:
@@ -178,41 +257,86 @@ class ReplyTest(unittest.TestCase):
         self.assertEqual((exchange.failure.kind, len(exchange.events)), ("too_large", MAX_EVENTS))
 
     def test_one_deadline_covers_every_slow_reply(self):
-        self.check({
-            "silence": (no_reply("timeout"),),
-            "dripped headers": (no_reply("timeout"), drip(OK, 0.1)),
-            "slow 1xx": (no_reply("timeout"), endless(head(status=102), 0.1)),
-            "dripped body": (Outcome("timeout", None), head("Content-Length: 40"), drip(bytes(40))),
-            "dripped chunk size": (Outcome("timeout", [b"a"]), STARTED, drip(b"0" * 16 + b"\r\n\r\n", 0.1)),
-            "slow comments": (Outcome("timeout", [b"a"]), STARTED, endless(chunks(b": ping\n\n"), 0.05)),
-            "stalled, with CR endings": (Outcome("timeout", [b"a"]), head(), b"data: a\r\r"),
-            "stalled gzip": (Outcome("timeout", [b"a"]), head(GZIP), flushed_gzip(A)),
-            "open after [DONE]": (Outcome(content=[b"[DONE]"]), head(), DONE),
-        }, timeout=0.6)  # fmt: skip
+        self.check(
+            {
+                "silence": (no_reply("timeout"),),
+                "dripped headers": (no_reply("timeout"), drip(OK, 0.1)),
+                "slow 1xx": (no_reply("timeout"), endless(head(status=102), 0.1)),
+                "dripped body": (
+                    Outcome("timeout", None),
+                    head("Content-Length: 40"),
+                    drip(bytes(40)),
+                ),
+                "dripped chunk size": (
+                    Outcome("timeout", [b"a"]),
+                    STARTED,
+                    drip(b"0" * 16 + b"\r\n\r\n", 0.1),
+                ),
+                "slow comments": (
+                    Outcome("timeout", [b"a"]),
+                    STARTED,
+                    endless(chunks(b": ping\n\n"), 0.05),
+                ),
+                "stalled, with CR endings": (Outcome("timeout", [b"a"]), head(), b"data: a\r\r"),
+                "stalled gzip": (Outcome("timeout", [b"a"]), head(GZIP), flushed_gzip(A)),
+                "open after [DONE]": (Outcome(content=[b"[DONE]"]), head(), DONE),
+            },
+            timeout=0.6,
+        )
 
     @mock.patch.object(client, "LINGER_SECONDS", 0.3)
     def test_a_finished_stream_is_not_waited_on_for_long(self):
         completed = b"event: response.completed\ndata: {}\n\n"
-        exchanges = self.check({
-            "open": (Outcome(content=[b"[DONE]", b"a"]), head(), DONE + A + b"data: hal"),
-            "pinging": (Outcome(content=[b"{}"]), head(), completed, endless(b": ping\n\n", 0.05)),
-            "late": (Outcome(content=[b"{}", b"[DONE]"]), head(), completed, pause(0.02), DONE, close),
-        }, timeout=3600)  # fmt: skip
-        self.assertEqual([name for name, exchange in exchanges.items() if exchange.left_open], ["open", "pinging"])
+        exchanges = self.check(
+            {
+                "open": (Outcome(content=[b"[DONE]", b"a"]), head(), DONE + A + b"data: hal"),
+                "pinging": (
+                    Outcome(content=[b"{}"]),
+                    head(),
+                    completed,
+                    endless(b": ping\n\n", 0.05),
+                ),
+                "late": (
+                    Outcome(content=[b"{}", b"[DONE]"]),
+                    head(),
+                    completed,
+                    pause(0.02),
+                    DONE,
+                    close,
+                ),
+            },
+            timeout=3600,
+        )
+        self.assertEqual(
+            [name for name, exchange in exchanges.items() if exchange.left_open],
+            ["open", "pinging"],
+        )
 
     def test_hanging_up(self):
-        exchanges = self.check({
-            "unfinished": (Outcome(content=[b"a"]), STARTED + b"99\r\ndata: hal"),
-            "finished": (Outcome(content=[b"a"]), STARTED + LAST_CHUNK),
-            "no stream": (Outcome(content=b"{}"), head(), b"{}", close),
-        }, POST._replace(hang_up_after=1))  # fmt: skip
-        self.assertEqual([name for name, exchange in exchanges.items() if exchange.hung_up], ["unfinished"])
+        exchanges = self.check(
+            {
+                "unfinished": (Outcome(content=[b"a"]), STARTED + b"99\r\ndata: hal"),
+                "finished": (Outcome(content=[b"a"]), STARTED + LAST_CHUNK),
+                "no stream": (Outcome(content=b"{}"), head(), b"{}", close),
+            },
+            POST._replace(hang_up_after=1),
+        )
+        self.assertEqual(
+            [name for name, exchange in exchanges.items() if exchange.hung_up], ["unfinished"]
+        )
         self.assertEqual(exchanges["unfinished"].stream_flaws, [])
 
     def test_status_only_keeps_nothing_and_minds_no_body(self):
-        cases = {"small": [OK], "endless": [head(), endless(A * 999)], "stalled": [OK[:-1]], "bad": [STARTED + b"z"]}
+        cases = {
+            "small": [OK],
+            "endless": [head(), endless(A * 999)],
+            "stalled": [OK[:-1]],
+            "bad": [STARTED + b"z"],
+        }
         request = POST._replace(status_only=True)
-        exchanges = self.check({name: (Outcome(), *steps) for name, steps in cases.items()}, request, timeout=3600)
+        exchanges = self.check(
+            {name: (Outcome(), *steps) for name, steps in cases.items()}, request, timeout=3600
+        )
         self.assertEqual([exchange.headers for exchange in exchanges.values()], [None] * 4)
 
     def test_events_are_stamped_as_they_arrive(self):
@@ -224,10 +348,18 @@ class ReplyTest(unittest.TestCase):
     def test_any_split_of_a_reply_gives_the_same_exchange(self):
         rng = random.Random(2)
         packed = gzip.compress(A * 3 + DONE)
-        sound = head(status=100) + chunked_head(GZIP) + chunks(packed[:7], packed[7:]) + b"0;x\r\nA: 1\r\n\r\n"
+        sound = (
+            head(status=100)
+            + chunked_head(GZIP)
+            + chunks(packed[:7], packed[7:])
+            + b"0;x\r\nA: 1\r\n\r\n"
+        )
         damaged = STARTED + chunks(A) + b"1\r\n\n\r!"
         with Server() as server:
-            for wire, expected in ((sound, (None, [b"a"] * 3 + [b"[DONE]"])), (damaged, ("framing", [b"a"] * 2))):
+            for wire, expected in (
+                (sound, (None, [b"a"] * 3 + [b"[DONE]"])),
+                (damaged, ("framing", [b"a"] * 2)),
+            ):
                 for most in (1, *range(2, 40)):
                     rest, pieces = wire, []
                     while rest:
@@ -235,25 +367,40 @@ class ReplyTest(unittest.TestCase):
                         rest = rest[len(pieces[-1]) :]
                     with mock.patch.object(Connection, "_recv", side_effect=pieces):
                         exchange = send(server.url)
-                    self.assertEqual((exchange.failure and exchange.failure.kind, content(exchange)), expected, pieces)
+                    self.assertEqual(
+                        (exchange.failure and exchange.failure.kind, content(exchange)),
+                        expected,
+                        pieces,
+                    )
 
     def test_the_first_websocket_message_is_the_body(self):
-        self.check({
-            name: (Outcome(failure, body, 101), UPGRADED + frames) for name, (failure, body, frames) in {
-                "text": (None, b"{}", b"\x81\x02{}\x81\x01x"),
-                "longer": (None, bytes(300), b"\x81\x7e\x01\x2c" + bytes(300)),
-                "fragments among others": (None, b"{}", b"\x02\x01x\x80\x01y\x01\x01{\x89\x01p\x80\x01}"),
-                "closed": ("cut", b"", b"\x88\x07\x03\xe8zebra"),
-                "huge": ("too_large", b"", b"\x81\x7f" + b"\x7f" * 8),
-                "masked": ("framing", b"", b"\x81\x80abcd"),
-                "out of order": ("framing", b"", b"\x80\x00"),
-            }.items()
-        } | {"refused": (Outcome(None, b"{}", 404), reply(b"{}", status=404))}, UPGRADE)  # fmt: skip
+        self.check(
+            {
+                name: (Outcome(failure, body, 101), UPGRADED + frames)
+                for name, (failure, body, frames) in {
+                    "text": (None, b"{}", b"\x81\x02{}\x81\x01x"),
+                    "longer": (None, bytes(300), b"\x81\x7e\x01\x2c" + bytes(300)),
+                    "fragments among others": (
+                        None,
+                        b"{}",
+                        b"\x02\x01x\x80\x01y\x01\x01{\x89\x01p\x80\x01}",
+                    ),
+                    "closed": ("cut", b"", b"\x88\x07\x03\xe8zebra"),
+                    "huge": ("too_large", b"", b"\x81\x7f" + b"\x7f" * 8),
+                    "masked": ("framing", b"", b"\x81\x80abcd"),
+                    "out of order": ("framing", b"", b"\x80\x00"),
+                }.items()
+            }
+            | {"refused": (Outcome(None, b"{}", 404), reply(b"{}", status=404))},
+            UPGRADE,
+        )
 
     def test_a_websocket_is_asked_for_and_closed(self):
         heard = queue.SimpleQueue()
         with Server(UPGRADED, lambda peer: heard.put(peer.socket.recv(2)), close) as server:
             exchange = send(server.url, UPGRADE._replace(status_only=True))
-            self.assertEqual((exchange.status, exchange.failure, heard.get(timeout=10)), (101, None, b"\x88\x80"))
+            self.assertEqual(
+                (exchange.status, exchange.failure, heard.get(timeout=10)), (101, None, b"\x88\x80")
+            )
         headers = server.requests[0].headers
         self.assertEqual((headers["Connection"], headers["Upgrade"]), ("Upgrade", "websocket"))

@@ -7,7 +7,18 @@ from unittest import mock
 
 from llm_handshake.config import Config
 from llm_handshake.transport import Client, pool
-from tests.servers import CA_FILE, Server, chunked_head, chunks, close, in_turn, pause, reply, side_by_side, stream
+from tests.servers import (
+    CA_FILE,
+    Server,
+    chunked_head,
+    chunks,
+    close,
+    in_turn,
+    pause,
+    reply,
+    side_by_side,
+    stream,
+)
 from tests.test_transport import OK, POST
 
 STREAM = stream(b"[DONE]")
@@ -16,7 +27,10 @@ STREAM = stream(b"[DONE]")
 def converse(steps, requests=(POST,) * 3, tls=None, gap=0.0):
     """The failure of each request, and the number of connections that they took."""
     failures = []
-    with Server(*steps, tls=tls) as server, Client(Config(base_url=server.url, ca_file=CA_FILE)) as client:
+    with (
+        Server(*steps, tls=tls) as server,
+        Client(Config(base_url=server.url, ca_file=CA_FILE)) as client,
+    ):
         for request in requests:
             failures.append(client.send(request).failure)
             time.sleep(gap)
@@ -33,27 +47,36 @@ class ReuseTest(unittest.TestCase):
         old = b"HTTP/1.0 200 OK\r\nConnection: Keep-Alive\r\nContent-Length: 0\r\n\r\n"
         self.check({"plain": [OK], "HTTP/1.0": [old]}, connections=1)
         self.check({"TLS": [OK]}, connections=1, tls="localhost")
-        self.check({"status only": [OK]}, connections=1, requests=[POST._replace(status_only=True)] * 3)
+        self.check(
+            {"status only": [OK]}, connections=1, requests=[POST._replace(status_only=True)] * 3
+        )
 
     @mock.patch.object(pool, "OTHER_TRIAL_SECONDS", 0.05)
     def test_streams_and_errors_share_one_once_it_has_outlived_them(self):
-        self.check({"stream": [STREAM], "error": [reply(b"{}", status=404)]}, connections=1, gap=0.06)
+        self.check(
+            {"stream": [STREAM], "error": [reply(b"{}", status=404)]}, connections=1, gap=0.06
+        )
 
     def test_a_connection_in_doubt_is_not_reused(self):
-        self.check({
-            "says close": [reply(b"", "Connection: close")],
-            "closes soon": [reply(b"", "Keep-Alive: timeout=1, max=5")],
-            "HTTP/1.0": [b"HTTP/1.0 200 OK\r\nContent-Length: 0\r\n\r\n"],
-            "server error": [reply(b"", status=500)],
-            "more than its length": [OK + b"HTTP/1.1 408"],
-            "more after the last chunk": [STREAM + b"HTTP/1.1 408"],
-        }, connections=3)  # fmt: skip
+        self.check(
+            {
+                "says close": [reply(b"", "Connection: close")],
+                "closes soon": [reply(b"", "Keep-Alive: timeout=1, max=5")],
+                "HTTP/1.0": [b"HTTP/1.0 200 OK\r\nContent-Length: 0\r\n\r\n"],
+                "server error": [reply(b"", status=500)],
+                "more than its length": [OK + b"HTTP/1.1 408"],
+                "more after the last chunk": [STREAM + b"HTTP/1.1 408"],
+            },
+            connections=3,
+        )
 
     def test_an_abandoned_stream_does_not_spoil_the_next_reply(self):
         steps = [chunked_head(), chunks(b"data: 1\n\n")]
         self.check({"hung up": steps}, connections=3, requests=[POST._replace(hang_up_after=1)] * 3)
 
-    @mock.patch.multiple(pool, PLAIN_TRIAL_SECONDS=5, OTHER_TRIAL_SECONDS=10)  # so that a busy machine cannot matter
+    @mock.patch.multiple(
+        pool, PLAIN_TRIAL_SECONDS=5, OTHER_TRIAL_SECONDS=10
+    )  # so that a busy machine cannot matter
     def test_a_server_that_closes_just_after_a_reply_without_saying_so(self):
         cases = {
             "at once": [OK, close],
@@ -74,7 +97,8 @@ class ReuseTest(unittest.TestCase):
     def test_a_request_lost_on_a_reused_connection_is_not_sent_again_and_ends_reuse(self):
         failures, connections = converse([in_turn([OK], [close], [OK])], [POST] * 4)
         self.assertEqual(
-            ([failure and failure.kind for failure in failures], connections), ([None, "reset", None, None], 3)
+            ([failure and failure.kind for failure in failures], connections),
+            ([None, "reset", None, None], 3),
         )
         self.assertIn("reused", failures[1].detail)
 
@@ -88,5 +112,8 @@ class ReuseTest(unittest.TestCase):
         bodies = {number: b"%d" % number for number in range(8)}
         with Server(echo) as server, Client(Config(base_url=server.url)) as client:
             for _ in range(5):
-                self.assertEqual(side_by_side(lambda body: client.send(POST._replace(body=body)).body, bodies), bodies)
+                self.assertEqual(
+                    side_by_side(lambda body: client.send(POST._replace(body=body)).body, bodies),
+                    bodies,
+                )
         self.assertEqual(server.connections, 8)

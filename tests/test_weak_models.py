@@ -17,10 +17,15 @@ def completion(content, finish="stop", tokens=None, **message):
     tokens = 64 if finish == "length" else tokens or len((content or "").split()) + 1
     message["content"] = content
     return {
-        "id": "c", "object": "chat.completion", "created": 1, "model": "m",
-        "choices": [{"index": 0, "finish_reason": finish, "message": {"role": "assistant", **message}}],
+        "id": "c",
+        "object": "chat.completion",
+        "created": 1,
+        "model": "m",
+        "choices": [
+            {"index": 0, "finish_reason": finish, "message": {"role": "assistant", **message}}
+        ],
         "usage": {"prompt_tokens": 9, "completion_tokens": tokens, "total_tokens": 9 + tokens},
-    }  # fmt: skip
+    }
 
 
 def calling(name, arguments, finish="tool_calls"):
@@ -40,7 +45,11 @@ class WeakModelTest(unittest.TestCase):
         cases = [
             ("empty_reply", completion(""), ASK),
             ("empty_reply", completion("\n\n\n", tokens=30), ASK),
-            ("empty_reply", completion("", tokens=30, reasoning_content="Hm"), {**ASK, "stop": ["x"]}),
+            (
+                "empty_reply",
+                completion("", tokens=30, reasoning_content="Hm"),
+                {**ASK, "stop": ["x"]},
+            ),
             ("empty_reply", completion("", tokens=30), AUTO),
             ("replacement_unproven", completion("caf\ufffd au lait"), ASK),
             ("model_declined", completion(None, refusal="No."), SCHEMA),
@@ -75,6 +84,8 @@ class WeakModelTest(unittest.TestCase):
     def test_a_looping_model_is_not_a_server_that_repeats_deltas(self):
         chance = random.Random(1)
         for _ in range(200):
-            loop = [chance.choice([" the", ",", " 1", "\n", " a"]) for _ in range(chance.randint(1, 5))]
+            loop = [
+                chance.choice([" the", ",", " 1", "\n", " a"]) for _ in range(chance.randint(1, 5))
+            ]
             pieces = ["Hi", *loop * chance.randint(1, 10)]
             self.assertEqual(judged(stream(pieces), {**ASK, "stream": True}), set(), pieces)

@@ -60,7 +60,10 @@ class JsonTest(unittest.TestCase):
         chance = random.Random(2)
         for _ in range(300):
             value = any_value(chance)
-            self.assertEqual(loads(f"\n {json.dumps(value, ensure_ascii=chance.random() < 0.5)}\r\n".encode()), value)
+            self.assertEqual(
+                loads(f"\n {json.dumps(value, ensure_ascii=chance.random() < 0.5)}\r\n".encode()),
+                value,
+            )
 
 
 class SchemaTest(unittest.TestCase):
@@ -70,21 +73,34 @@ class SchemaTest(unittest.TestCase):
             ({"type": ["string", "null"]}, ["", None], [0]),
             ({"const": "a"}, ["a"], ["b"]),
             ({"minimum": 1, "maximum": 2}, [1, 2, "x"], [0, 2.5]),
-            ({"items": {"type": "boolean"}, "minItems": 1, "maxItems": 2}, [[True]], [[], [1], [True] * 3]),
+            (
+                {"items": {"type": "boolean"}, "minItems": 1, "maxItems": 2},
+                [[True]],
+                [[], [1], [True] * 3],
+            ),
             (
                 {"properties": {"a": {}}, "required": ["a"], "additionalProperties": False},
                 [{"a": 1}],
                 [{}, {"a": 1, "b": 1}],
             ),
-            ({"anyOf": [{"type": "null"}, {"$ref": "#/$defs/n"}], "$defs": {"n": {"enum": [3]}}}, [None, 3], [4]),
+            (
+                {"anyOf": [{"type": "null"}, {"$ref": "#/$defs/n"}], "$defs": {"n": {"enum": [3]}}},
+                [None, 3],
+                [4],
+            ),
         ]
         for schema, fitting, others in cases:
             with self.subTest(schema):
-                self.assertEqual([misfit(value, schema) for value in fitting], [None] * len(fitting))
+                self.assertEqual(
+                    [misfit(value, schema) for value in fitting], [None] * len(fitting)
+                )
                 self.assertTrue(all(misfit(value, schema) for value in others))
 
     def test_the_place_is_named_and_a_looping_schema_ends(self):
-        self.assertEqual(misfit({"a": [1, "x"]}, {"properties": {"a": {"items": {"type": "number"}}}}).path, "$.a[1]")
+        self.assertEqual(
+            misfit({"a": [1, "x"]}, {"properties": {"a": {"items": {"type": "number"}}}}).path,
+            "$.a[1]",
+        )
         self.assertIsNone(misfit(1, {"$ref": "#"}))
 
 
@@ -92,46 +108,80 @@ class AssemblyTest(unittest.TestCase):
     def test_any_cutting_and_interleaving_gives_the_same_turn(self):
         chance = random.Random(3)
         for _ in range(200):
-            calls = [(f"id{n}", f"tool_{n}", json.dumps({"k": any_value(chance)})) for n in range(chance.randrange(4))]
+            calls = [
+                (f"id{n}", f"tool_{n}", json.dumps({"k": any_value(chance)}))
+                for n in range(chance.randrange(4))
+            ]
             lanes = [[{"content": piece} for piece in cut_anywhere(chance, "héllo wörld")]]
             for index, (call_id, name, arguments) in enumerate(calls):
-                functions = [{"name": name}, *({"arguments": piece} for piece in cut_anywhere(chance, arguments))]
+                functions = [
+                    {"name": name},
+                    *({"arguments": piece} for piece in cut_anywhere(chance, arguments)),
+                ]
                 fragments = [{"index": index, "function": function} for function in functions]
                 fragments[0]["id"] = call_id
                 lanes.append([{"tool_calls": [fragment]} for fragment in fragments])
             deltas = [lane.pop(0) for lane in lanes]
             while lanes := [lane for lane in lanes if lane]:
                 deltas.append(chance.choice(lanes).pop(0))
-            [choice] = reply([{"choices": [{"index": 0, "delta": delta}]} for delta in deltas]).choices
+            [choice] = reply(
+                [{"choices": [{"index": 0, "delta": delta}]} for delta in deltas]
+            ).choices
             self.assertEqual(choice.text, "héllo wörld")
             self.assertEqual([(call.id, call.name, call.arguments) for call in choice.calls], calls)
 
     def test_skipping_chunks_that_differ_only_in_text_changes_nothing(self):
         chance, skipped = random.Random(4), 0
         oddities = [
-            {"id": "other"}, {"usage": {"prompt_tokens": 1}}, {"created": "1"}, {"error": {"message": "content"}},
-            {"choices": [{"index": 1, "delta": {"content": "b"}}]}, {"x": {"content": "a"}},
-            {"choices": [{"index": 0, "delta": {"content": "a", "role": "assistant"}, "finish_reason": "stop"}]},
-        ]  # fmt: skip
+            {"id": "other"},
+            {"usage": {"prompt_tokens": 1}},
+            {"created": "1"},
+            {"error": {"message": "content"}},
+            {"choices": [{"index": 1, "delta": {"content": "b"}}]},
+            {"x": {"content": "a"}},
+            {
+                "choices": [
+                    {
+                        "index": 0,
+                        "delta": {"content": "a", "role": "assistant"},
+                        "finish_reason": "stop",
+                    }
+                ]
+            },
+        ]
         for _ in range(100):
             events, odd = [], {}
             for _ in range(40):
                 odd = chance.choice([{}, {}, {}, *oddities]) if chance.random() < 0.1 else odd
-                content = chance.choice(["a", " é", '"\\', "", "\n", '"}}], "x": [{"y": {"z": "', 7, None])
+                content = chance.choice(
+                    ["a", " é", '"\\', "", "\n", '"}}], "x": [{"y": {"z": "', 7, None]
+                )
                 chunk = {"id": "c", "choices": [{"index": 0, "delta": {"content": content}}], **odd}
-                events.append(json.dumps(chunk).replace('\\"', '"') if chance.random() < 0.02 else chunk)
+                events.append(
+                    json.dumps(chunk).replace('\\"', '"') if chance.random() < 0.02 else chunk
+                )
             whole = reply(events)
             with mock.patch("llm_handshake.wire.reply.RUNS_FROM", 0):
                 quick = reply(events)
             skipped += len(whole.chunks) - len(quick.chunks)
-            self.assertEqual(*([(c.pieces, c.output_events, c.finishes) for c in r.choices] for r in (whole, quick)))
+            self.assertEqual(
+                *(
+                    [(c.pieces, c.output_events, c.finishes) for c in r.choices]
+                    for r in (whole, quick)
+                )
+            )
             self.assertEqual(*([(identity(f), f.event) for f in judge(r)] for r in (whole, quick)))
         self.assertGreater(skipped, 200)
 
     def test_usage_counts_reasoning_once_wherever_the_server_puts_it(self):
-        base = {"prompt_tokens": 10, "total_tokens": 50, "completion_tokens_details": {"reasoning_tokens": 30}}
+        base = {
+            "prompt_tokens": 10,
+            "total_tokens": 50,
+            "completion_tokens_details": {"reasoning_tokens": 30},
+        }
         for completion_tokens in (40, 10):
             self.assertEqual(
-                reply({"usage": {**base, "completion_tokens": completion_tokens}}).usage, Usage(10, 40, 0, 30)
+                reply({"usage": {**base, "completion_tokens": completion_tokens}}).usage,
+                Usage(10, 40, 0, 30),
             )
         self.assertIsNone(reply({"usage": {"prompt_tokens": 0, "completion_tokens": 0}}).usage)

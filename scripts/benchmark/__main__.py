@@ -35,11 +35,37 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python scripts/benchmark", description=__doc__)
     add = parser.add_argument
     add("--only", action="append", choices=list(ROWS), help="measure only this; may be repeated")
-    add("--skip", action="append", choices=list(ROWS), default=[], help="leave this out; may be repeated")
-    add("--runs", type=int, default=3, metavar="N", help="runs behind each median (default: 3; start-up: 7 times N)")
-    add("--llmprobe", default=shutil.which("llmprobe"), metavar="PATH", help="its executable (default: from PATH)")
-    add("--octest", metavar="COMMAND", help="a command that runs it, with {base_url} and {model} to be filled in")
-    add("--openai-python", default=sys.executable, metavar="PATH", help="a Python that has openai (default: this one)")
+    add(
+        "--skip",
+        action="append",
+        choices=list(ROWS),
+        default=[],
+        help="leave this out; may be repeated",
+    )
+    add(
+        "--runs",
+        type=int,
+        default=3,
+        metavar="N",
+        help="runs behind each median (default: 3; start-up: 7 times N)",
+    )
+    add(
+        "--llmprobe",
+        default=shutil.which("llmprobe"),
+        metavar="PATH",
+        help="its executable (default: from PATH)",
+    )
+    add(
+        "--octest",
+        metavar="COMMAND",
+        help="a command that runs it, with {base_url} and {model} to be filled in",
+    )
+    add(
+        "--openai-python",
+        default=sys.executable,
+        metavar="PATH",
+        help="a Python that has openai (default: this one)",
+    )
     args = parser.parse_args()
     if args.runs < 1:
         parser.error("--runs must be at least 1")
@@ -48,12 +74,21 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     args = parse_arguments()
-    load = f", load average {os.getloadavg()[0]:.1f} at the start" if hasattr(os, "getloadavg") else ""
+    load = (
+        f", load average {os.getloadavg()[0]:.1f} at the start" if hasattr(os, "getloadavg") else ""
+    )
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     rows: list[Row] = []
     with tempfile.TemporaryDirectory() as folder:
         lab = Lab(Path(folder), args)
-        run([sys.executable, ROOT / "scripts" / "build_zipapp.py", "--output", lab.folder / "app.pyz"])
+        run(
+            [
+                sys.executable,
+                ROOT / "scripts" / "build_zipapp.py",
+                "--output",
+                lab.folder / "app.pyz",
+            ]
+        )
         for name in (name for name in args.only or ROWS if name not in args.skip):
             print(f"measuring {name}", file=sys.stderr)
             try:
@@ -64,8 +99,12 @@ def main() -> int:
     print("| Measure | Target | Result | Outcome |\n| --- | --- | --- | --- |")
     for row in rows:
         print(f"| {row.measure} | {row.target} | {row.result} | {_OUTCOMES[row.met]} |")
-    print(f"\n- Python {platform.python_version()} on {platform.system()} {platform.machine()}, {cores} cores{load}.")
-    print(f"- By default a time is the median of {args.runs} whole processes: the zipapp, in an empty venv.")
+    print(
+        f"\n- Python {platform.python_version()} on {platform.system()} {platform.machine()}, {cores} cores{load}."
+    )
+    print(
+        f"- By default a time is the median of {args.runs} whole processes: the zipapp, in an empty venv."
+    )
     for note in lab.notes:
         print(f"- {note}")
     return int(any(row.met is False for row in rows))

@@ -18,7 +18,18 @@ sys.path.insert(0, str(ROOT / "src"))
 
 from llm_handshake.mock import MockServer  # noqa: E402
 
-__all__ = ["MODEL", "ROOT", "VERDICT", "Failed", "Lab", "MockServer", "Row", "aimed_at", "medians", "run"]
+__all__ = [
+    "MODEL",
+    "ROOT",
+    "VERDICT",
+    "Failed",
+    "Lab",
+    "MockServer",
+    "Row",
+    "aimed_at",
+    "medians",
+    "run",
+]
 
 MODEL = "mock-chat"
 VERDICT = (0, 1)  # the exit codes of a run that reached one
@@ -62,13 +73,20 @@ def aimed_at(base_url: str, model: str = MODEL) -> list[str]:
 
 def run(command: Command, codes: Collection[int] = (0,), home: Path | None = None) -> Ran:
     """`home` is both the working and the home directory, for a peer that keeps files."""
-    env = {name: os.environ[name] for name in _PASSED_ON if name in os.environ} | {"PYTHONPATH": str(ROOT / "src")}
+    env = {name: os.environ[name] for name in _PASSED_ON if name in os.environ} | {
+        "PYTHONPATH": str(ROOT / "src")
+    }
     if home:
         env |= {"HOME": str(home), "USERPROFILE": str(home)}
     started = time.perf_counter()
     try:
         done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, env=env, cwd=home, timeout=_DEADLINE
+            command,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            env=env,
+            cwd=home,
+            timeout=_DEADLINE,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise Failed(f"{Path(command[0]).name}: {type(error).__name__}") from None

@@ -21,15 +21,25 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (2**20 if sys.pla
 
 def start_up(lab: Lab) -> Iterator[Row]:
     runs = 7 * lab.options.runs
-    bare, *times = medians([[lab.python, "-I", "-c", ""], [*lab.zipapp, "--help"], [*lab.zipapp, "demo"]], runs)
+    bare, *times = medians(
+        [[lab.python, "-I", "-c", ""], [*lab.zipapp, "--help"], [*lab.zipapp, "demo"]], runs
+    )
     lab.notes.append(f"Start-up times are medians of {runs}.")
     for (command, most), seconds in zip((("--help", 5), ("demo", 25)), times, strict=True):
         result = f"{seconds / bare:.1f}x ({seconds * 1000:.0f} ms and {bare * 1000:.1f} ms)"
-        yield Row(f"`{command}` from the zipapp", f"within {most}x `python -I -c ''`", result, seconds <= most * bare)
+        yield Row(
+            f"`{command}` from the zipapp",
+            f"within {most}x `python -I -c ''`",
+            result,
+            seconds <= most * bare,
+        )
 
 
 def scaling(lab: Lab) -> Iterator[Row]:
-    demo = run([*lab.zipapp, "demo", "--broken", "--probes", "all", "--evidence", "--format", "json"], VERDICT).output
+    demo = run(
+        [*lab.zipapp, "demo", "--broken", "--probes", "all", "--evidence", "--format", "json"],
+        VERDICT,
+    ).output
     reports = [_report(lab.folder, json.loads(demo), times) for times in (1, 10)]
     captures = [_capture(lab.folder, _USUAL_EVENTS * times) for times in (1, 10)]
     lab.notes.append(
@@ -45,17 +55,26 @@ def scaling(lab: Lab) -> Iterator[Row]:
     for name, arguments in cases.items():
         commands = [[*lab.zipapp, *words] for words in arguments]
         usual, large = medians(commands, lab.options.runs)
-        result, met = f"{large / usual:.1f}x ({usual * 1000:.0f} ms and {large * 1000:.0f} ms)", large <= 12 * usual
+        result, met = (
+            f"{large / usual:.1f}x ({usual * 1000:.0f} ms and {large * 1000:.0f} ms)",
+            large <= 12 * usual,
+        )
         if sys.platform == "win32":
             result += "; memory not measured"
         else:
             mebibytes = float(run([lab.python, "-I", "-c", _PEAK, *commands[1]]).output)
             result, met = f"{result}; {mebibytes:.0f} MiB", met and mebibytes < 100
-        yield Row(f"`{name}` on 10x the usual input", "at most 12x the time; under 100 MiB", result, met)
+        yield Row(
+            f"`{name}` on 10x the usual input", "at most 12x the time; under 100 MiB", result, met
+        )
 
 
 def _report(folder: Path, report: dict, times: int) -> Path:
-    results = [{**one, "probe": f"{one['probe']}-{copy}"} for copy in range(times) for one in report["results"]]
+    results = [
+        {**one, "probe": f"{one['probe']}-{copy}"}
+        for copy in range(times)
+        for one in report["results"]
+    ]
     path = folder / f"report-{times}.json"
     path.write_text(json.dumps({**report, "results": results}, indent=2))
     return path
@@ -63,5 +82,7 @@ def _report(folder: Path, report: dict, times: int) -> Path:
 
 def _capture(folder: Path, events: int) -> Path:
     path = folder / f"stream-{events}.txt"
-    path.write_bytes(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n" + b"".join(events_of(events)))
+    path.write_bytes(
+        b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n" + b"".join(events_of(events))
+    )
     return path

@@ -33,12 +33,28 @@ print(time.perf_counter() - started, events + 1)
 
 def events_of(count: int) -> list[bytes]:
     """A correct chat stream of that many events, [DONE] among them."""
-    deltas = [{"role": "assistant", "content": ""}, *({"content": f" {n}"} for n in range(count - 3)), {}]
-    head = {"id": "chatcmpl-benchmark", "object": "chat.completion.chunk", "created": 1_800_000_000, "model": MODEL}
+    deltas = [
+        {"role": "assistant", "content": ""},
+        *({"content": f" {n}"} for n in range(count - 3)),
+        {},
+    ]
+    head = {
+        "id": "chatcmpl-benchmark",
+        "object": "chat.completion.chunk",
+        "created": 1_800_000_000,
+        "model": MODEL,
+    }
     chunks = (
         {
             **head,
-            "choices": [{"index": 0, "delta": delta, "logprobs": None, "finish_reason": None if delta else "stop"}],
+            "choices": [
+                {
+                    "index": 0,
+                    "delta": delta,
+                    "logprobs": None,
+                    "finish_reason": None if delta else "stop",
+                }
+            ],
         }
         for delta in deltas
     )
@@ -52,7 +68,9 @@ def stream(lab: Lab) -> Iterator[Row]:
         check = ["check", *aimed_at(base_url), "--probes", "stream", "--format", "json"]
         ways = {
             "the Python API": lambda: _inside([lab.python, "-c", _OURS, base_url]),
-            "the CLI, start-up included": lambda: _whole([lab.python, "-m", "llm_handshake", *check]),
+            "the CLI, start-up included": lambda: _whole(
+                [lab.python, "-m", "llm_handshake", *check]
+            ),
             "the zipapp, start-up included": lambda: _whole([*lab.zipapp, *check]),
         }
         if peer:
@@ -61,20 +79,31 @@ def stream(lab: Lab) -> Iterator[Row]:
     rates = {name: EVENTS / statistics.median(times[name] for times in rounds) for name in ways}
     theirs = rates.pop("openai", None)
     for name, rate in rates.items():
-        result = f"{rate / theirs:.1f}x ({rate:,.0f} and {theirs:,.0f})" if theirs else f"{rate:,.0f} events a second"
+        result = (
+            f"{rate / theirs:.1f}x ({rate:,.0f} and {theirs:,.0f})"
+            if theirs
+            else f"{rate:,.0f} events a second"
+        )
         measure = f"A {EVENTS:,}-event stream, parsed and judged, through {name}"
         yield Row(
-            measure, "at least 3x openai-python's events a second", result, rate >= 3 * theirs if theirs else None
+            measure,
+            "at least 3x openai-python's events a second",
+            result,
+            rate >= 3 * theirs if theirs else None,
         )
 
 
 def _openai_version(lab: Lab) -> str:
     try:
-        version = run([lab.options.openai_python, "-c", "import openai; print(openai.__version__)"]).output.strip()
+        version = run(
+            [lab.options.openai_python, "-c", "import openai; print(openai.__version__)"]
+        ).output.strip()
     except Failed:
         lab.notes.append("openai-python was not found; see `--openai-python`.")
         return ""
-    lab.notes.append(f"openai-python {version} only iterates over the stream, and its start-up is never counted.")
+    lab.notes.append(
+        f"openai-python {version} only iterates over the stream, and its start-up is never counted."
+    )
     return version
 
 
@@ -85,8 +114,12 @@ def _inside(command: list[str]) -> float:
 
 
 def _whole(command: list[str]) -> float:
-    seconds, output = run(command, VERDICT)  # so long a stream is rightly found to ignore the token limit
-    _check_count(sum(count for _, count in json.loads(output)["results"][0]["requests"][0]["timeline"]))
+    seconds, output = run(
+        command, VERDICT
+    )  # so long a stream is rightly found to ignore the token limit
+    _check_count(
+        sum(count for _, count in json.loads(output)["results"][0]["requests"][0]["timeline"])
+    )
     return seconds
 
 
@@ -98,7 +131,9 @@ def _check_count(events: int) -> None:
 @contextmanager
 def _serving(events: list[bytes]) -> Iterator[str]:
     head = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\nConnection: close\r\n"
-    reply = head + b"\r\n" + b"".join(b"%x\r\n%b\r\n" % (len(event), event) for event in [*events, b""])
+    reply = (
+        head + b"\r\n" + b"".join(b"%x\r\n%b\r\n" % (len(event), event) for event in [*events, b""])
+    )
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:

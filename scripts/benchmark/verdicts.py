@@ -27,7 +27,15 @@ def all_probes(lab: Lab) -> Iterator[Row]:
     if llmprobe := lab.options.llmprobe:
         version = run([llmprobe, "--version"], home=lab.folder).output.split()[-1]
         lab.notes.append(f"llmprobe {version} ran once, with `--full --no-bench --no-save`.")
-        command = [llmprobe, "{base_url}", "--model", "{model}", "--full", "--no-bench", "--no-save"]
+        command = [
+            llmprobe,
+            "{base_url}",
+            "--model",
+            "{model}",
+            "--full",
+            "--no-bench",
+            "--no-save",
+        ]
         theirs, said = _peer(lab, command)
         yield Row(_ALL, target, f"{theirs / ours:.1f}x (llmprobe: {said})", theirs / ours >= 7)
     else:
@@ -44,8 +52,12 @@ def all_probes(lab: Lab) -> Iterator[Row]:
 
 def _peer(lab: Lab, template: list[str]) -> tuple[float, str]:
     with MockServer(delay=_DELAY) as mock:
-        program, *words = (word.replace("{base_url}", mock.base_url).replace("{model}", MODEL) for word in template)
-        seconds = run([os.path.abspath(shutil.which(program) or program), *words], _ANY_EXIT, lab.folder).seconds
+        program, *words = (
+            word.replace("{base_url}", mock.base_url).replace("{model}", MODEL) for word in template
+        )
+        seconds = run(
+            [os.path.abspath(shutil.which(program) or program), *words], _ANY_EXIT, lab.folder
+        ).seconds
     if not mock.requests:
         raise Failed(f"{os.path.basename(program)} sent the mock nothing")
     return seconds, f"{seconds:.1f} s for {len(mock.requests)} requests"
@@ -67,10 +79,19 @@ def llama(lab: Lab) -> Iterator[Row]:
         yield Row(measure, target, "`LLM_HANDSHAKE_LIVE` has no `llama-tools`", None)
         return
     aim = aimed_at(server["base_url"], server["model"])
-    seconds, output = run([*lab.zipapp, "check", *aim, "--probes", "all", "--format", "json"], VERDICT)
+    seconds, output = run(
+        [*lab.zipapp, "check", *aim, "--probes", "all", "--format", "json"], VERDICT
+    )
     report = json.loads(output)
     findings = (finding for result in report["results"] for finding in result["findings"])
-    if stop := next((f["code"] for f in findings if f["cause"] == "setup" and f["severity"] == "fail"), None):
+    if stop := next(
+        (f["code"] for f in findings if f["cause"] == "setup" and f["severity"] == "fail"), None
+    ):
         raise Failed(f"the run stopped early, after {stop}")
     lab.notes.append(f"The real server, {server.get('version', 'llama-server')}, was checked once.")
-    yield Row(measure, target, f"{seconds:.1f} s for {report['totals']['requests']} requests", seconds < 90)
+    yield Row(
+        measure,
+        target,
+        f"{seconds:.1f} s for {report['totals']['requests']} requests",
+        seconds < 90,
+    )

@@ -36,24 +36,37 @@ def measure(faults: list[Fault], prove_mock: bool) -> Json:
     sdks.install()
     # Before the drivers start, so that they cannot upset the rules that go by timing.
     with ThreadPoolExecutor(3) as pool:
-        found = dict(zip((fault.name for fault in faults), pool.map(findings_of, faults), strict=True))
+        found = dict(
+            zip((fault.name for fault in faults), pool.map(findings_of, faults), strict=True)
+        )
     say(f"checked {len(faults)} faults; running the SDKs")
 
     def column(measurer: Measurer) -> Json:
         if prove_mock:
-            say(f"{measurer.driver.client} completes its {measurer.complete_all()} scenarios on the healthy mock")
+            say(
+                f"{measurer.driver.client} completes its {measurer.complete_all()} scenarios on the healthy mock"
+            )
         return {fault.name: measurer.cells(fault, found[fault.name]) for fault in faults}
 
     with ThreadPoolExecutor(len(CLIENTS)) as pool, ExitStack() as stack:
-        measurers = [Measurer(stack.enter_context(closing(sdks.Driver(client)))) for client in CLIENTS]
+        measurers = [
+            Measurer(stack.enter_context(closing(sdks.Driver(client)))) for client in CLIENTS
+        ]
         columns = list(pool.map(column, measurers))
-    return {fault.name: row_of(fault, found[fault.name], [cells[fault.name] for cells in columns]) for fault in faults}
+    return {
+        fault.name: row_of(fault, found[fault.name], [cells[fault.name] for cells in columns])
+        for fault in faults
+    }
 
 
 def write(rows: Json) -> None:
-    lines = (f"{json.dumps(name)}:{json.dumps(row, separators=(',', ':'))}" for name, row in rows.items())
+    lines = (
+        f"{json.dumps(name)}:{json.dumps(row, separators=(',', ':'))}" for name, row in rows.items()
+    )
     DATA.write_text("{\n" + ",\n".join(lines) + "\n}\n")
-    summary = {client: {"version": SDKS[client][1], "apis": Table(rows).apis(client)} for client in CLIENTS}
+    summary = {
+        client: {"version": SDKS[client][1], "apis": Table(rows).apis(client)} for client in CLIENTS
+    }
     SUMMARY.write_text(json.dumps(summary) + "\n")
     PAGE.write_text(page.render(rows), encoding="utf-8")
 
@@ -64,7 +77,9 @@ def choose(args: argparse.Namespace, faults: dict[str, Fault], rows: Json) -> li
     names = set()
     for pattern in args.faults:
         if not (matching := [name for name in faults if fnmatchcase(name, pattern)]):
-            raise Failure(f"no fault matches {pattern}; see llm-handshake mock-server --list-faults")
+            raise Failure(
+                f"no fault matches {pattern}; see llm-handshake mock-server --list-faults"
+            )
         names.update(matching)
     if args.stale:
         names.update(name for name, fault in faults.items() if page.is_stale(fault, rows))
@@ -73,8 +88,12 @@ def choose(args: argparse.Namespace, faults: dict[str, Fault], rows: Json) -> li
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="measure_clients", description=__doc__)
-    parser.add_argument("faults", nargs="*", metavar="FAULT", help="measure only these; * is a wildcard")
-    parser.add_argument("--stale", action="store_true", help="measure only faults that are new or have other codes")
+    parser.add_argument(
+        "faults", nargs="*", metavar="FAULT", help="measure only these; * is a wildcard"
+    )
+    parser.add_argument(
+        "--stale", action="store_true", help="measure only faults that are new or have other codes"
+    )
     args = parser.parse_args()
     began, faults, rows = time.monotonic(), catalogue(), json.loads(DATA.read_text())
     try:

@@ -18,7 +18,13 @@ Found = dict[str, dict[Place, Finding]]  # by step
 _WORST_FIRST = ("raises", "wrong", "ok")
 _BASIC_ROUTES = ("/chat/completions", "/models")
 # The SDKs take other paths through their code for several calls, for a streamed schema and for errors.
-_BASIC_PROBES = ("core", "tool-parallel-stream", "unicode-stream", "invalid-request", "unknown-model")
+_BASIC_PROBES = (
+    "core",
+    "tool-parallel-stream",
+    "unicode-stream",
+    "invalid-request",
+    "unknown-model",
+)
 
 
 def findings_of(fault: Fault) -> Found:
@@ -28,7 +34,10 @@ def findings_of(fault: Fault) -> Found:
         say(f"warning: {fault.name} raised {sorted(codes)}, not {sorted(fault.codes)}")
     if any(map(fault.covers, _BASIC_ROUTES)):
         basic = run_check(fault, _BASIC_PROBES)
-        found = {**{step: places for step, places in basic.items() if places or not fault.codes}, **found}
+        found = {
+            **{step: places for step, places in basic.items() if places or not fault.codes},
+            **found,
+        }
     return found
 
 
@@ -43,7 +52,9 @@ class Measurer:
         if scenario not in self._healthy:
             self._healthy[scenario] = trial = run_scenario(self.driver, scenario, ())
             if problem := _problem(scenario, trial):
-                raise Failure(f"{self.driver.client} fails on the healthy mock: {problem}\n{scenario}")
+                raise Failure(
+                    f"{self.driver.client} fails on the healthy mock: {problem}\n{scenario}"
+                )
         return self._healthy[scenario]
 
     def complete_all(self) -> int:
@@ -57,10 +68,14 @@ class Measurer:
         cells = {}
         for step, places in found.items():
             against = [
-                finding for finding in places.values() if finding.cause != "model" and finding.severity != "note"
+                finding
+                for finding in places.values()
+                if finding.cause != "model" and finding.severity != "note"
             ]
             outcomes = []
-            for scenario in by_step().get(step, ()):  # a full plan leaves out the knocks of the route map
+            for scenario in by_step().get(
+                step, ()
+            ):  # a full plan leaves out the knocks of the route map
                 healthy = self.healthy(scenario)
                 if healthy.answer.get("unsupported"):
                     continue
@@ -82,12 +97,18 @@ def _problem(scenario: Scenario, trial: Trial) -> str:
         return ""
     replies = [traffic.reply(scenario.api) for traffic in trial.traffic]
     error = trial.answer.get("error")
-    if error and not (len(replies) == 1 and replies[0].refused and error["status"] == replies[0].status):
+    if error and not (
+        len(replies) == 1 and replies[0].refused and error["status"] == replies[0].status
+    ):
         return str(error)
     for turn, reply in zip(trial.answer["turns"], replies, strict=False):
         for choice in reply.choices[:1]:
             names = [call["name"] for call in turn.get("calls", ())]
-            if (turn["text"] or "") != choice.text or choice.finish != "length" and len(names) != len(choice.calls):
+            if (
+                (turn["text"] or "") != choice.text
+                or choice.finish != "length"
+                and len(names) != len(choice.calls)
+            ):
                 return f"it got {turn}"
     return outcome(trial.answer, trial.answer, replies, ())[1]
 

@@ -24,12 +24,15 @@ _NOISE = (
     (r"\b(line|column|char|position) \d{2,}", r"\1 N"),
     (r"(?s)(Error code: \d+) - .*", rf"\1 - {_SERVER_MESSAGE}"),
     # What follows these is a dump of the reply, a traceback or a link.
-    (r"(?s)\s*(\[type=|Traceback|Text: |Value: |received_args=|Original exception|- CompletionUsage|Got: ).*", ""),
+    (
+        r"(?s)\s*(\[type=|Traceback|Text: |Value: |received_args=|Original exception|- CompletionUsage|Got: ).*",
+        "",
+    ),
     (r'(?s)\[\s*\{.*?"message": "((?:[^"\\]|\\.)*)".*', r"\1"),  # Zod's first issue
     (r"(?s)(Input should be|Invalid input: expected) \\?['\"].*", r"\1 <the constant>"),
     (r"\blitellm\.\w+: ", ""),
     (r"\s+", " "),
-)  # fmt: skip
+)
 
 
 def fingerprint(exchanges: Iterable[bytes]) -> bytes:
@@ -38,12 +41,16 @@ def fingerprint(exchanges: Iterable[bytes]) -> bytes:
     for exchange in exchanges:
         seen: dict[bytes, int] = {}
         numbered.append(
-            _VOLATILE.sub(lambda match, seen=seen: b"<%d>" % seen.setdefault(match[0], len(seen)), exchange)
+            _VOLATILE.sub(
+                lambda match, seen=seen: b"<%d>" % seen.setdefault(match[0], len(seen)), exchange
+            )
         )
     return b"\n".join(numbered)
 
 
-def outcome(answer: Json | None, healthy: Json, replies: Sequence[Reply], findings: Collection[Finding]) -> Cell:
+def outcome(
+    answer: Json | None, healthy: Json, replies: Sequence[Reply], findings: Collection[Finding]
+) -> Cell:
     """`replies` are what the SDK was sent, and `findings` what `check` holds against the server for that request."""
     if answer is None:
         return "wrong", "it waits for ever"
@@ -51,7 +58,9 @@ def outcome(answer: Json | None, healthy: Json, replies: Sequence[Reply], findin
         return _refusal_outcome(answer.get("error"), healthy["error"], replies[-1], findings)
     sent_ids = {identity for reply in replies for identity in _call_ids(reply)}
     for got, expected, reply in zip(answer["turns"], healthy["turns"], replies, strict=False):
-        if difference := next(_differences(got, _acceptable(expected, reply, findings), sent_ids), None):
+        if difference := next(
+            _differences(got, _acceptable(expected, reply, findings), sent_ids), None
+        ):
             return "wrong", difference
     if "error" in answer:
         later = " (on the second turn)" if answer["turns"] else ""
@@ -59,7 +68,9 @@ def outcome(answer: Json | None, healthy: Json, replies: Sequence[Reply], findin
     return OK
 
 
-def _refusal_outcome(error: Json | None, healthy: Json, reply: Reply, findings: Collection[Finding]) -> Cell:
+def _refusal_outcome(
+    error: Json | None, healthy: Json, reply: Reply, findings: Collection[Finding]
+) -> Cell:
     """The request deserves an error: the right kind should reach the caller, with the server's words."""
     if error is None:  # a lenient server harms no client, unless its answer is to another question
         lenient = reply.answered and not any(finding.any_client for finding in findings)
@@ -67,8 +78,13 @@ def _refusal_outcome(error: Json | None, healthy: Json, reply: Reply, findings: 
     if not isinstance(error.get("status"), int):
         return "raises", _exception(error, reply)
     if findings and _kind(error["status"]) != _kind(healthy["status"]):
-        return "wrong", f"the error is {error['type']} with status {error['status']}, not {_kind(healthy['status'])}"
-    if not any(_words(message)[:24] in _words(error["message"]) for message in _server_messages(reply)):
+        return (
+            "wrong",
+            f"the error is {error['type']} with status {error['status']}, not {_kind(healthy['status'])}",
+        )
+    if not any(
+        _words(message)[:24] in _words(error["message"]) for message in _server_messages(reply)
+    ):
         return "wrong", "the exception's message lacks the server's reason"
     return OK
 
@@ -114,7 +130,9 @@ def _call_ids(reply: Reply) -> Iterator[str]:
         yield from (identity for call in choice.calls for identity in call.ids)
 
 
-def _acceptable(expected: Json, reply: Reply, findings: Collection[Finding]) -> dict[str, list[Any]]:
+def _acceptable(
+    expected: Json, reply: Reply, findings: Collection[Finding]
+) -> dict[str, list[Any]]:
     """For each datum the healthy value, then any other that is right for this reply."""
     acceptable = {name: [value] for name, value in expected.items()}
     sent = _as_sent(reply)
@@ -122,28 +140,48 @@ def _acceptable(expected: Json, reply: Reply, findings: Collection[Finding]) -> 
         for name, value in sent.items():
             acceptable.setdefault(name, []).append(value)
     acceptable["usage"] = _acceptable_usage(expected.get("usage") or [], sent["usage"], findings)
-    return {name: values for name, values in acceptable.items() if expected.get(name) is not None or name == "text"}
+    return {
+        name: values
+        for name, values in acceptable.items()
+        if expected.get(name) is not None or name == "text"
+    }
 
 
-def _acceptable_usage(healthy: list[Any], sent: list[Any], findings: Collection[Finding]) -> list[list[Any]]:
+def _acceptable_usage(
+    healthy: list[Any], sent: list[Any], findings: Collection[Finding]
+) -> list[list[Any]]:
     """The server's own counts will do, unless they are the fault or show lost input. None stands for any count."""
     strict = [None if given is None else count for count, given in zip(healthy, sent, strict=False)]
     if any("usage" in finding.code + finding.path for finding in findings):
         return [strict]
-    return [strict, [*strict[:1], *sent[1:]] if any(finding.any_client for finding in findings) else sent]
+    return [
+        strict,
+        [*strict[:1], *sent[1:]] if any(finding.any_client for finding in findings) else sent,
+    ]
 
 
 def _as_sent(reply: Reply) -> Json:
     usage = as_object(reply.reported_usage)
-    names = ("input_tokens", "output_tokens") if "input_tokens" in usage else ("prompt_tokens", "completion_tokens")
+    names = (
+        ("input_tokens", "output_tokens")
+        if "input_tokens" in usage
+        else ("prompt_tokens", "completion_tokens")
+    )
     counted = names[:1] if reply.api == "embeddings" else (*names, "total_tokens")
     sent: Json = {"usage": [usage.get(name) for name in counted]}
     if reply.api in ("models", "model"):
-        sent["models"] = [entry.get("id") for entry in as_objects(reply.body.get("data")) or [reply.body]]
+        sent["models"] = [
+            entry.get("id") for entry in as_objects(reply.body.get("data")) or [reply.body]
+        ]
     if reply.api == "responses":
-        sent |= _response_as_sent(as_object(reply.chunks[-1][1].get("response")) if reply.chunks else reply.body)
+        sent |= _response_as_sent(
+            as_object(reply.chunks[-1][1].get("response")) if reply.chunks else reply.body
+        )
     for choice in reply.choices[:1]:
-        calls = [{"name": call.name, "arguments": loads_or_none(call.arguments.encode())} for call in choice.calls]
+        calls = [
+            {"name": call.name, "arguments": loads_or_none(call.arguments.encode())}
+            for call in choice.calls
+        ]
         sent |= {"text": choice.text, "shown": choice.text, "finish": choice.finish, "calls": calls}
         sent["parsed"] = loads_or_none(choice.text.encode(errors="replace"))
     return sent
@@ -151,7 +189,12 @@ def _as_sent(reply: Reply) -> Json:
 
 def _response_as_sent(response: Json) -> Json:
     items = as_objects(response.get("output"))
-    parts = (part for item in items if item.get("type") == "message" for part in as_objects(item.get("content")))
+    parts = (
+        part
+        for item in items
+        if item.get("type") == "message"
+        for part in as_objects(item.get("content"))
+    )
     text = "".join(as_text(part.get("text")) for part in parts)
     calls = [
         {"name": item.get("name"), "arguments": loads_or_none(as_text(item.get("arguments")))}
@@ -185,37 +228,52 @@ def _id_differences(ids: list[Any], sent: set[str]) -> Iterator[str]:
 def _calls(got: list[Json], expected: list[Json]) -> str:
     if len(got) != len(expected):
         fewer = "the tool call is lost" if not got else "tool calls are merged or lost"
-        return fewer if len(got) < len(expected) else "there are more tool calls than there should be"
+        return (
+            fewer if len(got) < len(expected) else "there are more tool calls than there should be"
+        )
     for call, wanted in zip(got, expected, strict=True):
         name = as_text(call.get("name"))
         if name != wanted["name"]:
             doubled = name.startswith(wanted["name"] * 2)
-            return "the function's name is " + ("repeated" if doubled else "wrong" if name else "missing")
+            return "the function's name is " + (
+                "repeated" if doubled else "wrong" if name else "missing"
+            )
         if call.get("arguments") != wanted.get("arguments"):
-            return "the tool call's arguments " + ("are invalid" if call.get("invalid") else "are wrong")
+            return "the tool call's arguments " + (
+                "are invalid" if call.get("invalid") else "are wrong"
+            )
     return ""
 
 
 def _text(got: Any, expected: str | None) -> str:
     if (got or "") == (expected or ""):
         return ""
-    return "the text is " + ("lost" if not got else "not what it should be" if isinstance(got, str) else "not a string")
+    return "the text is " + (
+        "lost" if not got else "not what it should be" if isinstance(got, str) else "not a string"
+    )
 
 
 def _role(got: Any, expected: str) -> str:
     if got == expected:
         return ""
-    return "the role is " + (f'"{expected * 2}..."' if as_text(got).startswith(expected * 2) else json.dumps(got))
+    return "the role is " + (
+        f'"{expected * 2}..."' if as_text(got).startswith(expected * 2) else json.dumps(got)
+    )
 
 
 def _finish(got: Any, expected: str) -> str:
-    return "" if got == expected else f'the finish reason is {json.dumps(got)[:24]}, not "{expected}"'
+    return (
+        "" if got == expected else f'the finish reason is {json.dumps(got)[:24]}, not "{expected}"'
+    )
 
 
 def _vectors(got: list[Any], expected: list[list[float]]) -> str:
     if len(got) != len(expected):
         return "there is not one vector for each input"
-    if not all(isinstance(vector, list) and all(isinstance(x, (int, float)) for x in vector) for vector in got):
+    if not all(
+        isinstance(vector, list) and all(isinstance(x, (int, float)) for x in vector)
+        for vector in got
+    ):
         return "an embedding is not a list of numbers"
     if list(map(len, got)) != list(map(len, expected)):
         return "the vectors have the wrong length"
@@ -228,9 +286,15 @@ def _same_direction(one: list[float], other: list[float]) -> bool:
 
 
 def _usage(got: list[Any] | None, expected: list[Any]) -> str:
-    for name, count, wanted in zip(("input", "output", "total"), got or [None] * 3, expected, strict=False):
+    for name, count, wanted in zip(
+        ("input", "output", "total"), got or [None] * 3, expected, strict=False
+    ):
         if wanted is not None and count != wanted:
-            wrong = "part of the input is lost or miscounted" if name == "input" else f"the {name} token count is wrong"
+            wrong = (
+                "part of the input is lost or miscounted"
+                if name == "input"
+                else f"the {name} token count is wrong"
+            )
             return wrong if got else "the token counts are lost"
     return ""
 

@@ -20,7 +20,14 @@ def render(rows: Json) -> str:
     broken = [cells for cells in measured.values() if _harmed(cells)]
     topics = dict.fromkeys(faults[name].topic for name in measured)
     sections = (
-        _section(topic, {faults[name]: cells for name, cells in measured.items() if faults[name].topic == topic})
+        _section(
+            topic,
+            {
+                faults[name]: cells
+                for name, cells in measured.items()
+                if faults[name].topic == topic
+            },
+        )
         for topic in topics
     )
     return Template(Path(__file__).with_name("page.md").read_text(encoding="utf-8")).substitute(
@@ -45,7 +52,10 @@ def _harmed(cells: Cells) -> list[str]:
 
 def _totals(measured: list[Cells]) -> str:
     kinds = ("raises", "wrong", "ok", "not measured")
-    counts = {client: Counter(cells.get(client, kinds[-1:])[0] for cells in measured) for client in CLIENTS}
+    counts = {
+        client: Counter(cells.get(client, kinds[-1:])[0] for cells in measured)
+        for client in CLIENTS
+    }
     rows = [[client, *(str(counts[client][kind]) for kind in kinds)] for client in CLIENTS]
     return "\n".join(table([["Client", *kinds], *rows]))
 
@@ -59,7 +69,10 @@ def _section(topic: str, measured: dict[Fault, Cells]) -> str:
         ]
         for fault, cells in measured.items()
     ]
-    lines = ("| " + " | ".join(row) + " |" for row in [["Fault", "Findings", "Clients"], ["---"] * 3, *rows])
+    lines = (
+        "| " + " | ".join(row) + " |"
+        for row in [["Fault", "Findings", "Clients"], ["---"] * 3, *rows]
+    )
     return f"### {topic.replace('_', ' ').capitalize()}\n\n" + "\n".join(lines)
 
 
@@ -70,8 +83,14 @@ def _effects(cells: Cells) -> str:
     lines = []
     for (outcome, detail), clients in sorted(alike.items(), key=lambda item: item[0][0] == "ok"):
         message = code(detail).replace("|", "\\|")  # a pipe ends a cell even inside a code span
-        said = {"raises": f"**raises** {message}", "wrong": f"**wrong**, {escape(detail)}", "ok": "ok"}[outcome]
-        lines.append(f"{'all five' if len(clients) == len(CLIENTS) else ', '.join(clients)}: {said}")
+        said = {
+            "raises": f"**raises** {message}",
+            "wrong": f"**wrong**, {escape(detail)}",
+            "ok": "ok",
+        }[outcome]
+        lines.append(
+            f"{'all five' if len(clients) == len(CLIENTS) else ', '.join(clients)}: {said}"
+        )
     return "<br>".join(lines) or "not measured"
 
 

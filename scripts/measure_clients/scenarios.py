@@ -30,11 +30,20 @@ class Scenario(NamedTuple):
 
 
 def config_for(url: str, probes: Iterable[str], timeout: float = 20.0) -> Config:
-    media = {kind: model for kind, model in MODELS.items() if kind not in ("chat", "embedding", "rerank")}
+    media = {
+        kind: model for kind, model in MODELS.items() if kind not in ("chat", "embedding", "rerank")
+    }
     return Config(
-        base_url=url, api_key=KEY, probes=tuple(probes), allow_inference=True, timeout=timeout, model=MODELS["chat"],
-        embedding_model=MODELS["embedding"], rerank_model=MODELS["rerank"], media_models=media,
-    )  # fmt: skip
+        base_url=url,
+        api_key=KEY,
+        probes=tuple(probes),
+        allow_inference=True,
+        timeout=timeout,
+        model=MODELS["chat"],
+        embedding_model=MODELS["embedding"],
+        rerank_model=MODELS["rerank"],
+        media_models=media,
+    )
 
 
 @cache
@@ -55,7 +64,12 @@ def _scenarios(one: Planned, planned: dict[str, Planned]) -> list[Scenario]:
     request = one.request
     api = "models" if request.route == "/models" else one.step.api
     body = loads_or_none(request.body or b"{}")
-    if api not in _APIS or body is None or one.step.after or one.step.model not in (None, "chat", "embedding"):
+    if (
+        api not in _APIS
+        or body is None
+        or one.step.after
+        or one.step.model not in (None, "chat", "embedding")
+    ):
         return []
     scenario = Scenario(api, request.route, json.dumps(body), request.key or KEY)
     if api != "embeddings":
@@ -67,4 +81,6 @@ def _scenarios(one: Planned, planned: dict[str, Planned]) -> list[Scenario]:
 
 def _with(scenario: Scenario, **members: object) -> Scenario:
     body = {**json.loads(scenario.body), **members}
-    return scenario._replace(body=json.dumps({name: value for name, value in body.items() if value is not None}))
+    return scenario._replace(
+        body=json.dumps({name: value for name, value in body.items() if value is not None})
+    )

@@ -15,7 +15,11 @@ from real_servers.install import Failure, call, say, tail
 
 from llm_handshake.model import Json
 
-CACHE = Path(os.environ.get("LLM_HANDSHAKE_CLIENTS") or "~/.cache/llm-handshake/clients").expanduser().resolve()
+CACHE = (
+    Path(os.environ.get("LLM_HANDSHAKE_CLIENTS") or "~/.cache/llm-handshake/clients")
+    .expanduser()
+    .resolve()
+)
 RUNTIME, NODE = CACHE / "runtime", CACHE / "node"
 DRIVERS = Path(__file__).parent / "drivers"
 
@@ -46,10 +50,27 @@ def install() -> None:
         for folder in (RUNTIME, NODE):
             shutil.rmtree(folder, ignore_errors=True)
         NODE.mkdir(parents=True)
-        conda = ("micromamba", "create", "-y", "-p", RUNTIME, "--override-channels", "-c", "conda-forge")
+        conda = (
+            "micromamba",
+            "create",
+            "-y",
+            "-p",
+            RUNTIME,
+            "--override-channels",
+            "-c",
+            "conda-forge",
+        )
         call(*conda, "pip", *map("=".join, RUNTIMES.items()))
         call(RUNTIME / "bin/python", "-m", "pip", "install", *map("==".join, PYPI.items()))
-        npm = (RUNTIME / "bin/npm", "install", "--prefix", NODE, "--no-audit", "--no-fund", "--ignore-scripts")
+        npm = (
+            RUNTIME / "bin/npm",
+            "install",
+            "--prefix",
+            NODE,
+            "--no-audit",
+            "--no-fund",
+            "--ignore-scripts",
+        )
         call(*npm, *map("@".join, NPM.items()), env={**os.environ, "PATH": _PATH})
         stamp.write_text(pins)
     for driver in DRIVERS.glob("*.mjs"):
@@ -66,9 +87,14 @@ class Driver:
         self._log = CACHE / f"{client}.log"
         with self._log.open("w") as log:
             self._process = subprocess.Popen(
-                [RUNTIME / "bin" / command[0], command[1]], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                stderr=log, env=_ENVIRONMENT, cwd=CACHE, encoding="utf-8",
-            )  # fmt: skip
+                [RUNTIME / "bin" / command[0], command[1]],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                env=_ENVIRONMENT,
+                cwd=CACHE,
+                encoding="utf-8",
+            )
         self._lines: SimpleQueue[str] = SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
 
@@ -86,7 +112,9 @@ class Driver:
         except Empty:
             return None
         if not line:
-            raise Failure(f"the driver of {self.client} has died:\n{tail(self._log.read_text(errors='replace'))}")
+            raise Failure(
+                f"the driver of {self.client} has died:\n{tail(self._log.read_text(errors='replace'))}"
+            )
         return json.loads(line)
 
     def close(self) -> None:

@@ -69,9 +69,9 @@ class Witness(MockServer):
         framing = repr((wire.status, wire.headers, wire.chunked, wire.ending, pauses)).encode()
         self.sent.append(request.raw + framing + wire.data)
         self.traffic.append(Traffic(request, _copy_of(wire)))  # sending may compress it
-        short = wire.headers.get("Content-Length", "").isdigit() and int(wire.headers["Content-Length"]) > len(
-            wire.data
-        )
+        short = wire.headers.get("Content-Length", "").isdigit() and int(
+            wire.headers["Content-Length"]
+        ) > len(wire.data)
         if wire.ending == "hang" or short or sum(pauses) > 2 * HANG_SECONDS:
             self.stalled_at = time.monotonic()
         return wire, slot
@@ -92,8 +92,12 @@ def run_scenario(driver: Driver, scenario: Scenario, faults: Sequence[Fault]) ->
             if mock.stalled_at and time.monotonic() - mock.stalled_at > HANG_SECONDS:
                 break
             if time.monotonic() - began > _STUCK_SECONDS:
-                raise Failure(f"{driver.client} is stuck on {[fault.name for fault in faults]} with {scenario}")
-    if answer is None and driver.receive(_STUCK_SECONDS) is None:  # the closed connection ends its wait
+                raise Failure(
+                    f"{driver.client} is stuck on {[fault.name for fault in faults]} with {scenario}"
+                )
+    if (
+        answer is None and driver.receive(_STUCK_SECONDS) is None
+    ):  # the closed connection ends its wait
         raise Failure(f"{driver.client} does not come back from {faults[0].name}")
     return Trial(answer, mock.traffic, fingerprint(mock.sent))
 
@@ -101,7 +105,11 @@ def run_scenario(driver: Driver, scenario: Scenario, faults: Sequence[Fault]) ->
 def run_check(fault: Fault, probes: Iterable[str]) -> dict[str, dict[Place, Finding]]:
     """What `check` finds in the reply to each step that it sends."""
     with MockServer([fault]) as mock:
-        plan = build_plan(config_for(mock.base_url, probes, HANG_SECONDS if fault.codes & _WAITS else _STUCK_SECONDS))
+        plan = build_plan(
+            config_for(
+                mock.base_url, probes, HANG_SECONDS if fault.codes & _WAITS else _STUCK_SECONDS
+            )
+        )
         redact = Redactor(())
         with Client(plan.config) as client:
             made = Pass(plan, client, Ledger(plan, redact))

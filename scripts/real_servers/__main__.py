@@ -31,7 +31,9 @@ from servers import SERVERS, Server, version, with_upstreams
 
 
 def setup(servers: list[Server]) -> None:
-    install(part for server in with_upstreams(servers) for part in (server.program, *server.weights))
+    install(
+        part for server in with_upstreams(servers) for part in (server.program, *server.weights)
+    )
 
 
 def start_missing(servers: list[Server]) -> ExitStack:
@@ -61,7 +63,9 @@ def state(server: Server) -> str:
     if not launch.running_pid(server):
         return "stopped"
     # A gateway's own health check passes even when the servers behind it are gone.
-    healthy = all(launch.running_pid(each) and launch.is_healthy(each) for each in with_upstreams([server]))
+    healthy = all(
+        launch.running_pid(each) and launch.is_healthy(each) for each in with_upstreams([server])
+    )
     return "running" if healthy else "unhealthy"
 
 
@@ -76,7 +80,12 @@ def describe(servers: list[Server]) -> str:
     live = {}
     for server in servers:
         key = {"api_key": server.api_key} if server.api_key else {}
-        live[server.name] = {"base_url": server.base_url, "model": server.model, **key, "version": version(server)}
+        live[server.name] = {
+            "base_url": server.base_url,
+            "model": server.model,
+            **key,
+            "version": version(server),
+        }
     return json.dumps(live)
 
 
@@ -95,7 +104,9 @@ ACTIONS = {"setup": setup, "start": start, "stop": stop, "status": status, "env"
 
 def parse(words: list[str]) -> tuple[str, list[Server], list[str]]:
     parser = argparse.ArgumentParser(
-        prog="python scripts/real_servers", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+        prog="python scripts/real_servers",
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("action", choices=[*ACTIONS, "run"])
     parser.add_argument("names", nargs="*", default=[], metavar="NAME", help=", ".join(SERVERS))
@@ -105,8 +116,14 @@ def parse(words: list[str]) -> tuple[str, list[Server], list[str]]:
         if name not in SERVERS:
             parser.error(f"unknown server {name!r}; choose from {', '.join(SERVERS)}")
     if (args.action == "run") != bool(command):
-        parser.error("`run` needs `-- COMMAND`" if args.action == "run" else "only `run` takes `-- COMMAND`")
-    return args.action, [server for name, server in SERVERS.items() if name in args.names or not args.names], command
+        parser.error(
+            "`run` needs `-- COMMAND`" if args.action == "run" else "only `run` takes `-- COMMAND`"
+        )
+    return (
+        args.action,
+        [server for name, server in SERVERS.items() if name in args.names or not args.names],
+        command,
+    )
 
 
 def main() -> int:

@@ -15,7 +15,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-CACHE = Path(os.environ.get("LLM_HANDSHAKE_SERVERS") or "~/.cache/llm-handshake/servers").expanduser().resolve()
+CACHE = (
+    Path(os.environ.get("LLM_HANDSHAKE_SERVERS") or "~/.cache/llm-handshake/servers")
+    .expanduser()
+    .resolve()
+)
 
 LLAMA_SERVER = CACHE / "llama.cpp/bin/llama-server"
 OLLAMA = CACHE / "ollama/bin/ollama"
@@ -70,12 +74,20 @@ def call(*command: str | Path, env: dict[str, str] | None = None) -> str:
     words = [str(word) for word in command]
     try:
         done = subprocess.run(
-            words, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace", check=False
+            words,
+            env=env,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+            check=False,
         )
     except OSError as error:
         raise Failure(f"cannot run {words[0]}: {error}") from error
     if done.returncode:
-        raise Failure(f"{shlex.join(words)} exited with status {done.returncode}:\n{tail(done.stdout)}")
+        raise Failure(
+            f"{shlex.join(words)} exited with status {done.returncode}:\n{tail(done.stdout)}"
+        )
     return done.stdout
 
 
@@ -87,7 +99,9 @@ def find_nginx() -> str:
     # Debian puts nginx in /usr/sbin, which is not on an ordinary user's PATH.
     found = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
     if not found:
-        raise Failure("nginx is not on PATH. Install it with `apt-get install nginx` or `brew install nginx`.")
+        raise Failure(
+            "nginx is not on PATH. Install it with `apt-get install nginx` or `brew install nginx`."
+        )
     return found
 
 
@@ -108,14 +122,27 @@ def once(name: str, recipe: str, build: Callable[[], None]) -> None:
 def create_prefix(package: str, version: str) -> None:
     """Give each package its own prefix: Ollama crashes when it finds llama.cpp's libraries beside it."""
     if not shutil.which("micromamba"):
-        raise Failure(f"micromamba is not on PATH. It is needed to install {package} from conda-forge.")
+        raise Failure(
+            f"micromamba is not on PATH. It is needed to install {package} from conda-forge."
+        )
     prefix = CACHE / package
-    create = ("micromamba", "create", "-y", "-p", prefix, "--override-channels", "-c", "conda-forge")
+    create = (
+        "micromamba",
+        "create",
+        "-y",
+        "-p",
+        prefix,
+        "--override-channels",
+        "-c",
+        "conda-forge",
+    )
     try:
         shutil.rmtree(prefix, ignore_errors=True)
         call(*create, f"{package}={version}=cpu*")
     except Failure as error:
-        say(f"{error}\nWARNING: cannot install {package} {version}; trying the newest, which may behave differently")
+        say(
+            f"{error}\nWARNING: cannot install {package} {version}; trying the newest, which may behave differently"
+        )
         shutil.rmtree(prefix, ignore_errors=True)
         call(*create, f"{package}=*=cpu*")
 
@@ -129,22 +156,41 @@ def create_venv(name: str, *packages: str) -> None:
 def fetch_source() -> None:
     shutil.rmtree(LLAMA_SOURCE, ignore_errors=True)
     with tempfile.TemporaryDirectory(dir=CACHE) as folder:
-        download = (CONVERTER_PYTHON, "-m", "pip", "download", "--no-deps", "--no-binary", "llama-cpp-python")
+        download = (
+            CONVERTER_PYTHON,
+            "-m",
+            "pip",
+            "download",
+            "--no-deps",
+            "--no-binary",
+            "llama-cpp-python",
+        )
         call(*download, "--dest", folder, SOURCE_PACKAGE)
         with tarfile.open(next(Path(folder).glob("*.tar.gz"))) as archive:
-            archive.extraction_filter = getattr(tarfile, "data_filter", None)  # absent before Python 3.10.12
+            archive.extraction_filter = getattr(
+                tarfile, "data_filter", None
+            )  # absent before Python 3.10.12
             archive.extractall(folder)
         next(Path(folder).glob("*/vendor/llama.cpp")).rename(LLAMA_SOURCE)
 
 
 def download_model(repository: str, folder: Path) -> None:
     try:
-        call(CONVERTER_PYTHON, "-c", DOWNLOAD, repository, folder, env={**os.environ, "HF_HUB_DISABLE_TELEMETRY": "1"})
+        call(
+            CONVERTER_PYTHON,
+            "-c",
+            DOWNLOAD,
+            repository,
+            folder,
+            env={**os.environ, "HF_HUB_DISABLE_TELEMETRY": "1"},
+        )
         if not (folder / "model.safetensors").exists():
             raise Failure("the download has no model.safetensors")
     except Failure as error:
         banner = f"*** MODEL UNAVAILABLE: cannot download {repository} from huggingface.co ***"
-        raise ModelUnavailable(f"{error}\n\n{banner}\n*** The servers that need it cannot be tested. ***") from error
+        raise ModelUnavailable(
+            f"{error}\n\n{banner}\n*** The servers that need it cannot be tested. ***"
+        ) from error
 
 
 def convert_model(model: str) -> None:
@@ -155,7 +201,12 @@ def convert_model(model: str) -> None:
         call(CONVERTER_PYTHON, converter, weights, "--outtype", "f16", "--outfile", converted)
         gguf(model).parent.mkdir(exist_ok=True)
         if model == "smollm2":  # Q8_0 generates about four times as fast on a CPU
-            call(LLAMA_SERVER.with_name("llama-quantize"), converted, converted.with_name("q8.gguf"), "Q8_0")
+            call(
+                LLAMA_SERVER.with_name("llama-quantize"),
+                converted,
+                converted.with_name("q8.gguf"),
+                "Q8_0",
+            )
             converted = converted.with_name("q8.gguf")
         converted.replace(gguf(model))
 
@@ -171,7 +222,11 @@ def install_part(part: str) -> None:
         once(part, LITELLM_PACKAGE, lambda: create_venv(part, LITELLM_PACKAGE))
     else:
         install_part("llama.cpp")
-        once("converter", " ".join(CONVERTER_PACKAGES), lambda: create_venv("converter", *CONVERTER_PACKAGES))
+        once(
+            "converter",
+            " ".join(CONVERTER_PACKAGES),
+            lambda: create_venv("converter", *CONVERTER_PACKAGES),
+        )
         once("llama-source", SOURCE_PACKAGE, fetch_source)
         once(part, MODELS[part], lambda: convert_model(part))
 

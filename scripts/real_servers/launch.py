@@ -42,7 +42,9 @@ def require_free_port(server: Server) -> None:
     try:
         socket.create_server((HOST, server.port)).close()
     except OSError as error:
-        raise Failure(f"cannot start {server.name} on port {server.port}: {error.strerror}") from error
+        raise Failure(
+            f"cannot start {server.name} on port {server.port}: {error.strerror}"
+        ) from error
 
 
 def spawn(server: Server) -> None:
@@ -70,7 +72,9 @@ def wait_until_healthy(server: Server) -> None:
         if not alive or time.monotonic() > deadline:
             problem = f"was not healthy after {START_SECONDS} s" if alive else "exited"
             log = server.folder / "log"
-            raise Failure(f"{server.name} {problem}. The end of {log}:\n{tail(log.read_text(errors='replace'))}")
+            raise Failure(
+                f"{server.name} {problem}. The end of {log}:\n{tail(log.read_text(errors='replace'))}"
+            )
         time.sleep(0.2)
 
 

@@ -14,7 +14,13 @@ from install import CACHE, LITELLM, LLAMA_SERVER, OLLAMA, TOOL_TEMPLATE, call, f
 HOST = "127.0.0.1"
 CONTEXT = 4096
 # LiteLLM fetches these from GitHub unless told to use the copies that it ships with.
-LITELLM_TABLES = ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS", "POLICY_TEMPLATES")
+LITELLM_TABLES = (
+    "MODEL_COST_MAP",
+    "ANTHROPIC_BETA_HEADERS",
+    "AUTOROUTER_PRESETS",
+    "BLOG_POSTS",
+    "POLICY_TEMPLATES",
+)
 
 
 @dataclass(frozen=True)
@@ -48,7 +54,9 @@ def llama(name: str, port: int, model: str, *options: str) -> Server:
 
 
 def nginx(name: str, port: int, *directives: str) -> Server:
-    return Server(name, port, "nginx", "smollm2-tools", upstreams=("ollama",), options=directives, health="/")
+    return Server(
+        name, port, "nginx", "smollm2-tools", upstreams=("ollama",), options=directives, health="/"
+    )
 
 
 # Upstreams come before the proxies in front of them, so this is also the order to start in.
@@ -56,10 +64,20 @@ SERVERS = {
     server.name: server
     for server in (
         llama("llama", 18080, "smollm2", "-c", str(CONTEXT)),
-        llama("llama-tools", 18081, "smollm2", "-c", str(CONTEXT), "--chat-template-file", str(TOOL_TEMPLATE)),
+        llama(
+            "llama-tools",
+            18081,
+            "smollm2",
+            "-c",
+            str(CONTEXT),
+            "--chat-template-file",
+            str(TOOL_TEMPLATE),
+        ),
         llama("llama-embed", 18082, "minilm", "--embeddings"),
         llama("llama-rerank", 18083, "reranker", "--reranking"),
-        Server("ollama", 18084, "ollama", "smollm2-tools", weights=("smollm2", "minilm"), health="/"),
+        Server(
+            "ollama", 18084, "ollama", "smollm2-tools", weights=("smollm2", "minilm"), health="/"
+        ),
         Server(
             "litellm",
             18085,
@@ -142,9 +160,19 @@ def with_upstreams(servers: Iterable[Server]) -> list[Server]:
 def environment(server: Server) -> dict[str, str]:
     """Start from almost nothing, so that the user's keys, proxies and server settings cannot change the results."""
     env = {name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ}
-    env.update(HOME=str(server.folder), OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", HF_HUB_OFFLINE="1", DO_NOT_TRACK="1")
+    env.update(
+        HOME=str(server.folder),
+        OMP_NUM_THREADS="1",
+        MKL_NUM_THREADS="1",
+        HF_HUB_OFFLINE="1",
+        DO_NOT_TRACK="1",
+    )
     if server.program == "ollama":
-        env.update(OLLAMA_HOST=f"{HOST}:{server.port}", OLLAMA_NO_CLOUD="1", OLLAMA_CONTEXT_LENGTH=str(CONTEXT))
+        env.update(
+            OLLAMA_HOST=f"{HOST}:{server.port}",
+            OLLAMA_NO_CLOUD="1",
+            OLLAMA_CONTEXT_LENGTH=str(CONTEXT),
+        )
         env.update(OLLAMA_KEEP_ALIVE="-1")  # reloading a model would distort timings
     if server.program == "litellm":
         env.update(LITELLM_MODE="PRODUCTION")  # otherwise it reads any .env file that it finds
@@ -162,14 +190,22 @@ def litellm_config(server: Server) -> str:
     for upstream in (SERVERS[name] for name in server.upstreams):
         # LiteLLM's OpenAI provider cannot rerank; vLLM's rerank route has the same shape as llama-server's.
         provider = "hosted_vllm" if upstream.model == "reranker" else "openai"
-        target = {"model": f"{provider}/{upstream.model}", "api_base": upstream.base_url, "api_key": "unused"}
+        target = {
+            "model": f"{provider}/{upstream.model}",
+            "api_base": upstream.base_url,
+            "api_key": "unused",
+        }
         routes.append({"model_name": upstream.model, "litellm_params": target})
-    return json.dumps({"model_list": routes, "general_settings": {"master_key": server.api_key}}, indent=2)
+    return json.dumps(
+        {"model_list": routes, "general_settings": {"master_key": server.api_key}}, indent=2
+    )
 
 
 def nginx_config(server: Server) -> str:
     upstream = SERVERS[server.upstreams[0]].origin
-    return NGINX_CONFIG.format(address=f"{HOST}:{server.port}", directives=" ".join(server.options), upstream=upstream)
+    return NGINX_CONFIG.format(
+        address=f"{HOST}:{server.port}", directives=" ".join(server.options), upstream=upstream
+    )
 
 
 def prepare(server: Server) -> list[str]:
@@ -205,7 +241,10 @@ def version(server: Server) -> str:
     if server.program == "nginx":
         found = re.findall(r"nginx/(\S+)", call(find_nginx(), "-v"))
     elif server.program == "litellm":
-        found = [path.stem.split("-")[1] for path in CACHE.glob("litellm/lib/*/site-packages/litellm-*.dist-info")]
+        found = [
+            path.stem.split("-")[1]
+            for path in CACHE.glob("litellm/lib/*/site-packages/litellm-*.dist-info")
+        ]
     else:  # from the package record, because conda-forge's llama-server calls itself build 1
         records = (CACHE / server.program / "conda-meta").glob(f"{server.program}-[0-9]*.json")
         found = [json.loads(record.read_text())["version"] for record in records]

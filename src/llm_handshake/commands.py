@@ -14,10 +14,21 @@ from .wire.request import request_headers, request_target
 from .words import flag_of
 
 BASE_URL = '"$OPENAI_BASE_URL"'
-_STATUS_LINE_ONLY = "-sS -o /dev/null -w 'HTTP/%{http_version} %{http_code}\\n'"  # in a form that inspect reads
+_STATUS_LINE_ONLY = (
+    "-sS -o /dev/null -w 'HTTP/%{http_version} %{http_code}\\n'"  # in a form that inspect reads
+)
 _CURL_SENDS_ITS_OWN = {("Accept", "application/json"), ("Accept-Encoding", "identity")}
-_REPEATED_OPTIONS = ("token_limit_field", "max_output_tokens", "timeout", "long_prompt_tokens", "max_response_bytes",
-                     "api_key_env", "auth_header", "ca_file", "proxy")  # fmt: skip
+_REPEATED_OPTIONS = (
+    "token_limit_field",
+    "max_output_tokens",
+    "timeout",
+    "long_prompt_tokens",
+    "max_response_bytes",
+    "api_key_env",
+    "auth_header",
+    "ca_file",
+    "proxy",
+)
 
 
 def curl(config: Config, request: Request) -> str:
@@ -46,7 +57,10 @@ def _header_options(config: Config, request: Request) -> list[str]:
     words = []
     for name, value in request_headers(config, request, shown=True).items():
         if name.lower() in secret:
-            words += ["-H", f'"{_escaped(name)}: {value}"']  # the value is a variable, for the shell to expand
+            words += [
+                "-H",
+                f'"{_escaped(name)}: {value}"',
+            ]  # the value is a variable, for the shell to expand
         elif name == "Accept-Encoding" and value != "identity":
             words.append("--compressed")
         elif (name, value) not in _CURL_SENDS_ITS_OWN and not value.startswith("llm-handshake/"):
@@ -68,10 +82,19 @@ def check_command(config: Config, probes: str, kinds: set[str], inference: bool)
             options.append((flag_of(name), str(value)))
     options += [("--query", f"{name}={value}") for name, value in config.query.items()]
     options += [("--header", f"{name}: {value}") for name, value in config.headers.items()]
-    options += [("--header-env", f"{name}={variable}") for name, variable in config.header_env.items()]
+    options += [
+        ("--header-env", f"{name}={variable}") for name, variable in config.header_env.items()
+    ]
     if config.extra_body:
         options.append(("--extra-body", json.dumps(dict(config.extra_body))))
     words = ["llm-handshake check --base-url", BASE_URL]
-    words += [f"{flag}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}" for flag, value in options]
-    switches = {"--no-auth": config.api_key is None, "--allow-http": config.allow_http, "--allow-inference": inference}
+    words += [
+        f"{flag}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"
+        for flag, value in options
+    ]
+    switches = {
+        "--no-auth": config.api_key is None,
+        "--allow-http": config.allow_http,
+        "--allow-inference": inference,
+    }
     return " ".join([*words, "--probes", probes, *(flag for flag, on in switches.items() if on)])

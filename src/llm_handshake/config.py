@@ -18,17 +18,51 @@ TOKEN_LIMIT_FIELDS = ("max_tokens", "max_completion_tokens")
 
 # Kinds of model beyond chat, embedding and rerank. Each is named with --KIND-model.
 MEDIA_KINDS = (
-    "vision", "speech", "transcription", "translation", "image", "image-edit", "moderation", "compaction",
-    "realtime", "video", "3d", "reranking", "segmentation", "audio-segmentation", "omni", "decomposition",
-    "qa", "ner", "classification",
-)  # fmt: skip
+    "vision",
+    "speech",
+    "transcription",
+    "translation",
+    "image",
+    "image-edit",
+    "moderation",
+    "compaction",
+    "realtime",
+    "video",
+    "3d",
+    "reranking",
+    "segmentation",
+    "audio-segmentation",
+    "omni",
+    "decomposition",
+    "qa",
+    "ner",
+    "classification",
+)
 
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-_SECRET_NAME = re.compile(r"authorization|cookie|(^|[-_])(api-?key|key|token|secret|password|sig)$", re.IGNORECASE)
-_FRAMING_HEADERS = {"host", "content-length", "transfer-encoding", "connection", "content-type", "accept-encoding"}
+_SECRET_NAME = re.compile(
+    r"authorization|cookie|(^|[-_])(api-?key|key|token|secret|password|sig)$", re.IGNORECASE
+)
+_FRAMING_HEADERS = {
+    "host",
+    "content-length",
+    "transfer-encoding",
+    "connection",
+    "content-type",
+    "accept-encoding",
+}
 # These decide what a request is and what it may cost, so --extra-body cannot replace them.
-_PLANNED_FIELDS = {"model", "messages", "input", "prompt", "stream", "n", "max_output_tokens", *TOKEN_LIMIT_FIELDS}
+_PLANNED_FIELDS = {
+    "model",
+    "messages",
+    "input",
+    "prompt",
+    "stream",
+    "n",
+    "max_output_tokens",
+    *TOKEN_LIMIT_FIELDS,
+}
 
 
 class Prices(NamedTuple):
@@ -70,7 +104,9 @@ class Config:
     auth_header: str = "Authorization"
     query: Mapping[str, str] = field(default_factory=dict)
     headers: Mapping[str, str] = field(default_factory=dict)
-    header_env: Mapping[str, str] = field(default_factory=dict)  # header name -> variable that holds its value
+    header_env: Mapping[str, str] = field(
+        default_factory=dict
+    )  # header name -> variable that holds its value
 
     upstream_url: str | None = None
     upstream_model: str | None = None
@@ -83,7 +119,9 @@ class Config:
     server_version: str = ""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "base_url", check_base_url(self.base_url, self.allow_http, "--base-url"))
+        object.__setattr__(
+            self, "base_url", check_base_url(self.base_url, self.allow_http, "--base-url")
+        )
         object.__setattr__(self, "probes", _names(self.probes))
         object.__setattr__(self, "ignore", _names(self.ignore))
         if self.upstream_url is not None:
@@ -101,7 +139,9 @@ class Config:
 
     def __repr__(self) -> str:
         """Without the keys, even where one was also put in a URL or a header."""
-        shown = ", ".join(f"{one.name}={getattr(self, one.name)!r}" for one in fields(self) if one.repr)
+        shown = ", ".join(
+            f"{one.name}={getattr(self, one.name)!r}" for one in fields(self) if one.repr
+        )
         return Redactor(filter(None, (self.api_key, self.upstream_api_key)))(f"Config({shown})")
 
     @property
@@ -116,7 +156,11 @@ class Config:
 
     def auth(self, key: str) -> dict[str, str]:
         """The header that carries a key: a bearer token in Authorization, bare in any other."""
-        return {self.auth_header: f"Bearer {key}" if self.auth_header.lower() == "authorization" else key}
+        return {
+            self.auth_header: f"Bearer {key}"
+            if self.auth_header.lower() == "authorization"
+            else key
+        }
 
     def secret_headers(self) -> dict[str, str]:
         """The values of `header_env`, read now so that `plan` works without them."""
@@ -124,18 +168,32 @@ class Config:
 
     def secrets(self) -> list[str]:
         """Every value that must never be shown."""
-        return [value for value in (self.api_key, self.upstream_api_key, *self.secret_headers().values()) if value]
+        return [
+            value
+            for value in (self.api_key, self.upstream_api_key, *self.secret_headers().values())
+            if value
+        ]
 
     def upstream(self) -> Config | None:
         """The same run aimed at the upstream. The gateway's key, headers and query stay behind."""
         if self.upstream_url is None:
             return None
         return replace(
-            self, base_url=self.upstream_url, model=self.upstream_model or self.model,
-            api_key=self.upstream_api_key, api_key_env=self.upstream_api_key_env,
-            auth_header="Authorization", query={}, headers={}, header_env={}, name="", server_version="",
-            upstream_url=None, upstream_model=None, upstream_api_key=None,
-        )  # fmt: skip
+            self,
+            base_url=self.upstream_url,
+            model=self.upstream_model or self.model,
+            api_key=self.upstream_api_key,
+            api_key_env=self.upstream_api_key_env,
+            auth_header="Authorization",
+            query={},
+            headers={},
+            header_env={},
+            name="",
+            server_version="",
+            upstream_url=None,
+            upstream_model=None,
+            upstream_api_key=None,
+        )
 
 
 def model_flag(kind: str) -> str:
@@ -144,7 +202,12 @@ def model_flag(kind: str) -> str:
 
 def check_variable_name(flag: str, name: str) -> None:
     # The value is not repeated: the usual mistake is to pass the key itself.
-    if not _VARIABLE.fullmatch(name) or looks_like_key(name) and not name.isupper() and name not in os.environ:
+    if (
+        not _VARIABLE.fullmatch(name)
+        or looks_like_key(name)
+        and not name.isupper()
+        and name not in os.environ
+    ):
         raise InputError(f"{flag} takes the name of an environment variable, not its value")
 
 
@@ -190,13 +253,17 @@ def _check_keys(config: Config) -> None:
         check_variable_name(flag, variable)
         # http.client would put a key with a line break or a curly quote into its exception.
         if key is not None and not (isinstance(key, str) and re.fullmatch(r"[!-~]+", key)):
-            raise InputError(f"the key ({variable}) is empty, or has a space, line break or non-ASCII character")
+            raise InputError(
+                f"the key ({variable}) is empty, or has a space, line break or non-ASCII character"
+            )
 
 
 def _secret_from(variable: str) -> str:
     value = os.environ.get(variable, "")
     if not re.fullmatch(r"[!-~]([ -~]*[!-~])?", value):
-        raise InputError(f"--header-env: {variable} is not set, or has a line break or non-ASCII character")
+        raise InputError(
+            f"--header-env: {variable} is not set, or has a line break or non-ASCII character"
+        )
     return value
 
 
@@ -204,7 +271,9 @@ def _check_dialect(config: Config) -> None:
     names = [config.auth_header, *config.headers, *config.header_env]
     for name in names:
         if not _HEADER_NAME.fullmatch(name):
-            raise InputError("a header name may hold only letters, digits and marks such as - and _")
+            raise InputError(
+                "a header name may hold only letters, digits and marks such as - and _"
+            )
         if name.lower() in _FRAMING_HEADERS:
             raise InputError(f"the {name} header is set by each probe and cannot be replaced")
     sent = [name.lower() for name in (names if config.api_key else names[1:])]
@@ -212,7 +281,9 @@ def _check_dialect(config: Config) -> None:
         raise InputError("a header is set twice by --auth-header, --header and --header-env")
     for name, value in config.headers.items():
         if _SECRET_NAME.search(name):
-            raise InputError(f"--header would show {name} in plans and reports; use --header-env {name}=VARIABLE")
+            raise InputError(
+                f"--header would show {name} in plans and reports; use --header-env {name}=VARIABLE"
+            )
         if not re.fullmatch(r"[ -~]*", value):
             raise InputError(f"the value of header {name} has a line break or non-ASCII character")
     for variable in config.header_env.values():
@@ -221,7 +292,9 @@ def _check_dialect(config: Config) -> None:
         if not name or not (name + value).isprintable():
             raise InputError("--query takes NAME=VALUE, without control characters")
         if _SECRET_NAME.search(name):
-            raise InputError(f"--query would show {name} in plans and reports; send a key with --auth-header")
+            raise InputError(
+                f"--query would show {name} in plans and reports; send a key with --auth-header"
+            )
 
 
 def _check_extra_body(extra: Mapping[str, Any]) -> None:

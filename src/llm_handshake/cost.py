@@ -17,7 +17,9 @@ def estimated_input_tokens(body: bytes) -> int:
 
 def total(usages: Iterable[Usage | None]) -> Usage | None:
     """The sum of the counts that are known, or None if none is."""
-    rows = [(u.input_tokens, u.output_tokens, u.cached_tokens, u.reasoning_tokens) for u in usages if u]
+    rows = [
+        (u.input_tokens, u.output_tokens, u.cached_tokens, u.reasoning_tokens) for u in usages if u
+    ]
     return Usage(*map(sum, zip(*rows, strict=True))) if rows else None
 
 
@@ -27,4 +29,8 @@ def cost_of(usage: Usage | None, prices: Prices | None) -> float | None:
         return None
     cached_price = prices.input if prices.cached is None else prices.cached
     fresh = usage.input_tokens - usage.cached_tokens
-    return (fresh * prices.input + usage.cached_tokens * cached_price + usage.output_tokens * prices.output) / 1e6
+    return (
+        fresh * prices.input
+        + usage.cached_tokens * cached_price
+        + usage.output_tokens * prices.output
+    ) / 1e6

@@ -23,16 +23,22 @@ def check_base_url(url: str, allow_http: bool, flag: str) -> str:
     if parts.query or parts.fragment:
         raise InputError(f"{flag} cannot have a query or fragment; use --query NAME=VALUE")
     if parts.scheme == "http" and not allow_http and not _is_loopback(parts):
-        raise InputError(f"{flag} is plain HTTP to another machine; use https, or --allow-http to send in the clear")
+        raise InputError(
+            f"{flag} is plain HTTP to another machine; use https, or --allow-http to send in the clear"
+        )
     return origin(url.strip()) + parts.path.rstrip("/")
 
 
 def check_proxy_url(url: str, base_url: str, allow_http: bool) -> None:
     parts = _split(url, "--proxy")
     if parts.scheme != "http" or parts.path.strip("/") or parts.query:
-        raise InputError("--proxy must be http://HOST:PORT; HTTPS endpoints are reached through it with CONNECT")
+        raise InputError(
+            "--proxy must be http://HOST:PORT; HTTPS endpoints are reached through it with CONNECT"
+        )
     if base_url.startswith("http:") and not allow_http and not _is_loopback(parts):
-        raise InputError("--proxy would carry plain HTTP to another machine; add --allow-http to send in the clear")
+        raise InputError(
+            "--proxy would carry plain HTTP to another machine; add --allow-http to send in the clear"
+        )
 
 
 def origin(url: str) -> str:
@@ -48,7 +54,11 @@ def private_parts(url: str, models: Iterable[str]) -> list[str]:
     path, named = urlsplit(url).path, " ".join(models)
     if _COMMON_PATH.fullmatch(path):
         return []
-    ids = [part for part in path.split("/") if len(part) >= 8 and re.search(r"\d", part) and part not in named]
+    ids = [
+        part
+        for part in path.split("/")
+        if len(part) >= 8 and re.search(r"\d", part) and part not in named
+    ]
     return [path, re.sub(r"/v\d\w{0,6}$", "", path), *ids]
 
 
@@ -77,6 +87,8 @@ def _split(url: str, flag: str) -> SplitResult:
 
 def _is_loopback(parts: SplitResult) -> bool:
     try:
-        return parts.hostname == "localhost" or ipaddress.ip_address(parts.hostname or "").is_loopback
+        return (
+            parts.hostname == "localhost" or ipaddress.ip_address(parts.hostname or "").is_loopback
+        )
     except ValueError:
         return False

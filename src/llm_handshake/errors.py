@@ -28,7 +28,9 @@ def unknown(what: str, name: str, known: Iterable[str], otherwise: str = "") -> 
     return InputError(f"unknown {what} {shown}" + (f"; {advice}" if advice else ""))
 
 
-def check_range(what: str, value: float | None, low: float, high: float | None = None, whole: bool = True) -> None:
+def check_range(
+    what: str, value: float | None, low: float, high: float | None = None, whole: bool = True
+) -> None:
     """Refuses anything but None or a finite number within the bounds."""
     if value is None:
         return

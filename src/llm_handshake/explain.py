@@ -30,7 +30,12 @@ def explain(name: str, style: Style) -> str:
     if name in members:
         blocks.append(_probes(members[name], style))
     if not blocks:
-        raise unknown("code, probe or group", name, [*rules.RULES, *members], "llm-handshake explain lists them")
+        raise unknown(
+            "code, probe or group",
+            name,
+            [*rules.RULES, *members],
+            "llm-handshake explain lists them",
+        )
     return paragraphs(blocks)
 
 
@@ -46,7 +51,11 @@ def overview(style: Style) -> str:
     blocks.append([style.paint("Probes", "bold"), *_probes(list(known), style)])
     groups = [style.paint("Groups", "bold")]
     for group, members in probes.groups(known).items():
-        listed = "every probe that is not opt-in" if group == "all" else ", ".join(probe.name for probe in members)
+        listed = (
+            "every probe that is not opt-in"
+            if group == "all"
+            else ", ".join(probe.name for probe in members)
+        )
         groups += style.hang(f"  {group:<14}", 16, listed)
     return paragraphs([*blocks, groups, ["For one of them: llm-handshake explain NAME"]])
 
@@ -54,16 +63,26 @@ def overview(style: Style) -> str:
 def _rule(rule: Rule, style: Style) -> list[str]:
     rows = [("why", rule.why), ("bad", rule.bad), ("good", rule.good), ("fix", rule.fix)]
     for variant, cells in clients.for_code(rule.code):
-        lines = client_lines(Entry([Sighting(Result("", "skip"), clients.with_cells(rule.at(), cells))]))
+        lines = client_lines(
+            Entry([Sighting(Result("", "skip"), clients.with_cells(rule.at(), cells))])
+        )
         rows += [("clients", line) for line in ([f"({variant})"] if variant else []) + lines]
-    lines = [f"{style.paint(rule.code, 'bold')}  {style.paint(rule.severity, rule.severity)}, {CAUSES[rule.cause]}"]
+    lines = [
+        f"{style.paint(rule.code, 'bold')}  {style.paint(rule.severity, rule.severity)}, {CAUSES[rule.cause]}"
+    ]
     lines += style.hang("  ", 2, rule.message)
     previous = ""
     for label, text in [*rows, ("source", rule.source)]:
-        lines += style.hang(f"  {'' if label == previous else label}".ljust(_LABEL_WIDTH + 2), _LABEL_WIDTH + 2, text)
+        lines += style.hang(
+            f"  {'' if label == previous else label}".ljust(_LABEL_WIDTH + 2),
+            _LABEL_WIDTH + 2,
+            text,
+        )
         previous = label
     return lines
 
 
 def _probes(members: list[Probe], style: Style) -> list[str]:
-    return style.table([(probe.name, probe.summary + " (opt-in)" * probe.opt_in) for probe in members], "  ")
+    return style.table(
+        [(probe.name, probe.summary + " (opt-in)" * probe.opt_in) for probe in members], "  "
+    )

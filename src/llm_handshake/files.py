@@ -18,7 +18,10 @@ _DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(dev|proc/[^/]+)/fd/\d+")
 
 def read_file(path: Path, limit: int) -> bytes:
     """`-` is standard input."""
-    with _explained("read", path), open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
+    with (
+        _explained("read", path),
+        open(0 if path == "-" else path, "rb", closefd=path != "-") as file,
+    ):
         data = file.read(limit + 1)
     if len(data) > limit:
         raise InputError(f"{path} is larger than the limit of {limit >> 20} MiB")
@@ -27,14 +30,18 @@ def read_file(path: Path, limit: int) -> bytes:
 
 def is_special(path: Path) -> bool:
     """A device, pipe or open descriptor: written into, never replaced."""
-    return bool(_DESCRIPTOR.fullmatch(os.path.abspath(path))) or (os.path.exists(path) and not os.path.isfile(path))
+    return bool(_DESCRIPTOR.fullmatch(os.path.abspath(path))) or (
+        os.path.exists(path) and not os.path.isfile(path)
+    )
 
 
 def is_stdout(path: str) -> bool:
     if path in ("-", "/dev/stdout", "/dev/fd/1"):
         return True
     try:
-        return os.path.isfile(path) and os.path.samestat(os.stat(path), os.fstat(sys.stdout.fileno()))
+        return os.path.isfile(path) and os.path.samestat(
+            os.stat(path), os.fstat(sys.stdout.fileno())
+        )
     except (OSError, ValueError):  # stdout is not a file
         return False
 
@@ -95,4 +102,6 @@ def _explained(verb: str, path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"cannot {verb} {path}: {error.strerror or type(error).__name__}") from None
+        raise InputError(
+            f"cannot {verb} {path}: {error.strerror or type(error).__name__}"
+        ) from None

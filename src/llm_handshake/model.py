@@ -45,8 +45,12 @@ class Finding:
     event: int | None = None  # position in the stream, from 0
     occurrences: int = 1  # within one probe
     runs: int = 1  # out of Settings.repeat
-    clients: dict[str, Outcome] = field(default_factory=dict)  # a client that is absent was not measured
-    client_errors: dict[str, str] = field(default_factory=dict)  # what a client throws, or gets wrong
+    clients: dict[str, Outcome] = field(
+        default_factory=dict
+    )  # a client that is absent was not measured
+    client_errors: dict[str, str] = field(
+        default_factory=dict
+    )  # what a client throws, or gets wrong
     any_client: bool = False  # wrong whatever the client, such as an ignored parameter
     origin: Origin | None = None
     ignored: bool = False  # shown, but outside the gate
@@ -86,7 +90,9 @@ class RequestRecord:
     duration_ms: float | None = None
     first_delta_ms: float | None = None
     usage: Usage | None = None  # unknown, never zero
-    timeline: tuple[tuple[float, int], ...] = ()  # (ms since the request, events that arrived then), bounded
+    timeline: tuple[
+        tuple[float, int], ...
+    ] = ()  # (ms since the request, events that arrived then), bounded
     evidence: Evidence | None = None
 
 
@@ -99,7 +105,9 @@ class Result:
     reason: str = ""  # why it was skipped
     rerun: str = ""  # the command that runs this probe alone
     requests: tuple[RequestRecord, ...] = ()  # one that serves several probes is listed under each
-    metrics: dict[str, float] = field(default_factory=dict)  # duration_ms, first_delta_ms, ...; never gating
+    metrics: dict[str, float] = field(
+        default_factory=dict
+    )  # duration_ms, first_delta_ms, ...; never gating
     unmeasured_clients: tuple[str, ...] = ()  # they lack this API, or were not run against it
 
 
@@ -108,7 +116,9 @@ class Target:
     origin: str = ""  # scheme, host and port; empty for saved replies
     model: str = ""
     fingerprint: str = ""  # SHA-256 of the normalised base URL and the model
-    other_models: dict[str, str] = field(default_factory=dict)  # by kind: "embedding", "rerank", ...
+    other_models: dict[str, str] = field(
+        default_factory=dict
+    )  # by kind: "embedding", "rerank", ...
     name: str = ""  # supplied by the user
     server_version: str = ""  # supplied by the user
     server_header: str = ""

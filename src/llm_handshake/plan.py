@@ -44,7 +44,10 @@ class Plan(NamedTuple):
     @property
     def everything(self) -> list[Planned]:
         """Each request as often as it may be sent: in every pass, to both sides."""
-        return [*self.planned, *(self.upstream.planned if self.upstream else ())] * self.config.repeat
+        return [
+            *self.planned,
+            *(self.upstream.planned if self.upstream else ()),
+        ] * self.config.repeat
 
     @property
     def requests(self) -> int:
@@ -63,7 +66,9 @@ class Plan(NamedTuple):
         """An estimate, from the size of each request and its token limit."""
         if self.config.prices is None:
             return None
-        return sum(cost_of(planned.usage_ceiling, self.config.prices) or 0 for planned in self.everything)
+        return sum(
+            cost_of(planned.usage_ceiling, self.config.prices) or 0 for planned in self.everything
+        )
 
 
 def build_plan(config: Config) -> Plan:
@@ -79,9 +84,13 @@ def build_plan(config: Config) -> Plan:
 def within_limits(plan: Plan) -> Plan:
     config = plan.config
     if config.max_requests is not None and plan.requests > config.max_requests:
-        raise InputError(f"the plan has {plan.requests} requests, more than --max-requests {config.max_requests}")
+        raise InputError(
+            f"the plan has {plan.requests} requests, more than --max-requests {config.max_requests}"
+        )
     if config.max_cost is not None and (ceiling := plan.cost_ceiling or 0) > config.max_cost:
-        raise InputError(f"the plan could cost about {ceiling:.6f}, more than --max-cost {config.max_cost:g}")
+        raise InputError(
+            f"the plan could cost about {ceiling:.6f}, more than --max-cost {config.max_cost:g}"
+        )
     return plan
 
 
@@ -101,4 +110,6 @@ def _requests(config: Config, probes: Iterable[Probe]) -> tuple[Planned, ...]:
         for step in (*(step for step in probe.borrows if step.name not in owned), *probe.steps):
             if step.name not in planned:
                 planned[step.name] = Planned(step, probe, step.build(config))
-    return tuple(sorted(planned.values(), key=lambda one: one.step.alone))  # last, where they hold nothing up
+    return tuple(
+        sorted(planned.values(), key=lambda one: one.step.alone)
+    )  # last, where they hold nothing up

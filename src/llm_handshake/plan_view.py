@@ -36,7 +36,10 @@ def plan_as_json(plan: Plan) -> str:
 def plan_as_text(plan: Plan) -> str:
     lines = []
     for number, entry in enumerate(_entries(plan), 1):
-        lines += [f"{number}. {entry['name']}{_remarks(entry)}", f"   {entry['method']} {entry['url']}"]
+        lines += [
+            f"{number}. {entry['name']}{_remarks(entry)}",
+            f"   {entry['method']} {entry['url']}",
+        ]
         lines += [f"   {name}: {value}" for name, value in entry["headers"].items()]
         if "body" in entry:
             lines.append(f"   {json.dumps(entry['body'], ensure_ascii=False)}")
@@ -52,7 +55,9 @@ def _entries(plan: Plan) -> list[Json]:
     if plan.upstream is None:
         return [_entry(plan, planned) for planned in plan.planned]
     sides = (("gateway", plan), ("upstream", plan.upstream))
-    return [{"side": name, **_entry(side, planned)} for name, side in sides for planned in side.planned]
+    return [
+        {"side": name, **_entry(side, planned)} for name, side in sides for planned in side.planned
+    ]
 
 
 def _entry(plan: Plan, planned: Planned) -> Json:
@@ -83,9 +88,15 @@ def _body(body: bytes | None) -> Json:
 
 
 def _remarks(entry: Json) -> str:
-    remarks = [entry.get("side"), "inference" * entry["inference"], "body in base64" * ("body_base64" in entry)]
+    remarks = [
+        entry.get("side"),
+        "inference" * entry["inference"],
+        "body in base64" * ("body_base64" in entry),
+    ]
     if "template_after" in entry:
-        remarks.append(f"a template: <...> is filled from the reply to {' or '.join(entry['template_after'])}")
+        remarks.append(
+            f"a template: <...> is filled from the reply to {' or '.join(entry['template_after'])}"
+        )
     return f"  ({'; '.join(filter(None, remarks))})" if any(remarks) else ""
 
 

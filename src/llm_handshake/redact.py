@@ -21,17 +21,26 @@ _ESCAPE = (
 )
 _ENTITIES = {"amp": "&", "lt": "<", "gt": ">", "quot": '"', "apos": "'"}
 # C0 and C1 controls, line separators, bidirectional overrides and lone surrogates.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_UNPRINTABLE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
 
 
 class Redactor:
     """Replaces each secret, however it is escaped. `private` texts, such as a URL's path, match only as a whole."""
 
     def __init__(self, secrets: Iterable[str], private: Iterable[str] = ()) -> None:
-        self._secrets = {form for secret in secrets for form in (secret, _SCHEME.sub("", secret, 1)) if form}
+        self._secrets = {
+            form for secret in secrets for form in (secret, _SCHEME.sub("", secret, 1)) if form
+        }
         self._private = set(filter(None, private))
         # Header values and media types are often folded to one case on their way back.
-        self._keys = {form for key in self._secrets if not _is_word(key) for form in (key, key.lower(), key.upper())}
+        self._keys = {
+            form
+            for key in self._secrets
+            if not _is_word(key)
+            for form in (key, key.lower(), key.upper())
+        }
         self._words = [secret for secret in self._secrets if _is_word(secret)]
 
     def __bool__(self) -> bool:
@@ -55,14 +64,25 @@ class Redactor:
 
     def _find(self, text: str, cut: bool) -> Iterator[Span]:
         for private in self._private:
-            yield from ((start, end) for start, end in _occurrences(private, text) if not text[end : end + 1].isalnum())
+            yield from (
+                (start, end)
+                for start, end in _occurrences(private, text)
+                if not text[end : end + 1].isalnum()
+            )
         for key in self._keys:
             yield from _stretches(key, text)
             if cut:
-                yield from ((len(text) - n, len(text)) for n in range(_OPENING, _STRETCH) if text.endswith(key[:n]))
+                yield from (
+                    (len(text) - n, len(text))
+                    for n in range(_OPENING, _STRETCH)
+                    if text.endswith(key[:n])
+                )
         for word in self._words:
             if word in text:
-                yield from (found.span(1) for found in re.finditer(rf"{_LABEL}({re.escape(word)})(?![\w-])", text))
+                yield from (
+                    found.span(1)
+                    for found in re.finditer(rf"{_LABEL}({re.escape(word)})(?![\w-])", text)
+                )
 
 
 def looks_like_key(word: str) -> bool:
@@ -80,13 +100,22 @@ def _stretches(key: str, text: str) -> Iterator[Span]:
     size = min(len(key), _STRETCH)
     half = size // 2
     # Every stretch holds one of these blocks, and nearly every text holds none.
-    blocks = {block for at in range(0, len(key) - half + 1, half) if (block := key[at : at + half]) in text}
+    blocks = {
+        block
+        for at in range(0, len(key) - half + 1, half)
+        if (block := key[at : at + half]) in text
+    }
     stretches = {key[at : at + size] for at in range(len(key) - size + 1)} if blocks else set()
     # Near them each position is tried once, however much of the text is made of the key.
-    hits = (found.span() for block in blocks for found in re.finditer(f"(?:{re.escape(block)})+", text))
+    hits = (
+        found.span() for block in blocks for found in re.finditer(f"(?:{re.escape(block)})+", text)
+    )
     for start, end in merged((max(start - size, 0), end + half) for start, end in hits):
         matches = bytes(text[at : at + size] in stretches for at in range(start, end))
-        yield from ((start + run.start(), start + run.end() + size - 1) for run in re.finditer(b"\1+", matches))
+        yield from (
+            (start + run.start(), start + run.end() + size - 1)
+            for run in re.finditer(b"\1+", matches)
+        )
 
 
 def _occurrences(part: str, text: str) -> Iterator[Span]:

@@ -21,24 +21,36 @@ class InChromium(unittest.TestCase):
         for html in (PAGE, MATRIX, render(samples.awkward(), "html")):
             self.browser.show(html)
             self.assertIsNone(self.browser.evaluate("window.x"))
-            self.assertEqual(self.browser.evaluate("[document.images.length, document.scripts.length]"), [0, 1])
+            self.assertEqual(
+                self.browser.evaluate("[document.images.length, document.scripts.length]"), [0, 1]
+            )
             self.assertEqual(len(self.browser.seen("Network.requestWillBeSent")), 1)
-            self.assertEqual(self.browser.seen("Log.entryAdded") + self.browser.seen("Runtime.exceptionThrown"), [])
+            self.assertEqual(
+                self.browser.seen("Log.entryAdded") + self.browser.seen("Runtime.exceptionThrown"),
+                [],
+            )
 
     def test_follows_the_colour_scheme(self):
         for scheme, background in (("light", "rgb(245, 246, 248)"), ("dark", "rgb(14, 17, 22)")):
             self.browser.show(PAGE, scheme=scheme)
-            self.assertEqual(self.browser.evaluate("getComputedStyle(document.body).backgroundColor"), background)
+            self.assertEqual(
+                self.browser.evaluate("getComputedStyle(document.body).backgroundColor"), background
+            )
 
     def test_fits_a_phone(self):
         for html in (PAGE, MATRIX, render(samples.awkward("w" * 300), "html")):
             self.browser.show(html, width=360)
-            self.browser.evaluate("document.querySelectorAll('details').forEach(e => e.open = true)")
+            self.browser.evaluate(
+                "document.querySelectorAll('details').forEach(e => e.open = true)"
+            )
             self.assertEqual(self.browser.evaluate("document.documentElement.scrollWidth"), 360)
 
     def test_filters_and_evidence_work_without_scripts(self):
         self.browser.show(PAGE, scripts=False)
-        self.assertEqual(self.browser.visible(CODES), ["tool_arguments", "role_missing", "truncated", "field_absent"])
+        self.assertEqual(
+            self.browser.visible(CODES),
+            ["tool_arguments", "role_missing", "truncated", "field_absent"],
+        )
         self.browser.click("#show-fail")
         self.browser.click("#show-note")
         self.assertEqual(self.browser.visible(CODES), ["role_missing", "truncated"])
@@ -62,7 +74,9 @@ class InChromium(unittest.TestCase):
         def filled_halfway(timeline):
             stream = samples.result("stream", requests=(samples.request(timeline=timeline),))
             self.browser.show(render(samples.report(stream), "html"))
-            return self.browser.evaluate("document.querySelector('.area').isPointInFill(new DOMPoint(150, 50))")
+            return self.browser.evaluate(
+                "document.querySelector('.area').isPointInFill(new DOMPoint(150, 50))"
+            )
 
         self.assertTrue(filled_halfway(tuple((ms, 1) for ms in range(5, 90, 5))))
         self.assertFalse(filled_halfway(((89.0, 17),)))

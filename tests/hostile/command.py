@@ -47,23 +47,40 @@ def start(*words, env=None, before="", **options):
     interruptible = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
     program = f"{interruptible}\n{before}\nimport runpy; runpy.run_module('llm_handshake', run_name='__main__')"
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-    return subprocess.Popen([sys.executable, "-c", program, *map(str, words)], env=environment(**env or {}), **options)
+    return subprocess.Popen(
+        [sys.executable, "-c", program, *map(str, words)], env=environment(**env or {}), **options
+    )
 
 
 def measured(*words, patience=60):
     with tempfile.TemporaryDirectory() as folder:
         notes, started = Path(folder, "notes"), time.monotonic()
         command = [sys.executable, "-c", _MEASURED, notes, *map(str, words)]
-        done = subprocess.run(command, env=environment(), capture_output=True, encoding="utf-8", timeout=patience)
+        done = subprocess.run(
+            command, env=environment(), capture_output=True, encoding="utf-8", timeout=patience
+        )
         seconds = time.monotonic() - started
         kibibytes, queued = map(int, notes.read_text().split())
-    return Measured(done.returncode, done.stdout, done.stderr, seconds - queued / 1e9, kibibytes * 1024)
+    return Measured(
+        done.returncode, done.stdout, done.stderr, seconds - queued / 1e9, kibibytes * 1024
+    )
 
 
 def checking(url, probes, *more):
-    models = ("--model", "mock-chat", "--embedding-model", "mock-embedding", "--rerank-model", "mock-rerank")
+    models = (
+        "--model",
+        "mock-chat",
+        "--embedding-model",
+        "mock-embedding",
+        "--rerank-model",
+        "mock-rerank",
+    )
     return ["check", "--base-url", url, *models, "--probes", probes, "--allow-inference", *more]
 
 
 def every_format(folder):
-    return [word for end in ("json", "md", "html", "xml", "txt") for word in ("--output", Path(folder, f"r.{end}"))]
+    return [
+        word
+        for end in ("json", "md", "html", "xml", "txt")
+        for word in ("--output", Path(folder, f"r.{end}"))
+    ]

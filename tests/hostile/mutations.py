@@ -5,10 +5,24 @@ from typing import NamedTuple
 from tests.hostile.replay import documents, findings_with, healthy, with_document
 
 ABSENT = object()
-VALUES = {"absent": ABSENT, "null": None, "string": "x", "integer": 7, "fraction": 0.5, "boolean": True,
-          "array": ["x"], "object": {"x": 1}}  # fmt: skip
+VALUES = {
+    "absent": ABSENT,
+    "null": None,
+    "string": "x",
+    "integer": 7,
+    "fraction": 0.5,
+    "boolean": True,
+    "array": ["x"],
+    "object": {"x": 1},
+}
 # Code that tests for truth takes another way with these.
-EMPTY_VALUES = {"empty string": "", "zero": 0, "false": False, "empty array": [], "empty object": {}}
+EMPTY_VALUES = {
+    "empty string": "",
+    "zero": 0,
+    "false": False,
+    "empty array": [],
+    "empty object": {},
+}
 
 
 class Mutation(NamedTuple):
@@ -28,7 +42,9 @@ class Mutation(NamedTuple):
 def mutations(values=VALUES, each_place_once=False):
     """A place is a path in one kind of document. The first and last item of an array stand for the rest."""
     seen = set()
-    for step, reply in sorted(healthy().items(), key=lambda entry: len(entry[1].exchange.events or ())):
+    for step, reply in sorted(
+        healthy().items(), key=lambda entry: len(entry[1].exchange.events or ())
+    ):
         for event, document in enumerate(documents(reply)):
             for path, usual in _members(document):
                 place = f"{_kind(reply, document)}: {_written(path)}"
@@ -38,7 +54,9 @@ def mutations(values=VALUES, each_place_once=False):
                     for change, value in values.items():
                         same = type(value) is type(usual) and (change in VALUES or value == usual)
                         if not same and (path or value is not ABSENT):
-                            yield Mutation(step, event, place, change, _replaced(document, path, value))
+                            yield Mutation(
+                                step, event, place, change, _replaced(document, path, value)
+                            )
 
 
 def _kind(reply, document):

@@ -27,10 +27,17 @@ def recording():
     """A finished pass over every probe."""
     with MockServer(thinking=1) as mock:
         config = Config(
-            base_url=mock.base_url, model="mock-chat", embedding_model="mock-embedding", rerank_model="mock-rerank",
-            media_models={kind: f"mock-{kind}" for kind in MEDIA_KINDS}, api_key=KEY, probes=("all", "long-prompt"),
-            long_prompt_tokens=600, allow_inference=True, evidence=True,
-        )  # fmt: skip
+            base_url=mock.base_url,
+            model="mock-chat",
+            embedding_model="mock-embedding",
+            rerank_model="mock-rerank",
+            media_models={kind: f"mock-{kind}" for kind in MEDIA_KINDS},
+            api_key=KEY,
+            probes=("all", "long-prompt"),
+            long_prompt_tokens=600,
+            allow_inference=True,
+            evidence=True,
+        )
         plan = build_plan(config)
         with Client(config) as client:
             made = Pass(plan, client, Ledger(plan, Redactor([KEY])))
@@ -42,24 +49,34 @@ def recording():
 def healthy():
     """Each reply that has a body, by the name of its step."""
     replies = {name: judged.reply for name, judged in sorted(recording().judged.items())}
-    return {name: reply for name, reply in replies.items() if reply.exchange.body or reply.exchange.events}
+    return {
+        name: reply
+        for name, reply in replies.items()
+        if reply.exchange.body or reply.exchange.events
+    }
 
 
 def documents(reply):
     """The JSON values of a reply: its body, or each event's data. None for what is not JSON."""
-    texts = [event.data for event in reply.exchange.events] if reply.streamed else [reply.exchange.body]
+    texts = (
+        [event.data for event in reply.exchange.events] if reply.streamed else [reply.exchange.body]
+    )
     return [loads_or_none(text) for text in texts]
 
 
 def as_bytes(reply):
     events = reply.exchange.events or ()
-    blocks = (b"event: %s\n" % e.name.encode() * bool(e.name) + b"data: %s\n\n" % e.data for e in events)
+    blocks = (
+        b"event: %s\n" % e.name.encode() * bool(e.name) + b"data: %s\n\n" % e.data for e in events
+    )
     return reply.exchange.body + b"".join(blocks)
 
 
 def with_body(step, body, status=None):
     usual = healthy()[step]
-    exchange = Exchange(usual.exchange.request, status or usual.status, usual.exchange.headers, duration=0.01)
+    exchange = Exchange(
+        usual.exchange.request, status or usual.status, usual.exchange.headers, duration=0.01
+    )
     fill_body(exchange, body)
     return Reply(exchange, usual.api, usual.model)
 
@@ -79,7 +96,9 @@ def _readers(step):
     """The probes that look at this step's reply, and the requests that are made from it."""
     plan = recording().plan
     probes = [probe for probe in plan.probes if step in (one.name for one in probe.all_steps)]
-    return probes, [planned for planned in plan.planned if step in planned.step.sources and planned.step.fill]
+    return probes, [
+        planned for planned in plan.planned if step in planned.step.sources and planned.step.fill
+    ]
 
 
 def findings_with(step, reply):

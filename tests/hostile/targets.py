@@ -22,14 +22,57 @@ from llm_handshake.wire.sse import SseParser
 from tests.hostile.replay import KEY, as_bytes, healthy, report_with, with_body
 from tests.support import check, cli
 
-_TOKEN = re.compile(rb'"(?:[^"\\\n]|\\.)*"(?!:)|-?\d[\d.]*|null|true|false|\{[^{}]*}|\[[^\[\]]*]|(?<== )[^\n]+')
+_TOKEN = re.compile(
+    rb'"(?:[^"\\\n]|\\.)*"(?!:)|-?\d[\d.]*|null|true|false|\{[^{}]*}|\[[^\[\]]*]|(?<== )[^\n]+'
+)
 _VALUES = (
-    b"null", b"true", b"0", b"-1", b"1.5", b"1e999", b"-1e308", b"1e-320", b"1000000000", b"9" * 18, b"9" * 400, b"NaN",
-    b'""', b'" "', b'"\\ud800"', b'"\\u0000\\u001b[2J"', b'"\xff"', b'"\xf0\x9f\x98\x80"', b'"{"', b'"{}"', b'"[1]"',
-    b'"length"', b'"fail"', b'"skip"', b"[]", b"{}", b"[null]", b"[[]]", b"[{}]", b'{"type":[]}',
-    b"[" * 99 + b"]" * 99, json.dumps(KEY).encode(),
-)  # fmt: skip
-_MARKS = (b"\n", b"\r", b"\r\n", b"\n\n", b":", b" ", b"data:", b"event: error\n", b"\xef\xbb\xbf", b"\0", b'"', b"\\")
+    b"null",
+    b"true",
+    b"0",
+    b"-1",
+    b"1.5",
+    b"1e999",
+    b"-1e308",
+    b"1e-320",
+    b"1000000000",
+    b"9" * 18,
+    b"9" * 400,
+    b"NaN",
+    b'""',
+    b'" "',
+    b'"\\ud800"',
+    b'"\\u0000\\u001b[2J"',
+    b'"\xff"',
+    b'"\xf0\x9f\x98\x80"',
+    b'"{"',
+    b'"{}"',
+    b'"[1]"',
+    b'"length"',
+    b'"fail"',
+    b'"skip"',
+    b"[]",
+    b"{}",
+    b"[null]",
+    b"[[]]",
+    b"[{}]",
+    b'{"type":[]}',
+    b"[" * 99 + b"]" * 99,
+    json.dumps(KEY).encode(),
+)
+_MARKS = (
+    b"\n",
+    b"\r",
+    b"\r\n",
+    b"\n\n",
+    b":",
+    b" ",
+    b"data:",
+    b"event: error\n",
+    b"\xef\xbb\xbf",
+    b"\0",
+    b'"',
+    b"\\",
+)
 _STATUSES = (None, None, None, None, 200, 302, 400, 401, 404, 429, 500, 501)
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -45,13 +88,21 @@ def mutated(data, chance):
     token, roll = _TOKEN.search(data, start), chance.random()
     if token and roll < 0.7:
         other = _TOKEN.search(data, chance.randrange(len(data))) or token
-        return data[: token.start()] + (chance.choice(_VALUES) if roll < 0.55 else other[0]) + data[token.end() :]
+        return (
+            data[: token.start()]
+            + (chance.choice(_VALUES) if roll < 0.55 else other[0])
+            + data[token.end() :]
+        )
     if roll < 0.85:
         lines = data.splitlines(keepends=True) or [b""]
         at = chance.randrange(len(lines))
-        lines[at : at + chance.randrange(3)] = lines[chance.randrange(len(lines)) :][: chance.randrange(4)]
+        lines[at : at + chance.randrange(3)] = lines[chance.randrange(len(lines)) :][
+            : chance.randrange(4)
+        ]
         return b"".join(lines)
-    return data[:start] + chance.choice(_MARKS) + data[start + chance.choice((0, 1, 8, len(data))) :]
+    return (
+        data[:start] + chance.choice(_MARKS) + data[start + chance.choice((0, 1, 8, len(data))) :]
+    )
 
 
 def _require(holds, what):
@@ -90,13 +141,19 @@ def sse(data):
         size = chance.choice((1, 2, 3, 7, 64))
         events += pieces.feed(data[at : at + size])
         at += size
-    _require(whole.feed(data) + whole.close() == events + pieces.close(), "the events depend on the split")
+    _require(
+        whole.feed(data) + whole.close() == events + pieces.close(),
+        "the events depend on the split",
+    )
     _require(whole.flaws == pieces.flaws, "the flaws depend on the split")
 
 
 def _sse_seeds():
     streams = [as_bytes(reply)[-600:] for reply in healthy().values() if reply.streamed]
-    return [*streams, b"\xef\xbb\xbf: hi\r\nid: 1\rretry: 5\r\n\r\nevent:a\ndata\ndata:  b\n\nstray\n\ndata: end"]
+    return [
+        *streams,
+        b"\xef\xbb\xbf: hi\r\nid: 1\rretry: 5\r\n\r\nevent:a\ndata\ndata:  b\n\nstray\n\ndata: end",
+    ]
 
 
 def replies(data):
@@ -130,16 +187,38 @@ def _capture_seeds():
 def _as_captures(reply):
     request, body = reply.exchange.request, as_bytes(reply)
     sent, path = request.body or b"", f"/v1{request.route}"
-    head = [f"HTTP/1.1 {reply.status} OK", *(f"{name}: {value}" for name, value in reply.headers.items()), ""]
+    head = [
+        f"HTTP/1.1 {reply.status} OK",
+        *(f"{name}: {value}" for name, value in reply.headers.items()),
+        "",
+    ]
     asked = [f"{request.method} {path} HTTP/1.1", f"Authorization: Bearer {KEY}", ""]
-    verbose = [*(f"> {line}" for line in asked), *(f"< {line}" for line in head), "{ [5 bytes data]"]
-    content = {"mimeType": reply.media_type, "encoding": "base64", "text": base64.b64encode(body).decode()}
+    verbose = [
+        *(f"> {line}" for line in asked),
+        *(f"< {line}" for line in head),
+        "{ [5 bytes data]",
+    ]
+    content = {
+        "mimeType": reply.media_type,
+        "encoding": "base64",
+        "text": base64.b64encode(body).decode(),
+    }
     entry = {
-        "request": {"method": request.method, "url": f"https://a.test{path}?key=1", "cookies": [{"value": "a"}],
-                    "headers": [{"name": "api-key", "value": KEY}], "postData": {"text": sent.decode("latin-1")}},
+        "request": {
+            "method": request.method,
+            "url": f"https://a.test{path}?key=1",
+            "cookies": [{"value": "a"}],
+            "headers": [{"name": "api-key", "value": KEY}],
+            "postData": {"text": sent.decode("latin-1")},
+        },
         "response": {"status": reply.status, "headers": [], "content": content},
-    }  # fmt: skip
-    described = {"method": request.method, "path": path, "headers": {"Accept-Encoding": "gzip"}, "body": reply.asked}
+    }
+    described = {
+        "method": request.method,
+        "path": path,
+        "headers": {"Accept-Encoding": "gzip"},
+        "body": reply.asked,
+    }
     yield body + b"\f" + sent
     yield "\r\n".join([*head, ""]).encode() + body + b"\f" + json.dumps(described).encode()
     yield "\n".join(["* Connected", *verbose, ""]).encode() + body + b"curl: (18) transfer closed\n"
@@ -178,12 +257,19 @@ def _compare(before, after):
 @functools.cache
 def _usual_reports():
     with MockServer(["done-missing"]) as mock:
-        config = Config(base_url=mock.base_url, model="mock-chat", allow_inference=True, max_output_tokens=4)
-        return check(mock.base_url, "models,stream", evidence=True, max_output_tokens=2), run_bench(config, 3, 1)
+        config = Config(
+            base_url=mock.base_url, model="mock-chat", allow_inference=True, max_output_tokens=4
+        )
+        return check(mock.base_url, "models,stream", evidence=True, max_output_tokens=2), run_bench(
+            config, 3, 1
+        )
 
 
 def _report_seeds():
-    return [json.dumps(json.loads(reporting.render(report, "json"))).encode() for report in _usual_reports()]
+    return [
+        json.dumps(json.loads(reporting.render(report, "json"))).encode()
+        for report in _usual_reports()
+    ]
 
 
 def config(data):

@@ -42,15 +42,21 @@ class LossTests(unittest.TestCase):
 
     def test_a_disk_that_fills_up_midway(self):
         limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))"
-        uncached = {"PYTHONDONTWRITEBYTECODE": "1"}  # Python would leave .pyc files cut at the limit
+        uncached = {
+            "PYTHONDONTWRITEBYTECODE": "1"
+        }  # Python would leave .pyc files cut at the limit
         code, out, err = ended(start("demo", "--output", self.saved, before=limit, env=uncached))
-        self.assertEqual((code, err), (2, f"llm-handshake: cannot write {self.saved}: File too large\n"))
+        self.assertEqual(
+            (code, err), (2, f"llm-handshake: cannot write {self.saved}: File too large\n")
+        )
         self.assertIn("tool-stream", out)
         self.assert_untouched()
 
     def test_one_full_device_does_not_cost_the_other_files(self):
         code, _, err = ended(start("demo", "--output", "/dev/full", "--output", self.saved))
-        self.assertEqual((code, err), (2, "llm-handshake: cannot write /dev/full: No space left on device\n"))
+        self.assertEqual(
+            (code, err), (2, "llm-handshake: cannot write /dev/full: No space left on device\n")
+        )
         self.assert_replaced()
 
     def test_output_that_nobody_takes(self):
@@ -59,7 +65,9 @@ class LossTests(unittest.TestCase):
         with open("/dev/full", "wb") as full, open(broken, "wb") as pipe:
             for stdout in (full, pipe):
                 for stderr in (subprocess.PIPE, stdout):
-                    code, _, err = ended(start("demo", "--output", self.saved, stdout=stdout, stderr=stderr))
+                    code, _, err = ended(
+                        start("demo", "--output", self.saved, stdout=stdout, stderr=stderr)
+                    )
                     self.assertEqual(code, 2)
                     self.assertRegex(err, r"\A(llm-handshake: local I/O failed: [\w ]+\n)?\Z")
                     self.assert_replaced()
@@ -72,7 +80,9 @@ class LossTests(unittest.TestCase):
     def signalled_while_waiting(self, number, *words):
         """Sends the signal once the first request is answered and the second is not."""
         waiting = threading.Event()
-        with Server(in_turn([reply(completion(), JSON)], [lambda peer: waiting.set(), hang])) as server:
+        with Server(
+            in_turn([reply(completion(), JSON)], [lambda peer: waiting.set(), hang])
+        ) as server:
             process = start(*checking(server.url, "chat,stream", "--timeout", 60, *words))
             self.assertTrue(waiting.wait(30))
             process.send_signal(number)
@@ -84,30 +94,52 @@ class LossTests(unittest.TestCase):
 
     def test_ctrl_c_shows_what_was_paid_for(self):
         fresh = self.folder / "new.json"
-        code, out, err = self.signalled_while_waiting(signal.SIGINT, "--output", self.saved, "--output", fresh)
+        code, out, err = self.signalled_while_waiting(
+            signal.SIGINT, "--output", self.saved, "--output", fresh
+        )
         self.assertEqual((code, err), (130, f"llm-handshake: {self.saved} was left as it was\n"))
         self.assertRegex(out, r"PASS +chat")
-        self.assertEqual([result["status"] for result in json.loads(fresh.read_text())["results"]], ["pass", "skip"])
+        self.assertEqual(
+            [result["status"] for result in json.loads(fresh.read_text())["results"]],
+            ["pass", "skip"],
+        )
         fresh.unlink()
         self.assert_untouched()
 
     def test_a_kill_during_the_run(self):
         for number in (signal.SIGKILL, signal.SIGTERM):
-            self.assertEqual(self.signalled_while_waiting(number, "--output", self.saved)[0], -number)
+            self.assertEqual(
+                self.signalled_while_waiting(number, "--output", self.saved)[0], -number
+            )
             self.assert_untouched()
 
     def test_a_signal_during_the_write(self):
         for number, code in ((signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)):
             at_the_worst_time = f"import os; os.fsync = lambda _: os.kill(os.getpid(), {number:d})"
-            self.assertEqual(ended(start("demo", "--output", self.saved, before=at_the_worst_time))[0], code)
+            self.assertEqual(
+                ended(start("demo", "--output", self.saved, before=at_the_worst_time))[0], code
+            )
             self.assertEqual(self.saved.read_text(), OLD)
 
     def test_old_locales_and_consoles(self):
         model = "mod\u00e8le-\u4f60\u597d-\U0001f600"
-        answer = reply(completion(f'"content":"{model}"'.encode(), f',"model":"{model}"'.encode()), JSON)
-        for env in ({"LANG": "C"}, ASCII, {"PYTHONIOENCODING": "cp1252"}, {"PYTHONIOENCODING": "ascii:strict"}):
+        answer = reply(
+            completion(f'"content":"{model}"'.encode(), f',"model":"{model}"'.encode()), JSON
+        )
+        for env in (
+            {"LANG": "C"},
+            ASCII,
+            {"PYTHONIOENCODING": "cp1252"},
+            {"PYTHONIOENCODING": "ascii:strict"},
+        ):
             with self.subTest(env=env), Server(answer) as server, MockServer() as mock:
-                words = checking(server.url, "chat,unicode", "--evidence", "--verbose", *every_format(self.folder))
+                words = checking(
+                    server.url,
+                    "chat,unicode",
+                    "--evidence",
+                    "--verbose",
+                    *every_format(self.folder),
+                )
                 self.assertEqual(ended(start(*words, env=env))[::2], (1, ""))
                 for page in self.folder.iterdir():
                     text = html.unescape(page.read_text(encoding="utf-8"))

@@ -15,10 +15,15 @@ class MutationTests(unittest.TestCase):
         for mutation in mutations(VALUES | EMPTY_VALUES | EXTREMES):
             with self.subTest(mutation.place, change=mutation.change, step=mutation.step):
                 report = report_with(mutation.step, mutation.reply())
-                self.assertIn(mutation.step, reporting.render(report, verbose=True).encode().decode())
+                self.assertIn(
+                    mutation.step, reporting.render(report, verbose=True).encode().decode()
+                )
 
     def test_no_member_carries_the_key_or_without_evidence_any_text_into_a_report(self):
         for mutation in mutations({"the key": f"{KEY} {WORDS} {PATH}"}):
             with self.subTest(mutation.place, step=mutation.step):
                 self.assertEqual(leaked(repr(report_with(mutation.step, mutation.reply()))), [])
-                self.assertNotIn("zebra", repr(report_with(mutation.step, mutation.reply(), evidence=False)).lower())
+                self.assertNotIn(
+                    "zebra",
+                    repr(report_with(mutation.step, mutation.reply(), evidence=False)).lower(),
+                )

@@ -25,16 +25,24 @@ class ServerCase(unittest.TestCase):
         self.runs = []
 
     def tearDown(self):
-        peak, (late, name) = max(peak for peak, _ in self.runs), max(timing for _, timing in self.runs)
+        peak, (late, name) = (
+            max(peak for peak, _ in self.runs),
+            max(timing for _, timing in self.runs),
+        )
         print(
-            f"\n{self.id()}: {len(self.runs)} runs, {peak >> 20} MiB, deadline {late:+.1f} s ({name})", file=sys.stderr
+            f"\n{self.id()}: {len(self.runs)} runs, {peak >> 20} MiB, deadline {late:+.1f} s ({name})",
+            file=sys.stderr,
         )
 
     def report(self, name, words, deadline, evidence=True, allowed=None):
         """The JSON report of a run that ended in order. With evidence, every other format is written too."""
         with tempfile.TemporaryDirectory() as folder:
             saved = Path(folder, "r.json")
-            outputs = ["--evidence", "--verbose", *every_format(folder)] if evidence else ["--output", saved]
+            outputs = (
+                ["--evidence", "--verbose", *every_format(folder)]
+                if evidence
+                else ["--output", saved]
+            )
             if words[0] == "bench":
                 outputs = ["--evidence", "--output", saved]
             ran = measured(*words, "--timeout", deadline, "--ca-file", CA_FILE, *outputs)
@@ -46,12 +54,21 @@ class ServerCase(unittest.TestCase):
             return json.loads(saved.read_text())
 
     def assert_sent_once(self, server):
-        sent = Counter((request.target, request.body) for request in server.requests if request.method == "POST")
+        sent = Counter(
+            (request.target, request.body)
+            for request in server.requests
+            if request.method == "POST"
+        )
         self.assertLessEqual(set(sent.values()), {1})
 
 
 def codes(report, severities=("fail", "warn", "note")):
-    return [f["code"] for result in report["results"] for f in result["findings"] if f["severity"] in severities]
+    return [
+        f["code"]
+        for result in report["results"]
+        for f in result["findings"]
+        if f["severity"] in severities
+    ]
 
 
 class WireTests(ServerCase):
@@ -59,9 +76,14 @@ class WireTests(ServerCase):
         for probe in ("chat", "stream"):
             for name, (code, *steps) in cases.on_the_wire(probe == "stream").items():
                 for tls in TLS:
-                    with self.subTest(name, probe=probe, tls=tls), Server(*steps, tls=tls) as server:
+                    with (
+                        self.subTest(name, probe=probe, tls=tls),
+                        Server(*steps, tls=tls) as server,
+                    ):
                         deadline = LARGE_DEADLINE if code == "reply_too_large" else DEADLINE
-                        report = self.report(name, checking(server.url, probe), deadline, evidence=bool(tls))
+                        report = self.report(
+                            name, checking(server.url, probe), deadline, evidence=bool(tls)
+                        )
                         self.assertEqual(codes(report, ["fail"]), [code] if code else [])
                         self.assertEqual((len(server.requests), server.connections), (1, 1))
 
@@ -77,14 +99,24 @@ class WireTests(ServerCase):
         }.items():
             for probe in ("chat", "stream"):
                 with self.subTest(name, probe=probe), Server(*steps, raw=True) as server:
-                    report = self.report(name, checking(server.url.replace("http", "https"), probe), DEADLINE)
+                    report = self.report(
+                        name, checking(server.url.replace("http", "https"), probe), DEADLINE
+                    )
                     self.assertEqual((codes(report), server.connections), ([code], 1))
 
     def test_an_idle_connection_that_was_closed_is_not_used(self):
-        for probe, body, kind in (("chat", completion(), JSON), ("stream", streamed(delta(b'"content":"a"')), SSE)):
+        for probe, body, kind in (
+            ("chat", completion(), JSON),
+            ("stream", streamed(delta(b'"content":"a"')), SSE),
+        ):
             for tls in TLS:
-                with self.subTest(probe, tls=tls), Server(reply(body, kind), close, tls=tls) as server:
-                    report = self.report(probe, checking(server.url, probe, "--repeat", 3), DEADLINE)
+                with (
+                    self.subTest(probe, tls=tls),
+                    Server(reply(body, kind), close, tls=tls) as server,
+                ):
+                    report = self.report(
+                        probe, checking(server.url, probe, "--repeat", 3), DEADLINE
+                    )
                     self.assertEqual((codes(report, ["fail"]), len(server.requests)), ([], 3))
 
 
@@ -94,7 +126,9 @@ class ContentTests(ServerCase):
             answer = content.answer()
             for tls in TLS:
                 with self.subTest(name, tls=tls), Server(answer, tls=tls) as server:
-                    report = self.report(name, checking(server.url, content.probe), deadline, evidence=bool(tls))
+                    report = self.report(
+                        name, checking(server.url, content.probe), deadline, evidence=bool(tls)
+                    )
                     self.assertIn(content.code, codes(report))
                     self.assert_sent_once(server)
 
@@ -113,7 +147,10 @@ def _maximal():
     """Servers that answer every request with all that they may, in the forms that cost the most to keep."""
     for name, text in (("text", filled(b"ab ")), ("wide text", EMOJI + filled(b"ab "))):
         message = b'"content":"%s"' % text
-        yield name, by_request(reply(completion(message), JSON), reply(streamed(delta(message)), SSE))
+        yield (
+            name,
+            by_request(reply(completion(message), JSON), reply(streamed(delta(message)), SSE)),
+        )
     for name in (
         "many names",
         "sound events",
@@ -123,7 +160,10 @@ def _maximal():
     ):
         yield name, LARGE[name].answer()
     more = b',"x":[%s0]' % (b'{"a":"bc"},' * 150_000)
-    yield "objects", by_request(reply(completion(more=more), JSON), reply(streamed(delta(b"", more)), SSE))
+    yield (
+        "objects",
+        by_request(reply(completion(more=more), JSON), reply(streamed(delta(b"", more)), SSE)),
+    )
     yield "endless", lambda peer: peer.run([head(JSON), endless(b"a" * 65536)])
 
 
@@ -134,15 +174,34 @@ class WholeRunTests(ServerCase):
         for name, answer in _maximal():
             with self.subTest(name), Server(answer) as server:
                 report = self.report(name, checking(server.url, "all"), 30, allowed=59)
-                plan = build_plan(Config(base_url=server.url, model="m", embedding_model="e", rerank_model="r",
-                                         api_key="k", probes="all"))  # fmt: skip
+                plan = build_plan(
+                    Config(
+                        base_url=server.url,
+                        model="m",
+                        embedding_model="e",
+                        rerank_model="r",
+                        api_key="k",
+                        probes="all",
+                    )
+                )
                 self.assertLessEqual(len(server.requests), plan.requests)
                 self.assertEqual(report["totals"]["requests"], len(server.requests))
 
     def test_repeats_and_bench_do_not_add_up(self):
         answer = reply(streamed(delta(b'"content":"%s"' % (EMOJI + filled(b"a")))), SSE)
         with Server(answer) as server:
-            report = self.report("repeats", checking(server.url, "stream", "--repeat", 8), 30, allowed=59)
+            report = self.report(
+                "repeats", checking(server.url, "stream", "--repeat", 8), 30, allowed=59
+            )
             self.assertEqual((report["settings"]["repeat"], codes(report, ["fail"])), (8, []))
-            words = ["bench", "--base-url", server.url, "--model", "m", "--allow-inference", "--requests", 100]
+            words = [
+                "bench",
+                "--base-url",
+                server.url,
+                "--model",
+                "m",
+                "--allow-inference",
+                "--requests",
+                100,
+            ]
             self.assertIn("reply_too_large", codes(self.report("bench", words, 30, allowed=59)))

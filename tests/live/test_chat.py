@@ -8,12 +8,21 @@ CHAT = "core,conversation,parameters,agent,text,errors,delivery"
 
 # Each was confirmed with curl.
 LLAMA = {
-    "model_lookup_missing", "response_format_ignored", "unknown_model_answered", "invalid_request_accepted",
-    "client_mistake_as_5xx", "error_code_type",
-}  # fmt: skip
+    "model_lookup_missing",
+    "response_format_ignored",
+    "unknown_model_answered",
+    "invalid_request_accepted",
+    "client_mistake_as_5xx",
+    "error_code_type",
+}
 OLLAMA = {"role_repeated", "system_message_dropped", "token_limit_ignored", "n_ignored"}
 # How an unenforced format, tool_choice or strict tool shows depends on what the model happens to write.
-UNENFORCED_FORMAT = {"response_format_ignored", "json_with_extra_text", "json_fenced", "json_invalid"}
+UNENFORCED_FORMAT = {
+    "response_format_ignored",
+    "json_with_extra_text",
+    "json_fenced",
+    "json_invalid",
+}
 UNENFORCED_TOOLS = {
     "tool_choice_ignored",
     "tool_markup_leaked",
@@ -26,7 +35,12 @@ ONE_CHOICE_COUNTED = {"usage_implausible"}
 
 
 def blamed(report):
-    return {f.code for r in report.results for f in r.findings if f.cause != "model" and f.severity != "note"}
+    return {
+        f.code
+        for r in report.results
+        for f in r.findings
+        if f.cause != "model" and f.severity != "note"
+    }
 
 
 def origins(report):
@@ -39,7 +53,9 @@ class ChatTests(unittest.TestCase):
         self.assertLessEqual(blamed(report), always | sometimes)
 
     def assert_never_passed(self, report, *probes):
-        self.assertFalse({result.probe for result in report.results if result.status == "pass"} & set(probes))
+        self.assertFalse(
+            {result.probe for result in report.results if result.status == "pass"} & set(probes)
+        )
 
     def test_llama_with_a_tool_template(self):
         report = check_live("llama-tools", CHAT)
@@ -54,7 +70,9 @@ class ChatTests(unittest.TestCase):
     def test_ollama(self):
         report = check_live("ollama", CHAT)
         self.assert_blames(report, OLLAMA, UNENFORCED_TOOLS)
-        self.assert_never_passed(report, "tool-choice-named", "tool-choice-none", "tool-choice-required")
+        self.assert_never_passed(
+            report, "tool-choice-named", "tool-choice-none", "tool-choice-required"
+        )
 
 
 class GatewayTests(unittest.TestCase):
@@ -73,6 +91,7 @@ class GatewayTests(unittest.TestCase):
     def test_nginx_in_front_of_ollama(self):
         inherited = {("role_repeated", "upstream")}
         self.assertEqual(
-            self.through("nginx", "ollama", "buffering"), {("stream_buffered_by_gzip", "gateway"), *inherited}
+            self.through("nginx", "ollama", "buffering"),
+            {("stream_buffered_by_gzip", "gateway"), *inherited},
         )
         self.assertEqual(self.through("nginx-unbuffered", "ollama", "buffering"), inherited)

@@ -14,7 +14,9 @@ LLAMA_STREAM = {
 
 class OtherApiTests(unittest.TestCase):
     def found(self, report, severity="fail"):
-        return {f.code for result in report.results for f in result.findings if f.severity == severity}
+        return {
+            f.code for result in report.results for f in result.findings if f.severity == severity
+        }
 
     def test_llama_responses(self):
         report = check_live("llama-tools", "responses-limit,responses-json")
@@ -23,7 +25,9 @@ class OtherApiTests(unittest.TestCase):
 
     def test_llama_streamed_calls_are_told_apart(self):
         report = check_live("llama-tools", "responses-tool-stream")
-        self.assertFalse(self.found(report) & {"response_item_id_changes", "response_event_after_done"})
+        self.assertFalse(
+            self.found(report) & {"response_item_id_changes", "response_event_after_done"}
+        )
 
     def test_ollama_responses(self):
         report = check_live("ollama", "responses-limit,responses-previous")
@@ -35,14 +39,22 @@ class OtherApiTests(unittest.TestCase):
         self.assertIn("response_event_line", self.found(report, "warn"))
 
     def test_embeddings(self):
-        for name, failures in (("llama-embed", {"dimensions_ignored"}), ("ollama", set()), ("litellm", set())):
+        for name, failures in (
+            ("llama-embed", {"dimensions_ignored"}),
+            ("ollama", set()),
+            ("litellm", set()),
+        ):
             with self.subTest(name):
-                self.assertEqual(self.found(check_live(name, "embeddings", embedding_model="minilm")), failures)
+                self.assertEqual(
+                    self.found(check_live(name, "embeddings", embedding_model="minilm")), failures
+                )
 
     def test_rerank(self):
         for name in ("llama-rerank", "litellm"):
             with self.subTest(name):
-                self.assertEqual(self.found(check_live(name, "rerank", rerank_model="reranker")), set())
+                self.assertEqual(
+                    self.found(check_live(name, "rerank", rerank_model="reranker")), set()
+                )
 
     def test_legacy_completions(self):
         expected = {
@@ -54,6 +66,8 @@ class OtherApiTests(unittest.TestCase):
                 self.assertEqual(self.found(check_live(name, "completions")), failures)
 
     def test_ollama_route_map(self):
-        statuses = {result.probe: result.status for result in check_live("ollama", "routes").results}
+        statuses = {
+            result.probe: result.status for result in check_live("ollama", "routes").results
+        }
         routes = ("route-chat-completions", "route-responses", "route-audio-speech", "route-rerank")
         self.assertEqual([statuses[route] for route in routes], ["pass", "pass", "warn", "skip"])

@@ -24,7 +24,12 @@ def replay(fault):
     # Apart, since beside a real request the route map sends none of its own, and so has no command of its own.
     routes = [probe for probe in fault.probes if probe.startswith("route-")]
     others = [probe for probe in fault.probes if probe not in routes]
-    return {code: seen for probes in (routes, others) if probes for code, seen in _replay(fault, probes).items()}
+    return {
+        code: seen
+        for probes in (routes, others)
+        if probes
+        for code, seen in _replay(fault, probes).items()
+    }
 
 
 def _replay(fault, probes):
@@ -33,7 +38,9 @@ def _replay(fault, probes):
         # With evidence, a second turn's command has no placeholders.
         config = config_for(mock.base_url, probes, evidence=True, timeout=timeout)
         results = run_checks(config).results
-    entries = {entry["name"]: entry for entry in json.loads(plan_as_json(build_plan(config)))["requests"]}
+    entries = {
+        entry["name"]: entry for entry in json.loads(plan_as_json(build_plan(config)))["requests"]
+    }
     records = {}
     for result in results:
         for finding in result.findings:
@@ -49,7 +56,16 @@ def _inspected(record, entry, base_url, timeout):
     if "template_after" in entry and "body" in entry:
         entry = {**entry, "body": shlex.split(record.curl)[-1]}
     model = ["--model", "mock-chat"] if record.route.startswith("/models") else []
-    inspect = [sys.executable, "-m", "llm_handshake", "inspect", "-", "--request", "request.json", *model]
+    inspect = [
+        sys.executable,
+        "-m",
+        "llm_handshake",
+        "inspect",
+        "-",
+        "--request",
+        "request.json",
+        *model,
+    ]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "request.json").write_text(json.dumps(entry))
         Path(folder, ".curlrc").write_text(f"max-time = {timeout}\n")
@@ -61,7 +77,13 @@ def _inspected(record, entry, base_url, timeout):
             "OPENAI_API_KEY": "sk-mock",
         }
         script = f"{record.curl} 2>&1 | {shlex.join(inspect)} --format json"
-        done = subprocess.run(["sh", "-s"], input=script.encode(), cwd=folder, env=environment, capture_output=True)
+        done = subprocess.run(
+            ["sh", "-s"], input=script.encode(), cwd=folder, env=environment, capture_output=True
+        )
     if done.returncode not in (0, 1):
         return {done.stderr.decode()}
-    return {finding["code"] for result in json.loads(done.stdout)["results"] for finding in result["findings"]}
+    return {
+        finding["code"]
+        for result in json.loads(done.stdout)["results"]
+        for finding in result["findings"]
+    }

@@ -31,9 +31,15 @@ class CurlFormsTests(unittest.TestCase):
         with MockServer(["created-missing", "stream-created-missing"]) as mock:
             for stream in (False, True):
                 messages = [{"role": "user", "content": "Write a long story."}]
-                body = shlex.quote(json.dumps({"model": "mock-chat", "messages": messages, "stream": stream}))
+                body = shlex.quote(
+                    json.dumps({"model": "mock-chat", "messages": messages, "stream": stream})
+                )
                 for options in OPTIONS:
                     with self.subTest(options, stream=stream):
                         command = f"curl -q --noproxy '*' {options} {mock.base_url}/chat/completions -d {body} 2>&1"
-                        (result,) = inspect_capture(subprocess.check_output(command, shell=True)).results
-                        self.assertEqual([finding.code for finding in result.findings], ["created_missing"])
+                        (result,) = inspect_capture(
+                            subprocess.check_output(command, shell=True)
+                        ).results
+                        self.assertEqual(
+                            [finding.code for finding in result.findings], ["created_missing"]
+                        )

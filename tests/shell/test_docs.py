@@ -21,9 +21,15 @@ PAGES = [ROOT / "README.md", ROOT / "PROTOCOL.md", *sorted((ROOT / "docs").glob(
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 ENDPOINT = re.compile(r"""(?<=url[ =])(["']?)https?://[^\s"']+""")
 REPLY = (ROOT / "fixtures" / "recordings" / "llama-tools" / "chat.http").read_text(encoding="utf-8")
-REQUEST = json.dumps({"model": "mock-chat", "messages": [{"role": "user", "content": "Hi"}], "max_tokens": 128})
+REQUEST = json.dumps(
+    {"model": "mock-chat", "messages": [{"role": "user", "content": "Hi"}], "max_tokens": 128}
+)
 HAR_ENTRY = {
-    "request": {"method": "POST", "url": "http://localhost/v1/chat/completions", "postData": {"text": REQUEST}},
+    "request": {
+        "method": "POST",
+        "url": "http://localhost/v1/chat/completions",
+        "postData": {"text": REQUEST},
+    },
     "response": {
         "status": 200,
         "headers": [{"name": "content-type", "value": "application/json"}],
@@ -31,7 +37,11 @@ HAR_ENTRY = {
     },
 }
 # Files that the pages take for granted.
-FILES = {"request.json": REQUEST, "reply.txt": REPLY, "session.har": json.dumps({"log": {"entries": [HAR_ENTRY]}})}
+FILES = {
+    "request.json": REQUEST,
+    "reply.txt": REPLY,
+    "session.har": json.dumps({"log": {"entries": [HAR_ENTRY]}}),
+}
 
 
 def commands(page):
@@ -39,10 +49,15 @@ def commands(page):
         if language == "python":
             yield (
                 [sys.executable, "-c"],
-                text + "".join(f"\n{name}()" for name in re.findall(r"^def (test_\w+)", text, re.M)),
+                text
+                + "".join(f"\n{name}()" for name in re.findall(r"^def (test_\w+)", text, re.M)),
             )
         elif language == "sh":
-            yield from ((["bash", "-o", "pipefail", "-c"], line) for line in re.split(r"(?<![\\|])\n", text) if line)
+            yield from (
+                (["bash", "-o", "pipefail", "-c"], line)
+                for line in re.split(r"(?<![\\|])\n", text)
+                if line
+            )
 
 
 def aimed_at_the_mock(command, base_url):
@@ -66,7 +81,13 @@ def prepare(folder, base_url):
 
 def run(words, command, folder, environment):
     serves = "mock-server" in command and "--list-faults" not in command
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "cwd": folder, "env": environment}
+    options = {
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.STDOUT,
+        "text": True,
+        "cwd": folder,
+        "env": environment,
+    }
     with subprocess.Popen([*words, command], **options) as process:
         if serves and process.stdout.readline().startswith("http://127.0.0.1:"):
             process.send_signal(signal.SIGTERM)
@@ -81,7 +102,9 @@ def run_page(page):
     with MockServer() as mock, tempfile.TemporaryDirectory() as folder:
         environment = prepare(folder, mock.base_url)
         for words, command in commands(page):
-            code, output = run(words, aimed_at_the_mock(command, mock.base_url), folder, environment)
+            code, output = run(
+                words, aimed_at_the_mock(command, mock.base_url), folder, environment
+            )
             if code != int((re.findall(r"#.*exits (\d+)", command) or [0])[0]):
                 problems.append(f"{command}\n  exit {code}: {output[-400:]}")
     return problems

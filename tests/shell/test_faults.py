@@ -10,18 +10,42 @@ from tests.shell.replay import HAS_TOOLS, replay
 TIMING = {"stream_buffered", "stream_buffered_by_gzip"}
 TWO_REPLIES = {
     # input tokens with and without something
-    "content_parts_dropped", "history_dropped", "image_dropped", "instructions_dropped", "previous_response_ignored",
-    "system_message_dropped", "system_messages_dropped", "tool_result_dropped", "tools_dropped", "usage_implausible",
+    "content_parts_dropped",
+    "history_dropped",
+    "image_dropped",
+    "instructions_dropped",
+    "previous_response_ignored",
+    "system_message_dropped",
+    "system_messages_dropped",
+    "tool_result_dropped",
+    "tools_dropped",
+    "usage_implausible",
     # one form of a request is refused while another is answered
-    "models_unavailable", "null_content_rejected", "omitted_content_rejected", "own_reply_rejected", "sdk_blocked",
-    "token_field_unsupported", "tool_id_format_rejected", "vendor_fields_required",
+    "models_unavailable",
+    "null_content_rejected",
+    "omitted_content_rejected",
+    "own_reply_rejected",
+    "sdk_blocked",
+    "token_field_unsupported",
+    "tool_id_format_rejected",
+    "vendor_fields_required",
     # what follows an earlier request
-    "down_after_hang_up", "response_not_deleted", "upload_not_cancelled",
+    "down_after_hang_up",
+    "response_not_deleted",
+    "upload_not_cancelled",
     # two answers that should agree, or differ
-    "completion_id_reused", "embedding_differs", "embedding_misplaced", "model_mismatch", "reasoning_as_content",
-    "rerank_index_misleads", "rerank_top_n_wrong", "route_unknown", "stream_text_differs",
-    "tools_disable_streaming", "usage_differs_when_streamed",
-}  # fmt: skip
+    "completion_id_reused",
+    "embedding_differs",
+    "embedding_misplaced",
+    "model_mismatch",
+    "reasoning_as_content",
+    "rerank_index_misleads",
+    "rerank_top_n_wrong",
+    "route_unknown",
+    "stream_text_differs",
+    "tools_disable_streaming",
+    "usage_differs_when_streamed",
+}
 
 
 @unittest.skipUnless(HAS_TOOLS, "needs curl and a POSIX shell")

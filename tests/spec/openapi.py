@@ -9,7 +9,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 needs_document = unittest.skipUnless(
-    os.environ.get("OPENAI_OPENAPI") and find_spec("jsonschema"), "needs jsonschema and OPENAI_OPENAPI"
+    os.environ.get("OPENAI_OPENAPI") and find_spec("jsonschema"),
+    "needs jsonschema and OPENAI_OPENAPI",
 )
 
 
@@ -17,7 +18,12 @@ def _allow_null(node):
     """OpenAPI 3.0's `nullable` means nothing to a JSON Schema validator."""
     if node.get("nullable") is not True:
         return node
-    return {"anyOf": [{key: value for key, value in node.items() if key != "nullable"}, {"type": "null"}]}
+    return {
+        "anyOf": [
+            {key: value for key, value in node.items() if key != "nullable"},
+            {"type": "null"},
+        ]
+    }
 
 
 def _any_of(node):

@@ -7,7 +7,13 @@ from ..test_mock_chat import TOOLS
 from ..test_mock_routes import FUNCTION, OMNI, UPLOAD, response, send_form
 from .openapi import component, needs_document, operation, problems
 
-CHATS = (chat(), chat(n=2, logprobs=True, top_logprobs=2), chat("add, add_more", tools=TOOLS), chat(max_tokens=1), OMNI)
+CHATS = (
+    chat(),
+    chat(n=2, logprobs=True, top_logprobs=2),
+    chat("add, add_more", tools=TOOLS),
+    chat(max_tokens=1),
+    OMNI,
+)
 RESPONSES = (
     response(),
     response("add", tools=[FUNCTION], tool_choice={"type": "function", "name": "add"}),
@@ -36,14 +42,19 @@ class ReplyTests(MockCase):
 
     def test_the_validator_notices_a_fault(self):
         self.assertTrue(
-            problems({**send(self.mock, CHAT, chat()).json, "id": None}, component("CreateChatCompletionResponse"))
+            problems(
+                {**send(self.mock, CHAT, chat()).json, "id": None},
+                component("CreateChatCompletionResponse"),
+            )
         )
 
     def test_chat(self):
         for body in CHATS:
             self.check(CHAT, body)
             self.check_stream(CHAT, body, "CreateChatCompletionStreamResponse")
-        self.check_stream(CHAT, chat(stream_options={"include_usage": True}), "CreateChatCompletionStreamResponse")
+        self.check_stream(
+            CHAT, chat(stream_options={"include_usage": True}), "CreateChatCompletionStreamResponse"
+        )
 
     def test_responses(self):
         for body in RESPONSES:
@@ -53,7 +64,9 @@ class ReplyTests(MockCase):
 
     def test_errors(self):
         for route, body in ((CHAT, b"{"), (CHAT, chat(model="other")), ("/nowhere", None)):
-            self.assertEqual(problems(send(self.mock, route, body).json, component("ErrorResponse")), [])
+            self.assertEqual(
+                problems(send(self.mock, route, body).json, component("ErrorResponse")), []
+            )
 
     def test_other_routes(self):
         for route in ("/models", "/models/mock-chat", "/files", "/batches"):

@@ -58,7 +58,10 @@ def schema_of(step, event):
 def event_schemas():
     schemas = document()["components"]["schemas"]
     options = schemas["ResponseStreamEvent"]["anyOf"]
-    return {schemas[option["$ref"].split("/")[-1]]["properties"]["type"]["enum"][0]: option for option in options}
+    return {
+        schemas[option["$ref"].split("/")[-1]]["properties"]["type"]["enum"][0]: option
+        for option in options
+    }
 
 
 @functools.cache
@@ -66,15 +69,21 @@ def faults_in(step, event):
     """A function from a value to the places where it breaks the schema of this reply or event."""
     from jsonschema import Draft202012Validator
 
-    validator = Draft202012Validator({**(schema_of(step, event) or {}), "components": document()["components"]})
-    return lambda value: {(error.json_path, error.validator) for error in validator.iter_errors(value)}
+    validator = Draft202012Validator(
+        {**(schema_of(step, event) or {}), "components": document()["components"]}
+    )
+    return lambda value: {
+        (error.json_path, error.validator) for error in validator.iter_errors(value)
+    }
 
 
 @functools.cache
 def usual(step, event):
     """The faults and the codes that the unchanged reply has. The document has no schema for a legacy chunk."""
     reply = healthy()[step]
-    return faults_in(step, event)(documents(reply)[event]), {finding.code for finding in findings_with(step, reply)}
+    return faults_in(step, event)(documents(reply)[event]), {
+        finding.code for finding in findings_with(step, reply)
+    }
 
 
 @needs_document
@@ -90,11 +99,15 @@ class MutationTests(unittest.TestCase):
             name = f"{mutation.place} {mutation.change}"
             if {finding.code for finding in mutation.findings()} - codes:
                 counts["caught"] += 1
-            elif listed := next((pattern for pattern in _PATTERNS if re.fullmatch(pattern, name)), None):
+            elif listed := next(
+                (pattern for pattern in _PATTERNS if re.fullmatch(pattern, name)), None
+            ):
                 counts["listed"] += 1
                 used.add(listed)
             else:
                 missed.setdefault(mutation.place, []).append(mutation.change)
         print(f"mutations: {dict(counts)}", file=sys.stderr)
-        self.assertFalse(missed, "".join(f"\n{place} {' '.join(changes)}" for place, changes in missed.items()))
+        self.assertFalse(
+            missed, "".join(f"\n{place} {' '.join(changes)}" for place, changes in missed.items())
+        )
         self.assertEqual(used, set(_PATTERNS), "an entry is no longer needed")

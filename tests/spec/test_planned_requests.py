@@ -19,7 +19,11 @@ OUTSIDE_THE_DOCUMENT = {
 
 
 def resolved(schema):
-    return document()["components"]["schemas"][schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
+    return (
+        document()["components"]["schemas"][schema["$ref"].rpartition("/")[2]]
+        if "$ref" in schema
+        else schema
+    )
 
 
 @needs_document
@@ -31,7 +35,9 @@ class PlannedRequestTests(unittest.TestCase):
             self.assertLessEqual(set(schema["required"]), names)
             self.assertLessEqual(names, set(schema["properties"]))
         else:
-            self.assertEqual(problems(json.loads(request.body), content["application/json"]["schema"]), [])
+            self.assertEqual(
+                problems(json.loads(request.body), content["application/json"]["schema"]), []
+            )
 
     def test_requests(self):
         names = [probe.name for probe in probes.catalogue()]

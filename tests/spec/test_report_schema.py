@@ -21,7 +21,10 @@ class ReportSchema(unittest.TestCase):
         Draft202012Validator.check_schema(SCHEMA)
 
     def test_real_output_fits(self):
-        for options in (["--broken", "--probes", "all", "--evidence"], ["--gateway", "--repeat", "2"]):
+        for options in (
+            ["--broken", "--probes", "all", "--evidence"],
+            ["--gateway", "--repeat", "2"],
+        ):
             with redirect_stdout(io.StringIO()) as out:
                 self.assertEqual(main(["demo", "--format", "json", *options]), 1)
             VALIDATOR.validate(json.loads(out.getvalue()))
@@ -29,4 +32,6 @@ class ReportSchema(unittest.TestCase):
     def test_samples_fit_and_a_mistake_does_not(self):
         for report in (varied(), awkward()):
             VALIDATOR.validate(json.loads(render(report, "json")))
-        self.assertFalse(VALIDATOR.is_valid(json.loads(render(varied(), "json").replace('"note"', '"bad"'))))
+        self.assertFalse(
+            VALIDATOR.is_valid(json.loads(render(varied(), "json").replace('"note"', '"bad"')))
+        )

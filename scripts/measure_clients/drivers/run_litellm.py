@@ -5,7 +5,9 @@ import openai
 from serve import completion_turn, converse, counts, respond, serve
 
 litellm.suppress_debug_info = True
-litellm.client_session = openai.DefaultHttpxClient()  # shared, because making one loads every CA certificate
+litellm.client_session = (
+    openai.DefaultHttpxClient()
+)  # shared, because making one loads every CA certificate
 
 
 def call(function, job, body):
@@ -31,13 +33,18 @@ def chat(job):
 def responses(job):
     def ask(body):
         if not isinstance(body["input"], str):
-            items = [item if isinstance(item, dict) else item.model_dump(exclude_none=True) for item in body["input"]]
+            items = [
+                item if isinstance(item, dict) else item.model_dump(exclude_none=True)
+                for item in body["input"]
+            ]
             body = {**body, "input": items}
         reply = call(litellm.responses, job, body)
         if not body.get("stream"):
             return reply, None
         events = list(reply)
-        shown = "".join(event.delta for event in events if event.type == "response.output_text.delta")
+        shown = "".join(
+            event.delta for event in events if event.type == "response.output_text.delta"
+        )
         return reply.completed_response.response, shown
 
     return respond(ask, job)
@@ -51,7 +58,10 @@ def completions(job):
 def embeddings(job):
     # For a model that it does not know, it sends dimensions only if told to.
     reply = call(litellm.embedding, job, {**job["body"], "allowed_openai_params": ["dimensions"]})
-    yield {"vectors": [item["embedding"] for item in reply.data], "usage": counts(reply, "prompt_tokens")}
+    yield {
+        "vectors": [item["embedding"] for item in reply.data],
+        "usage": counts(reply, "prompt_tokens"),
+    }
 
 
 serve(chat=chat, responses=responses, completions=completions, embeddings=embeddings)

@@ -39,7 +39,9 @@ def responses(job):
             return (api.parse if "text_format" in body else api.create)(**body), None
         with api.stream(**body) as stream:
             events = list(stream)
-            shown = "".join(event.delta for event in events if event.type == "response.output_text.delta")
+            shown = "".join(
+                event.delta for event in events if event.type == "response.output_text.delta"
+            )
             cut = [event.response for event in events if event.type == "response.incomplete"]
             return cut[0] if cut else stream.get_final_response(), shown
 
@@ -53,7 +55,10 @@ def completions(job):
 
 def embeddings(job):
     reply = connect(job).embeddings.create(**job["body"])
-    yield {"vectors": [item.embedding for item in reply.data], "usage": counts(reply, "prompt_tokens")}
+    yield {
+        "vectors": [item.embedding for item in reply.data],
+        "usage": counts(reply, "prompt_tokens"),
+    }
 
 
 def models(job):
@@ -64,4 +69,11 @@ def model(job):
     yield {"models": [connect(job).models.retrieve(job["route"].removeprefix("/models/")).id]}
 
 
-serve(chat=chat, responses=responses, completions=completions, embeddings=embeddings, models=models, model=model)
+serve(
+    chat=chat,
+    responses=responses,
+    completions=completions,
+    embeddings=embeddings,
+    models=models,
+    model=model,
+)

@@ -37,7 +37,11 @@ def serve(**apis):
             answer["unsupported"] = True
         except Exception as error:
             status = getattr(error, "status_code", None)
-            answer["error"] = {"type": type(error).__name__, "message": str(error), "status": status}
+            answer["error"] = {
+                "type": type(error).__name__,
+                "message": str(error),
+                "status": status,
+            }
         print(json.dumps(answer, default=repr), file=answers, flush=True)
 
 
@@ -49,9 +53,12 @@ def converse(ask, job):
     choice = completion.choices[0]
     if choice.message.tool_calls and choice.finish_reason != "length":
         results = [
-            {"role": "tool", "tool_call_id": call.id, "content": TOOL_RESULT} for call in choice.message.tool_calls
+            {"role": "tool", "tool_call_id": call.id, "content": TOOL_RESULT}
+            for call in choice.message.tool_calls
         ]
-        yield chat_turn(*ask({**unforced(body), "messages": [*body["messages"], choice.message, *results]}))
+        yield chat_turn(
+            *ask({**unforced(body), "messages": [*body["messages"], choice.message, *results]})
+        )
 
 
 def chat_turn(completion, shown):
@@ -63,12 +70,14 @@ def chat_turn(completion, shown):
         "text": text,
         "shown": shown,
         "calls": [
-            call_of(call.id, call.function.name, call.function.arguments) for call in choice.message.tool_calls or ()
+            call_of(call.id, call.function.name, call.function.arguments)
+            for call in choice.message.tool_calls or ()
         ],
         "finish": choice.finish_reason,
         "parsed": parsed and parsed.model_dump(),
         "choices": [other.index for other in completion.choices],
-        "logprobs": logprobs and [[entry.logprob, len(entry.top_logprobs or ())] for entry in logprobs],
+        "logprobs": logprobs
+        and [[entry.logprob, len(entry.top_logprobs or ())] for entry in logprobs],
         "usage": counts(completion, "prompt_tokens", "completion_tokens", "total_tokens"),
     }
 
@@ -84,7 +93,11 @@ def respond(ask, job):
         if item.type == "function_call"
     ]
     if results:
-        given = [{"role": "user", "content": body["input"]}] if isinstance(body["input"], str) else body["input"]
+        given = (
+            [{"role": "user", "content": body["input"]}]
+            if isinstance(body["input"], str)
+            else body["input"]
+        )
         yield response_turn(*ask({**unforced(body), "input": [*given, *response.output, *results]}))
     elif job["follow"]:
         yield response_turn(*ask({**body, "input": FOLLOW_UP, "previous_response_id": response.id}))
@@ -108,8 +121,11 @@ def completion_turn(parts):
     usages = [counts(part, "prompt_tokens", "completion_tokens", "total_tokens") for part in parts]
     return {
         "text": "".join(choice.text or "" for choice in choices),
-        "finish": next((choice.finish_reason for choice in reversed(choices) if choice.finish_reason), None),
-        "logprobs": logprobs and [getattr(logprobs, name, None) for name in ("tokens", "token_logprobs")],
+        "finish": next(
+            (choice.finish_reason for choice in reversed(choices) if choice.finish_reason), None
+        ),
+        "logprobs": logprobs
+        and [getattr(logprobs, name, None) for name in ("tokens", "token_logprobs")],
         "usage": next(filter(None, reversed(usages)), None),
     }
 
@@ -133,7 +149,9 @@ def unforced(body):
 def with_model_class(body):
     """The body with its JSON Schema as a Pydantic model, which is how Python applications ask for structure."""
     described = body.get("response_format", {}).get("json_schema")
-    if not described or "tools" in body:  # the helpers refuse a schema beside tools that are not strict
+    if (
+        not described or "tools" in body
+    ):  # the helpers refuse a schema beside tools that are not strict
         return body
     return {**body, "response_format": model_class(described)}
 
@@ -155,6 +173,8 @@ def _annotation(schema, root, name):
     if schema["type"] == "array":
         return list[_annotation(schema["items"], root, name)]
     if schema["type"] == "object":
-        fields = {key: (_annotation(value, root, key), ...) for key, value in schema["properties"].items()}
+        fields = {
+            key: (_annotation(value, root, key), ...) for key, value in schema["properties"].items()
+        }
         return pydantic.create_model(name, **fields)
     return _SCALARS[schema["type"]]

@@ -17,7 +17,9 @@ MAX_OUTPUT_TOKENS = 250_000  # every event is kept until the run ends
 FIRST, WARM_UP, MEASURED = "first-request", "warm-up", "bench"
 
 
-def build_bench_plan(config: Config, requests: int = DEFAULT_REQUESTS, warmup: int | None = None) -> Plan:
+def build_bench_plan(
+    config: Config, requests: int = DEFAULT_REQUESTS, warmup: int | None = None
+) -> Plan:
     """What `run_bench` would send. By default the warm-up loads the model, and then opens each connection."""
     if warmup is None:
         warmup = 1 if config.concurrency == 1 else 1 + config.concurrency
@@ -26,10 +28,18 @@ def build_bench_plan(config: Config, requests: int = DEFAULT_REQUESTS, warmup: i
     measured = [_step(f"request-{number}", warmup + number) for number in range(1, requests + 1)]
     probes = (
         Probe(FIRST, "streaming", "whether there is anything to measure", tuple(warming[:1])),
-        Probe(WARM_UP, "streaming", "judged, and left out of the figures", tuple(warming[1:]), needs=(FIRST,)),
+        Probe(
+            WARM_UP,
+            "streaming",
+            "judged, and left out of the figures",
+            tuple(warming[1:]),
+            needs=(FIRST,),
+        ),
         Probe(MEASURED, "streaming", "judged and timed", tuple(measured), needs=(FIRST,)),
     )
-    planned = tuple(Planned(step, probe, step.build(config)) for probe in probes for step in probe.steps)
+    planned = tuple(
+        Planned(step, probe, step.build(config)) for probe in probes for step in probe.steps
+    )
     return within_limits(Plan(config, tuple(probe for probe in probes if probe.steps), planned, {}))
 
 
@@ -42,7 +52,9 @@ def _check(config: Config, requests: int, warmup: int) -> None:
     if not config.model:
         raise InputError("bench needs a chat model: pass --model, or set OPENAI_MODEL")
     if config.upstream_url or config.repeat > 1:
-        raise InputError("bench measures one endpoint once, so it takes neither an upstream nor a repeat count")
+        raise InputError(
+            "bench measures one endpoint once, so it takes neither an upstream nor a repeat count"
+        )
     check_range("--requests", requests, 1, MAX_REQUESTS)
     check_range("--warmup", warmup, 1, MAX_REQUESTS)
     tokens = (requests + warmup) * (config.max_output_tokens or DEFAULT_OUTPUT_TOKENS)

@@ -26,15 +26,23 @@ from .plan import MEASURED, WARM_UP
 from .timed import TimedPass
 
 
-def report_of(made: TimedPass, ledger: Ledger, redact: Redactor, interrupted: bool = False) -> BenchReport:
+def report_of(
+    made: TimedPass, ledger: Ledger, redact: Redactor, interrupted: bool = False
+) -> BenchReport:
     plan = made.plan
-    bare = bare_report(plan.config, answering(made, redact), 1, ledger)  # first, so that judging is not in its duration
+    bare = bare_report(
+        plan.config, answering(made, redact), 1, ledger
+    )  # first, so that judging is not in its duration
     warming, measured, samples = _judge_all(made, Recorder(plan.config, redact))
     requests = sum(planned.probe.name == MEASURED for planned in plan.planned)
-    why_short = made.skip_reason(plan.probes[-1]) or ("interrupted" if len(samples) < requests else "")
+    why_short = made.skip_reason(plan.probes[-1]) or (
+        "interrupted" if len(samples) < requests else ""
+    )
     # A finding's count is out of the measured requests, which the warm-up is not among.
     warm_up = _merged(WARM_UP, warming, "interrupted")
-    warm_up = replace(warm_up, findings=tuple(replace(finding, runs=0) for finding in warm_up.findings))
+    warm_up = replace(
+        warm_up, findings=tuple(replace(finding, runs=0) for finding in warm_up.findings)
+    )
     return BenchReport(
         results=(warm_up, _merged(MEASURED, measured, why_short)),
         target=bare.target,
@@ -68,23 +76,32 @@ def _error(findings: Iterable[Finding]) -> str:
     return error.code if error else ""
 
 
-def _judge_all(made: TimedPass, recorder: Recorder) -> tuple[list[Result], list[Result], list[Sample]]:
+def _judge_all(
+    made: TimedPass, recorder: Recorder
+) -> tuple[list[Result], list[Result], list[Sample]]:
     """One reply is parsed at a time, as a parsed stream is many times its size."""
     answered = [planned for planned in made.plan.planned if planned.step.name in made.judged]
-    origin = min((made.started[one.step.name] for one in answered if one.probe.name == MEASURED), default=0.0)
+    origin = min(
+        (made.started[one.step.name] for one in answered if one.probe.name == MEASURED), default=0.0
+    )
     warming, measured, samples = [], [], []
     for planned in answered:
         judged = made.verdict(planned)
         if planned.probe.name == MEASURED:
             measured.append(_result(planned, judged, recorder))
-            samples.append(sample_of(judged.reply, judged.findings, made.started[planned.step.name] - origin))
+            samples.append(
+                sample_of(judged.reply, judged.findings, made.started[planned.step.name] - origin)
+            )
         else:
             warming.append(_result(planned, judged, recorder))
     return warming, measured, samples
 
 
 def _result(planned: Planned, judged: Judged, recorder: Recorder) -> Result:
-    findings = [with_advice(finding, recorder.config, in_parallel=judged.company > 0) for finding in judged.findings]
+    findings = [
+        with_advice(finding, recorder.config, in_parallel=judged.company > 0)
+        for finding in judged.findings
+    ]
     sent = Sent(planned.step.name, judged.reply, inference=True)
     return recorder.result(planned.probe.name, planned.probe.feature, findings, [sent])
 

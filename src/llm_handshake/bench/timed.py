@@ -44,9 +44,13 @@ class TimedPass(Pass):
         if planned.probe.name != FIRST and events:
             closing = Reply(replace(exchange, events=events[-_CLOSING_EVENTS:]), planned.step.api)
             if closing.answered:
-                closing.delta_times = [event.at for event in events]  # pacing counts these when usage is missing
+                closing.delta_times = [
+                    event.at for event in events
+                ]  # pacing counts these when usage is missing
                 self._unjudged[planned.step.name] = exchange
-                left_unparsed = footprint(exchange) - raw_size(exchange) - footprint(closing.exchange)
+                left_unparsed = (
+                    footprint(exchange) - raw_size(exchange) - footprint(closing.exchange)
+                )
                 self.memory.release(left_unparsed)
                 return Judged(closing, [])
         return super().read(planned, exchange)

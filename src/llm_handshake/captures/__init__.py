@@ -49,12 +49,16 @@ def inspect_capture(
     saved = None
     if request is not None:
         with _about("the request"):
-            saved = read_request(dumps(request) if isinstance(request, dict) else content_of(_content(request)))
+            saved = read_request(
+                dumps(request) if isinstance(request, dict) else content_of(_content(request))
+            )
     config = settings(model=model, evidence=evidence, ignore=ignore)
     return _report([_Source(name, _content(capture), saved)], config, list(secrets))
 
 
-def inspect_files(paths: Sequence[str], request_paths: Sequence[str], config: Config, secrets: list[str]) -> Report:
+def inspect_files(
+    paths: Sequence[str], request_paths: Sequence[str], config: Config, secrets: list[str]
+) -> Report:
     """One request goes with every file; several go with the files in order."""
     if len(request_paths) not in (0, 1, len(paths)):
         raise InputError(f"give one --request, or one for each of the {len(paths)} files")
@@ -66,7 +70,12 @@ def inspect_files(paths: Sequence[str], request_paths: Sequence[str], config: Co
         with _about(f"--request {path}"):
             requests.append(read_request(content_of(data)))
     sources = (
-        _Source("stdin" if path == "-" else path, read_file(path, MAX_FILE_BYTES), request, _is_pipe(path))
+        _Source(
+            "stdin" if path == "-" else path,
+            read_file(path, MAX_FILE_BYTES),
+            request,
+            _is_pipe(path),
+        )
         for path, request in zip(paths, (requests or [None]) * len(paths), strict=False)
     )
     return _report(sources, config, secrets)
@@ -109,9 +118,20 @@ def _report(sources: Iterable[_Source], config: Config, secrets: list[str]) -> R
     results = []
     for result, _, _ in every:  # reports are compared by name, so none may be there twice
         seen[result.probe] += 1
-        results.append(replace(result, probe=f"{result.probe} ({n})") if (n := seen[result.probe]) > 1 else result)
-    server, model = (_agreed(texts) for texts in ({one.server for one in every}, {one.model for one in every}))
-    target = Target(name=config.name, server_version=config.server_version, server_header=server, answered_model=model)
+        results.append(
+            replace(result, probe=f"{result.probe} ({n})")
+            if (n := seen[result.probe]) > 1
+            else result
+        )
+    server, model = (
+        _agreed(texts) for texts in ({one.server for one in every}, {one.model for one in every})
+    )
+    target = Target(
+        name=config.name,
+        server_version=config.server_version,
+        server_header=server,
+        answered_model=model,
+    )
     usage = total(record.usage for result in results for record in result.requests)
     return stamped(Report(tuple(results), target, totals=Totals(usage=usage), kind="inspect"))
 
@@ -128,7 +148,9 @@ def _inspected(source: _Source, config: Config, secrets: list[str]) -> list[Insp
         if one := inspected(name, capture, config, secrets):
             found.append(one)
     if not found:
-        raise InputError("has no call to chat, Responses, embeddings, rerank, completions or models among its entries")
+        raise InputError(
+            "has no call to chat, Responses, embeddings, rerank, completions or models among its entries"
+        )
     return found
 
 

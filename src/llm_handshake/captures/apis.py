@@ -22,23 +22,55 @@ def _says(member: str, value: str) -> bytes:
 
 # The first that fits wins.
 APIS = (
-    Api("responses", "/responses", "responses", _says("object", "response") + b"|" + _says("type", r"response\.[\w.]+")
-        + rb'|"output"\s*:\s*\[\s*\{'),
-    Api("chat", "/chat/completions", "chat", _says("object", r"chat\.completion[\w.]*")
-        + rb'|(?s:\A(?=.*"choices"\s*:).*"(?:message|delta)"\s*:\s*\{)'),
-    Api("completions", "/completions", "completions", _says("object", r"text_completion[\w.]*")
-        + rb'|(?s:\A(?=.*"choices"\s*:).*"text"\s*:)'),
-    Api("embeddings", "/embeddings", "embeddings", _says("object", "embedding") + rb'|"embedding"\s*:\s*["\[]'),
+    Api(
+        "responses",
+        "/responses",
+        "responses",
+        _says("object", "response")
+        + b"|"
+        + _says("type", r"response\.[\w.]+")
+        + rb'|"output"\s*:\s*\[\s*\{',
+    ),
+    Api(
+        "chat",
+        "/chat/completions",
+        "chat",
+        _says("object", r"chat\.completion[\w.]*")
+        + rb'|(?s:\A(?=.*"choices"\s*:).*"(?:message|delta)"\s*:\s*\{)',
+    ),
+    Api(
+        "completions",
+        "/completions",
+        "completions",
+        _says("object", r"text_completion[\w.]*") + rb'|(?s:\A(?=.*"choices"\s*:).*"text"\s*:)',
+    ),
+    Api(
+        "embeddings",
+        "/embeddings",
+        "embeddings",
+        _says("object", "embedding") + rb'|"embedding"\s*:\s*["\[]',
+    ),
     Api("rerank", "/rerank", "rerank", rb'"relevance_score"|(?s:\A(?=.*"index"\s*:).*"score"\s*:)'),
-    Api("models", "/models", "models", _says("object", "list") + rb'|\A\s*\{\s*"data"\s*:\s*\[\s*\{\s*"id"'),
+    Api(
+        "models",
+        "/models",
+        "models",
+        _says("object", "list") + rb'|\A\s*\{\s*"data"\s*:\s*\[\s*\{\s*"id"',
+    ),
     Api("model", "/models/", "models", _says("object", "model")),
-)  # fmt: skip
+)
 BY_NAME = {api.name: api for api in APIS}
 OTHER = Api("other", "", "", b"")
 
 _VERSION = re.compile(r".*/v\d\w{0,6}(?=/)")
-_REQUEST_MARKS = {"messages": "chat", "documents": "rerank", "prompt": "completions", "encoding_format": "embeddings",
-                  "max_output_tokens": "responses", "instructions": "responses"}  # fmt: skip
+_REQUEST_MARKS = {
+    "messages": "chat",
+    "documents": "rerank",
+    "prompt": "completions",
+    "encoding_format": "embeddings",
+    "max_output_tokens": "responses",
+    "instructions": "responses",
+}
 _SAMPLE = 16 * 1024
 
 
@@ -57,7 +89,9 @@ def split_path(path: str, method: str) -> tuple[str, str, Api]:
 
 def api_of_reply(exchange: Exchange) -> Api | None:
     events = exchange.events or []
-    sample = b"\n".join((event.data or b"")[:_SAMPLE] for event in events[:8]) or exchange.body[:_SAMPLE]
+    sample = (
+        b"\n".join((event.data or b"")[:_SAMPLE] for event in events[:8]) or exchange.body[:_SAMPLE]
+    )
     found = next((api for api in APIS if re.search(api.mark, sample)), None)
     return found or (BY_NAME["chat"] if re.search(rb'"choices"\s*:', sample) else None)
 

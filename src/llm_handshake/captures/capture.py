@@ -49,9 +49,15 @@ def _as_utf8(data: bytes | str) -> bytes:
         return data.removeprefix("\ufeff").encode(errors="surrogatepass")
     encoding = json.detect_encoding(data)
     try:
-        return data.removeprefix(BOM_UTF8) if encoding.startswith("utf-8") else data.decode(encoding).encode()
+        return (
+            data.removeprefix(BOM_UTF8)
+            if encoding.startswith("utf-8")
+            else data.decode(encoding).encode()
+        )
     except UnicodeError:
-        raise InputError(f"starts as {encoding.upper()} and does not go on so; save it as UTF-8") from None
+        raise InputError(
+            f"starts as {encoding.upper()} and does not go on so; save it as UTF-8"
+        ) from None
 
 
 def add_header(headers: dict[str, str], name: str, value: str) -> None:

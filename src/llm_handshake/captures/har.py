@@ -22,7 +22,9 @@ def read_har(data: bytes) -> Iterator[Capture]:
     try:
         entries = as_object(json.loads(data).get("log")).get("entries")
     except json.JSONDecodeError as error:
-        raise InputError(f"is a damaged HAR file ({error.msg}: line {error.lineno}, column {error.colno})") from None
+        raise InputError(
+            f"is a damaged HAR file ({error.msg}: line {error.lineno}, column {error.colno})"
+        ) from None
     except (ValueError, RecursionError):
         raise InputError("is a HAR file that is not in UTF-8, or is nested too deeply") from None
     if not isinstance(entries, list):
@@ -48,7 +50,10 @@ def _reply(response: Json) -> Capture:
     digits = re.fullmatch(r"([1-5][0-9][0-9])(\.0)?", str(response.get("status")))
     status, content = int(digits[1]) if digits else None, as_object(response.get("content"))
     if not status or status == 304:
-        return Capture(b"", missing="it has no status of the server's: the request failed, or came from a cache")
+        return Capture(
+            b"",
+            missing="it has no status of the server's: the request failed, or came from a cache",
+        )
     headers = _with_cookies(response, "set-cookie")
     if media_type := as_text(content.get("mimeType")):
         headers.setdefault("content-type", media_type)
@@ -75,4 +80,8 @@ def _with_cookies(message: Json, name: str) -> dict[str, str]:
     """The headers, and the cookies where only the list has them: they are secrets too."""
     headers = headers_from(message.get("headers"))
     cookies = [cookie.get("value") for cookie in as_objects(message.get("cookies"))]
-    return {name: "; ".join(f"={as_text(value)}" for value in cookies), **headers} if cookies else headers
+    return (
+        {name: "; ".join(f"={as_text(value)}" for value in cookies), **headers}
+        if cookies
+        else headers
+    )

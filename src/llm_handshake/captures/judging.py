@@ -27,7 +27,9 @@ from .curl import is_bare
 from .secrets import is_key_header, secrets_in, shown_headers
 
 _NO_REQUEST = SavedRequest()
-_UNKNOWN_API = "it is not a chat, Responses, embeddings, rerank, completions or models reply, or an error"
+_UNKNOWN_API = (
+    "it is not a chat, Responses, embeddings, rerank, completions or models reply, or an error"
+)
 
 
 class Inspected(NamedTuple):
@@ -39,7 +41,9 @@ class Inspected(NamedTuple):
 def inspected(name: str, capture: Capture, config: Config, secrets: list[str]) -> Inspected | None:
     """None for a HAR entry that has nothing to do with the API."""
     saved = capture.request or _NO_REQUEST
-    base, route, routed = apis.split_path(re.sub(r"\A\w+://[^/]*|[?#].*", "", saved.url), saved.method)
+    base, route, routed = apis.split_path(
+        re.sub(r"\A\w+://[^/]*|[?#].*", "", saved.url), saved.method
+    )
     if capture.entry and not _is_related(capture, routed, base):
         return None
     redact = Redactor([*secrets, *secrets_in(capture)])
@@ -55,18 +59,30 @@ def inspected(name: str, capture: Capture, config: Config, secrets: list[str]) -
         advice = "" if capture.request else "; if it is meant to be, add --request"
         return Inspected(Result(name, "skip", reason=_UNKNOWN_API + advice))
     headers = saved.headers or {}
-    hiding = redact.also([*private_parts(base, [reply.model]), *private_parts(config.base_url, [reply.model])])
+    hiding = redact.also(
+        [*private_parts(base, [reply.model]), *private_parts(config.base_url, [reply.model])]
+    )
     recorder = Recorder(_with_auth(config, saved), hiding)
-    sent = Sent(name, reply, template=_without_prompt(exchange.request), request_headers=shown_headers(headers))
+    sent = Sent(
+        name,
+        reply,
+        template=_without_prompt(exchange.request),
+        request_headers=shown_headers(headers),
+    )
     result = recorder.result(name, _feature(api, reply), findings, [sent])
-    server, model = (quoted_name(name, hiding) for name in (reply.headers.get("server", ""), reply.answered_model))
+    server, model = (
+        quoted_name(name, hiding)
+        for name in (reply.headers.get("server", ""), reply.answered_model)
+    )
     return Inspected(result, server, model)
 
 
 def _is_related(capture: Capture, routed: Api, base: str) -> bool:
     """A site may have a /models page of its own, and an application may pass replies on under any route."""
     method = capture.request.method if capture.request else ""
-    replied = apis.api_of_reply(Exchange(None, body=capture.body)) if is_bare(capture.body) else None
+    replied = (
+        apis.api_of_reply(Exchange(None, body=capture.body)) if is_bare(capture.body) else None
+    )
     if routed is apis.OTHER:
         return method == "POST" and replied is not None and b'"object"' in capture.body[:4096]
     if method != ("GET" if routed.feature == "models" else "POST"):
@@ -81,7 +97,9 @@ def _api_without_route(exchange: Exchange, saved: SavedRequest) -> Api:
     if saved.url:  # a route of some other API, or an application's own
         return replied or apis.OTHER
     malformed = apis.BY_NAME["chat"] if saved.body and body is None else None
-    return (asked if asked and asked.name == "chat" else replied or asked or malformed) or apis.OTHER
+    return (
+        asked if asked and asked.name == "chat" else replied or asked or malformed
+    ) or apis.OTHER
 
 
 def _request(saved: SavedRequest, route: str) -> Request | None:
@@ -111,8 +129,15 @@ def _without_prompt(request: Request | None) -> Request | None:
 
 def _findings(reply: Reply, capture: Capture, config: Config) -> tuple[list[Finding], bool]:
     """The findings, and whether the rules knew what they were looking at."""
-    if reply.status is None and not reply.streamed and not reply.exchange.failure and _is_error(reply):
-        return settle(check_envelope(reply)), True  # every other rule for errors starts from the status
+    if (
+        reply.status is None
+        and not reply.streamed
+        and not reply.exchange.failure
+        and _is_error(reply)
+    ):
+        return settle(
+            check_envelope(reply)
+        ), True  # every other rule for errors starts from the status
     as_probe = _as_probe(reply, capture, config)
     known = reply.api != apis.OTHER.name or reply.refused
     meant_as_json = reply.media_type.endswith(("json", "event-stream", "html"))
@@ -128,32 +153,55 @@ def _as_probe(reply: Reply, capture: Capture, config: Config) -> list[Finding] |
         return None
     from . import probes
 
-    matches = probes.matches(request, capture.request.headers or {}, reply.model or "unnamed", config)
+    matches = probes.matches(
+        request, capture.request.headers or {}, reply.model or "unnamed", config
+    )
     if not matches:
         return None
     # A client's hanging up cannot be seen in a capture.
-    reply.exchange.request, reply.api = matches[0].request._replace(hang_up_after=None), matches[0].step.api
+    reply.exchange.request, reply.api = (
+        matches[0].request._replace(hang_up_after=None),
+        matches[0].step.api,
+    )
     # Only of our own requests is it known that the answer is small.
     if len(capture.body) > config.max_response_bytes:
-        reply.exchange.failure = Failure("too_large", f"more than {config.max_response_bytes:,} bytes")
-    own = (finding for finding in judge(reply) if any(match.step.minds(finding) for match in matches))
-    return settle([*own, *(finding for match in matches for finding in probes.findings_of(match, reply))])
+        reply.exchange.failure = Failure(
+            "too_large", f"more than {config.max_response_bytes:,} bytes"
+        )
+    own = (
+        finding for finding in judge(reply) if any(match.step.minds(finding) for match in matches)
+    )
+    return settle(
+        [*own, *(finding for match in matches for finding in probes.findings_of(match, reply))]
+    )
 
 
 def _is_error(reply: Reply) -> bool:
     members = reply.body.keys()
-    return carries_error(reply) or bool(members & {"detail", "message"}) and not members & {"id", "model", "choices"}
+    return (
+        carries_error(reply)
+        or bool(members & {"detail", "message"})
+        and not members & {"id", "model", "choices"}
+    )
 
 
 def _feature(api: Api, reply: Reply) -> str:
-    if api.name == "chat" and (reply.asked.get("tools") or any(choice.calls for choice in reply.choices)):
+    if api.name == "chat" and (
+        reply.asked.get("tools") or any(choice.calls for choice in reply.choices)
+    ):
         return "tools"
     return "streaming" if api.name == "chat" and reply.streamed else api.feature or "errors"
 
 
 def _with_auth(config: Config, saved: SavedRequest) -> Config:
     """So that the curl command sends a key where the saved request did, or may have."""
-    name = "authorization" if saved.headers is None else next(filter(is_key_header, saved.headers), None)
+    name = (
+        "authorization"
+        if saved.headers is None
+        else next(filter(is_key_header, saved.headers), None)
+    )
     if name is None:
         return config
-    return replace(config, api_key="only-its-variable-is-shown", auth_header=name.replace("auth", "Auth"))
+    return replace(
+        config, api_key="only-its-variable-is-shown", auth_header=name.replace("auth", "Auth")
+    )

@@ -27,7 +27,9 @@ class Match(NamedTuple):
         return self.probe.steps[self.position]
 
 
-def matches(request: Request, sent_headers: dict[str, str], model: str, base: Config) -> list[Match]:
+def matches(
+    request: Request, sent_headers: dict[str, str], model: str, base: Config
+) -> list[Match]:
     asked = loads_or_none(request.body or b"")
     for config in _configs(base, model, token_limit(as_object(asked))):
         found = []
@@ -35,9 +37,16 @@ def matches(request: Request, sent_headers: dict[str, str], model: str, base: Co
             for position, step in enumerate(probe.steps):
                 built = step.build(config)
                 if (
-                    (built.method, built.route, built.key) == (request.method, request.route, request.key)
-                    and (built.body == request.body or asked is not None and loads_or_none(built.body or b"") == asked)
-                    and all(sent_headers.get(name.lower()) == value for name, value in built.headers)
+                    (built.method, built.route, built.key)
+                    == (request.method, request.route, request.key)
+                    and (
+                        built.body == request.body
+                        or asked is not None
+                        and loads_or_none(built.body or b"") == asked
+                    )
+                    and all(
+                        sent_headers.get(name.lower()) == value for name, value in built.headers
+                    )
                 ):
                     found.append(Match(probe, position, built))
         if found:  # a step that only adds a header to another's request is the closer match
@@ -59,11 +68,18 @@ def findings_of(match: Match, reply: Reply) -> list[Finding]:
 
 def _configs(base: Config, model: str, limit: int | None) -> Iterator[Config]:
     """The settings that could have made a request with this model and token limit."""
-    for tokens, field in product(dict.fromkeys((None, limit)), TOKEN_LIMIT_FIELDS[: 2 if limit else 1]):
+    for tokens, field in product(
+        dict.fromkeys((None, limit)), TOKEN_LIMIT_FIELDS[: 2 if limit else 1]
+    ):
         try:
             yield replace(
-                base, model=model, embedding_model=model, rerank_model=model,
-                media_models=dict.fromkeys(MEDIA_KINDS, model), max_output_tokens=tokens, token_limit_field=field,
-            )  # fmt: skip
+                base,
+                model=model,
+                embedding_model=model,
+                rerank_model=model,
+                media_models=dict.fromkeys(MEDIA_KINDS, model),
+                max_output_tokens=tokens,
+                token_limit_field=field,
+            )
         except InputError:  # check would have refused them
             return

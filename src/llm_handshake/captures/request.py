@@ -25,7 +25,9 @@ def read_request(data: bytes) -> SavedRequest:
     if as_text(entry.get("format")).startswith("llm-handshake-plan/"):
         planned = as_objects(entry.get("requests"))
         if len(planned) != 1:
-            raise InputError(f"is a plan of {len(planned)} requests; give one entry of its requests list")
+            raise InputError(
+                f"is a plan of {len(planned)} requests; give one entry of its requests list"
+            )
         entry = planned[0]
     url = as_text(entry.get("path") or entry.get("url")).strip()
     if not (url or "method" in entry or isinstance(entry.get("body"), dict)):
@@ -54,5 +56,14 @@ def _body(entry: Json) -> bytes | None:
             return base64.b64decode(as_text(entry["body_base64"]), validate=True)
         except ValueError:
             raise InputError("has a body_base64 that is not base64") from None
-    body = next((entry[name] for name in ("body", "raw_body", "body_text") if entry.get(name) is not None), None)
-    return None if body is None else body.encode(errors="surrogatepass") if isinstance(body, str) else dumps(body)
+    body = next(
+        (entry[name] for name in ("body", "raw_body", "body_text") if entry.get(name) is not None),
+        None,
+    )
+    return (
+        None
+        if body is None
+        else body.encode(errors="surrogatepass")
+        if isinstance(body, str)
+        else dumps(body)
+    )

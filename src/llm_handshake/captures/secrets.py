@@ -34,7 +34,9 @@ def secrets_in(capture: Capture) -> list[str]:
         *islice(_keylike(capture.body), _MOST),
     ]
     return [
-        secret[:_LONGEST] for secret in found if WRONG_KEY not in secret and not _PLACEHOLDER.fullmatch(secret[:200])
+        secret[:_LONGEST]
+        for secret in found
+        if WRONG_KEY not in secret and not _PLACEHOLDER.fullmatch(secret[:200])
     ]
 
 
@@ -51,7 +53,9 @@ def is_key_header(name: str) -> bool:
 def _of_headers(headers: dict[str, str]) -> Iterator[str]:
     for name, value in headers.items():
         if "cookie" in name:
-            values = (pair[1] for pair in re.finditer(r"=([^;,]{16,})", value))  # shorter ones are settings
+            values = (
+                pair[1] for pair in re.finditer(r"=([^;,]{16,})", value)
+            )  # shorter ones are settings
             yield from (value for value in values if " " not in value)
         elif _SECRET_NAME.search(name) and not _NO_SECRET.fullmatch(name):
             yield value

@@ -32,7 +32,9 @@ class Parser(argparse.ArgumentParser):
         from ..redact import REDACTED, looks_like_key
 
         # argparse quotes a value that it cannot convert.
-        message = " ".join(REDACTED if looks_like_key(word) else word for word in message.split(" "))
+        message = " ".join(
+            REDACTED if looks_like_key(word) else word for word in message.split(" ")
+        )
         raise InputError(f"{message} (see {self.prog} --help)")
 
     def read(self, words: Sequence[str]) -> argparse.Namespace:
@@ -45,12 +47,16 @@ class Parser(argparse.ArgumentParser):
 
             apply_config(args, self)
         elif getattr(args, "endpoint", None) is not None:
-            raise InputError("--endpoint names a section of --config FILE; for a URL, use --base-url")
+            raise InputError(
+                "--endpoint names a section of --config FILE; for a URL, use --base-url"
+            )
         return args
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    gc.set_threshold(100_000)  # parsed replies hold no cycles, and searching them for some slows long streams
+    gc.set_threshold(
+        100_000
+    )  # parsed replies hold no cycles, and searching them for some slows long streams
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # it was closed before we started
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
@@ -94,7 +100,11 @@ def _dispatch(argv: list[str]) -> int:
 def _usage(parser: Parser) -> str:
     """argparse's own lists every option, which fills a screen."""
     forms: dict[object, str] = {None: "{}", "?": "[{}]", "+": "{}..."}
-    operands = [forms[action.nargs].format(action.metavar) for action in parser._actions if not action.option_strings]
+    operands = [
+        forms[action.nargs].format(action.metavar)
+        for action in parser._actions
+        if not action.option_strings
+    ]
     return " ".join([parser.prog, *operands, "[options]"])
 
 
@@ -115,7 +125,9 @@ def _unexpected(word: str, parser: Parser) -> InputError:
     """Names a stray option but never a value, which may be a key."""
     advice = f"see {parser.prog} --help"
     if not word.startswith("--"):
-        return InputError(f"unexpected argument; a list takes commas, and a value with spaces takes quotes; {advice}")
+        return InputError(
+            f"unexpected argument; a list takes commas, and a value with spaces takes quotes; {advice}"
+        )
     return unknown("option", word.partition("=")[0], parser._option_string_actions, advice)
 
 
@@ -141,6 +153,10 @@ def _complain(message: str, code: int) -> int:
     from ..redact import Redactor, printable
 
     # A message may name a file or a value, and a slip of the shell may have put a key there.
-    keys = (value.strip() for name, value in os.environ.items() if name.upper().endswith(("KEY", "TOKEN", "SECRET")))
+    keys = (
+        value.strip()
+        for name, value in os.environ.items()
+        if name.upper().endswith(("KEY", "TOKEN", "SECRET"))
+    )
     _write_or_drop("stderr", f"llm-handshake: {printable(Redactor(keys)(message))}\n")
     return code

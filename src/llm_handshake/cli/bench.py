@@ -22,18 +22,49 @@ from .progress import live_progress
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_endpoint_arguments(parser)
     add = parser.add_argument_group("workload").add_argument
-    add("--requests", type=int, metavar="N", help=f"how many to measure (default: {DEFAULT_REQUESTS})")
-    add("--warmup", type=int, metavar="N", help="how many to send first (default: one, then one for each connection)")
-    add("--plan", action="store_true", help="print the requests, as text or JSON; send and write nothing")
+    add(
+        "--requests",
+        type=int,
+        metavar="N",
+        help=f"how many to measure (default: {DEFAULT_REQUESTS})",
+    )
+    add(
+        "--warmup",
+        type=int,
+        metavar="N",
+        help="how many to send first (default: one, then one for each connection)",
+    )
+    add(
+        "--plan",
+        action="store_true",
+        help="print the requests, as text or JSON; send and write nothing",
+    )
     add_limit_arguments(parser, DEFAULT_CONCURRENCY)
     add_finding_arguments(parser)
 
-    add = parser.add_argument_group("gate (by default, any error or failed rule exits 1)").add_argument
+    add = parser.add_argument_group(
+        "gate (by default, any error or failed rule exits 1)"
+    ).add_argument
     for name, label in MEASURES.items():
         add(flag_of(f"max_{name}"), type=float, metavar="MS", help=f"fail above this {label}")
-    add("--percentile", type=int, choices=PERCENTILES, help="the percentile that those apply to (default: 95)")
-    add("--min-tokens-per-second", type=float, metavar="N", help="fail below this median speed of a request")
-    add("--max-error-rate", type=float, metavar="PERCENT", help="allow this share of errors (default: 0)")
+    add(
+        "--percentile",
+        type=int,
+        choices=PERCENTILES,
+        help="the percentile that those apply to (default: 95)",
+    )
+    add(
+        "--min-tokens-per-second",
+        type=float,
+        metavar="N",
+        help="fail below this median speed of a request",
+    )
+    add(
+        "--max-error-rate",
+        type=float,
+        metavar="PERCENT",
+        help="allow this share of errors (default: 0)",
+    )
     add("--strict", action="store_true", default=None, help="fail on warnings too")
     add_output_arguments(parser, FORMATS)
 
@@ -64,4 +95,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _write(outputs: Outputs, report: Report, verbose: bool) -> None:
-    outputs.write(lambda format, style: render_report(report, format, verbose, style), keep_existing=report.interrupted)
+    outputs.write(
+        lambda format, style: render_report(report, format, verbose, style),
+        keep_existing=report.interrupted,
+    )

@@ -25,11 +25,17 @@ def run(args: argparse.Namespace) -> int:
     return check(config_from(args), args)
 
 
-def check(config: Config, args: argparse.Namespace, relabel: Callable[[Target], Target] = lambda same: same) -> int:
+def check(
+    config: Config,
+    args: argparse.Namespace,
+    relabel: Callable[[Target], Target] = lambda same: same,
+) -> int:
     plan = build_plan(config)
     require_consent(plan)
     delivery = Delivery(args)
-    delivery.expect([probe.name for probe in plan.probes], relabel(target_of(config)), settings_of(config))
+    delivery.expect(
+        [probe.name for probe in plan.probes], relabel(target_of(config)), settings_of(config)
+    )
     try:
         with live_progress() as progress:
             report = run_plan(plan, progress)

@@ -14,20 +14,35 @@ from .output import Outputs, add_output_arguments
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("before", metavar="BEFORE", help="the earlier report")
     parser.add_argument("after", metavar="AFTER", help="the later report; a regression exits 3")
-    parser.add_argument("--allow-target-change", action="store_true", help="accept another endpoint or model")
     parser.add_argument(
-        "--max-cost-increase", type=float, metavar="PERCENT", help="also take a larger rise in cost as a regression"
+        "--allow-target-change", action="store_true", help="accept another endpoint or model"
+    )
+    parser.add_argument(
+        "--max-cost-increase",
+        type=float,
+        metavar="PERCENT",
+        help="also take a larger rise in cost as a regression",
     )
     add = parser.add_argument_group("bench reports").add_argument
-    add("--tolerance", type=float, metavar="PERCENT", help="how far a figure may move (default: 20)")
-    add("--tolerance-ms", type=float, metavar="MS", help="how far a time may always move (default: 5)")
+    add(
+        "--tolerance", type=float, metavar="PERCENT", help="how far a figure may move (default: 20)"
+    )
+    add(
+        "--tolerance-ms",
+        type=float,
+        metavar="MS",
+        help="how far a time may always move (default: 5)",
+    )
     add_output_arguments(parser, FORMATS)
 
 
 def run(args: argparse.Namespace) -> int:
     outputs = Outputs(args, FORMATS, [args.before, args.after])
     before, after = reporting.load(args.before), reporting.load(args.after)
-    options = {"allow_target_change": args.allow_target_change, "max_cost_increase": args.max_cost_increase}
+    options = {
+        "allow_target_change": args.allow_target_change,
+        "max_cost_increase": args.max_cost_increase,
+    }
     tolerance = {"percent": args.tolerance, "ms": args.tolerance_ms}
     given = {name: value for name, value in tolerance.items() if value is not None}
     if is_bench(before) or given:
@@ -35,7 +50,9 @@ def run(args: argparse.Namespace) -> int:
         from ..reporting.bench.comparison import Tolerance, compare_benches
 
         shifts = compare_benches(before, after, Tolerance(**given), **options)
-        outputs.write(lambda format, style: render_bench_comparison(shifts, format, args.verbose, style))
+        outputs.write(
+            lambda format, style: render_bench_comparison(shifts, format, args.verbose, style)
+        )
         return EXIT_REGRESSION if shifts.regressed else EXIT_OK
     comparison = reporting.compare(before, after, **options)
     outputs.write(lambda format, style: render_comparison(comparison, format, args.verbose, style))

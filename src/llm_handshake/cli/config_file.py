@@ -23,10 +23,24 @@ _COMMANDS = ("check", "bench")  # between them, they have every key
 _HOLDS_NO_KEY = "a config file holds no key; name the variable that does with api-key-env"
 _REFUSED = {
     "allow-inference": "a config file cannot consent to inference; pass --allow-inference",
-    **dict.fromkeys(("api-key", "apikey", "key", "token", "openai-api-key", "upstream-api-key"), _HOLDS_NO_KEY),
-    **dict.fromkeys(("config", "endpoint", "help"), "this is only for the command line; the URL's key is base-url"),
+    **dict.fromkeys(
+        ("api-key", "apikey", "key", "token", "openai-api-key", "upstream-api-key"), _HOLDS_NO_KEY
+    ),
+    **dict.fromkeys(
+        ("config", "endpoint", "help"),
+        "this is only for the command line; the URL's key is base-url",
+    ),
 }
-_BOOLEANS = {"yes": True, "true": True, "on": True, "1": True, "no": False, "false": False, "off": False, "0": False}
+_BOOLEANS = {
+    "yes": True,
+    "true": True,
+    "on": True,
+    "1": True,
+    "no": False,
+    "false": False,
+    "off": False,
+    "0": False,
+}
 _SPAN_LINES = ("probes", "extra-body")  # one value that may be written over several lines
 
 
@@ -39,7 +53,9 @@ def apply_config(args: argparse.Namespace, parser: argparse.ArgumentParser) -> N
         for section in sections.values():
             _check_keys(section, actions)
         # The first layer to set an option wins.
-        layers = [_options(section, actions, args.config) for section in _chosen(sections, args.endpoint)]
+        layers = [
+            _options(section, actions, args.config) for section in _chosen(sections, args.endpoint)
+        ]
     except InputError as error:
         raise InputError(f"{args.config}: {error}") from None
     given = {dest for dest, value in vars(args).items() if value != parser.get_default(dest)}
@@ -54,11 +70,17 @@ def _text(data: bytes) -> str:
     try:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
-        raise InputError(f"byte {error.start} is not valid {error.encoding.upper()}; save it as UTF-8") from None
+        raise InputError(
+            f"byte {error.start} is not valid {error.encoding.upper()}; save it as UTF-8"
+        ) from None
 
 
 def _actions(parser: argparse.ArgumentParser) -> Actions:
-    actions = {flag[2:]: action for flag, action in parser._option_string_actions.items() if flag.startswith("--")}
+    actions = {
+        flag[2:]: action
+        for flag, action in parser._option_string_actions.items()
+        if flag.startswith("--")
+    }
     if "output" not in actions:
         actions.pop("format", None)  # the file's is that of a report, not of a plan
     return actions
@@ -71,8 +93,14 @@ def _check_keys(section: Section, actions: Actions) -> None:
             raise InputError(f"line {setting.line}: {_REFUSED[key]}")
         if key not in actions and key not in (known := _every_key()):
             # What is not a few words may be a key that was pasted in.
-            wordlike = re.fullmatch(r"[a-z\d]{1,14}([-.][a-z]{1,14}){0,4}", key) and not key.startswith("sk-")
-            problem = unknown("key", key, known, "keys are the flags of check and bench") if wordlike else "unknown key"
+            wordlike = re.fullmatch(
+                r"[a-z\d]{1,14}([-.][a-z]{1,14}){0,4}", key
+            ) and not key.startswith("sk-")
+            problem = (
+                unknown("key", key, known, "keys are the flags of check and bench")
+                if wordlike
+                else "unknown key"
+            )
             raise InputError(f"line {setting.line}: {problem}")
 
 
@@ -88,7 +116,9 @@ def _every_key() -> set[str]:
 def _chosen(sections: dict[str, Section], name: str | None) -> list[Section]:
     endpoints = [known for known in sections if known != SHARED]
     if name is None and len(endpoints) > 1:
-        raise InputError(f"there are several endpoints; pick one with --endpoint: {', '.join(endpoints)}")
+        raise InputError(
+            f"there are several endpoints; pick one with --endpoint: {', '.join(endpoints)}"
+        )
     if name is not None and name not in endpoints:
         raise unknown("endpoint", name, endpoints, f"the file has {', '.join(endpoints) or 'none'}")
     return [*(sections[known] for known in endpoints if name in (None, known)), sections[SHARED]]
@@ -103,9 +133,13 @@ def _options(section: Section, actions: Actions, path: str) -> dict[str, Any]:
             except InputError as error:
                 raise InputError(f"line {setting.line}: {key} {error}") from None
             # format and output add to one list
-            options[action.dest] = options.get(action.dest, []) + value if isinstance(value, list) else value
+            options[action.dest] = (
+                options.get(action.dest, []) + value if isinstance(value, list) else value
+            )
     if options.get("no_auth") and "api_key_env" in options:
-        raise InputError(f"line {section['no-auth'].line}: no-auth contradicts api-key-env in the same section")
+        raise InputError(
+            f"line {section['no-auth'].line}: no-auth contradicts api-key-env in the same section"
+        )
     return options
 
 

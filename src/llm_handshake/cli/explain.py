@@ -11,7 +11,9 @@ from ..reporting.terminal import style_for
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", nargs="?", metavar="NAME", help="such as role_missing, tool-stream or agent")
+    parser.add_argument(
+        "name", nargs="?", metavar="NAME", help="such as role_missing, tool-stream or agent"
+    )
 
 
 def run(args: argparse.Namespace) -> int:

@@ -41,7 +41,9 @@ def parse(text: str) -> dict[str, Section]:
             key = pair[1].lower().replace("_", "-")
             if key in section:
                 advice = "several values go on indented lines below one key"
-                raise InputError(f"line {number}: repeats the key of line {section[key].line}; {advice}")
+                raise InputError(
+                    f"line {number}: repeats the key of line {section[key].line}; {advice}"
+                )
             setting = section[key] = Setting(number, _value(pair[2] or "", number), pair[2] is None)
             indent = depth
         else:
@@ -62,5 +64,7 @@ def _value(text: str, number: int) -> list[str]:
         return [quoted[1][1:-1]]
     value = (_UNQUOTED.match(text) or [""])[0]
     if re.match(r"\s[#;][^\s#;]", text[len(value) :]):
-        raise InputError(f"line {number}: a comment needs a space after # or ;, and a value with them needs quotes")
+        raise InputError(
+            f"line {number}: a comment needs a space after # or ;, and a value with them needs quotes"
+        )
     return [value.strip()] if value.strip() else []

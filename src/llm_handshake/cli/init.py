@@ -27,7 +27,11 @@ def run(args: argparse.Namespace) -> int:
         print(text, end="")
         return EXIT_OK
     _create(args.file, text)
-    print(printable(f"Wrote {args.file}. Edit it, then run: llm-handshake plan --config {shlex.quote(args.file)}"))
+    print(
+        printable(
+            f"Wrote {args.file}. Edit it, then run: llm-handshake plan --config {shlex.quote(args.file)}"
+        )
+    )
     return EXIT_OK
 
 

@@ -13,7 +13,12 @@ from .output import Delivery, add_gate_arguments, add_output_arguments
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("files", nargs="+", metavar="FILE", help="a saved reply, or - for standard input")
-    add("--request", action="append", metavar="FILE", help="the request that was sent: one for all, or one for each")
+    add(
+        "--request",
+        action="append",
+        metavar="FILE",
+        help="the request that was sent: one for all, or one for each",
+    )
     add("--model", help="the model that a list should have")
     add(
         "--api-key-env",
@@ -29,9 +34,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     config = settings(
-        os.environ.get("OPENAI_BASE_URL", ""), model=args.model, api_key_env=args.api_key_env, name=args.name or "",
-        server_version=args.server_version or "", evidence=bool(args.evidence), ignore=",".join(args.ignore or ()),
-    )  # fmt: skip
+        os.environ.get("OPENAI_BASE_URL", ""),
+        model=args.model,
+        api_key_env=args.api_key_env,
+        name=args.name or "",
+        server_version=args.server_version or "",
+        evidence=bool(args.evidence),
+        ignore=",".join(args.ignore or ()),
+    )
     delivery = Delivery(args)
     key = os.environ.get(args.api_key_env, "").strip()
     return delivery.finish(inspect_files(args.files, args.request or (), config, [key]))

@@ -8,38 +8,103 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from ..config import MEDIA_KINDS, TOKEN_LIMIT_FIELDS, Config, Prices, check_variable_name, model_flag
+from ..config import (
+    MEDIA_KINDS,
+    TOKEN_LIMIT_FIELDS,
+    Config,
+    Prices,
+    check_variable_name,
+    model_flag,
+)
 from ..errors import InputError
 from ..model import Json
 
 # Each has no default here, so that a value from a config file can be told from one that was not given.
 _PLAIN_OPTIONS = (
-    "probes", "allow_inference", "embedding_model", "rerank_model", "timeout", "max_output_tokens", "token_limit_field",
-    "long_prompt_tokens", "extra_body", "max_requests", "max_response_bytes", "concurrency", "repeat", "max_cost",
-    "ca_file", "allow_http", "proxy", "auth_header", "upstream_url", "upstream_model", "evidence", "name",
-    "server_version", "api_key_env", "upstream_api_key_env",
-)  # fmt: skip
+    "probes",
+    "allow_inference",
+    "embedding_model",
+    "rerank_model",
+    "timeout",
+    "max_output_tokens",
+    "token_limit_field",
+    "long_prompt_tokens",
+    "extra_body",
+    "max_requests",
+    "max_response_bytes",
+    "concurrency",
+    "repeat",
+    "max_cost",
+    "ca_file",
+    "allow_http",
+    "proxy",
+    "auth_header",
+    "upstream_url",
+    "upstream_model",
+    "evidence",
+    "name",
+    "server_version",
+    "api_key_env",
+    "upstream_api_key_env",
+)
 
 
 def add_endpoint_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("endpoint").add_argument
     add("--config", metavar="FILE", help="take options from this file (see init); flags beat it")
     add("--endpoint", metavar="NAME", help="the section of that file to use, when it has several")
-    add("--base-url", metavar="URL", help="the API's root, usually ending in /v1 (default: $OPENAI_BASE_URL)")
+    add(
+        "--base-url",
+        metavar="URL",
+        help="the API's root, usually ending in /v1 (default: $OPENAI_BASE_URL)",
+    )
     add("--model", help="the chat model (default: $OPENAI_MODEL)")
-    add("--api-key-env", metavar="VARIABLE", help="the variable that holds the key (default: OPENAI_API_KEY)")
+    add(
+        "--api-key-env",
+        metavar="VARIABLE",
+        help="the variable that holds the key (default: OPENAI_API_KEY)",
+    )
     add("--no-auth", action="store_true", default=None, help="send no key")
-    add("--allow-inference", action="store_true", default=None, help="consent to requests that run the model")
+    add(
+        "--allow-inference",
+        action="store_true",
+        default=None,
+        help="consent to requests that run the model",
+    )
     add_label_arguments(parser)
 
     add = parser.add_argument_group("dialect and network").add_argument
-    add("--auth-header", metavar="NAME", help="the header for the key, such as api-key (default: Authorization)")
-    add("--query", action="append", metavar="NAME=VALUE", help="add to every URL, such as api-version=...")
-    add("--header", action="append", metavar="'NAME: VALUE'", help="add to every request; shown in plans and reports")
-    add("--header-env", action="append", metavar="NAME=VARIABLE", help="add a header with a secret value")
+    add(
+        "--auth-header",
+        metavar="NAME",
+        help="the header for the key, such as api-key (default: Authorization)",
+    )
+    add(
+        "--query",
+        action="append",
+        metavar="NAME=VALUE",
+        help="add to every URL, such as api-version=...",
+    )
+    add(
+        "--header",
+        action="append",
+        metavar="'NAME: VALUE'",
+        help="add to every request; shown in plans and reports",
+    )
+    add(
+        "--header-env",
+        action="append",
+        metavar="NAME=VARIABLE",
+        help="add a header with a secret value",
+    )
     add("--proxy", metavar="URL", help="an HTTP proxy; proxy variables are never read")
     add("--ca-file", metavar="FILE", help="certificates to trust as well as the system's")
-    add("--allow-http", action="store_true", default=None, help="allow plain HTTP to another machine")
+    add(
+        "--allow-http",
+        action="store_true",
+        default=None,
+        help="allow plain HTTP to another machine",
+    )
 
 
 def add_label_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,37 +113,97 @@ def add_label_arguments(parser: argparse.ArgumentParser) -> None:
     add("--server-version", metavar="TEXT", help="the server's version, for the same")
 
 
-def add_limit_arguments(parser: argparse.ArgumentParser, concurrency: int = Config.concurrency) -> None:
+def add_limit_arguments(
+    parser: argparse.ArgumentParser, concurrency: int = Config.concurrency
+) -> None:
     add = parser.add_argument_group("limits and cost").add_argument
-    add("--timeout", type=float, metavar="SECONDS", help="the deadline for each whole request (default: 20)")
+    add(
+        "--timeout",
+        type=float,
+        metavar="SECONDS",
+        help="the deadline for each whole request (default: 20)",
+    )
     add(
         "--max-output-tokens",
         type=int,
         metavar="N",
         help="each request's token limit (default: 128 or less)",
     )
-    add("--token-limit-field", choices=TOKEN_LIMIT_FIELDS, help="where to send that limit (default: max_tokens)")
-    add("--extra-body", type=_json_object, metavar="JSON", help="members to add to inference requests")
-    add("--concurrency", type=int, metavar="N", help=f"the most requests in flight (default: {concurrency})")
+    add(
+        "--token-limit-field",
+        choices=TOKEN_LIMIT_FIELDS,
+        help="where to send that limit (default: max_tokens)",
+    )
+    add(
+        "--extra-body",
+        type=_json_object,
+        metavar="JSON",
+        help="members to add to inference requests",
+    )
+    add(
+        "--concurrency",
+        type=int,
+        metavar="N",
+        help=f"the most requests in flight (default: {concurrency})",
+    )
     add("--max-requests", type=int, metavar="N", help="refuse a plan with more requests")
-    add("--max-response-bytes", type=int, metavar="N", help="stop reading a reply here (default: 16 MiB)")
+    add(
+        "--max-response-bytes",
+        type=int,
+        metavar="N",
+        help="stop reading a reply here (default: 16 MiB)",
+    )
     for kind in Prices._fields:
-        add(f"--{kind}-price", type=float, metavar="AMOUNT", help=f"the price of a million {kind} tokens")
-    add("--max-cost", type=float, metavar="AMOUNT", help="refuse a plan that could cost more, and stop a run that does")
+        add(
+            f"--{kind}-price",
+            type=float,
+            metavar="AMOUNT",
+            help=f"the price of a million {kind} tokens",
+        )
+    add(
+        "--max-cost",
+        type=float,
+        metavar="AMOUNT",
+        help="refuse a plan that could cost more, and stop a run that does",
+    )
 
 
 def add_probe_arguments(parser: argparse.ArgumentParser, default: str = "models") -> None:
     add = parser.add_argument_group("probes").add_argument
-    add("--probes", metavar="PROBES", help=f"probes and groups, such as core, all or chat,tools (default: {default})")
-    add("--repeat", type=int, metavar="N", help="run the plan N times, to show faults that come and go")
-    add("--long-prompt-tokens", type=int, metavar="N", help="the size of the long-prompt probe (default: 9000)")
+    add(
+        "--probes",
+        metavar="PROBES",
+        help=f"probes and groups, such as core, all or chat,tools (default: {default})",
+    )
+    add(
+        "--repeat",
+        type=int,
+        metavar="N",
+        help="run the plan N times, to show faults that come and go",
+    )
+    add(
+        "--long-prompt-tokens",
+        type=int,
+        metavar="N",
+        help="the size of the long-prompt probe (default: 9000)",
+    )
     add_finding_arguments(parser)
 
 
 def add_finding_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("findings").add_argument
-    add("--evidence", action="store_true", default=None, help="add each request and reply to the report, redacted")
-    add("--ignore", action="append", metavar="CODES", help="show these findings, but do not gate on them")
+    add(
+        "--evidence",
+        action="store_true",
+        default=None,
+        help="add each request and reply to the report, redacted",
+    )
+    add(
+        "--ignore",
+        action="append",
+        metavar="CODES",
+        help="show these findings, but do not gate on them",
+    )
 
 
 def add_run_arguments(parser: argparse.ArgumentParser) -> None:
@@ -94,12 +219,22 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
         add(model_flag(kind), metavar="MODEL", help=argparse.SUPPRESS)
 
     add = parser.add_argument_group("gateway or upstream").add_argument
-    add("--upstream-url", metavar="URL", help="also probe the server behind the gateway, to see whose each fault is")
+    add(
+        "--upstream-url",
+        metavar="URL",
+        help="also probe the server behind the gateway, to see whose each fault is",
+    )
     add("--upstream-model", metavar="MODEL", help="its chat model (default: --model)")
-    add("--upstream-api-key-env", metavar="VARIABLE", help="the variable that holds its key (default: no key)")
+    add(
+        "--upstream-api-key-env",
+        metavar="VARIABLE",
+        help="the variable that holds its key (default: no key)",
+    )
 
 
-def config_from(args: argparse.Namespace, fixed: Json | None = None, sending: bool = True) -> Config:
+def config_from(
+    args: argparse.Namespace, fixed: Json | None = None, sending: bool = True
+) -> Config:
     """The Config that the options describe. Keys are read only when `sending`; `fixed` overrides everything."""
     given = {name: value for name, value in vars(args).items() if value is not None}
     settings = {name: given[name] for name in _PLAIN_OPTIONS if name in given}
@@ -107,7 +242,9 @@ def config_from(args: argparse.Namespace, fixed: Json | None = None, sending: bo
         "base_url": given.get("base_url", os.environ.get("OPENAI_BASE_URL")),
         "model": given.get("model", os.environ.get("OPENAI_MODEL")) or None,
         "media_models": {
-            kind: given[key] for kind in MEDIA_KINDS if (key := f"{kind}_model".replace("-", "_")) in given
+            kind: given[key]
+            for kind in MEDIA_KINDS
+            if (key := f"{kind}_model".replace("-", "_")) in given
         },
         "query": _pairs("--query", given.get("query", ()), "="),
         "headers": _pairs("--header", given.get("header", ()), ":"),
@@ -117,8 +254,12 @@ def config_from(args: argparse.Namespace, fixed: Json | None = None, sending: bo
         **(fixed or {}),
     }
     if settings["base_url"] is None:
-        raise InputError("no endpoint: pass --base-url, such as http://localhost:8080/v1, or set OPENAI_BASE_URL")
-    read: Callable[[str, str], str] = _key_from if sending else lambda flag, variable: "not-read-for-a-plan"
+        raise InputError(
+            "no endpoint: pass --base-url, such as http://localhost:8080/v1, or set OPENAI_BASE_URL"
+        )
+    read: Callable[[str, str], str] = (
+        _key_from if sending else lambda flag, variable: "not-read-for-a-plan"
+    )
     if "api_key" not in settings and not given.get("no_auth"):
         Config(**settings)  # any other mistake is said first, as it is the more surprising
         settings["api_key"] = read("--api-key-env", given.get("api_key_env", "OPENAI_API_KEY"))

@@ -24,38 +24,73 @@ if TYPE_CHECKING:
 Renderer = Callable[[str, Style], str]  # from a format's name, and the style if that is text
 
 _EXTENSIONS = {
-    ".json": "json", ".md": "markdown", ".markdown": "markdown", ".html": "html", ".htm": "html", ".xml": "junit",
-}  # fmt: skip
+    ".json": "json",
+    ".md": "markdown",
+    ".markdown": "markdown",
+    ".html": "html",
+    ".htm": "html",
+    ".xml": "junit",
+}
 # The arguments, of any command, that name files to read.
 _INPUT_ARGUMENTS = ("baseline", "config", "ca_file", "request", "files")
 
 
-def add_output_arguments(parser: argparse.ArgumentParser, formats: Sequence[str] = reporting.FORMATS) -> None:
+def add_output_arguments(
+    parser: argparse.ArgumentParser, formats: Sequence[str] = reporting.FORMATS
+) -> None:
     group = parser.add_argument_group("output")
     # Both go to one list, because their order pairs them.
     group.add_argument(
-        "--format", dest="outputs", action="append", type=lambda name: ("format", name), metavar="FORMAT",
+        "--format",
+        dest="outputs",
+        action="append",
+        type=lambda name: ("format", name),
+        metavar="FORMAT",
         help=f"{', '.join(formats)} (default: text, or by the extension of --output)",
-    )  # fmt: skip
+    )
     group.add_argument(
-        "--output", dest="outputs", action="append", type=lambda path: ("output", path), metavar="FILE",
+        "--output",
+        dest="outputs",
+        action="append",
+        type=lambda path: ("output", path),
+        metavar="FILE",
         help="write to this file, and show the text report; repeat for several formats",
-    )  # fmt: skip
-    group.add_argument("--verbose", action="store_true", help="leave nothing out, and show how to reproduce findings")
+    )
+    group.add_argument(
+        "--verbose",
+        action="store_true",
+        help="leave nothing out, and show how to reproduce findings",
+    )
 
 
 def add_gate_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("gate (by default, any failed probe exits 1)")
-    group.add_argument("--require", action="append", metavar="PROBES", help="these probes must pass, without warnings")
+    group.add_argument(
+        "--require",
+        action="append",
+        metavar="PROBES",
+        help="these probes must pass, without warnings",
+    )
     group.add_argument("--strict", action="store_true", help="every selected probe must pass")
     group.add_argument(
-        "--for", dest="for_clients", action="append", metavar="CLIENTS",
+        "--for",
+        dest="for_clients",
+        action="append",
+        metavar="CLIENTS",
         help=f"fail only on what breaks these clients: {', '.join(CLIENTS)}",
-    )  # fmt: skip
-    group.add_argument("--min-score", type=float, metavar="N", help="fail below this score, from 0 to 100")
-    group.add_argument("--baseline", metavar="FILE", help="excuse the failures in this JSON report; new ones exit 3")
+    )
     group.add_argument(
-        "--allow-target-change", action="store_true", help="accept a baseline of another endpoint or model"
+        "--min-score", type=float, metavar="N", help="fail below this score, from 0 to 100"
+    )
+    group.add_argument(
+        "--baseline",
+        metavar="FILE",
+        help="excuse the failures in this JSON report; new ones exit 3",
+    )
+    group.add_argument(
+        "--allow-target-change",
+        action="store_true",
+        help="accept a baseline of another endpoint or model",
     )
 
 
@@ -63,7 +98,10 @@ class Outputs:
     """Where each format goes. Every place is checked when this is made."""
 
     def __init__(
-        self, args: argparse.Namespace, formats: Sequence[str] = reporting.FORMATS, inputs: Iterable[str] = ()
+        self,
+        args: argparse.Namespace,
+        formats: Sequence[str] = reporting.FORMATS,
+        inputs: Iterable[str] = (),
     ) -> None:
         wanted = _paired(args.outputs or [])
         for format, _ in wanted:
@@ -75,7 +113,9 @@ class Outputs:
         self.files = [(format, path) for format, path in wanted if not files.is_stdout(path)]
         shown = [format for format, path in wanted if files.is_stdout(path)]
         if len(shown) > 1:
-            raise InputError("only one format can go to stdout; follow each other --format with --output FILE")
+            raise InputError(
+                "only one format can go to stdout; follow each other --format with --output FILE"
+            )
         self.shown = shown[0] if shown else "text"
         self._check_places([*inputs, *_input_paths(args)])
 
@@ -110,8 +150,14 @@ class Outputs:
             raise InputError("; ".join(problems))
 
     def _show(self, render: Renderer) -> None:
-        if self.shown != "text" and isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
-            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # a document, whatever the locale
+        if (
+            self.shown != "text"
+            and isinstance(sys.stdout, io.TextIOWrapper)
+            and not sys.stdout.isatty()
+        ):
+            sys.stdout.reconfigure(
+                encoding="utf-8", errors="backslashreplace"
+            )  # a document, whatever the locale
         sys.stdout.write(render(self.shown, style_for(sys.stdout)))
         sys.stdout.flush()
 
@@ -166,7 +212,9 @@ class Delivery:
             if comparison and format in ("text", "markdown"):
                 from ..reporting.changes import render_comparison
 
-                page += "\n" + render_comparison(comparison, format, self._verbose, style, "Against the baseline")
+                page += "\n" + render_comparison(
+                    comparison, format, self._verbose, style, "Against the baseline"
+                )
             return page
 
         self._outputs.write(render, keep_existing=report.interrupted)
@@ -175,7 +223,11 @@ class Delivery:
         reasons = self._gate.unmet(report)
         failures = [] if comparison else self._gate.failures(report)
         clients = ",".join(self._gate.clients)
-        regressions = [change.probe for change in comparison.changes if change.regression] if comparison else []
+        regressions = (
+            [change.probe for change in comparison.changes if change.regression]
+            if comparison
+            else []
+        )
         if regressions:
             reasons.insert(0, f"regression against the baseline in {listed(regressions)}")
         elif failures and clients:
@@ -184,7 +236,10 @@ class Delivery:
             say_unmet(reasons)
         elif not failures and any(result.status == "fail" for result in report.results):
             excuse = "are known or ignored" if comparison else "are ignored"
-            _say(f"gate met: the failures {excuse}" + (f", or do not break {clients}" if clients else ""))
+            _say(
+                f"gate met: the failures {excuse}"
+                + (f", or do not break {clients}" if clients else "")
+            )
         return EXIT_REGRESSION if regressions else EXIT_FAILED if reasons or failures else EXIT_OK
 
 
@@ -214,7 +269,9 @@ def _paired(options: list[tuple[str, str]]) -> list[tuple[str, str]]:
 
 def _input_paths(args: argparse.Namespace) -> list[str]:
     given = [getattr(args, name, None) for name in _INPUT_ARGUMENTS]
-    return [path for value in given if value for path in ([value] if isinstance(value, str) else value)]
+    return [
+        path for value in given if value for path in ([value] if isinstance(value, str) else value)
+    ]
 
 
 def _load_baseline(path: str) -> Report:

@@ -13,7 +13,12 @@ from .options import add_run_arguments, config_from
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_run_arguments(parser)
     add = parser.add_argument_group("output").add_argument
-    add("--format", choices=list(PLAN_FORMATS), metavar="FORMAT", help=f"{', '.join(PLAN_FORMATS)} (default: text)")
+    add(
+        "--format",
+        choices=list(PLAN_FORMATS),
+        metavar="FORMAT",
+        help=f"{', '.join(PLAN_FORMATS)} (default: text)",
+    )
 
 
 def run(args: argparse.Namespace) -> int:

@@ -11,8 +11,12 @@ from .output import Outputs, add_output_arguments, render_report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", metavar="FILE", help="a saved JSON report, or - for standard input")
-    parser.add_argument("--differences", action="store_true", help="in a matrix, show only the probes that differ")
+    parser.add_argument(
+        "files", nargs="+", metavar="FILE", help="a saved JSON report, or - for standard input"
+    )
+    parser.add_argument(
+        "--differences", action="store_true", help="in a matrix, show only the probes that differ"
+    )
     add_output_arguments(parser)
 
 
@@ -34,7 +38,9 @@ def _run_matrix(args: argparse.Namespace) -> int:
     reports = [(path, reporting.load(path)) for path in args.files]
     for path, report in reports:
         if is_bench(report):
-            raise InputError(f"{path} is a bench report, which has no place in a matrix; use compare for two of them")
+            raise InputError(
+                f"{path} is a bench report, which has no place in a matrix; use compare for two of them"
+            )
     matrix = build_matrix(reports, args.differences)
     outputs.write(lambda format, style: render_matrix(matrix, format, args.verbose, style))
     return EXIT_OK

@@ -31,7 +31,11 @@ def annotate(finding: Finding, reply: Reply) -> Finding:
 
 def with_cells(finding: Finding, cells: Cells) -> Finding:
     outcomes = {client: outcome for client, (outcome, _) in cells.items()}
-    return replace(finding, clients=outcomes, client_errors={name: text for name, (_, text) in cells.items() if text})
+    return replace(
+        finding,
+        clients=outcomes,
+        client_errors={name: text for name, (_, text) in cells.items() if text},
+    )
 
 
 def for_code(code: str) -> list[tuple[str, Cells]]:
@@ -46,7 +50,9 @@ def versions() -> dict[str, str]:
 
 def outside(apis: set[str]) -> tuple[str, ...]:
     """The clients that were measured in none of these APIs, so that nothing is claimed of them there."""
-    return tuple(client for client, sdk in _data("sdks.json").items() if apis.isdisjoint(sdk["apis"]))
+    return tuple(
+        client for client, sdk in _data("sdks.json").items() if apis.isdisjoint(sdk["apis"])
+    )
 
 
 @cache

@@ -57,7 +57,11 @@ def _feature(asked: Json) -> str:
 
 
 def read_cells(entries: Sequence[str | None]) -> Cells:
-    parts = {client: entry.partition(": ") for client, entry in zip(CLIENTS, entries, strict=True) if entry}
+    parts = {
+        client: entry.partition(": ")
+        for client, entry in zip(CLIENTS, entries, strict=True)
+        if entry
+    }
     return {client: (cast(Outcome, outcome), text) for client, (outcome, _, text) in parts.items()}
 
 
@@ -68,12 +72,22 @@ class Table:
     def apis(self, client: str) -> list[str]:
         """The APIs in which the client was measured. A request made only for its status belongs to none."""
         codes = {code for row in self.rows.values() for code in row["codes"]}
-        measured = {sample.place.api for code in codes for sample in self.samples(code) if client in sample.cells}
+        measured = {
+            sample.place.api
+            for code in codes
+            for sample in self.samples(code)
+            if client in sample.cells
+        }
         return sorted(measured - {"status"})
 
     def samples(self, code: str) -> list[Sample]:
         return [
-            Sample(fault, Place(*entry[:5]), entry[5], read_cells(entry[6] if entry[6:] else row["clients"]))
+            Sample(
+                fault,
+                Place(*entry[:5]),
+                entry[5],
+                read_cells(entry[6] if entry[6:] else row["clients"]),
+            )
             for fault, row in self.rows.items()
             for entry in row["findings"]
             if entry[0] == code
@@ -92,11 +106,17 @@ class Table:
         """The client's cells, without harm that may be due to another finding in the same reply."""
         measured = [sample for sample in samples if client in sample.cells]
         alone = [sample for sample in measured if not sample.beside]
-        return [sample.cells[client] for sample in alone or measured if not self._explained(sample, client)]
+        return [
+            sample.cells[client]
+            for sample in alone or measured
+            if not self._explained(sample, client)
+        ]
 
     def _explained(self, sample: Sample, client: str) -> bool:
         others = (other for code in sample.beside for other in self.samples(code))
-        alone = (other for other in others if not other.beside and other.place[1:3] == sample.place[1:3])
+        alone = (
+            other for other in others if not other.beside and other.place[1:3] == sample.place[1:3]
+        )
         return _harms(sample, client) and any(_harms(other, client) for other in alone)
 
     def variants(self, code: str) -> list[tuple[str, Cells]]:
@@ -108,7 +128,9 @@ class Table:
                 groups.setdefault(tuple(cells.items()), []).append(place)
         if len(groups) == 1 and code not in GENERIC_CODES:
             return [("", dict(cells)) for cells in groups]
-        with_path = code in GENERIC_CODES or len({place._replace(path="") for place in places}) < len(places)
+        with_path = code in GENERIC_CODES or len(
+            {place._replace(path="") for place in places}
+        ) < len(places)
         return [(_labels(group, with_path), dict(cells)) for cells, group in groups.items()]
 
 
@@ -119,13 +141,17 @@ def _harms(sample: Sample, client: str) -> bool:
 def _agreed(cells: Sequence[Cell]) -> Cell | None:
     outcomes = {outcome for outcome, _ in cells}
     if outcomes == {"raises", "wrong"}:  # broken either way, which must not pass for unknown
-        return "wrong", next(text for outcome, text in cells if outcome == "wrong") + " (some forms throw)"
+        return "wrong", next(
+            text for outcome, text in cells if outcome == "wrong"
+        ) + " (some forms throw)"
     return cells[0] if len(outcomes) == 1 else None
 
 
 def _labels(places: Sequence[Place], with_path: bool) -> str:
     """A feature is named only where it makes a difference."""
-    distinct = (place for place in places if not place.feature or place._replace(feature="") not in places)
+    distinct = (
+        place for place in places if not place.feature or place._replace(feature="") not in places
+    )
     return ", ".join(dict.fromkeys(_label(place, with_path) for place in distinct))
 
 

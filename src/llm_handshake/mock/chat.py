@@ -17,13 +17,28 @@ def create(request: Request) -> Reply:
     body = request.body
     model = chosen_model(body, "chat", "vision", "omni")
     task, prompt_tokens = read_task(body, request.thinking)
-    with_usage, top, spoken = stream_usage(body), _top_logprobs(body), "audio" in items(body, "modalities", str)
+    with_usage, top, spoken = (
+        stream_usage(body),
+        _top_logprobs(body),
+        "audio" in items(body, "modalities", str),
+    )
     outputs = [generate(task, request) for _ in range(integer(body, "n", 1, 128, default=1))]
     usage = usage_of(prompt_tokens, outputs)
-    head = {"id": new_id("chatcmpl-"), "object": "chat.completion", "created": int(time.time()), "model": model}
+    head = {
+        "id": new_id("chatcmpl-"),
+        "object": "chat.completion",
+        "created": int(time.time()),
+        "model": model,
+    }
     if body.get("stream"):
-        choices = (choice for index, output in enumerate(outputs) for choice in _streamed(index, output, top))
-        reply = stream({**head, "object": "chat.completion.chunk"}, choices, usage if with_usage else None)
+        choices = (
+            choice
+            for index, output in enumerate(outputs)
+            for choice in _streamed(index, output, top)
+        )
+        reply = stream(
+            {**head, "object": "chat.completion.chunk"}, choices, usage if with_usage else None
+        )
     else:
         whole = [_choice(index, output, top) for index, output in enumerate(outputs)]
         reply = Reply({**head, "choices": whole, "usage": usage}, tokens=usage["completion_tokens"])
@@ -41,7 +56,9 @@ def usage_of(prompt_tokens: int, outputs: list[Output]) -> Json:
         "completion_tokens": completion_tokens,
         "total_tokens": prompt_tokens + completion_tokens,
         "prompt_tokens_details": {"cached_tokens": 0},
-        "completion_tokens_details": {"reasoning_tokens": sum(len(output.reasoning) for output in outputs)},
+        "completion_tokens_details": {
+            "reasoning_tokens": sum(len(output.reasoning) for output in outputs)
+        },
     }
 
 
@@ -71,7 +88,12 @@ def _choice(index: int, output: Output, top: int | None) -> Json:
         message["reasoning_content"] = "".join(output.reasoning)
     if output.calls:
         message["tool_calls"] = [_call(call, "".join(call.arguments)) for call in output.calls]
-    return {"index": index, "message": message, "logprobs": _logprobs(output.text, top), "finish_reason": output.finish}
+    return {
+        "index": index,
+        "message": message,
+        "logprobs": _logprobs(output.text, top),
+        "finish_reason": output.finish,
+    }
 
 
 def _streamed(index: int, output: Output, top: int | None) -> Iterator[Json]:
@@ -86,12 +108,18 @@ def _streamed(index: int, output: Output, top: int | None) -> Iterator[Json]:
     for position, call in enumerate(output.calls):
         yield TokenEvent(choice({"tool_calls": [{"index": position, **_call(call, "")}]}))
         for token in call.arguments:
-            yield TokenEvent(choice({"tool_calls": [{"index": position, "function": {"arguments": token}}]}))
+            yield TokenEvent(
+                choice({"tool_calls": [{"index": position, "function": {"arguments": token}}]})
+            )
     yield choice({}, finish=output.finish)
 
 
 def _call(call: Call, arguments: str) -> Json:
-    return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
+    return {
+        "id": call.id,
+        "type": "function",
+        "function": {"name": call.name, "arguments": arguments},
+    }
 
 
 def alternatives(token: str, count: int) -> dict[str, float]:

@@ -5,7 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from .fields import check_sampling, integer, invalid, items, one_of, optional, required, stop_strings
+from .fields import (
+    check_sampling,
+    integer,
+    invalid,
+    items,
+    one_of,
+    optional,
+    required,
+    stop_strings,
+)
 from .generation import MEDIA_TOKENS, MESSAGE_TOKENS, Task, check_context, count_tokens
 from .messages import Json, refusal
 
@@ -25,7 +34,9 @@ def read_task(body: Json, thinking: int) -> tuple[Task, int]:
     check_sampling(body)
     limits = [integer(body, name, 1) for name in ("max_tokens", "max_completion_tokens")]
     task = Task(
-        prompt=next((_text(message) for message in reversed(messages) if message["role"] == "user"), ""),
+        prompt=next(
+            (_text(message) for message in reversed(messages) if message["role"] == "user"), ""
+        ),
         limit=min(filter(None, limits), default=None),
         stops=stop_strings(body),
         schema=_schema(body, messages),
@@ -39,11 +50,18 @@ def read_task(body: Json, thinking: int) -> tuple[Task, int]:
 
 def with_tools(task: Task, body: Json, functions: Sequence[Json], named: Json | None) -> Task:
     """Adds the functions on offer and the choice among them, which Responses states in the same way."""
-    tools = {required(tool, "name", str): optional(tool, "parameters", dict, default={}) for tool in functions}
+    tools = {
+        required(tool, "name", str): optional(tool, "parameters", dict, default={})
+        for tool in functions
+    }
     if not all(re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name) for name in tools):
         raise invalid("tools", "function names of up to 64 letters, digits, _ and -")
     name = None if named is None else required(named, "name", str)
-    choice = "required" if name is not None else one_of(body, "tool_choice", ("none", "auto", "required"), "auto")
+    choice = (
+        "required"
+        if name is not None
+        else one_of(body, "tool_choice", ("none", "auto", "required"), "auto")
+    )
     if choice == "required" and not (tools if name is None else name in tools):
         raise invalid("tool_choice", "a choice among the functions in 'tools'")
     parallel = optional(body, "parallel_tool_calls", bool, default=True)
@@ -58,7 +76,11 @@ def _function(holder: Json) -> Json:
 
 def _parts(message: Json) -> list[Json]:
     content = optional(message, "content", str, list)
-    return [{"type": "text", "text": content}] if isinstance(content, str) else items(message, "content")
+    return (
+        [{"type": "text", "text": content}]
+        if isinstance(content, str)
+        else items(message, "content")
+    )
 
 
 def _text(message: Json) -> str:
@@ -76,7 +98,9 @@ def _message_tokens(message: Json) -> int:
         value = required(part, kind, str if kind in ("text", "refusal") else dict)
         tokens += count_tokens(value) if isinstance(value, str) else MEDIA_TOKENS
     for function in map(_function, calls):
-        tokens += count_tokens(required(function, "name", str)) + count_tokens(required(function, "arguments", str))
+        tokens += count_tokens(required(function, "name", str)) + count_tokens(
+            required(function, "arguments", str)
+        )
     return tokens
 
 
@@ -85,14 +109,20 @@ def _check_tool_results(messages: list[Json]) -> None:
     for message in messages:
         if message["role"] == "tool":
             if required(message, "tool_call_id", str) not in waiting:
-                raise refusal("A 'tool' message must answer one of the preceding 'tool_calls'.", param="messages")
+                raise refusal(
+                    "A 'tool' message must answer one of the preceding 'tool_calls'.",
+                    param="messages",
+                )
             waiting.remove(message["tool_call_id"])
         elif waiting:
             break
         else:
             waiting = {required(call, "id", str) for call in items(message, "tool_calls")}
     if waiting:
-        raise refusal("Each of a message's 'tool_calls' must be followed by a 'tool' message.", param="messages")
+        raise refusal(
+            "Each of a message's 'tool_calls' must be followed by a 'tool' message.",
+            param="messages",
+        )
 
 
 def _schema(body: Json, messages: list[Json]) -> Json | None:
@@ -104,5 +134,7 @@ def _schema(body: Json, messages: list[Json]) -> Json | None:
         schema: Json = optional(described, "schema", dict, default={})
         return schema
     if kind == "json_object" and not any("json" in _text(message).lower() for message in messages):
-        raise refusal("'messages' must contain the word 'json' to use 'json_object'.", param="messages")
+        raise refusal(
+            "'messages' must contain the word 'json' to use 'json_object'.", param="messages"
+        )
     return {} if kind == "json_object" else None

@@ -19,19 +19,37 @@ def create(request: Request) -> Reply:
     prompts = texts(body, "prompt")
     check_context(max(map(count_tokens, prompts)), "prompt")
     check_sampling(body)
-    limit, stops, top = integer(body, "max_tokens", 0, default=16), stop_strings(body), integer(body, "logprobs", 0, 5)
-    with_usage, echo, n = stream_usage(body), optional(body, "echo", bool), integer(body, "n", 1, 128, default=1)
+    limit, stops, top = (
+        integer(body, "max_tokens", 0, default=16),
+        stop_strings(body),
+        integer(body, "logprobs", 0, 5),
+    )
+    with_usage, echo, n = (
+        stream_usage(body),
+        optional(body, "echo", bool),
+        integer(body, "n", 1, 128, default=1),
+    )
     runs = [
         (tokenize(prompt) if echo else [], generate(Task(prompt, limit, stops), request))
         for prompt in prompts
         for _ in range(n)
     ]
     usage = usage_of(sum(map(count_tokens, prompts)), [output for _, output in runs])
-    head = {"id": new_id("cmpl-"), "object": "text_completion", "created": int(time.time()), "model": model}
+    head = {
+        "id": new_id("cmpl-"),
+        "object": "text_completion",
+        "created": int(time.time()),
+        "model": model,
+    }
     if body.get("stream"):
-        choices = (choice for index, run in enumerate(runs) for choice in _streamed(index, *run, top))
+        choices = (
+            choice for index, run in enumerate(runs) for choice in _streamed(index, *run, top)
+        )
         return stream(head, choices, usage if with_usage else None)
-    whole = [_choice(index, echoed, output.text, top, 0, output.finish) for index, (echoed, output) in enumerate(runs)]
+    whole = [
+        _choice(index, echoed, output.text, top, 0, output.finish)
+        for index, (echoed, output) in enumerate(runs)
+    ]
     return Reply({**head, "choices": whole, "usage": usage}, tokens=usage["completion_tokens"])
 
 
@@ -46,7 +64,12 @@ def _streamed(index: int, echoed: list[str], output: Output, top: int | None) ->
 
 
 def _choice(
-    index: int, echoed: list[str], generated: list[str], top: int | None, offset: int, finish: str | None = None
+    index: int,
+    echoed: list[str],
+    generated: list[str],
+    top: int | None,
+    offset: int,
+    finish: str | None = None,
 ) -> Json:
     tokens = echoed + generated
     logprobs = None if top is None else _logprobs(tokens, top, offset, bool(echoed))

@@ -130,7 +130,10 @@ class _Handler(BaseHTTPRequestHandler):
             return pieces
         if wire.chunked:
             headers["Transfer-Encoding"] = "chunked"
-            pieces = [Piece(b"%x\r\n%b\r\n" % (len(data), data) if data else b"", pause) for data, pause in pieces]
+            pieces = [
+                Piece(b"%x\r\n%b\r\n" % (len(data), data) if data else b"", pause)
+                for data, pause in pieces
+            ]
             if wire.ending == "complete":
                 pieces.append(Piece(b"0\r\n\r\n"))
         elif wire.status != 101:
@@ -138,8 +141,13 @@ class _Handler(BaseHTTPRequestHandler):
         if self.close_connection:
             headers["Connection"] = "close"
         status = f"HTTP/1.1 {wire.status} {self.responses.get(wire.status, ('Unknown',))[0]}"
-        head = "\r\n".join([status, *(f"{name}: {value}" for name, value in headers.items()), "", ""])
-        return [Piece(head.encode("latin-1"), wire.pause), *([] if self.command == "HEAD" else pieces)]
+        head = "\r\n".join(
+            [status, *(f"{name}: {value}" for name, value in headers.items()), "", ""]
+        )
+        return [
+            Piece(head.encode("latin-1"), wire.pause),
+            *([] if self.command == "HEAD" else pieces),
+        ]
 
     def _wait(self, due: float) -> None:
         """Sleeps on the socket, so that a client that leaves frees its slot at once."""
@@ -152,7 +160,9 @@ class _Handler(BaseHTTPRequestHandler):
                     raise ConnectionResetError
         finally:
             self.connection.settimeout(None)
-        time.sleep(max(0.0, due - time.perf_counter()))  # left over only if the next request came early
+        time.sleep(
+            max(0.0, due - time.perf_counter())
+        )  # left over only if the next request came early
 
 
 def gzipped(data: bytes) -> bytes:
@@ -162,7 +172,11 @@ def gzipped(data: bytes) -> bytes:
 
 def _compress(wire: Wire) -> None:
     fixed = {"Content-Encoding", "Content-Length"} & wire.headers.keys()
-    if not (wire.streamed or wire.chunked or wire.raw or fixed) and wire.ending == "complete" and wire.data:
+    if (
+        not (wire.streamed or wire.chunked or wire.raw or fixed)
+        and wire.ending == "complete"
+        and wire.data
+    ):
         wire.headers["Content-Encoding"] = "gzip"
         wire.gather()
         wire.rewrite(gzipped)

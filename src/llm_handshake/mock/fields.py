@@ -7,7 +7,13 @@ from typing import Any
 
 from .messages import EarlyReply, Json, refusal
 
-_KIND_NAMES = {str: "a string", int: "an integer", float: "a number", bool: "a boolean", list: "an array"}
+_KIND_NAMES = {
+    str: "a string",
+    int: "an integer",
+    float: "a number",
+    bool: "a boolean",
+    list: "an array",
+}
 
 
 def invalid(name: str, expected: str, code: str = "invalid_value") -> EarlyReply:
@@ -19,17 +25,23 @@ def optional(body: Json, name: str, *kinds: type, default: Any = None) -> Any:
     if value is None:
         return default
     if type(value) not in kinds:
-        raise invalid(name, " or ".join(_KIND_NAMES.get(kind, "an object") for kind in kinds), "invalid_type")
+        raise invalid(
+            name, " or ".join(_KIND_NAMES.get(kind, "an object") for kind in kinds), "invalid_type"
+        )
     return value
 
 
 def required(body: Json, name: str, *kinds: type) -> Any:
     if body.get(name) is None:
-        raise refusal(f"Missing required parameter: '{name}'.", param=name, code="missing_required_parameter")
+        raise refusal(
+            f"Missing required parameter: '{name}'.", param=name, code="missing_required_parameter"
+        )
     return optional(body, name, *kinds)
 
 
-def number(body: Json, name: str, low: float, high: float, default: Any = None, whole: bool = False) -> Any:
+def number(
+    body: Json, name: str, low: float, high: float, default: Any = None, whole: bool = False
+) -> Any:
     value = optional(body, name, int) if whole else optional(body, name, float, int)
     if value is not None and not low <= value <= high:
         raise invalid(name, f"a value from {low} to {high}")
@@ -41,7 +53,9 @@ def integer(body: Json, name: str, low: int, high: int = 2**31, default: Any = N
 
 
 def one_of(body: Json, name: str, allowed: Collection[str], default: str | None = None) -> str:
-    value: str = optional(body, name, str, default=default) if default else required(body, name, str)
+    value: str = (
+        optional(body, name, str, default=default) if default else required(body, name, str)
+    )
     if value not in allowed:
         raise invalid(name, "one of " + ", ".join(map(repr, allowed)))
     return value
@@ -75,7 +89,9 @@ def stream_usage(body: Json) -> bool:
     """Whether a stream should end with a usage chunk."""
     options = optional(body, "stream_options", dict)
     if not optional(body, "stream", bool) and options is not None:
-        raise refusal("'stream_options' is only allowed when 'stream' is true.", param="stream_options")
+        raise refusal(
+            "'stream_options' is only allowed when 'stream' is true.", param="stream_options"
+        )
     return bool(optional(options or {}, "include_usage", bool))
 
 
@@ -83,10 +99,16 @@ def texts(body: Json, name: str) -> list[str]:
     """A string or an array of token ids, or an array of either. The ids are spelt out, a word for each."""
     value = required(body, name, str, list)
     batch = [value] if isinstance(value, str) or _token_ids(value) else value
-    if not 1 <= len(batch) <= 2048 or not all(isinstance(item, str) or _token_ids(item) for item in batch):
+    if not 1 <= len(batch) <= 2048 or not all(
+        isinstance(item, str) or _token_ids(item) for item in batch
+    ):
         raise invalid(name, "a string, an array of token ids, or an array of 1 to 2048 of those")
     return [item if isinstance(item, str) else " ".join(map(str, item)) for item in batch]
 
 
 def _token_ids(value: object) -> bool:
-    return isinstance(value, list) and bool(value) and all(type(item) is int and item >= 0 for item in value)
+    return (
+        isinstance(value, list)
+        and bool(value)
+        and all(type(item) is int and item >= 0 for item in value)
+    )

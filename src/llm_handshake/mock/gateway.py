@@ -25,13 +25,23 @@ DEFECTS = (
     "gateway-nan-scores",
 )
 _TIMEOUT = 30
-_HOP_HEADERS = {"host", "connection", "content-length", "transfer-encoding", "accept-encoding", "expect", "upgrade"}
+_HOP_HEADERS = {
+    "host",
+    "connection",
+    "content-length",
+    "transfer-encoding",
+    "accept-encoding",
+    "expect",
+    "upgrade",
+}
 
 
 class MockGateway(MockServer):
     """Reads each upstream reply whole before it passes it on. With no defects it changes nothing else."""
 
-    def __init__(self, upstream_base_url: str, defects: Iterable[str] = DEFECTS, port: int = 0) -> None:
+    def __init__(
+        self, upstream_base_url: str, defects: Iterable[str] = DEFECTS, port: int = 0
+    ) -> None:
         defects = list(defects)
         for name in defects:
             if name not in DEFECTS:
@@ -45,7 +55,9 @@ class MockGateway(MockServer):
         if not request.route:
             return super().respond(request)
         path = self._upstream.path.rstrip("/") + request.path.removeprefix("/v1")
-        headers = {name: value for name, value in request.headers.items() if name not in _HOP_HEADERS}
+        headers = {
+            name: value for name, value in request.headers.items() if name not in _HOP_HEADERS
+        }
         body = request.raw if request.body == request.sent else encode(request.body)
         try:
             with closing(HTTPConnection(self._upstream.netloc, timeout=_TIMEOUT)) as connection:
@@ -56,7 +68,9 @@ class MockGateway(MockServer):
             raise refusal("The upstream did not answer.", 502, code="bad_gateway") from None
         reply = _parse(data, response.getheader("Content-Type", ""))
         reply.status = response.status
-        reply.headers = {name: value for name, value in response.getheaders() if name.lower() not in _HOP_HEADERS}
+        reply.headers = {
+            name: value for name, value in response.getheaders() if name.lower() not in _HOP_HEADERS
+        }
         return reply
 
 

@@ -111,7 +111,9 @@ def _follow(prompt: str) -> str:
     if repeat := re.search(r"\bRepeat\b[^:]{0,200}:\s*(.+)", prompt, re.DOTALL | re.IGNORECASE):
         return repeat[1]
     if count := re.search(r"\bCount from (\d{1,9}) to (\d{1,9})", prompt, re.IGNORECASE):
-        return ", ".join(map(str, range(int(count[1]), int(count[2]) + 1)[:_MAX_COUNT])) or _GREETING
+        return (
+            ", ".join(map(str, range(int(count[1]), int(count[2]) + 1)[:_MAX_COUNT])) or _GREETING
+        )
     return _STORY if re.search(r"\bstory\b", prompt, re.IGNORECASE) else _GREETING
 
 
@@ -120,7 +122,11 @@ def _before_stop(text: str, stops: Sequence[str]) -> str:
 
 
 def _calls(task: Task) -> list[tuple[str, object]]:
-    if not task.tools or task.tool_choice == "none" or (task.after_tool and task.tool_choice == "auto"):
+    if (
+        not task.tools
+        or task.tool_choice == "none"
+        or (task.after_tool and task.tool_choice == "auto")
+    ):
         return []
     asked = _mentions(task.prompt, list(task.tools))
     if task.named_tool:

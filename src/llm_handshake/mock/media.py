@@ -21,9 +21,20 @@ from .models import MODELS, chosen_model
 VOICES = ("alloy", "echo", "nova")
 _WEBSOCKET_GUID = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"  # RFC 6455, section 1.3
 _CATEGORIES = (
-    "harassment", "harassment/threatening", "hate", "hate/threatening", "illicit", "illicit/violent", "self-harm",
-    "self-harm/instructions", "self-harm/intent", "sexual", "sexual/minors", "violence", "violence/graphic",
-)  # fmt: skip
+    "harassment",
+    "harassment/threatening",
+    "hate",
+    "hate/threatening",
+    "illicit",
+    "illicit/violent",
+    "self-harm",
+    "self-harm/instructions",
+    "self-harm/intent",
+    "sexual",
+    "sexual/minors",
+    "violence",
+    "violence/graphic",
+)
 
 
 def _wav() -> bytes:
@@ -36,8 +47,15 @@ def _wav() -> bytes:
 
 def _png() -> bytes:
     """One transparent pixel."""
-    chunks = (b"IHDR" + struct.pack(">IIBBBBB", 1, 1, 8, 6, 0, 0, 0), b"IDAT" + zlib.compress(bytes(5)), b"IEND")
-    framed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)
+    chunks = (
+        b"IHDR" + struct.pack(">IIBBBBB", 1, 1, 8, 6, 0, 0, 0),
+        b"IDAT" + zlib.compress(bytes(5)),
+        b"IEND",
+    )
+    framed = (
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+        for chunk in chunks
+    )
     return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
 
@@ -68,7 +86,13 @@ def _moderation(body: Json) -> Json:
 
 def _video(body: Json) -> Json:
     unset = dict.fromkeys(("completed_at", "expires_at", "remixed_from_video_id", "error"))
-    job = {"id": new_id("video_"), "object": "video", "model": body["model"], "status": "queued", "progress": 0}
+    job = {
+        "id": new_id("video_"),
+        "object": "video",
+        "model": body["model"],
+        "status": "queued",
+        "progress": 0,
+    }
     return {
         **job,
         "created_at": int(time.time()),
@@ -82,11 +106,19 @@ def _video(body: Json) -> Json:
 def _model_3d(body: Json) -> Json:
     if not (body.get("image_url") or body.get("prompt")):
         raise refusal("Send 'image_url' or 'prompt'.", code="missing_input")
-    return {**_head(body, "3d-"), "object": "3d.generation", "status": "queued", "estimated_completion_seconds": 1}
+    return {
+        **_head(body, "3d-"),
+        "object": "3d.generation",
+        "status": "queued",
+        "estimated_completion_seconds": 1,
+    }
 
 
 def _masks(body: Json) -> Json:
-    return {**_head(body, "seg-"), "masks": [{"mask": "01", "bbox": _box(), "score": 0.9, "instance_id": 0}]}
+    return {
+        **_head(body, "seg-"),
+        "masks": [{"mask": "01", "bbox": _box(), "score": 0.9, "instance_id": 0}],
+    }
 
 
 def _sources(body: Json) -> Json:
@@ -104,7 +136,11 @@ def _layers(body: Json) -> Json:
 
 def _analysis(body: Json, name: str, results: list[Json]) -> Json:
     tokens = count_tokens(body["input"])
-    return {**_head(body, f"{name}-"), name: results, "usage": {"prompt_tokens": tokens, "total_tokens": tokens}}
+    return {
+        **_head(body, f"{name}-"),
+        name: results,
+        "usage": {"prompt_tokens": tokens, "total_tokens": tokens},
+    }
 
 
 def _input(body: Json, kind: type) -> Any:
@@ -116,23 +152,31 @@ def _input(body: Json, kind: type) -> Any:
 def _names(text: str, field: str) -> list[Json]:
     """The capitalised words, which stand in for answers and entities."""
     found = re.finditer(r"\b[A-Z]\w+", text)
-    return [{field: word[0], "score": 0.9, "start": word.start(), "end": word.end()} for word in found]
+    return [
+        {field: word[0], "score": 0.9, "start": word.start(), "end": word.end()} for word in found
+    ]
 
 
 def _answers(body: Json) -> Json:
     required(_input(body, dict), "question", str)
-    return _analysis(body, "answers", _names(required(body["input"], "context", str), "answer")[-1:])
+    return _analysis(
+        body, "answers", _names(required(body["input"], "context", str), "answer")[-1:]
+    )
 
 
 def _entities(body: Json) -> Json:
     label = "entity" if body.get("aggregation_strategy") == "none" else "entity_group"
-    return _analysis(body, "entities", [{label: "MISC", **name} for name in _names(_input(body, str), "word")])
+    return _analysis(
+        body, "entities", [{label: "MISC", **name} for name in _names(_input(body, str), "word")]
+    )
 
 
 def _classes(body: Json) -> Json:
     _input(body, str)
     labels = items(body, "candidate_labels", str) or ["positive", "negative"]
-    return _analysis(body, "classifications", [{"label": label, "score": 1 / len(labels)} for label in labels])
+    return _analysis(
+        body, "classifications", [{"label": label, "score": 1 / len(labels)} for label in labels]
+    )
 
 
 class _Route(NamedTuple):
@@ -144,7 +188,9 @@ class _Route(NamedTuple):
 
 _ROUTES = {
     "/audio/speech": _Route("speech", "model input voice", lambda body: _wav()),
-    "/audio/transcriptions": _Route("transcription", "model file", lambda body: {"text": "Silence."}),
+    "/audio/transcriptions": _Route(
+        "transcription", "model file", lambda body: {"text": "Silence."}
+    ),
     "/audio/translations": _Route("translation", "model file", lambda body: {"text": "Silence."}),
     "/audio/segmentations": _Route("audio-segmentation", "model file prompt", _sources),
     "/images/generations": _Route("image", "prompt", _images),
@@ -177,9 +223,14 @@ def _form(request: Request) -> Json:
     head = f"Content-Type: {request.headers.get('content-type', '')}\r\n\r\n".encode()
     form: Json = {}
     for part in BytesParser(policy=HTTP).parsebytes(head + request.raw).iter_parts():
-        name, data = str(part.get_param("name", header="content-disposition")), part.get_payload(decode=True)
+        name, data = (
+            str(part.get_param("name", header="content-disposition")),
+            part.get_payload(decode=True),
+        )
         if isinstance(data, bytes):
-            form[name.removesuffix("[]")] = data if part.get_filename() else data.decode(errors="replace")
+            form[name.removesuffix("[]")] = (
+                data if part.get_filename() else data.decode(errors="replace")
+            )
     return form
 
 
@@ -187,8 +238,15 @@ def add_speech(reply: Reply, body: Json) -> None:
     """Gives a chat reply the sound that `modalities` asks for."""
     wanted = required(body, "audio", dict)
     if wanted.get("voice") not in VOICES:
-        raise refusal(f"The voices are {', '.join(VOICES)}.", param="audio.voice", code="unknown_voice")
-    sound = {"id": new_id("audio_"), "data": _WAV, "format": "wav", "expires_at": int(time.time()) + 3600}
+        raise refusal(
+            f"The voices are {', '.join(VOICES)}.", param="audio.voice", code="unknown_voice"
+        )
+    sound = {
+        "id": new_id("audio_"),
+        "data": _WAV,
+        "format": "wav",
+        "expires_at": int(time.time()) + 3600,
+    }
     if reply.events is not None:
         reply.events[0]["choices"][0]["delta"]["audio"] = sound
         return
@@ -212,7 +270,9 @@ def upload(request: Request) -> Reply:
         "object": "upload",
         "bytes": required(body, "bytes", int),
         "filename": required(body, "filename", str),
-        "purpose": one_of(body, "purpose", ("assistants", "batch", "fine-tune", "vision", "user_data", "evals")),
+        "purpose": one_of(
+            body, "purpose", ("assistants", "batch", "fine-tune", "vision", "user_data", "evals")
+        ),
         "status": "pending",
         "created_at": now,
         "expires_at": now + 3600,
@@ -233,10 +293,23 @@ def realtime(request: Request) -> Reply:
     key = request.headers.get("sec-websocket-key")
     if not key or request.headers.get("upgrade", "").lower() != "websocket":
         raise invalid("Upgrade", "a WebSocket handshake")
-    session = {"type": "realtime", "id": new_id("sess_"), "object": "realtime.session", "model": MODELS["realtime"]}
+    session = {
+        "type": "realtime",
+        "id": new_id("sess_"),
+        "object": "realtime.session",
+        "model": MODELS["realtime"],
+    }
     event = encode({"type": "session.created", "event_id": new_id("event_"), "session": session})
-    text_frame = struct.pack(">BBH", 0x81, 126, len(event)) + event  # the form for 126 to 65535 bytes
+    text_frame = (
+        struct.pack(">BBH", 0x81, 126, len(event)) + event
+    )  # the form for 126 to 65535 bytes
     reply = Reply(text_frame + struct.pack(">BBH", 0x88, 2, 1000), 101)
-    accept = base64.b64encode(hashlib.sha1((key + _WEBSOCKET_GUID).encode(), usedforsecurity=False).digest())
-    reply.headers = {"Upgrade": "websocket", "Connection": "Upgrade", "Sec-WebSocket-Accept": accept.decode()}
+    accept = base64.b64encode(
+        hashlib.sha1((key + _WEBSOCKET_GUID).encode(), usedforsecurity=False).digest()
+    )
+    reply.headers = {
+        "Upgrade": "websocket",
+        "Connection": "Upgrade",
+        "Sec-WebSocket-Accept": accept.decode(),
+    }
     return reply

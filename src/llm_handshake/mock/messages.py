@@ -54,7 +54,9 @@ class Request:
                     fault.edit(target, self)
                 except (AttributeError, LookupError, TypeError, ValueError) as error:
                     # It met an odd request, or a reply that another fault has already reshaped.
-                    raise refusal(f"The mock's fault {fault.name} does not fit here: {error!r}", 500) from error
+                    raise refusal(
+                        f"The mock's fault {fault.name} does not fit here: {error!r}", 500
+                    ) from error
 
 
 class TokenEvent(dict[str, Any]):
@@ -64,13 +66,24 @@ class TokenEvent(dict[str, Any]):
 class Reply:
     """A JSON value or bytes in `body`, or else a stream in `events`: objects, or text to send as the data."""
 
-    def __init__(self, body: Any = None, status: int = 200, *, events: list[Any] | None = None, tokens: int = 0):
+    def __init__(
+        self,
+        body: Any = None,
+        status: int = 200,
+        *,
+        events: list[Any] | None = None,
+        tokens: int = 0,
+    ):
         self.body = body
         self.status = status
         self.events = events
         self.tokens = tokens  # generated before a plain reply can be sent
         self.named_events = False  # whether each event's type is also on an `event:` line
-        self.headers = {"Content-Type": "application/json" if events is None else "text/event-stream; charset=utf-8"}
+        self.headers = {
+            "Content-Type": "application/json"
+            if events is None
+            else "text/event-stream; charset=utf-8"
+        }
 
 
 class EarlyReply(Exception):
@@ -80,10 +93,20 @@ class EarlyReply(Exception):
         self.reply = reply
 
 
-def refusal(message: str, status: int = 400, *, param: str | None = None, code: str | None = None) -> EarlyReply:
+def refusal(
+    message: str, status: int = 400, *, param: str | None = None, code: str | None = None
+) -> EarlyReply:
     """An error in OpenAI's envelope, to be raised."""
-    kind = "server_error" if status >= 500 else "rate_limit_error" if status == 429 else "invalid_request_error"
-    return EarlyReply(Reply({"error": {"message": message, "type": kind, "param": param, "code": code}}, status))
+    kind = (
+        "server_error"
+        if status >= 500
+        else "rate_limit_error"
+        if status == 429
+        else "invalid_request_error"
+    )
+    return EarlyReply(
+        Reply({"error": {"message": message, "type": kind, "param": param, "code": code}}, status)
+    )
 
 
 class Piece(NamedTuple):
@@ -100,14 +123,25 @@ class Wire:
         self.streamed = self.chunked = reply.events is not None
         self.pause = delay + reply.tokens * token_delay  # before the status line
         # "cut" closes the connection and "hang" leaves it open, both without the last chunk.
-        self.ending: Literal["complete", "cut", "hang"] = "hang" if reply.status == 101 else "complete"
-        self.raw = False  # the pieces are all that is sent: no status line, headers or framing are added
-        self.on_hangup: Callable[[], object] | None = None  # called if the client leaves before the last piece
+        self.ending: Literal["complete", "cut", "hang"] = (
+            "hang" if reply.status == 101 else "complete"
+        )
+        self.raw = (
+            False  # the pieces are all that is sent: no status line, headers or framing are added
+        )
+        self.on_hangup: Callable[[], object] | None = (
+            None  # called if the client leaves before the last piece
+        )
         if reply.events is None:
-            self.pieces = [Piece(reply.body if isinstance(reply.body, bytes) else encode(reply.body))]
+            self.pieces = [
+                Piece(reply.body if isinstance(reply.body, bytes) else encode(reply.body))
+            ]
         else:
             self.pieces = [
-                Piece(_frame(event, reply.named_events), token_delay if isinstance(event, TokenEvent) else 0.0)
+                Piece(
+                    _frame(event, reply.named_events),
+                    token_delay if isinstance(event, TokenEvent) else 0.0,
+                )
                 for event in reply.events
             ]
 

@@ -30,7 +30,9 @@ def chosen_model(body: Json, *kinds: str) -> str:
 
 def _served(model: str) -> str:
     if model not in MODELS.values():
-        raise refusal(f"The model '{model}' does not exist.", 404, param="model", code="model_not_found")
+        raise refusal(
+            f"The model '{model}' does not exist.", 404, param="model", code="model_not_found"
+        )
     return model
 
 

@@ -14,13 +14,22 @@ def output_items(output: Output) -> list[Json]:
         part: Json = {"type": "reasoning_text", "text": "".join(output.reasoning)}
         items.append({"id": new_id("rs_"), "type": "reasoning", "summary": [], "content": [part]})
     if output.text:
-        part = {"type": "output_text", "text": "".join(output.text), "annotations": [], "logprobs": []}
-        items.append({"id": new_id("msg_"), "type": "message", "role": "assistant", "content": [part]})
+        part = {
+            "type": "output_text",
+            "text": "".join(output.text),
+            "annotations": [],
+            "logprobs": [],
+        }
+        items.append(
+            {"id": new_id("msg_"), "type": "message", "role": "assistant", "content": [part]}
+        )
     for call in output.calls:
         function = {"call_id": call.id, "name": call.name, "arguments": "".join(call.arguments)}
         items.append({"id": new_id("fc_"), "type": "function_call", **function})
     for item in items:
-        item["status"] = "incomplete" if output.finish == "length" and item is items[-1] else "completed"
+        item["status"] = (
+            "incomplete" if output.finish == "length" and item is items[-1] else "completed"
+        )
     return items
 
 
@@ -28,12 +37,19 @@ def events(response: Json, output: Output) -> list[Json]:
     empty: Json = {"output": [], "incomplete_details": None, "completed_at": None}
     started = {**response, **empty, "status": "in_progress"}
     del started["usage"]
-    stream: list[Json] = [{"type": f"response.{name}", "response": started} for name in ("created", "in_progress")]
-    tokens = [*filter(None, (output.reasoning, output.text)), *(call.arguments for call in output.calls)]
+    stream: list[Json] = [
+        {"type": f"response.{name}", "response": started} for name in ("created", "in_progress")
+    ]
+    tokens = [
+        *filter(None, (output.reasoning, output.text)),
+        *(call.arguments for call in output.calls),
+    ]
     for index, item in enumerate(response["output"]):
         stream += _item_events(item, index, tokens[index])
     stream.append({"type": f"response.{response['status']}", "response": response})
-    return [type(event)(copied(event), sequence_number=number) for number, event in enumerate(stream)]
+    return [
+        type(event)(copied(event), sequence_number=number) for number, event in enumerate(stream)
+    ]
 
 
 def _item_events(item: Json, index: int, tokens: list[str]) -> Iterator[Json]:
@@ -42,7 +58,11 @@ def _item_events(item: Json, index: int, tokens: list[str]) -> Iterator[Json]:
     opened = {**item, **empty, "status": "in_progress"}
     place = {"item_id": item["id"], "output_index": index}
     yield {"type": "response.output_item.added", "output_index": index, "item": opened}
-    yield from _call_events(item, place, tokens) if is_call else _part_events(item["content"][0], place, tokens)
+    yield from (
+        _call_events(item, place, tokens)
+        if is_call
+        else _part_events(item["content"][0], place, tokens)
+    )
     yield {"type": "response.output_item.done", "output_index": index, "item": item}
 
 
@@ -56,6 +76,8 @@ def _part_events(part: Json, item_place: Json, tokens: list[str]) -> Iterator[Js
     kind, place = f"response.{part['type']}", {**item_place, "content_index": 0}
     logprobs: Json = {"logprobs": []} if "logprobs" in part else {}
     yield {"type": "response.content_part.added", **place, "part": {**part, "text": ""}}
-    yield from (TokenEvent(type=f"{kind}.delta", **place, delta=token, **logprobs) for token in tokens)
+    yield from (
+        TokenEvent(type=f"{kind}.delta", **place, delta=token, **logprobs) for token in tokens
+    )
     yield {"type": f"{kind}.done", **place, "text": part["text"], **logprobs}
     yield {"type": "response.content_part.done", **place, "part": part}

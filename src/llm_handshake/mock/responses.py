@@ -8,7 +8,15 @@ from typing import NamedTuple
 
 from .chat_request import with_tools
 from .fields import check_sampling, integer, invalid, items, one_of, optional, required
-from .generation import MEDIA_TOKENS, MESSAGE_TOKENS, Output, Task, check_context, count_tokens, generate
+from .generation import (
+    MEDIA_TOKENS,
+    MESSAGE_TOKENS,
+    Output,
+    Task,
+    check_context,
+    count_tokens,
+    generate,
+)
 from .messages import Json, Reply, Request, copied, new_id, refusal
 from .models import chosen_model
 from .response_events import events, output_items
@@ -76,11 +84,15 @@ def _store(request: Request) -> OrderedDict[str, _Stored]:
     return store
 
 
-def _stored(request: Request, response_id: str, status: int = 404, param: str | None = None) -> _Stored:
+def _stored(
+    request: Request, response_id: str, status: int = 404, param: str | None = None
+) -> _Stored:
     stored = _store(request).get(response_id)
     if stored is None:
         code = "previous_response_not_found" if param else None
-        raise refusal(f"Response with id '{response_id}' not found.", status, param=param, code=code)
+        raise refusal(
+            f"Response with id '{response_id}' not found.", status, param=param, code=code
+        )
     return stored
 
 
@@ -88,9 +100,13 @@ def _conversation(request: Request) -> tuple[list[Json], int]:
     """The earlier turns and the new input as items, and the number of input tokens."""
     body = request.body
     given = required(body, "input", str, list)
-    conversation = [{"role": "user", "content": given}] if isinstance(given, str) else items(body, "input")
+    conversation = (
+        [{"role": "user", "content": given}] if isinstance(given, str) else items(body, "input")
+    )
     if previous := optional(body, "previous_response_id", str):
-        conversation = _stored(request, previous, 400, "previous_response_id").conversation + conversation
+        conversation = (
+            _stored(request, previous, 400, "previous_response_id").conversation + conversation
+        )
     if not conversation:
         raise invalid("input", "at least one item", "empty_array")
     tokens = sum(map(_item_tokens, conversation))
@@ -101,14 +117,18 @@ def _conversation(request: Request) -> tuple[list[Json], int]:
         for kind in ("function_call", "function_call_output")
     )
     if calls != results:
-        raise refusal("Each function_call needs a function_call_output with the same call_id.", param="input")
+        raise refusal(
+            "Each function_call needs a function_call_output with the same call_id.", param="input"
+        )
     return conversation, tokens
 
 
 def _item_tokens(item: Json) -> int:
     kind = one_of(item, "type", _ITEMS, "message")
     if kind == "function_call":
-        return MESSAGE_TOKENS + count_tokens(required(item, "name", str) + " " + required(item, "arguments", str))
+        return MESSAGE_TOKENS + count_tokens(
+            required(item, "name", str) + " " + required(item, "arguments", str)
+        )
     if kind == "function_call_output":
         return MESSAGE_TOKENS + count_tokens(required(item, "output", str, list))
     if kind != "message":
@@ -120,25 +140,41 @@ def _item_tokens(item: Json) -> int:
 
 def _parts(message: Json) -> list[Json]:
     content = required(message, "content", str, list)
-    parts = [{"type": "input_text", "text": content}] if isinstance(content, str) else items(message, "content")
+    parts = (
+        [{"type": "input_text", "text": content}]
+        if isinstance(content, str)
+        else items(message, "content")
+    )
     for part in parts:
         one_of(part, "type", (*_TEXT_PARTS, "refusal", "input_image", "input_file"))
     return parts
 
 
 def _text(message: Json) -> str:
-    return "\n".join(required(part, "text", str) for part in _parts(message) if part["type"] in _TEXT_PARTS)
+    return "\n".join(
+        required(part, "text", str) for part in _parts(message) if part["type"] in _TEXT_PARTS
+    )
 
 
 def _task(body: Json, conversation: list[Json], thinking: int) -> Task:
     check_sampling(body)
-    wanted = optional(optional(body, "text", dict, default={}), "format", dict, default={"type": "text"})
+    wanted = optional(
+        optional(body, "text", dict, default={}), "format", dict, default={"type": "text"}
+    )
     kind = one_of(wanted, "type", ("text", "json_object", "json_schema"))
-    messages = [item for item in conversation if item.get("type") in (None, "message") and item["role"] == "user"]
+    messages = [
+        item
+        for item in conversation
+        if item.get("type") in (None, "message") and item["role"] == "user"
+    ]
     task = Task(
         prompt=_text(messages[-1]) if messages else "",
         limit=integer(body, "max_output_tokens", 16),
-        schema=required(wanted, "schema", dict) if kind == "json_schema" else {} if kind == "json_object" else None,
+        schema=required(wanted, "schema", dict)
+        if kind == "json_schema"
+        else {}
+        if kind == "json_object"
+        else None,
         after_tool=conversation[-1].get("type") == "function_call_output",
         thinking=thinking,
     )
@@ -164,7 +200,10 @@ def _response(body: Json, model: str, output: Output, input_tokens: int) -> Json
         "metadata": optional(body, "metadata", dict, default={}),
         "text": {"format": {"type": "text"}, **optional(body, "text", dict, default={})},
         "tools": [{"parameters": None, "strict": True, **tool} for tool in items(body, "tools")],
-        **{name: default if body.get(name) is None else body[name] for name, default in _SETTINGS.items()},
+        **{
+            name: default if body.get(name) is None else body[name]
+            for name, default in _SETTINGS.items()
+        },
     }
 
 

@@ -58,7 +58,11 @@ def rerank(request: Request) -> Reply:
     ]
     if not all(isinstance(document, str) for document in documents):
         raise invalid("documents", "strings, or objects with a 'text'", "invalid_type")
-    top_n, with_text, asked = integer(body, "top_n", 1), optional(body, "return_documents", bool), _words(query)
+    top_n, with_text, asked = (
+        integer(body, "top_n", 1),
+        optional(body, "return_documents", bool),
+        _words(query),
+    )
     results: list[Json] = [
         {"index": index, "relevance_score": _overlap(asked, _words(text))}
         | ({"document": {"text": text}} if with_text else {})
@@ -67,7 +71,9 @@ def rerank(request: Request) -> Reply:
     results.sort(key=lambda result: -result["relevance_score"])
     tokens = count_tokens(query) * len(documents) + sum(map(count_tokens, documents))
     usage = {"prompt_tokens": tokens, "total_tokens": tokens}
-    return Reply({"id": new_id("rerank-"), "model": model, "results": results[:top_n], "usage": usage})
+    return Reply(
+        {"id": new_id("rerank-"), "model": model, "results": results[:top_n], "usage": usage}
+    )
 
 
 def _words(text: str) -> set[str]:
@@ -76,4 +82,7 @@ def _words(text: str) -> set[str]:
 
 def _overlap(query: set[str], document: set[str]) -> float:
     """From 0 to 1. The constant breaks ties between documents that share no word with the query."""
-    return round((len(query & document) + 0.1) / (len(query) + len(document) - len(query & document) + 0.1), 6)
+    return round(
+        (len(query & document) + 0.1) / (len(query) + len(document) - len(query & document) + 0.1),
+        6,
+    )

@@ -50,7 +50,12 @@ def dispatch(request: Request) -> Reply:
 
 def _call(endpoint: str, request: Request, groups: tuple[str, ...]) -> Reply:
     multipart = request.headers.get("content-type", "").startswith("multipart/form-data")
-    if request.method == "POST" and request.raw and not (multipart or request.body) and request.json is None:
+    if (
+        request.method == "POST"
+        and request.raw
+        and not (multipart or request.body)
+        and request.json is None
+    ):
         raise refusal("The body of the request must be a valid JSON object.", code="invalid_json")
     module, function = endpoint.split(".")
     reply: Reply = getattr(import_module(f".{module}", __package__), function)(request, *groups)

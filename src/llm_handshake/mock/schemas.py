@@ -15,7 +15,9 @@ def sample(schema: Json) -> Any:
     try:
         return _Sampler(schema).value(schema, 0)
     except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError):
-        raise refusal("Invalid schema: it is malformed, endless or too large.", code="invalid_json_schema") from None
+        raise refusal(
+            "Invalid schema: it is malformed, endless or too large.", code="invalid_json_schema"
+        ) from None
 
 
 class _Sampler:
@@ -74,8 +76,14 @@ def _within(wanted: Any, low: Any, high: Any) -> Any:
 
 
 def _number(schema: Json, whole: bool) -> Any:
-    low = max(schema.get("minimum", -math.inf), math.nextafter(schema.get("exclusiveMinimum", -math.inf), math.inf))
-    high = min(schema.get("maximum", math.inf), math.nextafter(schema.get("exclusiveMaximum", math.inf), -math.inf))
+    low = max(
+        schema.get("minimum", -math.inf),
+        math.nextafter(schema.get("exclusiveMinimum", -math.inf), math.inf),
+    )
+    high = min(
+        schema.get("maximum", math.inf),
+        math.nextafter(schema.get("exclusiveMaximum", math.inf), -math.inf),
+    )
     value = _within(7 if whole else 2.5, low, high)
     if not whole:
         return value

@@ -78,7 +78,11 @@ class MockServer:
         request.faults, request.thinking, request.state = self.faults, self.thinking, self._state
         reply = self._reply(request)
         inference = request.method == "POST" and reply.status == 200
-        reply.headers = {"x-request-id": new_id("req_"), **(_RATE_LIMITS if inference else {}), **reply.headers}
+        reply.headers = {
+            "x-request-id": new_id("req_"),
+            **(_RATE_LIMITS if inference else {}),
+            **reply.headers,
+        }
         try:
             request.apply("reply", reply)
             wire = Wire(reply, self.delay, self.token_delay)
@@ -105,7 +109,11 @@ class MockServer:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         key = token if scheme.lower() == "bearer" else request.headers.get("api-key", "")
         if key != self.api_key if self.api_key else "invalid" in key.lower():
-            raise refusal("Incorrect API key provided." if key else "No API key provided.", 401, code="invalid_api_key")
+            raise refusal(
+                "Incorrect API key provided." if key else "No API key provided.",
+                401,
+                code="invalid_api_key",
+            )
 
 
 def _edit_content(reply: Reply, request: Request) -> None:

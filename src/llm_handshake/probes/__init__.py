@@ -13,9 +13,20 @@ from .probe import Probe
 
 # In the order of a run, with what is likeliest to take a server down late: its tool parser, and a client that leaves.
 _TOPICS = (
-    "core", "conversation", "parameters", "text", "errors", "retrieval", "completions", "responses", "agent",
-    "rerank_quality", "media", "routes", "delivery",
-)  # fmt: skip
+    "core",
+    "conversation",
+    "parameters",
+    "text",
+    "errors",
+    "retrieval",
+    "completions",
+    "responses",
+    "agent",
+    "rerank_quality",
+    "media",
+    "routes",
+    "delivery",
+)
 # Groups that take whatever the named models allow. Any other group needs all of its models.
 _OPEN_GROUPS = ("all", "media")
 
@@ -27,7 +38,9 @@ class Selection(NamedTuple):
 
 @cache
 def catalogue() -> tuple[Probe, ...]:
-    return tuple(probe for topic in _TOPICS for probe in import_module(f".{topic}", __name__).PROBES)
+    return tuple(
+        probe for topic in _TOPICS for probe in import_module(f".{topic}", __name__).PROBES
+    )
 
 
 def groups(probes: tuple[Probe, ...]) -> dict[str, list[Probe]]:
@@ -42,7 +55,9 @@ def select(config: Config) -> Selection:
     if not config.probes:
         raise InputError("--probes names no probe; try core")
     only_core = {"core", *(probe.name for probe in core.PROBES)}.issuperset(config.probes)
-    known = core.PROBES if only_core else catalogue()  # the handshake does not wait for the rest to load
+    known = (
+        core.PROBES if only_core else catalogue()
+    )  # the handshake does not wait for the rest to load
     by_name = {**{probe.name: [probe] for probe in known}, **groups(known)}
     chosen: set[str] = set()
     left_out: dict[str, list[str]] = {}
@@ -64,7 +79,10 @@ def select(config: Config) -> Selection:
 def _sharing(probes: list[Probe]) -> tuple[Probe, ...]:
     sent = [step for probe in probes for step in probe.steps]
     return tuple(
-        p._replace(steps=(), borrows=(p.instead, *p.borrows)) if p.instead and p.instead in sent else p for p in probes
+        p._replace(steps=(), borrows=(p.instead, *p.borrows))
+        if p.instead and p.instead in sent
+        else p
+        for p in probes
     )
 
 
@@ -72,5 +90,9 @@ _KEY = "a key in place of --no-auth"
 
 
 def _missing(config: Config, probe: Probe) -> str | None:
-    kinds = (step.model for step in probe.all_steps if step.model and step.model not in config.models)
-    return next(map(model_flag, kinds), _KEY if probe.needs_key and config.api_key is None else None)
+    kinds = (
+        step.model for step in probe.all_steps if step.model and step.model not in config.models
+    )
+    return next(
+        map(model_flag, kinds), _KEY if probe.needs_key and config.api_key is None else None
+    )

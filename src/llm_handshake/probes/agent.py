@@ -35,7 +35,7 @@ from .prompts import (
     tool,
     tool_result,
     weather_tool,
-)  # fmt: skip
+)
 from .steps import is_sound_call, with_members
 
 _CALL_TOKENS = 64
@@ -74,7 +74,9 @@ _LONG_TOOL = tool("save_text", "Save a text", closed_object(text={"type": "strin
 
 
 def _second_turn(name: str, assistant: Json, identity: str, result: str) -> Step:
-    return accepted(name, [say("user", RECORD_ORDER), assistant, tool_result(identity, result)], tools=[RECORD])
+    return accepted(
+        name, [say("user", RECORD_ORDER), assistant, tool_result(identity, result)], tools=[RECORD]
+    )
 
 
 def _replaying(name: str, placeholder: Json, message_of: Callable[[Choice], Json]) -> Step:
@@ -84,7 +86,9 @@ def _replaying(name: str, placeholder: Json, message_of: Callable[[Choice], Json
         if not (first.turn and _can_be_replayed(first.turn)):
             return None
         results = [tool_result(call.id, "ok") for call in first.turn.calls]
-        return with_members(template, messages=[say("user", RECORD_ORDER), message_of(first.turn), *results])
+        return with_members(
+            template, messages=[say("user", RECORD_ORDER), message_of(first.turn), *results]
+        )
 
     template = _second_turn(name, placeholder, "<call id>", "ok")
     return template._replace(after=TOOLS.name, otherwise=_AUTO.name, fill=fill)
@@ -97,7 +101,9 @@ def _can_be_replayed(turn: Choice) -> bool:
 
 
 def _standard_members(turn: Choice) -> Json:
-    calls = [call_message(call.id, call.name, call.arguments)["tool_calls"][0] for call in turn.calls]
+    calls = [
+        call_message(call.id, call.name, call.arguments)["tool_calls"][0] for call in turn.calls
+    ]
     return {"role": "assistant", "content": turn.text or None, "tool_calls": calls}
 
 
@@ -105,8 +111,17 @@ _REPLAYED = call_message("<call id>", "<function name>", "<arguments>", content=
 _OPENAI_STYLE_ID = "call_8Qd2VxKp4mTn7LwYs3RbHc6J"
 _SECOND_TURNS = (
     _replaying("tool-result-standard", _REPLAYED, _standard_members),
-    _replaying("tool-result-verbatim", {**_REPLAYED, "<other members>": "<as received>"}, lambda turn: turn.message),
-    _second_turn("tool-result-bare", call_message("call00000", "record_number", '{"value": 7}'), "call00000", FILLER),
+    _replaying(
+        "tool-result-verbatim",
+        {**_REPLAYED, "<other members>": "<as received>"},
+        lambda turn: turn.message,
+    ),
+    _second_turn(
+        "tool-result-bare",
+        call_message("call00000", "record_number", '{"value": 7}'),
+        "call00000",
+        FILLER,
+    ),
     _second_turn(
         "tool-result-narrated",
         call_message(_OPENAI_STYLE_ID, "record_number", '{"value": 7}', content="OK"),
@@ -116,7 +131,9 @@ _SECOND_TURNS = (
 )
 
 
-def _check_offered(offered: Reply, stream: Reply, called: Reply, short: Reply, long: Reply) -> Findings:
+def _check_offered(
+    offered: Reply, stream: Reply, called: Reply, short: Reply, long: Reply
+) -> Findings:
     yield from delivery.check_streams_with_tools(offered, stream)
     yield from lost_input.check_tools_delivered(offered, called, short, long)
 
@@ -124,44 +141,137 @@ def _check_offered(offered: Reply, stream: Reply, called: Reply, short: Reply, l
 _TOOLS_WORK = ("tools-offered",)
 
 
-def _probe(step: Step, summary: str, *needs: str, groups: tuple[str, ...] = ("agent",), **fields: Any) -> Probe:
-    return Probe(step.name, "tools", summary, (step,), groups, needs=("chat", *needs), unless=_TOOLS_WORK, **fields)
+def _probe(
+    step: Step, summary: str, *needs: str, groups: tuple[str, ...] = ("agent",), **fields: Any
+) -> Probe:
+    return Probe(
+        step.name,
+        "tools",
+        summary,
+        (step,),
+        groups,
+        needs=("chat", *needs),
+        unless=_TOOLS_WORK,
+        **fields,
+    )
 
 
 _CHOICE = ("parameters",)
-# fmt: off
 PROBES = (
-    Probe("tools-offered", "tools", "offered tools reach the model, and a text answer still streams", (_OFFERED,),
-          ("agent", "lost-input"), borrows=(STREAM, TOOLS, CHAT, LIMIT), compare=_check_offered,
-          needs=("chat", "stream", "stream-usage")),
+    Probe(
+        "tools-offered",
+        "tools",
+        "offered tools reach the model, and a text answer still streams",
+        (_OFFERED,),
+        ("agent", "lost-input"),
+        borrows=(STREAM, TOOLS, CHAT, LIMIT),
+        compare=_check_offered,
+        needs=("chat", "stream", "stream-usage"),
+    ),
     _probe(_AUTO, "a call by automatic choice, after worked examples", compare=choice.check_called),
-    _probe(chat("tool-choice-required", _SMALL_TALK, _CALL_TOKENS, tools=[RECORD], tool_choice="required"),
-           'tool_choice "required" forces a call where the prompt wants words', groups=_CHOICE),
-    _probe(_NAMED, "a named tool_choice wins over the prompt", "tools", "tool-auto", groups=_CHOICE),
-    _probe(chat("tool-choice-none", primed(), _CALL_TOKENS, tools=_BOTH, tool_choice="none"),
-           'tool_choice "none" prevents a call that the prompt asks for', "tool-auto", groups=_CHOICE,
-           borrows=(_AUTO, _NAMED), compare=choice.check_none),
-    _probe(_PARALLEL, "two calls in one turn, one with non-ASCII arguments and one with none",
-           compare=choice.check_parallel),
-    _probe(chat("tool-parallel-stream", _TWO_ORDERS, 96, tools=[_FAR_WEATHER, CLOCK], stream=True),
-           "the same, streamed", "stream", compare=choice.check_parallel),
-    _probe(chat("tool-parallel-off", _TWO_ORDERS, 96, tools=[weather_tool(*_FAR_CITIES, strict=True), CLOCK],
-                parallel_tool_calls=False),
-           "parallel_tool_calls: false allows one call, and a strict tool's schema holds", groups=_CHOICE,
-           borrows=(_PARALLEL,), compare=choice.check_parallel_off),
-    _probe(chat("tool-no-arguments", order(_BARE_CLOCK), 48, tools=[_BARE_CLOCK], tool_choice=named(_BARE_CLOCK)),
-           "a call to a tool whose schema has no properties", "tools"),
-    _probe(chat("tool-typed", _TYPED_ORDER, 96, tools=[_TYPED], tool_choice=named(_TYPED), stream=True),
-           "streamed arguments of every type, with escapes and non-ASCII text", "tool-stream"),
-    _probe(chat("tool-truncated", order(_LONG_TOOL, text=FILLER), FEW_TOKENS + 8, tests_limit=True, tools=[_LONG_TOOL],
-                tool_choice=named(_LONG_TOOL), step={"any_answer": True}, **WITH_USAGE),
-           "a call that the token limit cuts off says so", "tool-stream", "stream-usage",
-           compare=choice.check_cut_call),
-    _probe(chat("tool-with-schema", primed(), _CALL_TOKENS, tools=_BOTH, response_format=strict_format("count", TALLY)),
-           "a response format does not rule out a call", "tool-auto", "json",
-           borrows=(_AUTO,), compare=choice.check_with_schema),
-    Probe("tool-result", "tools", "the second turn: replayed with standard members, verbatim, and in two other forms",
-          _SECOND_TURNS, ("agent", "lost-input"), borrows=(TOOLS, _AUTO, CHAT, LIMIT), compare=replay.check_second_turn,
-          needs=("chat",), unless=_TOOLS_WORK),
+    _probe(
+        chat(
+            "tool-choice-required",
+            _SMALL_TALK,
+            _CALL_TOKENS,
+            tools=[RECORD],
+            tool_choice="required",
+        ),
+        'tool_choice "required" forces a call where the prompt wants words',
+        groups=_CHOICE,
+    ),
+    _probe(
+        _NAMED, "a named tool_choice wins over the prompt", "tools", "tool-auto", groups=_CHOICE
+    ),
+    _probe(
+        chat("tool-choice-none", primed(), _CALL_TOKENS, tools=_BOTH, tool_choice="none"),
+        'tool_choice "none" prevents a call that the prompt asks for',
+        "tool-auto",
+        groups=_CHOICE,
+        borrows=(_AUTO, _NAMED),
+        compare=choice.check_none,
+    ),
+    _probe(
+        _PARALLEL,
+        "two calls in one turn, one with non-ASCII arguments and one with none",
+        compare=choice.check_parallel,
+    ),
+    _probe(
+        chat("tool-parallel-stream", _TWO_ORDERS, 96, tools=[_FAR_WEATHER, CLOCK], stream=True),
+        "the same, streamed",
+        "stream",
+        compare=choice.check_parallel,
+    ),
+    _probe(
+        chat(
+            "tool-parallel-off",
+            _TWO_ORDERS,
+            96,
+            tools=[weather_tool(*_FAR_CITIES, strict=True), CLOCK],
+            parallel_tool_calls=False,
+        ),
+        "parallel_tool_calls: false allows one call, and a strict tool's schema holds",
+        groups=_CHOICE,
+        borrows=(_PARALLEL,),
+        compare=choice.check_parallel_off,
+    ),
+    _probe(
+        chat(
+            "tool-no-arguments",
+            order(_BARE_CLOCK),
+            48,
+            tools=[_BARE_CLOCK],
+            tool_choice=named(_BARE_CLOCK),
+        ),
+        "a call to a tool whose schema has no properties",
+        "tools",
+    ),
+    _probe(
+        chat(
+            "tool-typed", _TYPED_ORDER, 96, tools=[_TYPED], tool_choice=named(_TYPED), stream=True
+        ),
+        "streamed arguments of every type, with escapes and non-ASCII text",
+        "tool-stream",
+    ),
+    _probe(
+        chat(
+            "tool-truncated",
+            order(_LONG_TOOL, text=FILLER),
+            FEW_TOKENS + 8,
+            tests_limit=True,
+            tools=[_LONG_TOOL],
+            tool_choice=named(_LONG_TOOL),
+            step={"any_answer": True},
+            **WITH_USAGE,
+        ),
+        "a call that the token limit cuts off says so",
+        "tool-stream",
+        "stream-usage",
+        compare=choice.check_cut_call,
+    ),
+    _probe(
+        chat(
+            "tool-with-schema",
+            primed(),
+            _CALL_TOKENS,
+            tools=_BOTH,
+            response_format=strict_format("count", TALLY),
+        ),
+        "a response format does not rule out a call",
+        "tool-auto",
+        "json",
+        borrows=(_AUTO,),
+        compare=choice.check_with_schema,
+    ),
+    Probe(
+        "tool-result",
+        "tools",
+        "the second turn: replayed with standard members, verbatim, and in two other forms",
+        _SECOND_TURNS,
+        ("agent", "lost-input"),
+        borrows=(TOOLS, _AUTO, CHAT, LIMIT),
+        compare=replay.check_second_turn,
+        needs=("chat",),
+        unless=_TOOLS_WORK,
+    ),
 )
-# fmt: on

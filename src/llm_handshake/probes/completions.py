@@ -14,7 +14,11 @@ from .prompts import FEW_TOKENS
 def _step(name: str, prompt: str | list[str], **members: Any) -> Step:
     def build(config: Config) -> Request:
         limit = config.max_output_tokens or FEW_TOKENS  # this API has only the one field for it
-        return post(config, "/completions", {"model": config.model, "prompt": prompt, "max_tokens": limit, **members})
+        return post(
+            config,
+            "/completions",
+            {"model": config.model, "prompt": prompt, "max_tokens": limit, **members},
+        )
 
     return Step(name, "completions", build, model="chat", inference=True)
 
@@ -28,11 +32,20 @@ TEXT = _step("completions-text", "Count from 1 to 20: 1, 2, 3,", logprobs=1)
 _STREAM = _step("completions-stream", "The days of the week are", **WITH_USAGE)
 # The stop sequences bound it on a server that takes a limit of 0 for none.
 _SCORING = _step(
-    "completions-scoring", ["The capital of France is"], echo=True, logprobs=1, max_tokens=0, stop=[".", ",", "\n"]
+    "completions-scoring",
+    ["The capital of France is"],
+    echo=True,
+    logprobs=1,
+    max_tokens=0,
+    stop=[".", ",", "\n"],
 )
 
 PROBES = (
     _probe(TEXT, "one legacy completion, with logprobs"),
     _probe(_STREAM, "one legacy completion, streamed"),
-    _probe(_SCORING._replace(any_answer=True), "a prompt array is echoed with logprobs, and not continued", TEXT.name),
+    _probe(
+        _SCORING._replace(any_answer=True),
+        "a prompt array is echoed with logprobs, and not continued",
+        TEXT.name,
+    ),
 )

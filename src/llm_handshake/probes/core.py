@@ -5,7 +5,17 @@ from __future__ import annotations
 from ..model import Json
 from ..wire.exchange import Request
 from .probe import Probe, Step
-from .prompts import COUNTING, GREETING, PROSE_QUESTION, RECORD, RECORD_ORDER, TALLY, chat, named, strict_format
+from .prompts import (
+    COUNTING,
+    GREETING,
+    PROSE_QUESTION,
+    RECORD,
+    RECORD_ORDER,
+    TALLY,
+    chat,
+    named,
+    strict_format,
+)
 
 MODELS = Step("models", "models", lambda config: Request("GET", "/models"))
 CHAT = chat("chat", GREETING, step={"plain": True})
@@ -16,17 +26,39 @@ _FORCED: Json = {"tools": [RECORD], "tool_choice": named(RECORD)}
 TOOLS = chat("tools", RECORD_ORDER, **_FORCED)
 
 _CORE = ("core",)
-# fmt: off
 PROBES = (
     Probe("models", "models", "a readable model list that has the chosen model", (MODELS,), _CORE),
     Probe("chat", "chat", "one completion: its shape, text, ending and usage", (CHAT,), _CORE),
-    Probe("stream", "streaming", "one stream: its events, id, text, ending and [DONE]", (STREAM,), _CORE),
-    Probe("stream-usage", "streaming", "the closing usage chunk of a stream", (STREAM_USAGE,), _CORE,
-          needs=("stream",)),
+    Probe(
+        "stream",
+        "streaming",
+        "one stream: its events, id, text, ending and [DONE]",
+        (STREAM,),
+        _CORE,
+    ),
+    Probe(
+        "stream-usage",
+        "streaming",
+        "the closing usage chunk of a stream",
+        (STREAM_USAGE,),
+        _CORE,
+        needs=("stream",),
+    ),
     Probe("tools", "tools", "one forced function call", (TOOLS,), _CORE, needs=("chat",)),
-    Probe("tool-stream", "tools", "one forced function call, streamed",
-          (chat("tool-stream", RECORD_ORDER, stream=True, **_FORCED),), _CORE, needs=("stream", "tools")),
-    Probe("json", "structured output", "a strict schema that the prompt does not give away",
-          (chat("json", PROSE_QUESTION, response_format=strict_format("count", TALLY)),), _CORE, needs=("chat",)),
+    Probe(
+        "tool-stream",
+        "tools",
+        "one forced function call, streamed",
+        (chat("tool-stream", RECORD_ORDER, stream=True, **_FORCED),),
+        _CORE,
+        needs=("stream", "tools"),
+    ),
+    Probe(
+        "json",
+        "structured output",
+        "a strict schema that the prompt does not give away",
+        (chat("json", PROSE_QUESTION, response_format=strict_format("count", TALLY)),),
+        _CORE,
+        needs=("chat",),
+    ),
 )
-# fmt: on

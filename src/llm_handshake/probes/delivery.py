@@ -14,11 +14,24 @@ _LEAVE = chat("hang-up", STORY, FEW_TOKENS, request={"hang_up_after": 3}, step=_
 # It comes next, so it also shows that the server has survived.
 _LONG = chat("buffering", STORY, 48, request=_GZIP, step=_ALONE, stream=True)
 
-# fmt: off
 PROBES = (
-    Probe("hang-up", "streaming", "the server still answers after a client leaves in mid-stream", (_LEAVE, _LONG),
-          ("delivery",), compare=delivery.check_survival, needs=("stream",)),
-    Probe("buffering", "streaming", "a long stream arrives as it is made, also when gzip is accepted", (_LONG,),
-          ("delivery",), borrows=(_LEAVE, CHAT), compare=delivery.check_buffering, needs=("stream",)),
+    Probe(
+        "hang-up",
+        "streaming",
+        "the server still answers after a client leaves in mid-stream",
+        (_LEAVE, _LONG),
+        ("delivery",),
+        compare=delivery.check_survival,
+        needs=("stream",),
+    ),
+    Probe(
+        "buffering",
+        "streaming",
+        "a long stream arrives as it is made, also when gzip is accepted",
+        (_LONG,),
+        ("delivery",),
+        borrows=(_LEAVE, CHAT),
+        compare=delivery.check_buffering,
+        needs=("stream",),
+    ),
 )
-# fmt: on

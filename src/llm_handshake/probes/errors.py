@@ -17,12 +17,27 @@ def _cut_short(config: Config) -> Request:
 
 
 def _probe(step: Step, summary: str, needs_key: bool = False) -> Probe:
-    return Probe(step.name, "errors", summary, (step,), ("errors",), needs=("chat",), needs_key=needs_key)
+    return Probe(
+        step.name, "errors", summary, (step,), ("errors",), needs=("chat",), needs_key=needs_key
+    )
 
 
 PROBES = (
-    _probe(accepted("unknown-model", GREETING, model=UNKNOWN_MODEL), "a model that does not exist is refused"),
-    _probe(Step("malformed-json", "chat", _cut_short, model="chat"), "a body that is not JSON gets a readable 4xx"),
-    _probe(accepted("invalid-request", [], stream=True), "a stream with no messages is refused before it starts"),
-    _probe(accepted("wrong-key", GREETING, request={"key": WRONG_KEY}), "a wrong key gets a 401", needs_key=True),
+    _probe(
+        accepted("unknown-model", GREETING, model=UNKNOWN_MODEL),
+        "a model that does not exist is refused",
+    ),
+    _probe(
+        Step("malformed-json", "chat", _cut_short, model="chat"),
+        "a body that is not JSON gets a readable 4xx",
+    ),
+    _probe(
+        accepted("invalid-request", [], stream=True),
+        "a stream with no messages is refused before it starts",
+    ),
+    _probe(
+        accepted("wrong-key", GREETING, request={"key": WRONG_KEY}),
+        "a wrong key gets a 401",
+        needs_key=True,
+    ),
 )

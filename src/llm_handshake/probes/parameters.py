@@ -18,7 +18,7 @@ from .prompts import (
     closed_object,
     say,
     strict_format,
-)  # fmt: skip
+)
 
 _SHORT_LIMIT = 6
 LIMIT = chat("token-limit", STORY, _SHORT_LIMIT, tests_limit=True, step={"any_answer": True})
@@ -39,7 +39,9 @@ _ABOUT_JSON = "Is JSON a text format? Answer in one short sentence."
 
 _NESTED = {
     **closed_object(
-        verdict=closed_object(grade={"type": "string", "enum": ["amber", "teal"]}, sure={"type": "boolean"}),
+        verdict=closed_object(
+            grade={"type": "string", "enum": ["amber", "teal"]}, sure={"type": "boolean"}
+        ),
         marks={"type": "array", "items": {"$ref": "#/$defs/mark"}, "minItems": 1, "maxItems": 2},
         spare={"anyOf": [{"type": "boolean"}, {"type": "null"}]},
     ),
@@ -55,28 +57,84 @@ def _other_limit(config: Config) -> Request:
 
 
 _GROUP = ("parameters",)
-# fmt: off
 PROBES = (
-    Probe("token-limit", "parameters", "the configured token-limit field cuts the answer, and says so",
-          (LIMIT,), _GROUP, compare=limits.check_limit_reached, needs=("chat",)),
-    Probe("token-limit-other", "parameters", "the other token-limit field does too",
-          (Step("token-limit-other", "chat", _other_limit, model="chat", inference=True, any_answer=True),),
-          _GROUP, borrows=(LIMIT,), compare=limits.check_other_field, needs=("stream",)),
-    Probe("stop", "parameters", "a stop sequence ends the answer and is left out of it",
-          (chat("stop", _STOP_PROMPT, 32, stop=_STOP),), _GROUP, compare=limits.check_stop_reached, needs=("chat",)),
-    Probe("stop-stream", "parameters", "the same, streamed",
-          (chat("stop-stream", _STOP_PROMPT, 32, stop=_STOP, stream=True),), _GROUP,
-          compare=limits.check_stop_reached, needs=("stream",)),
-    Probe("n", "parameters", "n: 2 gives two choices",
-          (chat("n", GREETING, FEW_TOKENS, n=2, step={"any_answer": True}),), _GROUP, compare=check_countable,
-          needs=("chat",)),
-    Probe("logprobs", "parameters", "log probabilities and their alternatives come back",
-          (chat("logprobs", GREETING, FEW_TOKENS, logprobs=True, top_logprobs=2),), _GROUP, needs=("chat",)),
-    Probe("json-object", "structured output", "JSON mode gives a JSON object, though the prompt asks for prose",
-          (chat("json-object", _ABOUT_JSON, 64, response_format={"type": "json_object"}),),
-          _GROUP, needs=("chat",)),
-    Probe("json-nested", "structured output", "a strict schema with nesting, an array, enums, anyOf and $ref",
-          (chat("json-nested", PROSE_QUESTION, response_format=strict_format("review", _NESTED)),),
-          _GROUP, needs=("json",)),
+    Probe(
+        "token-limit",
+        "parameters",
+        "the configured token-limit field cuts the answer, and says so",
+        (LIMIT,),
+        _GROUP,
+        compare=limits.check_limit_reached,
+        needs=("chat",),
+    ),
+    Probe(
+        "token-limit-other",
+        "parameters",
+        "the other token-limit field does too",
+        (
+            Step(
+                "token-limit-other",
+                "chat",
+                _other_limit,
+                model="chat",
+                inference=True,
+                any_answer=True,
+            ),
+        ),
+        _GROUP,
+        borrows=(LIMIT,),
+        compare=limits.check_other_field,
+        needs=("stream",),
+    ),
+    Probe(
+        "stop",
+        "parameters",
+        "a stop sequence ends the answer and is left out of it",
+        (chat("stop", _STOP_PROMPT, 32, stop=_STOP),),
+        _GROUP,
+        compare=limits.check_stop_reached,
+        needs=("chat",),
+    ),
+    Probe(
+        "stop-stream",
+        "parameters",
+        "the same, streamed",
+        (chat("stop-stream", _STOP_PROMPT, 32, stop=_STOP, stream=True),),
+        _GROUP,
+        compare=limits.check_stop_reached,
+        needs=("stream",),
+    ),
+    Probe(
+        "n",
+        "parameters",
+        "n: 2 gives two choices",
+        (chat("n", GREETING, FEW_TOKENS, n=2, step={"any_answer": True}),),
+        _GROUP,
+        compare=check_countable,
+        needs=("chat",),
+    ),
+    Probe(
+        "logprobs",
+        "parameters",
+        "log probabilities and their alternatives come back",
+        (chat("logprobs", GREETING, FEW_TOKENS, logprobs=True, top_logprobs=2),),
+        _GROUP,
+        needs=("chat",),
+    ),
+    Probe(
+        "json-object",
+        "structured output",
+        "JSON mode gives a JSON object, though the prompt asks for prose",
+        (chat("json-object", _ABOUT_JSON, 64, response_format={"type": "json_object"}),),
+        _GROUP,
+        needs=("chat",),
+    ),
+    Probe(
+        "json-nested",
+        "structured output",
+        "a strict schema with nesting, an array, enums, anyOf and $ref",
+        (chat("json-nested", PROSE_QUESTION, response_format=strict_format("review", _NESTED)),),
+        _GROUP,
+        needs=("json",),
+    ),
 )
-# fmt: on

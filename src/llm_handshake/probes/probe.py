@@ -12,7 +12,13 @@ from ..wire.jsontext import dumps
 from ..wire.reply import Reply
 
 # Findings that do not matter to a step which takes any answer.
-_NO_ANSWER = ("empty_reply", "reasoning_budget", "reply_truncated", "replacement_unproven", "tool_arguments_mismatch")
+_NO_ANSWER = (
+    "empty_reply",
+    "reasoning_budget",
+    "reply_truncated",
+    "replacement_unproven",
+    "tool_arguments_mismatch",
+)
 
 
 class Step(NamedTuple):
@@ -23,8 +29,12 @@ class Step(NamedTuple):
     build: Callable[[Config], Request]
     model: str | None = None  # the kind of model that it needs
     inference: bool = False  # may be billed, so it needs consent
-    plain: bool = False  # asks for no feature, so a failure says something about the model as a whole
-    any_answer: bool = False  # the answer's text is not needed, so the lack of one is not inconclusive
+    plain: bool = (
+        False  # asks for no feature, so a failure says something about the model as a whole
+    )
+    any_answer: bool = (
+        False  # the answer's text is not needed, so the lack of one is not inconclusive
+    )
     alone: bool = False  # nothing else is in flight meanwhile
     # A template: `fill` completes the built request from the reply to the step named `after`, or gives None.
     after: str | None = None
@@ -50,10 +60,14 @@ class Probe(NamedTuple):
     compare: Callable[..., Iterable[Finding]] | None = None
     needs: tuple[str, ...] = ()  # skipped when one of these, if selected, got no usable reply
     unless: tuple[str, ...] = ()  # the same, but not when one of these was itself skipped
-    instead: Step | None = None  # another probe's step; if that is sent anyway, its reply serves in place of `steps`
+    instead: Step | None = (
+        None  # another probe's step; if that is sent anyway, its reply serves in place of `steps`
+    )
     opt_in: bool = False  # not part of `all`
     needs_key: bool = False
-    measure: Callable[..., dict[str, float]] | None = None  # metrics from the same replies; never gating
+    measure: Callable[..., dict[str, float]] | None = (
+        None  # metrics from the same replies; never gating
+    )
 
     @property
     def all_steps(self) -> tuple[Step, ...]:

@@ -38,7 +38,12 @@ def say(role: str, content: Any) -> Json:
 
 def chat_body(config: Config, prompt: str | list[Json], tokens: int, **members: Any) -> Json:
     messages = [say("user", prompt)] if isinstance(prompt, str) else prompt
-    return {"model": config.model, "messages": messages, config.token_limit_field: tokens, **members}
+    return {
+        "model": config.model,
+        "messages": messages,
+        config.token_limit_field: tokens,
+        **members,
+    }
 
 
 def chat(
@@ -55,7 +60,9 @@ def chat(
 
     def build(config: Config) -> Request:
         limit = tokens if tests_limit else config.max_output_tokens or tokens
-        return post(config, CHAT_ROUTE, chat_body(config, prompt, limit, **members), **request or {})
+        return post(
+            config, CHAT_ROUTE, chat_body(config, prompt, limit, **members), **request or {}
+        )
 
     return Step(name, "chat", build, model="chat", inference=True, **step or {})
 
@@ -66,7 +73,12 @@ def accepted(name: str, prompt: str | list[Json], **members: Any) -> Step:
 
 
 def closed_object(**properties: Json) -> Json:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
 
 
 def strict_format(name: str, schema: Json) -> Json:
@@ -85,9 +97,7 @@ def named(function: Json) -> Json:
 
 
 def order(function: Json, **arguments: Any) -> str:
-    return (
-        f"Call the {function['function']['name']} function with arguments {json.dumps(arguments, ensure_ascii=False)}."
-    )
+    return f"Call the {function['function']['name']} function with arguments {json.dumps(arguments, ensure_ascii=False)}."
 
 
 def call_message(identity: str, name: str, arguments: str, **members: Any) -> Json:

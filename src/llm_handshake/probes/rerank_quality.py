@@ -27,13 +27,18 @@ def ndcg(grades: list[int]) -> float:
 
 
 def _gain(grades: Iterable[int]) -> float:
-    return sum(grade / math.log2(place + 1) for place, grade in zip(range(1, _DEPTH + 1), grades, strict=False))
+    return sum(
+        grade / math.log2(place + 1)
+        for place, grade in zip(range(1, _DEPTH + 1), grades, strict=False)
+    )
 
 
 def _measure(*replies: Reply) -> dict[str, float]:
     graded = []
     for query, reply in zip(_CORPUS["queries"], replies, strict=True):
-        labels = {_CORPUS["documents"][int(index)]: grade for index, grade in query["grades"].items()}
+        labels = {
+            _CORPUS["documents"][int(index)]: grade for index, grade in query["grades"].items()
+        }
         graded.append([labels.get(text, 0) for text, _ in ranking(reply)])
     if not all(graded):
         return {}  # a mean over some of the queries could not be compared with another run's
@@ -47,7 +52,12 @@ _STEPS = tuple(
 )
 PROBES = (
     Probe(
-        "rerank-quality", "rerank", "MRR and nDCG on five queries and twenty model-labelled documents", _STEPS,
-        needs=(ORDER.name,), opt_in=True, measure=_measure,
+        "rerank-quality",
+        "rerank",
+        "MRR and nDCG on five queries and twenty model-labelled documents",
+        _STEPS,
+        needs=(ORDER.name,),
+        opt_in=True,
+        measure=_measure,
     ),
-)  # fmt: skip
+)

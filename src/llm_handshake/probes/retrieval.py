@@ -18,11 +18,18 @@ _BATCH = [
     "Whisk the eggs with sugar until pale.",
     _TEXT,
 ]
-_TOKENS = [[1037, 2235, 4049], [1996, 2314]]  # ordinary ids in any vocabulary; LangChain sends this form
+_TOKENS = [
+    [1037, 2235, 4049],
+    [1996, 2314],
+]  # ordinary ids in any vocabulary; LangChain sends this form
 
 QUERY = "What is the capital of France?"
 ANSWER = "Paris is the capital of France."
-_BREAD, _RAIN, _BEES = "Bread needs flour, water and salt.", "It rained all day on Monday.", "Bees make honey."
+_BREAD, _RAIN, _BEES = (
+    "Bread needs flour, water and salt.",
+    "It rained all day on Monday.",
+    "Bees make honey.",
+)
 
 
 def _embed(name: str, **members: Any) -> Step:
@@ -30,12 +37,16 @@ def _embed(name: str, **members: Any) -> Step:
 
 
 def rank(name: str, query: str, documents: list[str], **members: Any) -> Step:
-    return model_step(name, "rerank", "rerank", "/rerank", {"query": query, "documents": documents, **members})
+    return model_step(
+        name, "rerank", "rerank", "/rerank", {"query": query, "documents": documents, **members}
+    )
 
 
 SINGLE = _embed("single", input=_TEXT)._replace(plain=True)
 ORDER = rank("rerank-order", QUERY, [_BREAD, _RAIN, ANSWER, _BREAD, _BEES])._replace(plain=True)
-_TOP_N = rank("rerank-top-n", QUERY, [_BEES, _BREAD, _BREAD, _RAIN, ANSWER], top_n=3, return_documents=True)
+_TOP_N = rank(
+    "rerank-top-n", QUERY, [_BEES, _BREAD, _BREAD, _RAIN, ANSWER], top_n=3, return_documents=True
+)
 
 
 def _probe(step: Step, summary: str, first: Step, **fields: Any) -> Probe:
@@ -47,18 +58,35 @@ def _like_single(step: Step, summary: str) -> Probe:
     return _probe(step, summary, SINGLE, borrows=(SINGLE,), compare=check_same_as_alone)
 
 
-# fmt: off
 PROBES = (
     _probe(SINGLE, "one text gives one finite vector, with usage", SINGLE),
-    _like_single(_embed("batch", input=_BATCH, encoding_format="float"),
-                 "a batch gives each text's own vector, in its place"),
-    _like_single(_embed("base64", input=_TEXT, encoding_format="base64"), "base64 decodes to the same vector"),
-    _probe(_embed("dimensions", input=_TEXT, dimensions=32), "dimensions shortens the vector, or is refused", SINGLE),
+    _like_single(
+        _embed("batch", input=_BATCH, encoding_format="float"),
+        "a batch gives each text's own vector, in its place",
+    ),
+    _like_single(
+        _embed("base64", input=_TEXT, encoding_format="base64"), "base64 decodes to the same vector"
+    ),
+    _probe(
+        _embed("dimensions", input=_TEXT, dimensions=32),
+        "dimensions shortens the vector, or is refused",
+        SINGLE,
+    ),
     _like_single(_embed("tokens", input=_TOKENS), "arrays of token ids are taken as input"),
-    _probe(ORDER, "every document, repeats too, is ranked once, best first", ORDER,
-           compare=partial(rerank.check_obvious, ANSWER)),
-    _probe(_TOP_N, "top_n keeps the best, and returned text is the text at its index", ORDER,
-           borrows=(ORDER,), compare=rerank.check_reordered),
-    _probe(rank("rerank-empty", QUERY, []), "no documents give no results, or a readable 4xx", ORDER),
+    _probe(
+        ORDER,
+        "every document, repeats too, is ranked once, best first",
+        ORDER,
+        compare=partial(rerank.check_obvious, ANSWER),
+    ),
+    _probe(
+        _TOP_N,
+        "top_n keeps the best, and returned text is the text at its index",
+        ORDER,
+        borrows=(ORDER,),
+        compare=rerank.check_reordered,
+    ),
+    _probe(
+        rank("rerank-empty", QUERY, []), "no documents give no results, or a readable 4xx", ORDER
+    ),
 )
-# fmt: on

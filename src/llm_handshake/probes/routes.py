@@ -60,11 +60,16 @@ _IMPOSSIBLE = {
 def _probe(method: str, route: str, tier: Tier) -> Probe:
     name = "route" + route.replace("/", "-")
     return Probe(
-        name, "routes", f"{method} {route} exists ({'HT-compat' if tier == 'ht' else tier})",
-        (_knock(name, method, route),), ("ht-routes" if tier == "ht" else "routes",),
-        borrows=(_IMPOSSIBLE[method],), compare=partial(rules.check_route, tier), opt_in=tier == "ht",
+        name,
+        "routes",
+        f"{method} {route} exists ({'HT-compat' if tier == 'ht' else tier})",
+        (_knock(name, method, route),),
+        ("ht-routes" if tier == "ht" else "routes",),
+        borrows=(_IMPOSSIBLE[method],),
+        compare=partial(rules.check_route, tier),
+        opt_in=tier == "ht",
         instead=_REAL.get(route),
-    )  # fmt: skip
+    )
 
 
 def _first_listed(template: Request, listing: Reply) -> Request | None:
@@ -72,17 +77,38 @@ def _first_listed(template: Request, listing: Reply) -> Request | None:
     return with_id(template, "<model id>", entries[0].get("id")) if entries else None
 
 
-_LOOKUP = _knock("route-models-id", "GET", "/models/<model id>")._replace(after=MODELS.name, fill=_first_listed)
+_LOOKUP = _knock("route-models-id", "GET", "/models/<model id>")._replace(
+    after=MODELS.name, fill=_first_listed
+)
 
-# fmt: off
 PROBES = (
-    Probe("route-impossible", "routes", "a route that cannot exist gets a 404", tuple(_IMPOSSIBLE.values()),
-          ("routes", "ht-routes"), compare=rules.check_impossible),
-    Probe("route-models", "routes", "GET /models exists (core)", (), ("routes",),
-          borrows=(MODELS, _IMPOSSIBLE["GET"]), compare=rules.check_list_route),
-    Probe("route-models-id", "routes", "GET /models/{id} exists (core)", (_LOOKUP,), ("routes",),
-          borrows=(MODELS, _IMPOSSIBLE["GET"]), compare=rules.check_lookup_route, instead=conversation.LOOKUP),
+    Probe(
+        "route-impossible",
+        "routes",
+        "a route that cannot exist gets a 404",
+        tuple(_IMPOSSIBLE.values()),
+        ("routes", "ht-routes"),
+        compare=rules.check_impossible,
+    ),
+    Probe(
+        "route-models",
+        "routes",
+        "GET /models exists (core)",
+        (),
+        ("routes",),
+        borrows=(MODELS, _IMPOSSIBLE["GET"]),
+        compare=rules.check_list_route,
+    ),
+    Probe(
+        "route-models-id",
+        "routes",
+        "GET /models/{id} exists (core)",
+        (_LOOKUP,),
+        ("routes",),
+        borrows=(MODELS, _IMPOSSIBLE["GET"]),
+        compare=rules.check_lookup_route,
+        instead=conversation.LOOKUP,
+    ),
     *(_probe(*row) for row in _ROUTES),
     *(_probe("POST", route, "ht") for route in HT_ROUTES),
 )
-# fmt: on

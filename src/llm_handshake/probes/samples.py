@@ -32,8 +32,15 @@ def silence(seconds: float, rate: int = 8000) -> File:
 
 def square(side: int, rgba: tuple[int, int, int, int]) -> File:
     rows = (b"\0" + bytes(rgba) * side) * side
-    chunks = (b"IHDR" + struct.pack(">IIBBBBB", side, side, 8, 6, 0, 0, 0), b"IDAT" + zlib.compress(rows), b"IEND")
-    framed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)
+    chunks = (
+        b"IHDR" + struct.pack(">IIBBBBB", side, side, 8, 6, 0, 0, 0),
+        b"IDAT" + zlib.compress(rows),
+        b"IEND",
+    )
+    framed = (
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+        for chunk in chunks
+    )
     return File("square.png", "image/png", b"\x89PNG\r\n\x1a\n" + b"".join(framed))
 
 

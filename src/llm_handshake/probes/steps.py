@@ -23,7 +23,11 @@ def model_step(name: str, api: str, kind: str, route: str, members: Json) -> Ste
 
 def with_id(template: Request, placeholder: str, identity: object) -> Request | None:
     """None for an id that could lead to another route: a proxy may decode the path and resolve its dots."""
-    if not isinstance(identity, str) or not re.fullmatch(r"\w[!-~]{0,4095}", identity, re.ASCII) or ".." in identity:
+    if (
+        not isinstance(identity, str)
+        or not re.fullmatch(r"\w[!-~]{0,4095}", identity, re.ASCII)
+        or ".." in identity
+    ):
         return None
     return template._replace(route=template.route.replace(placeholder, quote(identity, safe="")))
 
@@ -34,4 +38,6 @@ def with_members(template: Request, **members: object) -> Request:
 
 def is_sound_call(identity: object, name: object, arguments: object) -> bool:
     """Whether a tool call can be replayed. A broken one is reported where it was made, and would be refused."""
-    return bool(as_text(identity) and as_text(name)) and isinstance(loads_or_none(as_text(arguments)), dict)
+    return bool(as_text(identity) and as_text(name)) and isinstance(
+        loads_or_none(as_text(arguments)), dict
+    )

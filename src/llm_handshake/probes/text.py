@@ -13,12 +13,23 @@ _FORMAT = strict_format("sample", closed_object(text={"type": "string", "enum": 
 _PROMPT = "Give the only text that the schema allows."
 _PLAIN = chat("unicode", _PROMPT, 96, response_format=_FORMAT)
 
-# fmt: off
 PROBES = (
-    Probe("unicode", "text", "escapes, Cyrillic, CJK, emoji and combining marks arrive intact", (_PLAIN,), ("text",),
-          needs=("json",)),
-    Probe("unicode-stream", "text", "the same, streamed",
-          (chat("unicode-stream", _PROMPT, 96, response_format=_FORMAT, stream=True),), ("text",),
-          borrows=(_PLAIN,), compare=check_same_when_streamed, needs=("json", "stream")),
+    Probe(
+        "unicode",
+        "text",
+        "escapes, Cyrillic, CJK, emoji and combining marks arrive intact",
+        (_PLAIN,),
+        ("text",),
+        needs=("json",),
+    ),
+    Probe(
+        "unicode-stream",
+        "text",
+        "the same, streamed",
+        (chat("unicode-stream", _PROMPT, 96, response_format=_FORMAT, stream=True),),
+        ("text",),
+        borrows=(_PLAIN,),
+        compare=check_same_when_streamed,
+        needs=("json", "stream"),
+    ),
 )
-# fmt: on

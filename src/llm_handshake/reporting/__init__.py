@@ -53,12 +53,18 @@ def load(path: str | PathLike[str]) -> Report:
 
 
 def compare(
-    before: Report, after: Report, *, allow_target_change: bool = False, max_cost_increase: float | None = None
+    before: Report,
+    after: Report,
+    *,
+    allow_target_change: bool = False,
+    max_cost_increase: float | None = None,
 ) -> Comparison:
     """What changed; see `.regressed`. Raises InputError when the two cannot be compared."""
     from .comparison import check_comparable, differences
 
     check_comparable(before, after, allow_target_change)
     if bench.is_bench(before):
-        raise InputError("timings need a tolerance: compare bench reports with llm_handshake.bench.compare_benches")
+        raise InputError(
+            "timings need a tolerance: compare bench reports with llm_handshake.bench.compare_benches"
+        )
     return differences(before, after, max_cost_increase=max_cost_increase)

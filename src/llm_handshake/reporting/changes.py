@@ -14,7 +14,11 @@ FORMATS = ("text", "json", "markdown")
 
 
 def render_comparison(
-    comparison: Comparison, format: str, verbose: bool = False, style: Style = PLAIN, heading: str = "Comparison"
+    comparison: Comparison,
+    format: str,
+    verbose: bool = False,
+    style: Style = PLAIN,
+    heading: str = "Comparison",
 ) -> str:
     if format == "json":
         from .codec import encode
@@ -51,9 +55,18 @@ def _describe(target: Target) -> str:
 
 def _rows(comparison: Comparison) -> list[tuple[str, str, str, str]]:
     """The probes whose status moved, regressions first."""
-    moved = [change for change in comparison.changes if change.regression or change.before != change.after]
+    moved = [
+        change
+        for change in comparison.changes
+        if change.regression or change.before != change.after
+    ]
     return [
-        (one.probe, one.before or "absent", one.after or "absent", one.regression and f"regression ({one.regression})")
+        (
+            one.probe,
+            one.before or "absent",
+            one.after or "absent",
+            one.regression and f"regression ({one.regression})",
+        )
         for one in sorted(moved, key=lambda change: not change.regression)
     ]
 
@@ -61,7 +74,10 @@ def _rows(comparison: Comparison) -> list[tuple[str, str, str, str]]:
 def _findings(comparison: Comparison, most: int | None) -> list[wording.Row]:
     rows = []
     for word in ("new", "fixed"):
-        results = tuple(Result(change.probe, "pass", findings=getattr(change, word)) for change in comparison.changes)
+        results = tuple(
+            Result(change.probe, "pass", findings=getattr(change, word))
+            for change in comparison.changes
+        )
         for entry in fold(results):
             finding = entry.finding
             where = listed([f"`{path}`" for path in entry.places if path], most)
@@ -71,17 +87,25 @@ def _findings(comparison: Comparison, most: int | None) -> list[wording.Row]:
                 where and f"at {where}",
                 f"in {listed(entry.probes, most)}",
             ]
-            rows.append((word, f"`{finding.code}`: {finding.message} ({'; '.join(filter(None, about))})"))
+            rows.append(
+                (word, f"`{finding.code}`: {finding.message} ({'; '.join(filter(None, about))})")
+            )
     return rows
 
 
 def _cost(comparison: Comparison) -> list[str]:
     if not (cost := comparison.cost):
         return []
-    judgement = f"the limit of +{cost.allowed_percent:g}% is {'not met' if cost.regressed else 'met'}"
-    lines = [f"Estimated cost: {wording.amount(cost.before)} before, {wording.amount(cost.after)} after: {judgement}."]
+    judgement = (
+        f"the limit of +{cost.allowed_percent:g}% is {'not met' if cost.regressed else 'met'}"
+    )
+    lines = [
+        f"Estimated cost: {wording.amount(cost.before)} before, {wording.amount(cost.after)} after: {judgement}."
+    ]
     if cost.unknown_before or cost.unknown_after:
-        lines.append(f"Requests of unknown cost: {cost.unknown_before} before, {cost.unknown_after} after.")
+        lines.append(
+            f"Requests of unknown cost: {cost.unknown_before} before, {cost.unknown_after} after."
+        )
     return lines
 
 
@@ -89,4 +113,7 @@ def _verdict(comparison: Comparison) -> tuple[str, str]:
     count = sum(bool(change.regression) for change in comparison.changes)
     count += bool(comparison.cost and comparison.cost.regressed)
     start = counted(count, "regression") if count else "No regression"
-    return f"{start}; {counted(comparison.unchanged, 'probe')} unchanged", "fail" if count else "pass"
+    return (
+        f"{start}; {counted(comparison.unchanged, 'probe')} unchanged",
+        "fail" if count else "pass",
+    )

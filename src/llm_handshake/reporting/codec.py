@@ -30,7 +30,10 @@ def fields_of(kind: type) -> dict[str, Field]:
     """The fields of a dataclass or named tuple; empty for any other type."""
     if dataclasses.is_dataclass(kind):
         missing = dataclasses.MISSING
-        required = {f.name: f.default is missing and f.default_factory is missing for f in dataclasses.fields(kind)}
+        required = {
+            f.name: f.default is missing and f.default_factory is missing
+            for f in dataclasses.fields(kind)
+        }
     else:
         required = dict.fromkeys(getattr(kind, "_fields", ()), True)
     hints = get_type_hints(kind) if required else {}
@@ -57,7 +60,11 @@ def encode(value: Any) -> Any:
         return value
     if fields := fields_of(value.__class__):
         pairs = ((name, getattr(value, name)) for name in fields)
-        return {name: encode(item) for name, item in pairs if item is not None or name not in _OMITTED_WHEN_UNSET}
+        return {
+            name: encode(item)
+            for name, item in pairs
+            if item is not None or name not in _OMITTED_WHEN_UNSET
+        }
     if isinstance(value, dict):
         return {key: encode(item) for key, item in value.items()}
     return [encode(item) for item in value]
@@ -89,7 +96,13 @@ def _record(kind: type, value: dict[str, Any]) -> Any:
     for name, field in fields.items():
         if field.required and name not in value:
             raise Mismatch(f"lacks {name!r}")
-    return kind(**{name: _within(name, field.hint, value[name]) for name, field in fields.items() if name in value})
+    return kind(
+        **{
+            name: _within(name, field.hint, value[name])
+            for name, field in fields.items()
+            if name in value
+        }
+    )
 
 
 def _scalar(kind: type, value: Any) -> Any:
@@ -105,7 +118,9 @@ def _within(step: int | str, hint: Any, value: Any) -> Any:
     try:
         return decode(hint, value)
     except Mismatch as mismatch:
-        mismatch.place = (f"[{step}]" if isinstance(step, int) else f".{step[:60]}") + mismatch.place
+        mismatch.place = (
+            f"[{step}]" if isinstance(step, int) else f".{step[:60]}"
+        ) + mismatch.place
         raise
 
 

@@ -32,7 +32,9 @@ class Entry:
         self.hints = list(dict.fromkeys(finding.hint for finding in self.findings if finding.hint))
         self.any_client = any(finding.any_client for finding in self.findings)
         # The sighting to reproduce: a curl command with placeholders cannot be run as it stands.
-        self.example = min(sightings, key=lambda sighting: not sighting.request or sighting.request.template)
+        self.example = min(
+            sightings, key=lambda sighting: not sighting.request or sighting.request.template
+        )
         self.places: dict[str, Finding] = {}
         for finding in (self.example.finding, *self.findings):
             self.places.setdefault(finding.path, finding)
@@ -42,8 +44,13 @@ class Entry:
         measured: dict[str, list[tuple[Outcome, str]]] = {}
         for finding in self.findings:
             for client, outcome in finding.clients.items():
-                measured.setdefault(client, []).append((outcome, finding.client_errors.get(client, "")))
-        worst = {client: min(seen, key=lambda one: _WORST_FIRST.index(one[0])) for client, seen in measured.items()}
+                measured.setdefault(client, []).append(
+                    (outcome, finding.client_errors.get(client, ""))
+                )
+        worst = {
+            client: min(seen, key=lambda one: _WORST_FIRST.index(one[0]))
+            for client, seen in measured.items()
+        }
         return {
             client: effect
             for client, effect in worst.items()
@@ -57,15 +64,28 @@ class Entry:
 def label_of(finding: Finding) -> str:
     if finding.cause == "setup" and finding.severity == "fail":
         return "setup"
-    return "inconclusive" if finding.cause == "model" and finding.severity == "warn" else finding.severity
+    return (
+        "inconclusive"
+        if finding.cause == "model" and finding.severity == "warn"
+        else finding.severity
+    )
 
 
 def fold(results: tuple[Result, ...]) -> list[Entry]:
     """Worst first, and otherwise in the order of the plan."""
     groups: dict[tuple[object, ...], list[Sighting]] = {}
     for result in results:
-        for finding in result.findings if result.status != "skip" else ():  # a skip's reason says it all
-            key = (finding.code, finding.origin, finding.severity, finding.cause, finding.ignored, finding.message)
+        for finding in (
+            result.findings if result.status != "skip" else ()
+        ):  # a skip's reason says it all
+            key = (
+                finding.code,
+                finding.origin,
+                finding.severity,
+                finding.cause,
+                finding.ignored,
+                finding.message,
+            )
             groups.setdefault(key, []).append(Sighting(result, finding))
     return sorted(map(Entry, groups.values()), key=lambda entry: LABELS.index(entry.label))
 

@@ -24,14 +24,22 @@ def gate(
     """
     rules = Gate(required, strict, for_clients, min_score)
     rules.check_selected([result.probe for result in report.results])
-    return EXIT_FAILED if report.interrupted or rules.failures(report) or rules.unmet(report) else EXIT_OK
+    return (
+        EXIT_FAILED
+        if report.interrupted or rules.failures(report) or rules.unmet(report)
+        else EXIT_OK
+    )
 
 
 class Gate:
     """What a run is asked to meet, checked when it is made."""
 
     def __init__(
-        self, required: Iterable[str], strict: bool, for_clients: Iterable[str], min_score: float | None
+        self,
+        required: Iterable[str],
+        strict: bool,
+        for_clients: Iterable[str],
+        min_score: float | None,
     ) -> None:
         self.required = _names(required)
         self.strict = strict
@@ -46,7 +54,9 @@ class Gate:
         for probe in self.required:
             if probe not in probes:
                 advice = "name it in --probes too, or for a whole group use --strict"
-                raise InputError(f"the required probe {probe!r} is not among those selected; {advice}")
+                raise InputError(
+                    f"the required probe {probe!r} is not among those selected; {advice}"
+                )
 
     def failures(self, report: Report) -> list[str]:
         """The probes that failed, or with named clients the codes that may break one. A baseline can excuse these."""
@@ -54,7 +64,9 @@ class Gate:
         if not self.clients:
             return [result.probe for result in results if result.status == "fail"]
         findings = (finding for result in results for finding in result.findings)
-        return list(dict.fromkeys(finding.code for finding in findings if blocks(finding, self.clients)))
+        return list(
+            dict.fromkeys(finding.code for finding in findings if blocks(finding, self.clients))
+        )
 
     def unmet(self, report: Report) -> list[str]:
         """The demands that no baseline excuses, each as a phrase."""
@@ -66,7 +78,9 @@ class Gate:
         ]
         reasons = []
         if lacking:
-            reasons.append(f"{'--strict' if self.strict else '--require'} needs a pass from {listed(lacking)}")
+            reasons.append(
+                f"{'--strict' if self.strict else '--require'} needs a pass from {listed(lacking)}"
+            )
         if self.min_score is not None and (value := score(report).value) < self.min_score:
             reasons.append(f"the score of {value} is below --min-score {self.min_score:g}")
         return reasons
@@ -83,4 +97,6 @@ def blocks(finding: Finding, clients: Sequence[str]) -> bool:
 
 def _names(given: Iterable[str]) -> tuple[str, ...]:
     parts = [given] if isinstance(given, str) else given
-    return tuple(dict.fromkeys(name.strip() for part in parts for name in part.split(",") if name.strip()))
+    return tuple(
+        dict.fromkeys(name.strip() for part in parts for name in part.split(",") if name.strip())
+    )

@@ -26,7 +26,12 @@ def render(report: Report, verbose: bool = False) -> str:
         _streams(report),
         _probes(report, entries),
         section(
-            "Run", tag("div.card.padded", definitions(wording.facts(report) + wording.provenance(report)), next_step)
+            "Run",
+            tag(
+                "div.card.padded",
+                definitions(wording.facts(report) + wording.provenance(report)),
+                next_step,
+            ),
         ),
     )
 
@@ -47,7 +52,9 @@ def _verdict(report: Report, entries: list[Entry]) -> Html:
         tag("p.counts", wording.counts(report.results)),
         (tag("p.quiet", line) for line in totals),
     )
-    return tag(f"header.card.{tone}", _dial(report) if any(map(judged, report.results)) else None, words)
+    return tag(
+        f"header.card.{tone}", _dial(report) if any(map(judged, report.results)) else None, words
+    )
 
 
 def _headline(report: Report, entries: list[Entry]) -> tuple[str, str]:
@@ -72,7 +79,13 @@ def _bar(report: Report) -> Html:
     for status, count in tally(report.results).items():
         parts.append(tag(f"rect.{status}", x=start, width=count, height=1))
         start += count
-    return tag("svg.bar", parts, viewBox=f"0 0 {start or 1} 1", preserveAspectRatio="none", aria_hidden="true")
+    return tag(
+        "svg.bar",
+        parts,
+        viewBox=f"0 0 {start or 1} 1",
+        preserveAspectRatio="none",
+        aria_hidden="true",
+    )
 
 
 def _dial(report: Report) -> Html:
@@ -81,7 +94,9 @@ def _dial(report: Report) -> Html:
     return tag(
         f"svg.dial.{worst_status(report.results)}",
         tag("circle.track", **ring),
-        tag("circle.arc", stroke_dasharray=f"{own.value} 100", transform="rotate(-90 50 50)", **ring),
+        tag(
+            "circle.arc", stroke_dasharray=f"{own.value} 100", transform="rotate(-90 50 50)", **ring
+        ),
         tag("text.value", str(own.value), x=50, y=54),
         tag("text.grade", f"grade {own.grade}", x=50, y=70),
         viewBox="0 0 100 100",
@@ -95,14 +110,18 @@ def _clients(report: Report) -> Child:
     if not verdicts:
         return None
     heading = [(name, tag("small", report.client_versions.get(name, ""))) for name in verdicts]
-    rows: list[list[Child]] = [[tag("b", "Verdict"), *(pill(client.verdict) for client in verdicts.values())]]
+    rows: list[list[Child]] = [
+        [tag("b", "Verdict"), *(pill(client.verdict) for client in verdicts.values())]
+    ]
     for feature in by_feature(report.results):
         cells = [client.features.get(feature) for client in verdicts.values()]
-        rows.append([feature, *(tag(f"span.word.{cell or 'skip'}", cell or "not judged") for cell in cells)])
-    legend = (
-        "On the features probed. Unknown: a fault was not measured with that client, or some probes gave no answer."
+        rows.append(
+            [feature, *(tag(f"span.word.{cell or 'skip'}", cell or "not judged") for cell in cells)]
+        )
+    legend = "On the features probed. Unknown: a fault was not measured with that client, or some probes gave no answer."
+    return section(
+        "Clients", tag("div.clients", grid(["", *heading], rows)), tag("p.quiet", legend)
     )
-    return section("Clients", tag("div.clients", grid(["", *heading], rows)), tag("p.quiet", legend))
 
 
 def findings(report: Report, entries: list[Entry]) -> Child:
@@ -110,10 +129,20 @@ def findings(report: Report, entries: list[Entry]) -> Child:
         return None
     # The boxes filter through CSS alone. The script reveals the search field.
     boxes = (
-        tag(f"label.{label}", tag("input", type="checkbox", id=f"show-{label}", checked=True), f"{label} {count}")
+        tag(
+            f"label.{label}",
+            tag("input", type="checkbox", id=f"show-{label}", checked=True),
+            f"{label} {count}",
+        )
         for label, count in Counter(entry.label for entry in entries).items()
     )
-    search = tag("input", type="search", placeholder="Code, probe or client", aria_label="Filter findings", hidden=True)
+    search = tag(
+        "input",
+        type="search",
+        placeholder="Code, probe or client",
+        aria_label="Filter findings",
+        hidden=True,
+    )
     cards = (_finding(entry, at, report) for at, entry in enumerate(entries))
     return section("Findings", tag("div.filters", boxes, search), cards)
 
@@ -121,7 +150,9 @@ def findings(report: Report, entries: list[Entry]) -> Child:
 def _finding(entry: Entry, position: int, report: Report) -> Html:
     finding, request = entry.finding, entry.example.request
     excerpt = entry.example.finding.excerpt
-    commands = [_command(wording.COMMAND_TITLES[name], command) for name, command in wording.commands(entry)]
+    commands = [
+        _command(wording.COMMAND_TITLES[name], command) for name, command in wording.commands(entry)
+    ]
     exchange = _exchange(request, excerpt) if request else []
     harmed = [client for client, (outcome, _) in entry.clients().items() if outcome != "ok"]
     return tag(
@@ -139,18 +170,32 @@ def _finding(entry: Entry, position: int, report: Report) -> Html:
         tag("details", tag("summary", "Request and reply"), exchange) if exchange else None,
         id=f"finding-{position}",
         data_words=" ".join(
-            [finding.code, finding.message, finding.origin or "", *entry.places, *entry.probes, *harmed]
+            [
+                finding.code,
+                finding.message,
+                finding.origin or "",
+                *entry.places,
+                *entry.probes,
+                *harmed,
+            ]
         ),
     )
 
 
 def _command(title: str, command: str) -> Html:
-    return tag("div.command", tag("h4", title, tag("button", "Copy", type="button", hidden=True)), tag("pre", command))
+    return tag(
+        "div.command",
+        tag("h4", title, tag("button", "Copy", type="button", hidden=True)),
+        tag("pre", command),
+    )
 
 
 def _exchange(request: RequestRecord, excerpt: Excerpt | None = None) -> list[Child]:
     return [
-        (tag("h4", label.capitalize()), tag("pre", _marked(text, excerpt if label != "request" else None)))
+        (
+            tag("h4", label.capitalize()),
+            tag("pre", _marked(text, excerpt if label != "request" else None)),
+        )
         for label, text in wording.exchange(request)
     ]
 
@@ -164,7 +209,13 @@ def _marked(text: str, excerpt: Excerpt | None) -> Child:
 
 def _repairs(report: Report) -> Child:
     rows = [
-        tag("li", tag("code", code), " ", prose(message), tag("span.quiet", f" ({', '.join(probes)})"))
+        tag(
+            "li",
+            tag("code", code),
+            " ",
+            prose(message),
+            tag("span.quiet", f" ({', '.join(probes)})"),
+        )
         for (code, message), probes in repairs(report).items()
     ]
     return section("Repaired by the gateway", tag("ul.card.padded", rows)) if rows else None
@@ -174,12 +225,21 @@ def _streams(report: Report) -> Child:
     figures: dict[object, Html] = {}
     for result in report.results:
         for request in result.requests:
-            same = (request.name, request.timeline)  # a request that serves several probes is drawn once
+            same = (
+                request.name,
+                request.timeline,
+            )  # a request that serves several probes is drawn once
             if request.timeline and same not in figures:
-                label = result.probe if len(result.requests) == 1 else f"{result.probe}: {request.name}"
+                label = (
+                    result.probe if len(result.requests) == 1 else f"{result.probe}: {request.name}"
+                )
                 figures[same] = timeline(request, label)
     legend = "Events received over time. A live stream climbs like a ramp; a buffered one waits, then jumps."
-    return section("Streams", tag("p.quiet", legend), tag("div.card.streams", figures.values())) if figures else None
+    return (
+        section("Streams", tag("p.quiet", legend), tag("div.card.streams", figures.values()))
+        if figures
+        else None
+    )
 
 
 def _probes(report: Report, entries: list[Entry]) -> Html:
@@ -192,8 +252,13 @@ def _probes(report: Report, entries: list[Entry]) -> Html:
         own = features[name]
         about = tag("span.quiet", f"{counted(own.probes, 'probe')}, score {own.value}")
         rows = (_probe(result, links.get(result.probe, [])) for result in results)
-        groups.append(tag("details.feature", tag("summary", pill(own.status), tag("b", name), about), rows))
-    skipped = (tag("p.quiet", f"Skipped {', '.join(probes)}: {why}") for why, probes in skips(report).items())
+        groups.append(
+            tag("details.feature", tag("summary", pill(own.status), tag("b", name), about), rows)
+        )
+    skipped = (
+        tag("p.quiet", f"Skipped {', '.join(probes)}: {why}")
+        for why, probes in skips(report).items()
+    )
     return section("Probes", tag("div.card", groups), skipped)
 
 

@@ -41,7 +41,11 @@ def read_json(path: Path) -> Any:
     try:
         return json.loads(data, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
-        problem = f"is not JSON ({error.msg}: line {error.lineno}, column {error.colno})" if data else "is empty"
+        problem = (
+            f"is not JSON ({error.msg}: line {error.lineno}, column {error.colno})"
+            if data
+            else "is empty"
+        )
         raise InputError(f"{path} {problem}; save a report with --format json") from None
     except UnicodeDecodeError as error:
         raise InputError(
@@ -50,7 +54,9 @@ def read_json(path: Path) -> Any:
     except InputError as error:
         raise InputError(f"{path} {error}") from None
     except (ValueError, RecursionError):
-        raise InputError(f"{path} is nested too deeply, or has a number with too many digits") from None
+        raise InputError(
+            f"{path} is nested too deeply, or has a number with too many digits"
+        ) from None
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -67,7 +73,9 @@ def report_from(document: Any, source: str) -> Report:
     found = document.get("format") if isinstance(document, dict) else None
     if found not in (FORMAT, bench.FORMAT):
         has = f"its format is {found[:60]!r}" if isinstance(found, str) else 'it has no "format"'
-        raise InputError(f"{source} is not a report that this version reads: {has}, and {FORMAT!r} is needed")
+        raise InputError(
+            f"{source} is not a report that this version reads: {has}, and {FORMAT!r} is needed"
+        )
     kind: type = Report
     if found == bench.FORMAT:
         from .bench.model import BenchReport
@@ -76,5 +84,7 @@ def report_from(document: Any, source: str) -> Report:
     try:
         report: Report = decode(kind, document)
     except Mismatch as mismatch:
-        raise InputError(f"{source}: {mismatch.place.lstrip('.') or 'the report'} {mismatch.problem}") from None
+        raise InputError(
+            f"{source}: {mismatch.place.lstrip('.') or 'the report'} {mismatch.problem}"
+        ) from None
     return report

@@ -21,15 +21,27 @@ def render(report: Report, verbose: bool = False) -> str:
         "time": _seconds(report.totals.duration_ms),
     }
     root = Element("testsuites", name="llm-handshake", attrib=totals)
-    suite = _add(root, "testsuite", name=wording.title(report.target), skipped=str(counts["skip"]), **totals)
+    suite = _add(
+        root, "testsuite", name=wording.title(report.target), skipped=str(counts["skip"]), **totals
+    )
     if report.created:
-        suite.set("timestamp", printable(report.created[:19]))  # the JUnit schema allows no time zone
+        suite.set(
+            "timestamp", printable(report.created[:19])
+        )  # the JUnit schema allows no time zone
     properties = _add(suite, "properties")
-    for name, value in [("score", str(score(report).value)), *wording.facts(report), *wording.provenance(report)]:
+    for name, value in [
+        ("score", str(score(report).value)),
+        *wording.facts(report),
+        *wording.provenance(report),
+    ]:
         _add(properties, "property", name=name, value=value)
     for result in report.results:
         _add_case(suite, result, report)
-    closing = [wording.INTERRUPTED] * report.interrupted + wording.totals(report) + wording.verdict_lines(report)
+    closing = (
+        [wording.INTERRUPTED] * report.interrupted
+        + wording.totals(report)
+        + wording.verdict_lines(report)
+    )
     _add(suite, "system-out").text = "\n".join(map(printable, closing))
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "us-ascii").decode()}\n'
@@ -37,9 +49,17 @@ def render(report: Report, verbose: bool = False) -> str:
 
 def _add_case(suite: Element, result: Result, report: Report) -> None:
     time = _seconds(result.metrics.get("duration_ms", 0))
-    case = _add(suite, "testcase", classname=f"llm-handshake.{result.feature or 'other'}", name=result.probe, time=time)
+    case = _add(
+        suite,
+        "testcase",
+        classname=f"llm-handshake.{result.feature or 'other'}",
+        name=result.probe,
+        time=time,
+    )
     story = "\n\n".join("\n".join(finding_lines(report, entry)) for entry in fold((result,)))
-    gated = without_ignored(result)  # a probe whose failures are all ignored must not turn the build red
+    gated = without_ignored(
+        result
+    )  # a probe whose failures are all ignored must not turn the build red
     if gated.status == "fail":
         failures = [finding for finding in gated.findings if finding.severity == "fail"]
         message = " ".join(dict.fromkeys(finding.message for finding in failures))

@@ -15,9 +15,13 @@ Blocks = list[list[str]]
 
 def render(report: Report, verbose: bool = False) -> str:
     counts, *totals = wording.totals(report)
-    skipped = [(f"{len(probes)} skipped", f"{', '.join(probes)}: {why}") for why, probes in skips(report).items()]
+    skipped = [
+        (f"{len(probes)} skipped", f"{', '.join(probes)}: {why}")
+        for why, probes in skips(report).items()
+    ]
     mended = [
-        f"- {code(name)}: {escape(text)} ({escape(', '.join(on))})" for (name, text), on in repairs(report).items()
+        f"- {code(name)}: {escape(text)} ({escape(', '.join(on))})"
+        for (name, text), on in repairs(report).items()
     ]
     return paragraphs(
         [
@@ -28,7 +32,12 @@ def render(report: Report, verbose: bool = False) -> str:
             *findings(report),
             *section("Repaired by the gateway", [mended]),
             *section(
-                "Probes", [_features(report), *_folded("Every probe", [_probes(report)], verbose), bullets(skipped)]
+                "Probes",
+                [
+                    _features(report),
+                    *_folded("Every probe", [_probes(report)], verbose),
+                    bullets(skipped),
+                ],
             ),
             *environment(report, wording.provenance(report)),
             *section("Clients, on the features probed", [_clients(report)]),
@@ -39,12 +48,17 @@ def render(report: Report, verbose: bool = False) -> str:
 
 def findings(report: Report) -> Blocks:
     shown: dict[tuple[wording.Row, ...], str] = {}
-    return section("Findings", [part for entry in fold(report.results) for part in _entry(entry, report, shown)])
+    return section(
+        "Findings",
+        [part for entry in fold(report.results) for part in _entry(entry, report, shown)],
+    )
 
 
 def environment(report: Report, provenance: list[wording.Row]) -> Blocks:
     endpoint = [("endpoint", wording.address(report.target)), *wording.facts(report), *provenance]
-    return section("Environment", [[f"- {escape(label)}: {code(text)}" for label, text in endpoint]])
+    return section(
+        "Environment", [[f"- {escape(label)}: {code(text)}" for label, text in endpoint]]
+    )
 
 
 def section(heading: str, blocks: Blocks) -> Blocks:
@@ -60,10 +74,18 @@ def _entry(entry: Entry, report: Report, shown: dict[tuple[wording.Row, ...], st
     tags = "".join(f" ({tag})" for tag in wording.tags(entry, report))
     blocks = [
         [f"### {entry.label.capitalize()}: {code(finding.code)}{tags}"],
-        bullets([("problem", finding.message), *wording.details(entry), ("probes", ", ".join(entry.probes))]),
+        bullets(
+            [
+                ("problem", finding.message),
+                *wording.details(entry),
+                ("probes", ", ".join(entry.probes)),
+            ]
+        ),
     ]
     if excerpt := entry.example.finding.excerpt:
-        blocks.append(block("\n".join(excerpt_lines(excerpt.before, excerpt.mark, excerpt.after)), "text"))
+        blocks.append(
+            block("\n".join(excerpt_lines(excerpt.before, excerpt.mark, excerpt.after)), "text")
+        )
     if commands := wording.commands(entry):
         lines = [f"# {wording.COMMAND_TITLES[name]}\n{command}" for name, command in commands]
         blocks += _folded("Reproduce", [block("\n\n".join(lines), "sh")], entry.label != "note")
@@ -73,21 +95,34 @@ def _entry(entry: Entry, report: Report, shown: dict[tuple[wording.Row, ...], st
         blocks.append([f"The request and reply are those shown for {code(shown[messages])}."])
     elif messages:
         shown[messages] = finding.code
-        parts = [part for label, text in messages for part in ([f"{label.capitalize()}:"], block(text, "http"))]
+        parts = [
+            part
+            for label, text in messages
+            for part in ([f"{label.capitalize()}:"], block(text, "http"))
+        ]
         blocks += _folded("Request and reply", parts, entry.label == "fail")
     return blocks
 
 
 def _features(report: Report) -> list[str]:
-    rows = [(name, own.status, str(own.value), str(own.probes)) for name, own in score(report).features.items()]
+    rows = [
+        (name, own.status, str(own.value), str(own.probes))
+        for name, own in score(report).features.items()
+    ]
     return table([("Feature", "Status", "Score", "Probes"), *rows])
 
 
 def _probes(report: Report) -> list[str]:
-    rows = [(one.probe, one.status, wording.metrics(one), ", ".join(wording.codes(one))) for one in report.results]
+    rows = [
+        (one.probe, one.status, wording.metrics(one), ", ".join(wording.codes(one)))
+        for one in report.results
+    ]
     return table([("Probe", "Status", "Time", "Findings"), *rows])
 
 
 def _clients(report: Report) -> list[str]:
-    rows = [(name, client.verdict, wording.verdict_line(client)) for name, client in client_verdicts(report).items()]
+    rows = [
+        (name, client.verdict, wording.verdict_line(client))
+        for name, client in client_verdicts(report).items()
+    ]
     return table([("Client", "Verdict", "Features"), *rows]) if rows else []

@@ -49,7 +49,9 @@ def build_matrix(named: Sequence[tuple[str, Report]], differences_only: bool = F
     """Each report comes with the name of its file, which labels its column when nothing else tells it apart."""
     reports = [report for _, report in named]
     results = [by_probe(report) for report in reports]
-    features = {probe: result.feature or "other" for own in results for probe, result in own.items()}
+    features = {
+        probe: result.feature or "other" for own in results for probe, result in own.items()
+    }
     order = {feature: at for at, feature in enumerate(dict.fromkeys(features.values()))}
     rows = [
         Row(probe, feature, tuple(_cell(own[probe]) if probe in own else None for own in results))
@@ -58,8 +60,12 @@ def build_matrix(named: Sequence[tuple[str, Report]], differences_only: bool = F
     notes = _caveats(reports, rows)
     if differences_only:
         rows = [row for row in rows if len(set(row.cells)) > 1]
-        notes.append(f"Not shown: {counted(len(features) - len(rows), 'probe')} with the same result everywhere.")
-    columns = (_column(label, report) for label, report in zip(_labels(named), reports, strict=True))
+        notes.append(
+            f"Not shown: {counted(len(features) - len(rows), 'probe')} with the same result everywhere."
+        )
+    columns = (
+        _column(label, report) for label, report in zip(_labels(named), reports, strict=True)
+    )
     return Matrix(tuple(columns), tuple(rows), tuple(notes))
 
 
@@ -73,17 +79,26 @@ def _column(label: str, report: Report) -> Column:
 
 
 def _labels(named: Sequence[tuple[str, Report]]) -> list[str]:
-    own = [f"{report.target.name or report.target.model} {report.target.server_version}".strip() for _, report in named]
+    own = [
+        f"{report.target.name or report.target.model} {report.target.server_version}".strip()
+        for _, report in named
+    ]
     paths = [path for path, _ in named]
     return _unless_shared(own, _unless_shared([os.path.basename(path) for path in paths], paths))
 
 
 def _unless_shared(labels: list[str], others: list[str]) -> list[str]:
-    return [one if one and labels.count(one) == 1 else other for one, other in zip(labels, others, strict=True)]
+    return [
+        one if one and labels.count(one) == 1 else other
+        for one, other in zip(labels, others, strict=True)
+    ]
 
 
 def _caveats(reports: Sequence[Report], rows: Sequence[Row]) -> list[str]:
-    settings = {(one.suite_version, one.settings.max_output_tokens, one.settings.token_limit_field) for one in reports}
+    settings = {
+        (one.suite_version, one.settings.max_output_tokens, one.settings.token_limit_field)
+        for one in reports
+    }
     caveats = {
         "Names and server versions were supplied by the user.": any(
             one.target.name or one.target.server_version for one in reports
@@ -107,10 +122,18 @@ def render_matrix(matrix: Matrix, format: str, verbose: bool = False, style: Sty
         return _html(matrix)
     labels = [column.label for column in matrix.columns]
     with_codes = verbose or format == "markdown"
-    probes = [[row.probe, *(_words(cell, with_codes, verbose) for cell in row.cells)] for row in matrix.rows]
+    probes = [
+        [row.probe, *(_words(cell, with_codes, verbose) for cell in row.cells)]
+        for row in matrix.rows
+    ]
     if format == "markdown":
-        tables = [[["Endpoint", *labels], *_about(matrix), *_standings(matrix)], [["Probe", *labels], *probes]]
-        return paragraphs([*(markup.table(rows) for rows in tables if len(rows) > 1), list(matrix.notes)])
+        tables = [
+            [["Endpoint", *labels], *_about(matrix), *_standings(matrix)],
+            [["Probe", *labels], *probes],
+        ]
+        return paragraphs(
+            [*(markup.table(rows) for rows in tables if len(rows) > 1), list(matrix.notes)]
+        )
     legend = [f"{column.label}: {wording.address(column.target)}" for column in matrix.columns]
     gap = [""] * (len(labels) + 1)
     table = style.table([["", *labels], *probes, gap, *_standings(matrix)])
@@ -143,7 +166,10 @@ def _standings(matrix: Matrix) -> list[list[str]]:
     return [
         ["score", *(f"{own.value} ({own.grade})" for own in scores)],
         ["skipped, inconclusive", *(f"{own.skipped}, {own.inconclusive}" for own in scores)],
-        *([name, *(column.clients.get(name, _ABSENT) for column in matrix.columns)] for name in clients),
+        *(
+            [name, *(column.clients.get(name, _ABSENT) for column in matrix.columns)]
+            for name in clients
+        ),
     ]
 
 
@@ -151,15 +177,25 @@ def _html(matrix: Matrix) -> str:
     from .page import Child, grid, page, pill, section, tag
 
     def shown(cell: Cell | None) -> Child:
-        return (pill(cell.standing), [tag("small", code) for code in cell.codes]) if cell else _ABSENT
+        return (
+            (pill(cell.standing), [tag("small", code) for code in cell.codes]) if cell else _ABSENT
+        )
 
     labels = [column.label for column in matrix.columns]
-    standings = [[name, *(pill(w) if w in VERDICTS else w for w in words)] for name, *words in _standings(matrix)]
-    probes = (((row.probe, tag("small", row.feature)), *map(shown, row.cells)) for row in matrix.rows)
+    standings = [
+        [name, *(pill(w) if w in VERDICTS else w for w in words)]
+        for name, *words in _standings(matrix)
+    ]
+    probes = (
+        ((row.probe, tag("small", row.feature)), *map(shown, row.cells)) for row in matrix.rows
+    )
     notes = (tag("p.quiet", note) for note in matrix.notes)
     return page(
         " vs ".join(labels),
-        tag("header.card", tag("div", tag("p.brand", "llm-handshake"), tag("h1", " vs ".join(labels)), notes)),
+        tag(
+            "header.card",
+            tag("div", tag("p.brand", "llm-handshake"), tag("h1", " vs ".join(labels)), notes),
+        ),
         section("Endpoints", grid(["", *labels], _about(matrix) + standings)),
         section("Probes", grid(["", *labels], probes)),
     )

@@ -61,13 +61,19 @@ def section(heading: str, *children: Child) -> Html:
 
 def definitions(rows: Iterable[tuple[str, str]]) -> Html:
     """Labelled sentences. One without a label goes under the label before it."""
-    return tag("dl", ((tag("dt", label) if label else None, tag("dd", prose(text))) for label, text in rows))
+    return tag(
+        "dl",
+        ((tag("dt", label) if label else None, tag("dd", prose(text))) for label, text in rows),
+    )
 
 
 def grid(heading: Iterable[Child], rows: Iterable[Iterable[Child]]) -> Html:
     """A table whose first column names the rows. It scrolls sideways when it must."""
     head = tag("thead", tag("tr", (tag("th", cell, scope="col") for cell in heading)))
-    body = (tag("tr", tag("th", name, scope="row"), (tag("td", cell) for cell in cells)) for name, *cells in rows)
+    body = (
+        tag("tr", tag("th", name, scope="row"), (tag("td", cell) for cell in cells))
+        for name, *cells in rows
+    )
     return tag("div.card.scroll", tag("table", head, tag("tbody", body)), tabindex=0)
 
 

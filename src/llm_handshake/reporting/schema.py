@@ -15,7 +15,10 @@ def report_schema() -> Json:
     definitions: Json = {}
     report = _record(Report, definitions)
     derived = {
-        "summary": {"type": "object", "properties": dict.fromkeys(STATUSES, _schema(int, definitions))},
+        "summary": {
+            "type": "object",
+            "properties": dict.fromkeys(STATUSES, _schema(int, definitions)),
+        },
         "score": _schema(Score, definitions),
         "clients": _schema(dict[str, ClientVerdict], definitions),
     }
@@ -43,7 +46,12 @@ def _schema(hint: Any, definitions: Json) -> Json:
     shapes: dict[str, Json] = {
         "optional": {"anyOf": [*parts, {"type": "null"}]},
         "list": {"type": "array", "items": parts[0]},
-        "tuple": {"type": "array", "prefixItems": parts, "minItems": len(parts), "maxItems": len(parts)},
+        "tuple": {
+            "type": "array",
+            "prefixItems": parts,
+            "minItems": len(parts),
+            "maxItems": len(parts),
+        },
         "map": {"type": "object", "additionalProperties": parts[0]},
     }
     return shapes[shape]

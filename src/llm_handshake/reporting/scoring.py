@@ -48,7 +48,9 @@ def without_ignored(result: Result) -> Result:
     kept = tuple(finding for finding in result.findings if not finding.ignored)
     if len(kept) == len(result.findings):
         return result
-    return replace(result, findings=kept, status="skip" if result.status == "skip" else status_of(kept))
+    return replace(
+        result, findings=kept, status="skip" if result.status == "skip" else status_of(kept)
+    )
 
 
 def standing(result: Result) -> str:
@@ -61,7 +63,9 @@ def standing(result: Result) -> str:
 
 def judged(result: Result) -> bool:
     """Whether the probe got far enough to say something about the server."""
-    stopped = any(finding.cause == "setup" and finding.severity == "fail" for finding in result.findings)
+    stopped = any(
+        finding.cause == "setup" and finding.severity == "fail" for finding in result.findings
+    )
     return not stopped and standing(result) not in ("skip", "inconclusive")
 
 
@@ -83,4 +87,6 @@ def worst_status(results: Iterable[Result]) -> Status:
 
 def _mean_points(results: Sequence[Result]) -> int:
     # Rounded down, so that 100 means that every probe passed.
-    return sum(_POINTS[standing(without_ignored(result))] for result in results) // max(len(results), 1)
+    return sum(_POINTS[standing(without_ignored(result))] for result in results) // max(
+        len(results), 1
+    )

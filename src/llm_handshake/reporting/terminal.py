@@ -11,12 +11,22 @@ from typing import NamedTuple, TextIO
 from ..redact import printable
 
 _TONES = {
-    "bold": "1", "dim": "2",
-    "pass": "32", "works": "32", "fixed": "32",
-    "warn": "33", "unknown": "33", "refused": "33",
-    "fail": "1;31", "breaks": "1;31", "setup": "1;31", "regression": "1;31",
-    "inconclusive": "36", "skip": "2", "note": "2",
-}  # fmt: skip
+    "bold": "1",
+    "dim": "2",
+    "pass": "32",
+    "works": "32",
+    "fixed": "32",
+    "warn": "33",
+    "unknown": "33",
+    "refused": "33",
+    "fail": "1;31",
+    "breaks": "1;31",
+    "setup": "1;31",
+    "regression": "1;31",
+    "inconclusive": "36",
+    "skip": "2",
+    "note": "2",
+}
 
 
 class Style(NamedTuple):
@@ -25,7 +35,11 @@ class Style(NamedTuple):
 
     def paint(self, text: str, tone: str) -> str:
         text = printable(text)
-        return f"\x1b[{_TONES[tone]}m{text}\x1b[0m" if self.colour and text and tone in _TONES else text
+        return (
+            f"\x1b[{_TONES[tone]}m{text}\x1b[0m"
+            if self.colour and text and tone in _TONES
+            else text
+        )
 
     def hang(self, lead: str, indent: int, text: str, deeper: str = "") -> list[str]:
         """Text wrapped beside `lead`, which is already painted and `indent` columns wide.
@@ -34,7 +48,11 @@ class Style(NamedTuple):
         """
         room = max(self.width - indent, 30)
         first, *rest = textwrap.wrap(
-            printable(text), room, subsequent_indent=deeper, break_long_words=False, break_on_hyphens=False
+            printable(text),
+            room,
+            subsequent_indent=deeper,
+            break_long_words=False,
+            break_on_hyphens=False,
         ) or [""]
         return [(lead + first).rstrip(), *(" " * indent + line for line in rest)]
 
@@ -44,7 +62,10 @@ class Style(NamedTuple):
         lines = []
         for row in rows:
             cells = zip(row, widths, strict=True)
-            painted = (self.paint(cell, cell.partition(" ")[0]) + " " * (room - columns(cell)) for cell, room in cells)
+            painted = (
+                self.paint(cell, cell.partition(" ")[0]) + " " * (room - columns(cell))
+                for cell, room in cells
+            )
             lines.append((indent + "  ".join(painted)).rstrip())
         return lines
 
@@ -58,7 +79,9 @@ def style_for(stream: TextIO) -> Style:
     from shutil import get_terminal_size
 
     # The old Windows console prints escape codes as they are; newer terminals announce themselves.
-    capable = os.name != "nt" or any(name in os.environ for name in ("WT_SESSION", "TERM", "TERM_PROGRAM"))
+    capable = os.name != "nt" or any(
+        name in os.environ for name in ("WT_SESSION", "TERM", "TERM_PROGRAM")
+    )
     colour = capable and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     return Style(colour, min(get_terminal_size().columns - 1, 120))
 
@@ -68,7 +91,11 @@ def columns(text: str) -> int:
     shown = printable(text)
     if shown.isascii():
         return len(shown)
-    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in shown if not unicodedata.combining(char))
+    return sum(
+        1 + (unicodedata.east_asian_width(char) in "WF")
+        for char in shown
+        if not unicodedata.combining(char)
+    )
 
 
 def inert_lines(text: str) -> list[str]:

@@ -45,10 +45,14 @@ class Page:
         self.verbose = verbose
         self.style = style
         self.most = None if verbose else 5
-        self.shown: set[tuple[wording.Row, ...]] = set()  # exchanges, which several findings may share
+        self.shown: set[tuple[wording.Row, ...]] = (
+            set()
+        )  # exchanges, which several findings may share
 
     def heading(self) -> list[str]:
-        facts = wording.facts(self.report) + (wording.provenance(self.report) if self.verbose else [])
+        facts = wording.facts(self.report) + (
+            wording.provenance(self.report) if self.verbose else []
+        )
         heading = "llm-handshake  " + self.style.paint(wording.address(self.report.target), "bold")
         return [heading, *(self.style.paint(f"  {label}: {text}", "dim") for label, text in facts)]
 
@@ -58,8 +62,12 @@ class Page:
         if not self.verbose and all(_only_setup(result) for result in ran):
             return []  # the one finding says it all
         if self.verbose or len(results) <= _MOST_PROBE_ROWS:
-            return self._columns([(r.status, r.probe, wording.metrics(r), wording.codes(r)) for r in ran])
-        return self._columns([_feature_row(name, group) for name, group in by_feature(results).items()])
+            return self._columns(
+                [(r.status, r.probe, wording.metrics(r), wording.codes(r)) for r in ran]
+            )
+        return self._columns(
+            [_feature_row(name, group) for name, group in by_feature(results).items()]
+        )
 
     def _columns(self, rows: list[tuple[str, str, str, list[str]]]) -> list[str]:
         names = max((columns(row[1]) for row in rows), default=0)
@@ -70,15 +78,25 @@ class Page:
             lead += " " * (names - columns(name) + 2) + self.style.paint(middle, "dim")
             lead += " " * (middles - columns(middle) + 2)
             lines += self.style.hang(
-                lead, len(_MARGIN) + names + middles + 4, listed(culprits, None if self.verbose else 2)
+                lead,
+                len(_MARGIN) + names + middles + 4,
+                listed(culprits, None if self.verbose else 2),
             )
         return lines
 
     def findings(self) -> list[list[str]]:
         """A block for each finding, and then one for the notes that harm nobody."""
         entries = fold(self.report.results)
-        brief = [] if self.verbose else [entry for entry in entries if entry.label == "note" and not entry.harms()]
-        full = entries if self.verbose else [entry for entry in entries if entry.label != "note" or entry.harms()]
+        brief = (
+            []
+            if self.verbose
+            else [entry for entry in entries if entry.label == "note" and not entry.harms()]
+        )
+        full = (
+            entries
+            if self.verbose
+            else [entry for entry in entries if entry.label != "note" or entry.harms()]
+        )
         return [*map(self.entry, full), [line for entry in brief for line in self.note(entry)]]
 
     def entry(self, entry: Entry) -> list[str]:
@@ -89,13 +107,23 @@ class Page:
         if entry.label == "setup":
             seen = f" ({finding.seen})" if finding.seen else ""
             lines = [f"{lead}  {style.paint(finding.message + seen, '')}"]
-            rows = rows if self.verbose else [row for row in rows if row[0] in ("fix", "origin", "")]
+            rows = (
+                rows if self.verbose else [row for row in rows if row[0] in ("fix", "origin", "")]
+            )
         else:
             tags = "".join(f"  [{tag}]" for tag in wording.tags(entry, self.report))
-            lines = [lead + style.paint(tags, "dim"), *style.hang(_MARGIN, len(_MARGIN), finding.message)]
-            rows = [("probes" if len(entry.probes) > 1 else "probe", listed(entry.probes, self.most)), *rows]
+            lines = [
+                lead + style.paint(tags, "dim"),
+                *style.hang(_MARGIN, len(_MARGIN), finding.message),
+            ]
+            rows = [
+                ("probes" if len(entry.probes) > 1 else "probe", listed(entry.probes, self.most)),
+                *rows,
+            ]
         for label, text in rows:
-            bare = text.replace("`", "") if text.startswith("`") and label in ("where", "") else text
+            bare = (
+                text.replace("`", "") if text.startswith("`") and label in ("where", "") else text
+            )
             lines += style.hang(self._label(label), len(_MARGIN) + _LABEL_WIDTH, bare, "  ")
         return lines + self._evidence(entry)
 
@@ -103,7 +131,10 @@ class Page:
         lines = []
         if excerpt := entry.example.finding.excerpt:
             quoted, carets = excerpt_lines(excerpt.before, excerpt.mark, excerpt.after)
-            lines += [self._label("at") + quoted, self._label("") + self.style.paint(carets, entry.label)]
+            lines += [
+                self._label("at") + quoted,
+                self._label("") + self.style.paint(carets, entry.label),
+            ]
         if request := entry.example.request:
             lines += self._exchange(request)
         for label, command in wording.commands(entry) if self.verbose else []:
@@ -121,7 +152,9 @@ class Page:
         for label, message in messages:
             quoted = _verbatim(_MARGIN + "  | ", message)
             if not self.verbose and (hidden := len(quoted) - _HEAD_LINES - _TAIL_LINES) > 1:
-                quoted[_HEAD_LINES:-_TAIL_LINES] = [f"{_MARGIN}  ... {hidden} more lines with --verbose"]
+                quoted[_HEAD_LINES:-_TAIL_LINES] = [
+                    f"{_MARGIN}  ... {hidden} more lines with --verbose"
+                ]
             lines += [_MARGIN + self.style.paint(label, "dim"), *quoted]
         return lines
 
@@ -135,7 +168,9 @@ class Page:
         finding = entry.finding
         tags = [*filter(None, [finding.origin]), *wording.tags(entry, self.report)]
         where = listed([path for path in entry.places if path], 2) or listed(entry.probes, 2)
-        return self._line("NOTE", "note", f"{finding.code}  {finding.message} ({'; '.join([where, *tags])})")
+        return self._line(
+            "NOTE", "note", f"{finding.code}  {finding.message} ({'; '.join([where, *tags])})"
+        )
 
     def repairs(self) -> list[str]:
         lines = []
@@ -168,11 +203,17 @@ class Page:
     def clients(self) -> list[str]:
         verdicts = client_verdicts(self.report)
         stopped = any(map(_only_setup, self.report.results))
-        if stopped and not self.verbose and all(client.verdict == "works" for client in verdicts.values()):
+        if (
+            stopped
+            and not self.verbose
+            and all(client.verdict == "works" for client in verdicts.values())
+        ):
             return []  # "works" would be said of the little that came before the stop
         width = max(map(len, verdicts), default=0)
         indent = width + 13
-        longest = max((len(wording.verdict_line(client)) for client in verdicts.values()), default=0)
+        longest = max(
+            (len(wording.verdict_line(client)) for client in verdicts.values()), default=0
+        )
         brief = not self.verbose and indent + longest > self.style.width
         lines = []
         for name, client in verdicts.items():
@@ -183,7 +224,9 @@ class Page:
 
 def _feature_row(feature: str, results: list[Result]) -> tuple[str, str, str, list[str]]:
     counts = ", ".join(f"{count} {status}" for status, count in tally(results).items() if count)
-    culprits = [result.probe for status in ("fail", "warn") for result in results if result.status == status]
+    culprits = [
+        result.probe for status in ("fail", "warn") for result in results if result.status == status
+    ]
     return worst_status(results), feature, counts, culprits
 
 

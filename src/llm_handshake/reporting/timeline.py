@@ -21,9 +21,7 @@ def timeline(request: RequestRecord, label: str) -> Html:
         steps.append(f"H{x:.1f}V{_HEIGHT - (_HEIGHT - 2) * so_far / max(events, 1):.1f}")
         ticks.append(f"M{x:.1f} {_HEIGHT + 3}v6")
     climb = f"M0 {_HEIGHT}{''.join(steps)}H{_WIDTH}"
-    caption = (
-        f"{counted(events, 'event')} in {counted(len(arrivals), 'arrival')}, the first at {duration(arrivals[0][0])}"
-    )
+    caption = f"{counted(events, 'event')} in {counted(len(arrivals), 'arrival')}, the first at {duration(arrivals[0][0])}"
     picture = tag(
         "svg",
         tag("path.area", d=f"{climb}V{_HEIGHT}Z"),
@@ -35,4 +33,6 @@ def timeline(request: RequestRecord, label: str) -> Html:
         aria_label=caption,
     )
     axis = tag("div.axis", tag("span", "0"), tag("span", duration(end)))
-    return tag("figure.timeline", tag("figcaption", tag("b", label), tag("span", caption)), picture, axis)
+    return tag(
+        "figure.timeline", tag("figcaption", tag("b", label), tag("span", caption)), picture, axis
+    )

@@ -25,20 +25,28 @@ def client_verdicts(report: Report) -> dict[str, ClientVerdict]:
     groups = by_feature(report.results)
     verdicts = {}
     for client in CLIENTS:
-        features = {name: verdict for name, group in groups.items() if (verdict := _on_feature(group, client))}
+        features = {
+            name: verdict
+            for name, group in groups.items()
+            if (verdict := _on_feature(group, client))
+        }
         if features:
             verdicts[client] = ClientVerdict(min(features.values(), key=VERDICTS.index), features)
     return verdicts
 
 
 def _concerns(result: Result, client: str) -> bool:
-    return client not in result.unmeasured_clients or any(client in finding.clients for finding in result.findings)
+    return client not in result.unmeasured_clients or any(
+        client in finding.clients for finding in result.findings
+    )
 
 
 def _on_feature(group: Sequence[Result], client: str) -> Verdict | None:
     results = [result for result in group if _concerns(result, client)]
     findings = (finding for result in results for finding in result.findings)
-    effects = {_effect(finding, client) for finding in findings if finding.cause in ("server", "rejected")}
+    effects = {
+        _effect(finding, client) for finding in findings if finding.cause in ("server", "rejected")
+    }
     if "breaks" in effects:
         return "breaks"
     reached = [judged(result) for result in results]

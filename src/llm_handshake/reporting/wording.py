@@ -15,7 +15,10 @@ Row = tuple[str, str]
 
 INTERRUPTED = "Interrupted: these are the results so far."
 COMMAND_TITLES = {"curl": "Send the request", "rerun": "Run this probe alone"}
-_ORIGINS = {"gateway": "gateway (the upstream does not do this)", "upstream": "upstream (the gateway passes it on)"}
+_ORIGINS = {
+    "gateway": "gateway (the upstream does not do this)",
+    "upstream": "upstream (the gateway passes it on)",
+}
 
 
 def duration(ms: float) -> str:
@@ -34,14 +37,22 @@ def counts(results: Iterable[Result]) -> str:
 def totals(report: Report) -> list[str]:
     """The counts, and then the score, the traffic and the tokens."""
     scored = score_line(score(report)) if any(map(judged, report.results)) else ""
-    return [counts(report.results), *filter(None, (scored, _traffic(report))), *spending(report.totals)]
+    return [
+        counts(report.results),
+        *filter(None, (scored, _traffic(report))),
+        *spending(report.totals),
+    ]
 
 
 def score_line(score: Score) -> str:
     idle = [
-        f"{count} {why}" for why, count in (("skipped", score.skipped), ("inconclusive", score.inconclusive)) if count
+        f"{count} {why}"
+        for why, count in (("skipped", score.skipped), ("inconclusive", score.inconclusive))
+        if count
     ]
-    return f"Score {score.value}/100, grade {score.grade}" + (f" ({' and '.join(idle)} earned nothing)" if idle else "")
+    return f"Score {score.value}/100, grade {score.grade}" + (
+        f" ({' and '.join(idle)} earned nothing)" if idle else ""
+    )
 
 
 def _traffic(report: Report) -> str:
@@ -90,7 +101,9 @@ def facts(report: Report) -> list[Row]:
 
 
 def limits(settings: Settings) -> str:
-    return f"{settings.token_limit_field} {settings.max_output_tokens}, timeout {settings.timeout:g} s"
+    return (
+        f"{settings.token_limit_field} {settings.max_output_tokens}, timeout {settings.timeout:g} s"
+    )
 
 
 def provenance(report: Report) -> list[Row]:
@@ -99,9 +112,20 @@ def provenance(report: Report) -> list[Row]:
     runs = f", {settings.repeat} runs" if settings.repeat > 1 else ""
     rows = [
         ("made", report.created),
-        ("tool", f"llm-handshake {report.tool_version or '(version unknown)'}, suite {report.suite_version}"),
-        ("settings", f"{limits(settings)}, concurrency {settings.concurrency}{runs}" if report.kind == "check" else ""),
-        ("clients measured", ", ".join(f"{client} {version}" for client, version in report.client_versions.items())),
+        (
+            "tool",
+            f"llm-handshake {report.tool_version or '(version unknown)'}, suite {report.suite_version}",
+        ),
+        (
+            "settings",
+            f"{limits(settings)}, concurrency {settings.concurrency}{runs}"
+            if report.kind == "check"
+            else "",
+        ),
+        (
+            "clients measured",
+            ", ".join(f"{client} {version}" for client, version in report.client_versions.items()),
+        ),
         ("fingerprint", report.target.fingerprint),
     ]
     return [row for row in rows if row[1]]
@@ -110,14 +134,21 @@ def provenance(report: Report) -> list[Row]:
 def metrics(result: Result) -> str:
     """The probe's times, and whatever else it measured."""
     total, first = result.metrics.get("duration_ms"), result.metrics.get("first_delta_ms")
-    others = [f"{name} {value:g}" for name, value in result.metrics.items() if not name.endswith("_ms")]
-    parts = ["" if total is None else duration(total), "" if first is None else f"first delta {duration(first)}"]
+    others = [
+        f"{name} {value:g}" for name, value in result.metrics.items() if not name.endswith("_ms")
+    ]
+    parts = [
+        "" if total is None else duration(total),
+        "" if first is None else f"first delta {duration(first)}",
+    ]
     return ", ".join(filter(None, parts + others))
 
 
 def codes(result: Result) -> list[str]:
     """Why a probe did not pass."""
-    return list(dict.fromkeys(finding.code for finding in result.findings if finding.severity != "note"))
+    return list(
+        dict.fromkeys(finding.code for finding in result.findings if finding.severity != "note")
+    )
 
 
 def tags(entry: Entry, report: Report) -> list[str]:
@@ -136,24 +167,37 @@ def details(entry: Entry, most: int | None = None) -> list[Row]:
     """Where, expected, seen, clients, origin and fix. An empty label continues the row above."""
     places = list(entry.places.values())
     if len(places) == 1:
-        rows = [("where", _place(places[0])), ("expected", places[0].expected), ("seen", places[0].seen)]
+        rows = [
+            ("where", _place(places[0])),
+            ("expected", places[0].expected),
+            ("seen", places[0].seen),
+        ]
     else:
         rows = _many_places(places, most)
     rows += [("clients", line) for line in client_lines(entry)]
     rows.append(("origin", _ORIGINS.get(entry.finding.origin or "", "")))
     rows += [("fix", hint) for hint in entry.hints]
     rows = [row for row in rows if row[1]]
-    return [("" if at and rows[at - 1][0] == label else label, text) for at, (label, text) in enumerate(rows)]
+    return [
+        ("" if at and rows[at - 1][0] == label else label, text)
+        for at, (label, text) in enumerate(rows)
+    ]
 
 
 def _many_places(places: list[Finding], most: int | None) -> list[Row]:
     shown = places if most is None or len(places) <= most + 1 else places[:most]
     more = [("where", f"and {len(places) - len(shown)} more")] if len(shown) < len(places) else []
-    shared = [name for name in ("expected", "seen") if len({getattr(place, name) for place in places}) == 1]
+    shared = [
+        name
+        for name in ("expected", "seen")
+        if len({getattr(place, name) for place in places}) == 1
+    ]
     rows = []
     for place in shown:
         own = [
-            f"{name} {text}" for name in ("expected", "seen") if name not in shared and (text := getattr(place, name))
+            f"{name} {text}"
+            for name in ("expected", "seen")
+            if name not in shared and (text := getattr(place, name))
         ]
         rows.append(("where", ": ".join(filter(None, (_place(place), "; ".join(own))))))
     return rows + more + [(name, getattr(places[0], name)) for name in shared]
@@ -181,12 +225,18 @@ def client_lines(entry: Entry) -> list[str]:
             lines.append(f"{who} get{s} it wrong" + (f": {error}" if error else ""))
     if entry.any_client:
         all_named = sum(outcome != "ok" for outcome, _ in effects.values()) == len(CLIENTS)
-        return lines if all_named or entry.finding.cause == "setup" else [*lines, "wrong whatever the client"]
+        return (
+            lines
+            if all_named or entry.finding.cause == "setup"
+            else [*lines, "wrong whatever the client"]
+        )
     if effects:
         unharmed = [client for client, (outcome, _) in effects.items() if outcome == "ok"]
         unmeasured = [client for client in CLIENTS if client not in effects]
         rest = (("unharmed", unharmed), ("unknown", unmeasured))
-        lines.append("; ".join(f"{word}: {', '.join(clients)}" for word, clients in rest if clients))
+        lines.append(
+            "; ".join(f"{word}: {', '.join(clients)}" for word, clients in rest if clients)
+        )
     return list(filter(None, lines))
 
 
@@ -194,13 +244,22 @@ def verdict_line(client: ClientVerdict, brief: bool = False) -> str:
     """The features behind a client's verdict, and then the others. Brief, it counts those that matter less."""
     if brief and client.verdict == "works":
         return f"on {counted(len(client.features), 'feature')}"
-    others = [(verdict, client.having(verdict)) for verdict in VERDICTS if verdict != client.verdict]
-    rest = [f"{word} on {len(names)}" if brief else f"{word}: {', '.join(names)}" for word, names in others if names]
+    others = [
+        (verdict, client.having(verdict)) for verdict in VERDICTS if verdict != client.verdict
+    ]
+    rest = [
+        f"{word} on {len(names)}" if brief else f"{word}: {', '.join(names)}"
+        for word, names in others
+        if names
+    ]
     return "; ".join([", ".join(client.having(client.verdict)), *rest])
 
 
 def verdict_lines(report: Report) -> list[str]:
-    return [f"{name} {client.verdict}: {verdict_line(client)}" for name, client in client_verdicts(report).items()]
+    return [
+        f"{name} {client.verdict}: {verdict_line(client)}"
+        for name, client in client_verdicts(report).items()
+    ]
 
 
 def exchange(request: RequestRecord) -> list[Row]:
@@ -209,8 +268,16 @@ def exchange(request: RequestRecord) -> list[Row]:
         return []
     status = "(no status)" if request.status is None else f"HTTP {request.status}"
     return [
-        ("request", _message(f"{request.method} {request.route}", evidence.request_headers, evidence.request_body)),
-        ("reply (shortened)" if evidence.truncated else "reply", _message(status, evidence.headers, evidence.body)),
+        (
+            "request",
+            _message(
+                f"{request.method} {request.route}", evidence.request_headers, evidence.request_body
+            ),
+        ),
+        (
+            "reply (shortened)" if evidence.truncated else "reply",
+            _message(status, evidence.headers, evidence.body),
+        ),
     ]
 
 

@@ -19,14 +19,25 @@ __all__ = ["RULES", "blocked", "catalogue", "checks_for", "judge", "settle"]
 _CHECKS: dict[str, tuple[str, ...]] = {
     "models": ("models",),
     "model": ("models",),
-    "chat": ("chat", "chunks", "usage", "limits", "tools", "tool_stream", "tool_choice", "structured", "text",
-             "delivery", "lost_input"),
+    "chat": (
+        "chat",
+        "chunks",
+        "usage",
+        "limits",
+        "tools",
+        "tool_stream",
+        "tool_choice",
+        "structured",
+        "text",
+        "delivery",
+        "lost_input",
+    ),
     "responses": ("responses", "response_events"),
     "embeddings": ("embeddings",),
     "rerank": ("rerank",),
     "completions": ("completions",),
     "media": ("media",),
-}  # fmt: skip
+}
 # Every module that declares rules, in the order of the documentation.
 TOPICS = {
     "connection": "Connection",
@@ -76,7 +87,9 @@ def _findings(reply: Reply) -> Findings:
         return
     yield from errors.check_rate_limit_headers(reply)
     if reply.exchange.request and reply.exchange.request.status_only:
-        yield from status.check_throttled(reply)  # any other status is the evidence that was asked for
+        yield from status.check_throttled(
+            reply
+        )  # any other status is the evidence that was asked for
     elif absent := _absence(reply):
         yield absent
     elif errors.mistake_in(reply):
@@ -99,7 +112,9 @@ def checks_for(api: str) -> list[Callable[[Reply], Findings]]:
 def _absence(reply: Reply) -> Finding | None:
     if not reply.refused or reply.api in ("chat", "models", "model"):
         return None
-    from .other_refusals import absence  # which also declares the features that the status rules look for
+    from .other_refusals import (
+        absence,
+    )  # which also declares the features that the status rules look for
 
     return absence(reply)
 
@@ -113,7 +128,11 @@ def settle(findings: Iterable[Finding]) -> list[Finding]:
         first.setdefault(key, finding)
         counts[key] = counts.get(key, 0) + finding.occurrences
     hidden = {symptom for code, _ in first for symptom in RULES[code].hides}
-    return [replace(finding, occurrences=counts[key]) for key, finding in first.items() if finding.code not in hidden]
+    return [
+        replace(finding, occurrences=counts[key])
+        for key, finding in first.items()
+        if finding.code not in hidden
+    ]
 
 
 def blocked(findings: Iterable[Finding]) -> Finding | None:

@@ -19,126 +19,224 @@ from .usage import USAGE
 
 _SOURCE = openapi("CreateChatCompletionResponse")
 
-# fmt: off
 ID_MISSING = rule(
-    "completion_id_missing", "warn", "server", "The completion has no id.",
+    "completion_id_missing",
+    "warn",
+    "server",
+    "The completion has no id.",
     why="Typed clients require it and refuse the whole reply.",
     fix="Send a unique string as id, the same on every chunk of a stream.",
-    bad='{"choices": [...]}', good='{"id": "chatcmpl-1", "choices": [...]}', source=_SOURCE,
+    bad='{"choices": [...]}',
+    good='{"id": "chatcmpl-1", "choices": [...]}',
+    source=_SOURCE,
 )
 CREATED_MISSING = rule(
-    "created_missing", "warn", "server", "The completion has no created time.",
+    "created_missing",
+    "warn",
+    "server",
+    "The completion has no created time.",
     why="Typed clients require it and refuse the whole reply.",
     fix="Send created as Unix time in whole seconds.",
-    bad='{"id": "c1"}', good='{"id": "c1", "created": 1767225600}', source=_SOURCE,
+    bad='{"id": "c1"}',
+    good='{"id": "c1", "created": 1767225600}',
+    source=_SOURCE,
 )
 STATUS_NOT_200 = rule(
-    "success_status_not_200", "warn", "server", "A completion comes with a success status other than 200.",
+    "success_status_not_200",
+    "warn",
+    "server",
+    "A completion comes with a success status other than 200.",
     why="Code that compares the status with 200 takes the answer for an error, or for a job to be polled.",
     fix="Answer 200. Some web frameworks default to 201 for a POST.",
-    bad="201 Created", good="200 OK", source=openapi("createChatCompletion"),
+    bad="201 Created",
+    good="200 OK",
+    source=openapi("createChatCompletion"),
 )
 CHOICES_MISSING = rule(
-    "choices_missing", "fail", "server", "The reply has no choices to read.",
+    "choices_missing",
+    "fail",
+    "server",
+    "The reply has no choices to read.",
     why="Every client reads choices, and most index its first element.",
     fix="Send a choices array; outside a stream's usage chunk it has at least one object.",
-    bad='{"id": "c1", "choices": null}', good='{"id": "c1", "choices": [{"index": 0, ...}]}', source=_SOURCE,
+    bad='{"id": "c1", "choices": null}',
+    good='{"id": "c1", "choices": [{"index": 0, ...}]}',
+    source=_SOURCE,
     hides=(*LOST_EVENT_SYMPTOMS, "n_ignored"),
 )
 MESSAGE_MISSING = rule(
-    "message_missing", "fail", "server", "A choice has no message.",
+    "message_missing",
+    "fail",
+    "server",
+    "A choice has no message.",
     why="Clients read choice.message.content and crash.",
     fix="Put the answer in a message object with a role and content.",
-    bad='{"index": 0, "text": "Hi"}', good='{"index": 0, "message": {"role": "assistant", "content": "Hi"}}',
-    source=_SOURCE, hides=LOST_EVENT_SYMPTOMS,
+    bad='{"index": 0, "text": "Hi"}',
+    good='{"index": 0, "message": {"role": "assistant", "content": "Hi"}}',
+    source=_SOURCE,
+    hides=LOST_EVENT_SYMPTOMS,
 )
 ROLE_MISSING = rule(
-    "message_role_missing", "fail", "server", "The answer's message has no role.",
+    "message_role_missing",
+    "fail",
+    "server",
+    "The answer's message has no role.",
     why="Clients refuse the message, or append it to the history as it is, and the next request is refused.",
     fix='Send "role": "assistant" in every message.',
-    bad='{"content": "Hi"}', good='{"role": "assistant", "content": "Hi"}', source=_SOURCE,
+    bad='{"content": "Hi"}',
+    good='{"role": "assistant", "content": "Hi"}',
+    source=_SOURCE,
 )
 ROLE_WRONG = rule(
-    "role_wrong", "fail", "server", "The answer's role is not assistant.",
+    "role_wrong",
+    "fail",
+    "server",
+    "The answer's role is not assistant.",
     why="Applications append the message to the history as it is, and the next request is refused or misread.",
     fix='Send "role": "assistant".',
-    bad='"role": "model"', good='"role": "assistant"', source=_SOURCE,
+    bad='"role": "model"',
+    good='"role": "assistant"',
+    source=_SOURCE,
 )
 CONTENT_TYPE = rule(
-    "content_not_string", "fail", "server", "The answer's content is not a string.",
+    "content_not_string",
+    "fail",
+    "server",
+    "The answer's content is not a string.",
     why="Clients concatenate or validate it as a string and throw. Arrays of parts are for requests only.",
     fix="Send the text as one string, and reasoning in a member of its own.",
-    bad='"content": [{"type": "text", "text": "Hi"}]', good='"content": "Hi"', source=_SOURCE,
+    bad='"content": [{"type": "text", "text": "Hi"}]',
+    good='"content": "Hi"',
+    source=_SOURCE,
     hides=("text_lost", "empty_reply"),
 )
 FINISH_MISSING = rule(
-    "finish_reason_missing", "fail", "server", "The answer never says how it ended.",
+    "finish_reason_missing",
+    "fail",
+    "server",
+    "The answer never says how it ended.",
     why="Callers cannot tell a whole answer from a cut one, and stream helpers throw after the text has arrived.",
     fix="Send a finish_reason for each choice; in a stream, on its last chunk.",
-    bad='"finish_reason": null to the end', good='"finish_reason": "stop"', source=_SOURCE,
+    bad='"finish_reason": null to the end',
+    good='"finish_reason": "stop"',
+    source=_SOURCE,
     hides=("limit_unproven", "stop_unproven", "truncation_unproven", "reply_truncated"),
 )
 FINISH_UNKNOWN = rule(
-    "finish_reason_unknown", "fail", "server", "The finish_reason is not one that OpenAI uses.",
+    "finish_reason_unknown",
+    "fail",
+    "server",
+    "The finish_reason is not one that OpenAI uses.",
     why="SDKs pass the word on, so applications misjudge how the answer ended; typed clients refuse it.",
     fix="Map it to stop, length, tool_calls or content_filter.",
-    bad='"finish_reason": "eos_token"', good='"finish_reason": "stop"', source=_SOURCE,
+    bad='"finish_reason": "eos_token"',
+    good='"finish_reason": "stop"',
+    source=_SOURCE,
     hides=("limit_unproven", "stop_unproven"),
 )
 SERVICE_TIER = rule(
-    "service_tier_unknown", "warn", "server", "The service_tier is not one that OpenAI uses.",
+    "service_tier_unknown",
+    "warn",
+    "server",
+    "The service_tier is not one that OpenAI uses.",
     why="Clients that parse it as an enum refuse the whole reply.",
     fix="Leave it out, or put the vendor's value in a member of its own.",
-    bad='"service_tier": "on_demand"', good='"service_tier": "default"', source=openapi("ServiceTier"),
+    bad='"service_tier": "on_demand"',
+    good='"service_tier": "default"',
+    source=openapi("ServiceTier"),
 )
 CHOICE_INDEX = rule(
-    "choice_index_wrong", "fail", "server", "The choices are not numbered 0, 1, 2 and so on, one for each asked for.",
+    "choice_index_wrong",
+    "fail",
+    "server",
+    "The choices are not numbered 0, 1, 2 and so on, one for each asked for.",
     why="Clients file text under its index, so it is merged, dropped or left beside an empty first choice.",
     fix="Number the choices from 0, and keep each one's index for the whole stream.",
-    bad='"index": 1 for the only choice', good='"index": 0', source=_SOURCE, hides=(*LOST_EVENT_SYMPTOMS, "n_ignored"),
+    bad='"index": 1 for the only choice',
+    good='"index": 0',
+    source=_SOURCE,
+    hides=(*LOST_EVENT_SYMPTOMS, "n_ignored"),
 )
 TEXT_LOST = rule(
-    "text_lost", "fail", "server", "Tokens were generated, and the answer has no text.",
+    "text_lost",
+    "fail",
+    "server",
+    "Tokens were generated, and the answer has no text.",
     why="The caller pays for an answer and gets an empty one.",
     fix="Look for a parser or gateway that swallows the content.",
-    bad='"content": null with "completion_tokens": 12', good='"content": "Hello!"', source=_SOURCE, any_client=True,
+    bad='"content": null with "completion_tokens": 12',
+    good='"content": "Hello!"',
+    source=_SOURCE,
+    any_client=True,
     hides=("limit_unproven", "stop_unproven", "stream_text_differs", "empty_reply"),
 )
 EMPTY_REPLY = rule(
-    "empty_reply", "warn", "model", "The model gave no answer, so there is nothing to judge.",
+    "empty_reply",
+    "warn",
+    "model",
+    "The model gave no answer, so there is nothing to judge.",
     why="A model may end its turn at once; that is not the server's fault.",
     fix="Run again. If it is always empty, check the model's chat template.",
-    bad='"content": ""', good='"content": "Hello!"', source=_SOURCE,
+    bad='"content": ""',
+    good='"content": "Hello!"',
+    source=_SOURCE,
     hides=("limit_unproven", "stop_unproven", "stream_text_differs"),
 )
 REASONING_BUDGET = rule(
-    "reasoning_budget", "warn", "model", "The token limit ran out before the answer began.",
+    "reasoning_budget",
+    "warn",
+    "model",
+    "The token limit ran out before the answer began.",
     why="A thinking model spends tokens on reasoning first, which leaves nothing to judge.",
     fix="Raise --max-output-tokens (2048 usually does), or turn thinking off with --extra-body.",
-    bad='"content": null, "finish_reason": "length"', good='"content": "Hello!", "finish_reason": "stop"',
-    source=openapi("CreateChatCompletionRequest.max_completion_tokens"), effect="stops_if_plain",
-    hides=("reply_truncated", "no_tool_call", "stop_unproven", "parallel_unproven", "tool_choice_unproven"),
+    bad='"content": null, "finish_reason": "length"',
+    good='"content": "Hello!", "finish_reason": "stop"',
+    source=openapi("CreateChatCompletionRequest.max_completion_tokens"),
+    effect="stops_if_plain",
+    hides=(
+        "reply_truncated",
+        "no_tool_call",
+        "stop_unproven",
+        "parallel_unproven",
+        "tool_choice_unproven",
+    ),
 )
 DECLINED = rule(
-    "model_declined", "warn", "model", "The model refused, or a content filter stepped in.",
+    "model_declined",
+    "warn",
+    "model",
+    "The model refused, or a content filter stepped in.",
     why="Either may happen to any prompt, and leaves nothing to judge.",
     fix="Run again, or relax the filter for these synthetic prompts.",
-    bad='"finish_reason": "content_filter"', good='"finish_reason": "stop"', source=_SOURCE,
-    hides=("no_tool_call", "limit_unproven", "stop_unproven", "parallel_unproven", "stream_text_differs",
-           "tool_choice_unproven", "truncation_unproven", "tools_with_schema_unproven"),
+    bad='"finish_reason": "content_filter"',
+    good='"finish_reason": "stop"',
+    source=_SOURCE,
+    hides=(
+        "no_tool_call",
+        "limit_unproven",
+        "stop_unproven",
+        "parallel_unproven",
+        "stream_text_differs",
+        "tool_choice_unproven",
+        "truncation_unproven",
+        "tools_with_schema_unproven",
+    ),
 )
-# fmt: on
 
 FINISH_REASONS = frozenset({"stop", "length", "tool_calls", "content_filter", "function_call"})
 # A fraction is a wrong value and not a wrong type: the SDKs that refuse a string take it.
-SECONDS = Limited((int, float), "Unix time in whole seconds", lambda time: type(time) is int and 0 < time < 10**11)
+SECONDS = Limited(
+    (int, float), "Unix time in whole seconds", lambda time: type(time) is int and 0 < time < 10**11
+)
 
 IDENTITY: Json = {
     "id": need(NAME, missing=ID_MISSING, invalid=ID_MISSING),
     "created": need(SECONDS, missing=CREATED_MISSING),
     "model": need(NAME),
     "system_fingerprint": may(str),
-    "service_tier": may({"auto", "default", "flex", "scale", "priority", "fast"}, invalid=SERVICE_TIER),
+    "service_tier": may(
+        {"auto", "default", "flex", "scale", "priority", "fast"}, invalid=SERVICE_TIER
+    ),
     "usage": USAGE,
 }
 _MESSAGE = {
@@ -188,7 +286,9 @@ def _check_indexes(reply: Reply) -> Findings:
     if not all(type(index) is int for index in indexes):
         return
     prompts = reply.asked.get("prompt")
-    wanted = (as_count(reply.asked.get("n")) or 1) * (len(prompts) if isinstance(prompts, list) else 1)
+    wanted = (as_count(reply.asked.get("n")) or 1) * (
+        len(prompts) if isinstance(prompts, list) else 1
+    )
     if reply.asked and len(indexes) > wanted:
         yield CHOICE_INDEX.at("choices[].index", counted(wanted, "choice"), str(len(indexes)))
     elif sorted(indexes) != list(range(len(indexes))):
@@ -203,7 +303,9 @@ def check_countable(reply: Reply) -> Findings:
 
 def _check_output(reply: Reply, choice: Choice) -> Findings:
     if choice.declined:
-        yield DECLINED.at(choice.path, "an answer", "a refusal" if choice.refusal else "content_filter")
+        yield DECLINED.at(
+            choice.path, "an answer", "a refusal" if choice.refusal else "content_filter"
+        )
     elif not (choice.text.strip() or choice.calls or _has_other_output(choice)):
         yield from _check_silence(reply, choice)
 
@@ -218,13 +320,26 @@ def _check_silence(reply: Reply, choice: Choice) -> Findings:
     thought = bool(choice.reasoning or usage and usage.reasoning_tokens)
     generated = usage.output_tokens // len(reply.choices) if usage else choice.empty_deltas - 2
     # A stop string or a tool parser can rightly swallow what a weak model wrote.
-    swallowed = choice.pieces or asked.stop_strings(reply.asked) or reply.asked.get("tools") or not reply.asked
+    swallowed = (
+        choice.pieces
+        or asked.stop_strings(reply.asked)
+        or reply.asked.get("tools")
+        or not reply.asked
+    )
     cut = choice.finish == "length" and not choice.pieces
     if cut and reply.asked.get("tools") and not thought:
-        yield TRUNCATED.at(choice.message_path, "a call or text", "neither, as a parser holds half a call back")
+        yield TRUNCATED.at(
+            choice.message_path, "a call or text", "neither, as a parser holds half a call back"
+        )
     elif cut and (thought or usage or choice.empty_deltas < 6):
-        yield REASONING_BUDGET.at(choice.text_path, "an answer", "only reasoning" if thought else "no text")
+        yield REASONING_BUDGET.at(
+            choice.text_path, "an answer", "only reasoning" if thought else "no text"
+        )
     elif generated >= 4 and not thought and not swallowed:
-        yield TEXT_LOST.at(choice.text_path, "text", f"none, from {counted(generated, 'token' if usage else 'delta')}")
+        yield TEXT_LOST.at(
+            choice.text_path,
+            "text",
+            f"none, from {counted(generated, 'token' if usage else 'delta')}",
+        )
     else:
         yield EMPTY_REPLY.at(choice.text_path, "text", "only reasoning" if thought else "none")

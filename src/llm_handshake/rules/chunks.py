@@ -9,7 +9,15 @@ from ..wire.chat import Choice
 from ..wire.jsontext import as_objects
 from ..wire.reply import Reply
 from ..words import counted
-from .chat import CHOICES_MISSING, CONTENT_TYPE, FINISH_MISSING, FINISH_REASONS, FINISH_UNKNOWN, IDENTITY, ROLE_WRONG
+from .chat import (
+    CHOICES_MISSING,
+    CONTENT_TYPE,
+    FINISH_MISSING,
+    FINISH_REASONS,
+    FINISH_UNKNOWN,
+    IDENTITY,
+    ROLE_WRONG,
+)
 from .framing import LOST_EVENT_SYMPTOMS
 from .limits import LOGPROBS
 from .rule import SSE, Findings, bounded, openapi, rule
@@ -18,133 +26,241 @@ from .tool_stream import FRAGMENT
 
 _SOURCE = openapi("CreateChatCompletionStreamResponse")
 
-# fmt: off
 DONE_MISSING = rule(
-    "done_missing", "warn", "server", "The stream ends without data: [DONE].",
+    "done_missing",
+    "warn",
+    "server",
+    "The stream ends without data: [DONE].",
     why="The main SDKs end with the body, but some clients wait for it forever or count the request as failed.",
     fix="Send data: [DONE] and a blank line after the last chunk.",
-    bad="the last chunk, then the end", good="the last chunk, then data: [DONE]",
+    bad="the last chunk, then the end",
+    good="the last chunk, then data: [DONE]",
     source=openapi("CreateChatCompletionRequest.stream_options"),
 )
 DONE_EARLY = rule(
-    "data_after_done", "fail", "server", "Chunks follow data: [DONE].",
+    "data_after_done",
+    "fail",
+    "server",
+    "Chunks follow data: [DONE].",
     why="Clients stop reading at [DONE], so the text, finish reason or usage after it is lost.",
     fix="Send [DONE] last.",
-    bad="data: [DONE], then the usage chunk", good="the usage chunk, then data: [DONE]", source=_SOURCE,
+    bad="data: [DONE], then the usage chunk",
+    good="the usage chunk, then data: [DONE]",
+    source=_SOURCE,
 )
 DONE_REPEATED = rule(
-    "done_repeated", "warn", "server", "The stream has data: [DONE] more than once.",
+    "done_repeated",
+    "warn",
+    "server",
+    "The stream has data: [DONE] more than once.",
     why="Clients that finish on each one run their completion handlers twice.",
     fix="A gateway that adds its own [DONE] must drop the upstream's.",
-    bad="data: [DONE] twice", good="data: [DONE] once", source=_SOURCE,
+    bad="data: [DONE] twice",
+    good="data: [DONE] once",
+    source=_SOURCE,
 )
 ROLE_MISSING = rule(
-    "role_missing", "fail", "server", "No delta of the stream has the assistant role.",
+    "role_missing",
+    "fail",
+    "server",
+    "No delta of the stream has the assistant role.",
     why="Stream helpers throw when they build the final message, or file it under no role.",
     fix='Send "role": "assistant" in the first delta of each choice.',
-    bad='"delta": {"content": "Hi"}', good='"delta": {"role": "assistant", "content": "Hi"}', source=_SOURCE,
+    bad='"delta": {"content": "Hi"}',
+    good='"delta": {"role": "assistant", "content": "Hi"}',
+    source=_SOURCE,
 )
 ROLE_REPEATED = rule(
-    "role_repeated", "warn", "server", "The role is sent again in later deltas.",
+    "role_repeated",
+    "warn",
+    "server",
+    "The role is sent again in later deltas.",
     why="It is allowed, but clients that append every string member end up with assistantassistant as the role.",
     fix="Send the role in the first delta only.",
-    bad='"role": "assistant" in every delta', good='"role": "assistant" once', source=_SOURCE,
+    bad='"role": "assistant" in every delta',
+    good='"role": "assistant" once',
+    source=_SOURCE,
 )
 ROLE_LATE = rule(
-    "role_late", "fail", "server", "The role comes only after the answer has begun.",
+    "role_late",
+    "fail",
+    "server",
+    "The role comes only after the answer has begun.",
     why="Stream helpers pass on no text until they have seen the role, so the start of the answer is not shown.",
     fix="Send the role in the first delta.",
-    bad='"content": "Hi", then "role": "assistant"', good='"role": "assistant", then "content": "Hi"', source=_SOURCE,
+    bad='"content": "Hi", then "role": "assistant"',
+    good='"role": "assistant", then "content": "Hi"',
+    source=_SOURCE,
 )
 EVENT_NAMED = rule(
-    "event_named", "note", "server", "The stream's events have a name.",
+    "event_named",
+    "note",
+    "server",
+    "The stream's events have a name.",
     why="OpenAI's chat events have none, and EventSource does not hand named events to onmessage.",
     fix="Leave the event: line out.",
-    bad="event: chunk", good="data: {...} alone", source=SSE,
+    bad="event: chunk",
+    good="data: {...} alone",
+    source=SSE,
 )
 ID_MISSING = rule(
-    "chunk_id_missing", "fail", "server", "A chunk has no completion id.",
+    "chunk_id_missing",
+    "fail",
+    "server",
+    "A chunk has no completion id.",
     why="Stream helpers skip such a chunk's own members, so the token counts are lost; typed clients refuse it.",
     fix="Send the completion's id on every chunk.",
-    bad='{"choices": [], "usage": {...}}', good='{"id": "c1", "choices": [], "usage": {...}}', source=_SOURCE,
+    bad='{"choices": [], "usage": {...}}',
+    good='{"id": "c1", "choices": [], "usage": {...}}',
+    source=_SOURCE,
 )
 OBJECT_WRONG = rule(
-    "chunk_object_wrong", "fail", "server", "A chunk's object member is not chat.completion.chunk.",
+    "chunk_object_wrong",
+    "fail",
+    "server",
+    "A chunk's object member is not chat.completion.chunk.",
     why="openai-python's stream helper skips such chunks, and fails an assertion when none is left.",
     fix='Send "object": "chat.completion.chunk" on every chunk.',
-    bad='"object": "chat.completion"', good='"object": "chat.completion.chunk"', source=_SOURCE,
+    bad='"object": "chat.completion"',
+    good='"object": "chat.completion.chunk"',
+    source=_SOURCE,
 )
 INDEX_MISSING = rule(
-    "chunk_index_missing", "fail", "server", "A streamed choice has no index.",
+    "chunk_index_missing",
+    "fail",
+    "server",
+    "A streamed choice has no index.",
     why="Stream helpers file each delta under its choice's index, and throw without one.",
     fix='Send "index": 0, or the choice\'s position when there are several.',
-    bad='{"delta": {"content": "Hi"}}', good='{"index": 0, "delta": {"content": "Hi"}}', source=_SOURCE,
+    bad='{"delta": {"content": "Hi"}}',
+    good='{"index": 0, "delta": {"content": "Hi"}}',
+    source=_SOURCE,
 )
 FINISH_EMPTY = rule(
-    "finish_reason_empty", "fail", "server", "Chunks have an empty string as their finish_reason.",
+    "finish_reason_empty",
+    "fail",
+    "server",
+    "Chunks have an empty string as their finish_reason.",
     why="Helpers take it as the end and parse half an answer; clients that parse it as an enum refuse the chunk.",
     fix="Send null until the choice ends.",
-    bad='"finish_reason": ""', good='"finish_reason": null', source=_SOURCE,
+    bad='"finish_reason": ""',
+    good='"finish_reason": null',
+    source=_SOURCE,
 )
 FINISH_REPEATED = rule(
-    "finish_reason_repeated", "fail", "server", "A choice ends more than once.",
+    "finish_reason_repeated",
+    "fail",
+    "server",
+    "A choice ends more than once.",
     why="Clients that add chunks up get stopstop as the reason, and agents run their end-of-turn step twice.",
     fix="Send a finish_reason on one chunk of each choice.",
-    bad='"tool_calls", then "stop"', good='"tool_calls" once', source=_SOURCE,
+    bad='"tool_calls", then "stop"',
+    good='"tool_calls" once',
+    source=_SOURCE,
 )
 AFTER_FINISH = rule(
-    "output_after_finish", "fail", "server", "A choice goes on after its finish_reason.",
+    "output_after_finish",
+    "fail",
+    "server",
+    "A choice goes on after its finish_reason.",
     why="Clients that stop at the first finish_reason lose the rest of the answer.",
     fix="Keep finish_reason null until the choice's last chunk.",
-    bad='"finish_reason": "stop" on every chunk', good='"finish_reason": null until the last', source=_SOURCE,
-    hides=("finish_reason_repeated", "truncation_unreported", "tool_finish_reason", "limit_unproven"),
+    bad='"finish_reason": "stop" on every chunk',
+    good='"finish_reason": null until the last',
+    source=_SOURCE,
+    hides=(
+        "finish_reason_repeated",
+        "truncation_unreported",
+        "tool_finish_reason",
+        "limit_unproven",
+    ),
 )
 ID_CHANGES = rule(
-    "chunk_id_changes", "fail", "server", "The completion's id changes within one stream.",
+    "chunk_id_changes",
+    "fail",
+    "server",
+    "The completion's id changes within one stream.",
     why="Most SDKs cope, but accumulators that key on the id drop every chunk after the first.",
     fix="Make the id once for each request.",
-    bad='"id": "c1", then "id": "c2"', good='"id": "c1" throughout', source=_SOURCE,
+    bad='"id": "c1", then "id": "c2"',
+    good='"id": "c1" throughout',
+    source=_SOURCE,
 )
 MODEL_CHANGES = rule(
-    "chunk_model_changes", "warn", "server", "The model's name changes within one stream.",
+    "chunk_model_changes",
+    "warn",
+    "server",
+    "The model's name changes within one stream.",
     why="Cost tracking and tracing file the reply under whichever name they happen to keep.",
     fix="Send the same model on every chunk.",
-    bad='"model": "a", then "model": "b"', good='"model": "a" throughout', source=_SOURCE,
+    bad='"model": "a", then "model": "b"',
+    good='"model": "a" throughout',
+    source=_SOURCE,
 )
 DELTA_MISSING = rule(
-    "delta_missing", "fail", "server", "A streamed choice has no delta.",
+    "delta_missing",
+    "fail",
+    "server",
+    "A streamed choice has no delta.",
     why="Clients read choice.delta.content on every chunk and crash.",
     fix='Send "delta": {} when there is nothing to add.',
-    bad='{"index": 0, "finish_reason": "stop"}', good='{"index": 0, "delta": {}, "finish_reason": "stop"}',
-    source=_SOURCE, hides=("text_lost", "empty_reply"),
+    bad='{"index": 0, "finish_reason": "stop"}',
+    good='{"index": 0, "delta": {}, "finish_reason": "stop"}',
+    source=_SOURCE,
+    hides=("text_lost", "empty_reply"),
 )
 MESSAGE_FOR_DELTA = rule(
-    "message_instead_of_delta", "fail", "server", "The stream has message objects in place of deltas.",
+    "message_instead_of_delta",
+    "fail",
+    "server",
+    "The stream has message objects in place of deltas.",
     why="Stream readers look only at delta, and find no text.",
     fix="Send chat.completion.chunk objects whose choices have a delta.",
-    bad='{"index": 0, "message": {"content": "Hi"}}', good='{"index": 0, "delta": {"content": "Hi"}}', source=_SOURCE,
+    bad='{"index": 0, "message": {"content": "Hi"}}',
+    good='{"index": 0, "delta": {"content": "Hi"}}',
+    source=_SOURCE,
     hides=("delta_missing", "chunk_object_wrong", *LOST_EVENT_SYMPTOMS),
 )
 CHOICELESS = rule(
-    "chunk_without_choices", "warn", "server", "A chunk has an empty choices array and no usage.",
+    "chunk_without_choices",
+    "warn",
+    "server",
+    "A chunk has an empty choices array and no usage.",
     why="It is allowed, and Azure starts with one, but code that reads the first choice of every chunk crashes.",
     fix="Leave the chunk out, or have the application skip chunks without choices.",
-    bad='{"choices": [], "prompt_filter_results": [...]}', good='{"choices": [{"index": 0, "delta": {}}]}',
+    bad='{"choices": [], "prompt_filter_results": [...]}',
+    good='{"choices": [{"index": 0, "delta": {}}]}',
     source="https://github.com/openai/openai-python/issues/1266",
 )
 TEXT_REPEATED = rule(
-    "deltas_repeat_text", "fail", "server", "Deltas repeat text that was already sent.",
+    "deltas_repeat_text",
+    "fail",
+    "server",
+    "Deltas repeat text that was already sent.",
     why="Clients append each delta, so the answer comes out with its words repeated.",
     fix="Send only the new text in each delta.",
-    bad='"He", "Hello", "Hello!"', good='"He", "llo", "!"', source=_SOURCE, any_client=True,
-    hides=("json_invalid", "text_altered", "stream_text_differs", "token_limit_ignored", "usage_implausible",
-           "stop_unproven", "limit_unproven"),
+    bad='"He", "Hello", "Hello!"',
+    good='"He", "llo", "!"',
+    source=_SOURCE,
+    any_client=True,
+    hides=(
+        "json_invalid",
+        "text_altered",
+        "stream_text_differs",
+        "token_limit_ignored",
+        "usage_implausible",
+        "stop_unproven",
+        "limit_unproven",
+    ),
 )
-# fmt: on
 
 # The empty string has a rule of its own, below.
 FINISH = may(
-    Limited((str,), "stop, length, tool_calls, content_filter or null", (FINISH_REASONS | {""}).__contains__),
+    Limited(
+        (str,),
+        "stop, length, tool_calls, content_filter or null",
+        (FINISH_REASONS | {""}).__contains__,
+    ),
     invalid=FINISH_UNKNOWN,
 )
 _DELTA = {
@@ -176,17 +292,25 @@ def check(reply: Reply) -> Findings:
     yield from check_stream(reply, CHUNK)
     for choice in reply.choices:
         if not choice.role_events:
-            yield ROLE_MISSING.at(f"{choice.message_path}.role", '"assistant"', "absent from every delta")
+            yield ROLE_MISSING.at(
+                f"{choice.message_path}.role", '"assistant"', "absent from every delta"
+            )
         elif len(choice.role_events) > 1:
             times = counted(len(choice.role_events), "time")
-            yield ROLE_REPEATED.at(f"{choice.message_path}.role", "once", times, choice.role_events[1])
+            yield ROLE_REPEATED.at(
+                f"{choice.message_path}.role", "once", times, choice.role_events[1]
+            )
         elif choice.output_events and choice.output_events[0] < (choice.role_events[0] or 0):
-            yield ROLE_LATE.at(f"{choice.message_path}.role", "in the first delta", "later", choice.role_events[0])
+            yield ROLE_LATE.at(
+                f"{choice.message_path}.role", "in the first delta", "later", choice.role_events[0]
+            )
 
 
 def check_stream(reply: Reply, shape: Shape) -> Findings:
     """The members and the order of a chat or legacy completion stream."""
-    yield from shape.check_each((n, c) for n, c in reply.chunks if not (_is_annotation(c) or _is_late_annotation(c)))
+    yield from shape.check_each(
+        (n, c) for n, c in reply.chunks if not (_is_annotation(c) or _is_late_annotation(c))
+    )
     yield from bounded(_check_chunks(reply.chunks))
     for first, _ in reply.chunks[:1]:
         if (reply.exchange.events or [])[first].name not in ("", "message"):
@@ -208,7 +332,9 @@ def _is_late_annotation(chunk: Json) -> bool:
     """Its asynchronous filter sends such chunks with a choice in them, which has no delta."""
     if chunk.get("id") != "":
         return False
-    return any("content_filter_offsets" in c and "delta" not in c for c in as_objects(chunk.get("choices")))
+    return any(
+        "content_filter_offsets" in c and "delta" not in c for c in as_objects(chunk.get("choices"))
+    )
 
 
 def _check_chunks(chunks: list[tuple[int, Json]]) -> Findings:
@@ -225,7 +351,9 @@ def _check_chunks(chunks: list[tuple[int, Json]]) -> Findings:
         if _is_annotation(chunk):
             yield CHOICELESS.at("choices", "a choice, or usage", "neither", event)
         elif _is_late_annotation(chunk):
-            yield DELTA_MISSING.at("choices[0].delta", "an object", "a content filter's results alone", event)
+            yield DELTA_MISSING.at(
+                "choices[0].delta", "an object", "a content filter's results alone", event
+            )
         for choice in as_objects(chunk.get("choices")):
             if choice.get("finish_reason") == "":
                 yield FINISH_EMPTY.at("choices[0].finish_reason", "null", "an empty string", event)
@@ -240,9 +368,13 @@ def _check_ending(choice: Choice) -> Findings:
         return
     ended = choice.finishes[0][0] or 0
     if choice.output_events and choice.output_events[-1] > ended:
-        yield AFTER_FINISH.at(path, "null until the last output", "a reason, then more output", ended)
+        yield AFTER_FINISH.at(
+            path, "null until the last output", "a reason, then more output", ended
+        )
     if len(choice.finishes) > 1:
-        yield FINISH_REPEATED.at(path, "once", counted(len(choice.finishes), "time"), choice.finishes[1][0])
+        yield FINISH_REPEATED.at(
+            path, "once", counted(len(choice.finishes), "time"), choice.finishes[1][0]
+        )
 
 
 def _check_done(reply: Reply) -> Findings:
@@ -259,7 +391,10 @@ def _check_repeats(choice: Choice) -> Findings:
     # A looping model repeats itself too, but not in these exact patterns over differing tokens.
     if len(pieces) < 4 or len(set(pieces[:100])) < 3:
         return
-    if all(len(later) > len(earlier) and later.startswith(earlier) for earlier, later in pairwise(pieces)):
+    if all(
+        len(later) > len(earlier) and later.startswith(earlier)
+        for earlier, later in pairwise(pieces)
+    ):
         seen = "all the text so far in each delta"
     elif pieces[-1] * 2 == choice.text:
         seen = "the whole text again in the last delta"

@@ -8,20 +8,29 @@ from ..wire.jsontext import as_text
 from ..wire.reply import Reply
 from .rule import rule
 
-# fmt: off
 OUTPUT_DISCARDED = rule(
-    "output_discarded", "warn", "model", "The server sent an error in place of a call or JSON that the model botched.",
+    "output_discarded",
+    "warn",
+    "model",
+    "The server sent an error in place of a call or JSON that the model botched.",
     why="The request was accepted and the model ran, but what it wrote did not parse or was cut off.",
     fix="Run again, with a higher --max-output-tokens or a more capable model.",
-    bad='400 {"error": {"code": "tool_use_failed"}}', good="a tool call",
-    source="https://github.com/tashfeenahmed/freellmapi/pull/291", effect="blocks",
+    bad='400 {"error": {"code": "tool_use_failed"}}',
+    good="a tool call",
+    source="https://github.com/tashfeenahmed/freellmapi/pull/291",
+    effect="blocks",
 )
-# fmt: on
 
-_ECHO = re.compile(r"""['"]input['"]: \{""")  # pydantic repeats the whole request, which names every member
-_OUT_OF_TOKENS = re.compile(r"could not finish.{0,80}limit was reached")  # OpenAI's reasoning models
+_ECHO = re.compile(
+    r"""['"]input['"]: \{"""
+)  # pydantic repeats the whole request, which names every member
+_OUT_OF_TOKENS = re.compile(
+    r"could not finish.{0,80}limit was reached"
+)  # OpenAI's reasoning models
 _BOTCHED = re.compile(r"tool_use_failed|json_validate_failed|output_parse_failed")
-_LIMIT_TOO_LOW = re.compile(r"max_\w*tokens.{0,80}(minimum|at least|greater than|>=|too (small|low))")
+_LIMIT_TOO_LOW = re.compile(
+    r"max_\w*tokens.{0,80}(minimum|at least|greater than|>=|too (small|low))"
+)
 
 
 def complaint(reply: Reply, members: tuple[str, ...] = ("code", "type", "param", "message")) -> str:
@@ -30,7 +39,9 @@ def complaint(reply: Reply, members: tuple[str, ...] = ("code", "type", "param",
 
 
 def _says(pattern: re.Pattern[str], reply: Reply) -> bool:
-    return bool((reply.status in (400, 422) or reply.error_events) and pattern.search(complaint(reply)))
+    return bool(
+        (reply.status in (400, 422) or reply.error_events) and pattern.search(complaint(reply))
+    )
 
 
 def ran_out_of_tokens(reply: Reply) -> bool:

@@ -14,29 +14,42 @@ from .shapes import COUNT, MapOf, Shape, may, need
 
 _SOURCE = openapi("CreateCompletionResponse")
 
-# fmt: off
 TEXT_MISSING = rule(
-    "completion_text_missing", "fail", "server", "A legacy completion's choice has no text string.",
+    "completion_text_missing",
+    "fail",
+    "server",
+    "A legacy completion's choice has no text string.",
     why="Clients read choice.text, on every chunk too, and crash.",
     fix='Send the answer as text, not as a message or delta; "" when there is nothing to add.',
-    bad='{"index": 0, "message": {"content": "Hi"}}', good='{"index": 0, "text": "Hi"}', source=_SOURCE,
+    bad='{"index": 0, "message": {"content": "Hi"}}',
+    good='{"index": 0, "text": "Hi"}',
+    source=_SOURCE,
     hides=("text_lost", "empty_reply", "reasoning_budget", "message_instead_of_delta"),
 )
 LOGPROBS_LAYOUT = rule(
-    "completion_logprobs_layout", "fail", "server", "A legacy completion's logprobs are not parallel arrays.",
+    "completion_logprobs_layout",
+    "fail",
+    "server",
+    "A legacy completion's logprobs are not parallel arrays.",
     why="Evaluation harnesses read tokens and token_logprobs side by side, and throw on chat's layout.",
     fix="Send tokens, token_logprobs, top_logprobs and text_offset, each with one entry for each token.",
-    bad='{"content": [{"token": "Hi", "logprob": -0.1}]}', good='{"tokens": ["Hi"], "token_logprobs": [-0.1], ...}',
+    bad='{"content": [{"token": "Hi", "logprob": -0.1}]}',
+    good='{"tokens": ["Hi"], "token_logprobs": [-0.1], ...}',
     source=_SOURCE,
 )
 ECHO_IGNORED = rule(
-    "echo_ignored", "fail", "server", "echo is accepted, and the prompt or its log probabilities are left out.",
+    "echo_ignored",
+    "fail",
+    "server",
+    "echo is accepted, and the prompt or its log probabilities are left out.",
     why="Evaluation harnesses score the wrong tokens, and report results at chance level.",
     fix="Return the prompt with an entry for each of its tokens, or refuse echo with a 400.",
-    bad="logprobs for the new tokens only", good="logprobs for the prompt's tokens too",
-    source=openapi("CreateCompletionRequest.echo"), any_client=True, hides=("text_lost", "logprobs_ignored"),
+    bad="logprobs for the new tokens only",
+    good="logprobs for the prompt's tokens too",
+    source=openapi("CreateCompletionRequest.echo"),
+    any_client=True,
+    hides=("text_lost", "logprobs_ignored"),
 )
-# fmt: on
 
 _ARRAYS = ("tokens", "token_logprobs", "top_logprobs", "text_offset")
 # The first token of an echoed prompt has null for its probability.
@@ -57,10 +70,14 @@ def _shape(finish: Shape) -> Shape:
         "logprobs": may(_LOGPROBS, LOGPROBS_LAYOUT),
     }
     choices = need([need(choice, CHOICES_MISSING)], CHOICES_MISSING)
-    return need({**IDENTITY, "object": need({"text_completion"}), "choices": choices}, CHOICES_MISSING)
+    return need(
+        {**IDENTITY, "object": need({"text_completion"}), "choices": choices}, CHOICES_MISSING
+    )
 
 
-_WHOLE = _shape(need({"stop", "length", "content_filter"}, missing=FINISH_MISSING, invalid=FINISH_UNKNOWN))
+_WHOLE = _shape(
+    need({"stop", "length", "content_filter"}, missing=FINISH_MISSING, invalid=FINISH_UNKNOWN)
+)
 _CHUNK = _shape(chunks.FINISH)
 
 
@@ -91,7 +108,9 @@ def _check_echo(reply: Reply) -> Findings:
         if isinstance(text, str) and prompt not in text:
             yield ECHO_IGNORED.at("choices[0].text", "the prompt, then any new text", "no prompt")
         elif isinstance(scores, list) and len(scores) < len(prompt.split()) - 1:
-            yield ECHO_IGNORED.at("choices[0].logprobs", "an entry for each of the prompt's tokens", str(len(scores)))
+            yield ECHO_IGNORED.at(
+                "choices[0].logprobs", "an entry for each of the prompt's tokens", str(len(scores))
+            )
         elif reply.limit == 0 and as_text(text).partition(prompt)[2].strip():
             yield limits.LIMIT_IGNORED.at("max_tokens", "no new text", "text after the prompt")
 
@@ -101,10 +120,18 @@ def _check_logprobs(reply: Reply) -> Findings:
         path, given = f"choices[{position}].logprobs", choice.get("logprobs")
         if not choice.get("text") or not isinstance(given, (dict, type(None))):
             continue
-        lengths = {name: len(given[name]) for name in _ARRAYS if given and isinstance(given.get(name), list)}
+        lengths = {
+            name: len(given[name])
+            for name in _ARRAYS
+            if given and isinstance(given.get(name), list)
+        }
         if given and not {"tokens", "token_logprobs"} <= lengths.keys():
             yield LOGPROBS_LAYOUT.at(path, "tokens and token_logprobs", "other members")
         elif len(set(lengths.values()) - {0}) > 1:
             yield LOGPROBS_LAYOUT.at(path, "arrays of one length", "different lengths")
-        elif type(reply.asked.get("logprobs")) is int and reply.asked["logprobs"] and not lengths.get("token_logprobs"):
+        elif (
+            type(reply.asked.get("logprobs")) is int
+            and reply.asked["logprobs"]
+            and not lengths.get("token_logprobs")
+        ):
             yield limits.LOGPROBS_IGNORED.at(path, "an entry for each token", "none")

@@ -14,41 +14,68 @@ _HELD = 0.1  # seconds between bursts that scheduling noise does not explain
 _WAITED = 0.25  # seconds beyond a short reply that show generation taking time
 _MANY = 16  # deltas
 
-# fmt: off
 BUFFERED = rule(
-    "stream_buffered", "warn", "server", "The stream is held back and delivered in bursts.",
+    "stream_buffered",
+    "warn",
+    "server",
+    "The stream is held back and delivered in bursts.",
     why="Users stare at nothing, then get the answer at once. The usual cause is a reverse proxy.",
     fix="In nginx set proxy_buffering off, or have the server send X-Accel-Buffering: no.",
-    bad="48 tokens in 3 bursts", good="48 tokens, each as it is made", source=SSE,
+    bad="48 tokens in 3 bursts",
+    good="48 tokens, each as it is made",
+    source=SSE,
 )
 BUFFERED_BY_GZIP = rule(
-    "stream_buffered_by_gzip", "warn", "server", "Compression holds the stream back for clients that accept gzip.",
+    "stream_buffered_by_gzip",
+    "warn",
+    "server",
+    "Compression holds the stream back for clients that accept gzip.",
     why="SDKs send Accept-Encoding: gzip and curl does not, so it streams in a terminal and not in the application.",
     fix="Do not compress text/event-stream: in nginx, take it out of gzip_types.",
-    bad="Content-Encoding: gzip, and one burst", good="no Content-Encoding on a stream", source=SSE,
+    bad="Content-Encoding: gzip, and one burst",
+    good="no Content-Encoding on a stream",
+    source=SSE,
 )
 TOOLS_STOP_STREAMING = rule(
-    "tools_disable_streaming", "warn", "server", "Offering tools makes a text answer arrive in one piece.",
+    "tools_disable_streaming",
+    "warn",
+    "server",
+    "Offering tools makes a text answer arrive in one piece.",
     why="Agents always offer tools, so their users never see text as it is made.",
     fix="Stream text until it could be the start of a tool call.",
-    bad="one delta with the whole answer", good="a delta for each token",
+    bad="one delta with the whole answer",
+    good="a delta for each token",
     source="https://github.com/ollama/ollama/issues/9092",
 )
 DOWN = rule(
-    "down_after_hang_up", "fail", "server", "The server stops answering after a client leaves in mid-stream.",
+    "down_after_hang_up",
+    "fail",
+    "server",
+    "The server stops answering after a client leaves in mid-stream.",
     why="One user who presses stop takes the service down for the others.",
     fix="Cancel generation and free the slot when a write to the client fails.",
-    bad="a timeout or 5xx for the next request", good="200 OK", source=HTTP1, any_client=True,
-    hides=("timeout", "connection_failed", "connection_closed", "server_unavailable", "server_error", "reply_cut"),
+    bad="a timeout or 5xx for the next request",
+    good="200 OK",
+    source=HTTP1,
+    any_client=True,
+    hides=(
+        "timeout",
+        "connection_failed",
+        "connection_closed",
+        "server_unavailable",
+        "server_error",
+        "reply_cut",
+    ),
 )
-# fmt: on
 
 
 def check(reply: Reply) -> Findings:
     if not reply.streamed or len(reply.delta_times) < 2:
         return
     if "content-length" in reply.headers:
-        yield _buffered(reply).at("Content-Length", "a body of unknown length", "a length, known only at the end")
+        yield _buffered(reply).at(
+            "Content-Length", "a body of unknown length", "a length, known only at the end"
+        )
     elif len(reply.delta_times) >= _MANY:
         times, bursts = reply.delta_times, _bursts(reply.delta_times)
         held = sum(later - earlier >= _HELD for earlier, later in pairwise(times))
@@ -60,7 +87,11 @@ def check(reply: Reply) -> Findings:
 def check_buffering(stream: Reply, *short: Reply) -> Findings:
     """One burst is buffering only if it took clearly longer than a short reply; else the model is just fast."""
     times = stream.delta_times
-    durations = [reply.exchange.duration for reply in short if reply.answered and reply.exchange.duration is not None]
+    durations = [
+        reply.exchange.duration
+        for reply in short
+        if reply.answered and reply.exchange.duration is not None
+    ]
     if not stream.answered:
         return
     if shown_alone := list(check(stream)):
@@ -68,9 +99,7 @@ def check_buffering(stream: Reply, *short: Reply) -> Findings:
     elif durations and len(times) >= _MANY and _bursts(times) <= 2 and times[-1] - times[0] < _HELD:
         quick = min(durations)
         if times[0] - quick >= max(_WAITED, quick / 2):
-            seen = (
-                f"{len(times)} deltas at once after {times[0] * 1000:.0f} ms; a short reply took {quick * 1000:.0f} ms"
-            )
+            seen = f"{len(times)} deltas at once after {times[0] * 1000:.0f} ms; a short reply took {quick * 1000:.0f} ms"
             yield _buffered(stream).at("timing", "deltas as they are made", seen)
 
 
@@ -78,7 +107,9 @@ def check_streams_with_tools(offered: Reply, plain: Reply) -> Findings:
     for choice, usual in zip(offered.choices, plain.choices, strict=False):
         words = count_words(choice.text)
         if len(choice.pieces) == 1 and words >= 8 and len(usual.pieces) >= 4:
-            yield TOOLS_STOP_STREAMING.at(choice.text_path, "many deltas", f"{counted(words, 'word')} in one")
+            yield TOOLS_STOP_STREAMING.at(
+                choice.text_path, "many deltas", f"{counted(words, 'word')} in one"
+            )
 
 
 def check_survival(left: Reply, following: Reply) -> Findings:

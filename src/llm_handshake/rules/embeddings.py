@@ -24,105 +24,184 @@ _COMPARED = ("embedding_differs", "embedding_misplaced", "embeddings_identical")
 
 Vector = Sequence[float]
 
-# fmt: off
 UNREADABLE = rule(
-    "embeddings_unreadable", "fail", "server", "The reply is not an object with a data array of embeddings.",
+    "embeddings_unreadable",
+    "fail",
+    "server",
+    "The reply is not an object with a data array of embeddings.",
     why="Every client reads data[n].embedding.",
     fix="Wrap each vector in an object, and those in data.",
-    bad='{"embeddings": [[0.1, 0.2]]}', good='{"data": [{"index": 0, "embedding": [0.1, 0.2]}]}', source=_SOURCE,
-    effect="blocks", hides=("embedding_count_wrong",),
+    bad='{"embeddings": [[0.1, 0.2]]}',
+    good='{"data": [{"index": 0, "embedding": [0.1, 0.2]}]}',
+    source=_SOURCE,
+    effect="blocks",
+    hides=("embedding_count_wrong",),
 )
 COUNT_WRONG = rule(
-    "embedding_count_wrong", "fail", "server", "The number of vectors is not the number of inputs.",
+    "embedding_count_wrong",
+    "fail",
+    "server",
+    "The number of vectors is not the number of inputs.",
     why="Indexing aborts, or texts are stored with their neighbours' vectors.",
     fix="Return one vector for each input, repeats included.",
-    bad="4 inputs, 1 vector", good="4 inputs, 4 vectors", source=_SOURCE, any_client=True,
+    bad="4 inputs, 1 vector",
+    good="4 inputs, 4 vectors",
+    source=_SOURCE,
+    any_client=True,
     hides=("embedding_index_wrong", *_COMPARED),
 )
 INDEX_MISSING = rule(
-    "embedding_index_missing", "warn", "server", "An embedding has no index.",
+    "embedding_index_missing",
+    "warn",
+    "server",
+    "An embedding has no index.",
     why="Most SDKs go by position, but code that sorts or files the vectors by index throws.",
     fix="Send index on every item, the first one too: serialisers that omit zeros drop it.",
-    bad='{"embedding": [...]}', good='{"index": 0, "embedding": [...]}', source=openapi("Embedding.index"),
+    bad='{"embedding": [...]}',
+    good='{"index": 0, "embedding": [...]}',
+    source=openapi("Embedding.index"),
 )
 INDEX_WRONG = rule(
-    "embedding_index_wrong", "fail", "server", "The indexes are not 0, 1, 2 and so on, each once.",
+    "embedding_index_wrong",
+    "fail",
+    "server",
+    "The indexes are not 0, 1, 2 and so on, each once.",
     why="Most SDKs go by position, but code that files vectors by index overwrites some and leaves others empty.",
     fix="Set index to the input's position in the whole request, also when it is split into batches.",
-    bad='"index": 0 on every item', good='"index": 0, 1, 2', source=openapi("Embedding.index"),
+    bad='"index": 0 on every item',
+    good='"index": 0, 1, 2',
+    source=openapi("Embedding.index"),
 )
 OUT_OF_ORDER = rule(
-    "embeddings_out_of_order", "warn", "server", "The embeddings have the right indexes, in another order.",
+    "embeddings_out_of_order",
+    "warn",
+    "server",
+    "The embeddings have the right indexes, in another order.",
     why="Most applications ignore index and go by position, so they pair texts with the wrong vectors.",
     fix="Sort data by index.",
-    bad='"index": 1, then 0', good='"index": 0, then 1', source=_SOURCE,
+    bad='"index": 1, then 0',
+    good='"index": 0, then 1',
+    source=_SOURCE,
 )
 INVALID = rule(
-    "embedding_invalid", "fail", "server", "An embedding is not a flat array of finite numbers.",
+    "embedding_invalid",
+    "fail",
+    "server",
+    "An embedding is not a flat array of finite numbers.",
     why="Vector stores refuse it, or every distance to it is NaN.",
     fix="Send one pooled vector for each input; as base64, little-endian 32-bit floats.",
-    bad='"embedding": [null, null]', good='"embedding": [0.1, 0.2]', source=openapi("Embedding.embedding"),
+    bad='"embedding": [null, null]',
+    good='"embedding": [0.1, 0.2]',
+    source=openapi("Embedding.embedding"),
     any_client=True,
 )
 EMPTY = rule(
-    "embedding_empty", "fail", "server", "An embedding is empty, or all zeros.",
+    "embedding_empty",
+    "fail",
+    "server",
+    "An embedding is empty, or all zeros.",
     why="It has no direction, so searches with it return nothing or anything.",
     fix="Send the model's vector, or an error status if there is none.",
-    bad='"embedding": []', good='"embedding": [0.1, 0.2]', source=openapi("Embedding.embedding"), any_client=True,
+    bad='"embedding": []',
+    good='"embedding": [0.1, 0.2]',
+    source=openapi("Embedding.embedding"),
+    any_client=True,
 )
 LENGTHS = rule(
-    "embedding_lengths_differ", "fail", "server", "Vectors from one model have different lengths.",
+    "embedding_lengths_differ",
+    "fail",
+    "server",
+    "Vectors from one model have different lengths.",
     why="A vector store has one dimension, and refuses the others.",
     fix="Send the same length for every input; as base64, four bytes a number.",
-    bad="384 numbers, then 768", good="384 each time", source=_SOURCE, any_client=True,
+    bad="384 numbers, then 768",
+    good="384 each time",
+    source=_SOURCE,
+    any_client=True,
 )
 BASE64_IGNORED = rule(
-    "base64_ignored", "fail", "server", "encoding_format base64 is accepted, and arrays of numbers come back.",
+    "base64_ignored",
+    "fail",
+    "server",
+    "encoding_format base64 is accepted, and arrays of numbers come back.",
     why="OpenAI's SDKs ask for base64 by default, and some versions decode the array into a short vector of zeros.",
     fix='Encode the vector as asked. Until then, pass encoding_format "float" to the SDK.',
-    bad='"embedding": [0.1, 0.2]', good='"embedding": "zczMPc3MTD4="', source=openapi(f"{_REQUEST}.encoding_format"),
+    bad='"embedding": [0.1, 0.2]',
+    good='"embedding": "zczMPc3MTD4="',
+    source=openapi(f"{_REQUEST}.encoding_format"),
 )
 BASE64_UNASKED = rule(
-    "base64_unrequested", "fail", "server", "An embedding is a string although base64 was not asked for.",
+    "base64_unrequested",
+    "fail",
+    "server",
+    "An embedding is a string although base64 was not asked for.",
     why="Clients pass the string on as the vector.",
     fix="Default to float. A gateway that asks its upstream for base64 must decode it.",
-    bad='"embedding": "zczMPc3MTD4="', good='"embedding": [0.1, 0.2]', source=openapi(f"{_REQUEST}.encoding_format"),
+    bad='"embedding": "zczMPc3MTD4="',
+    good='"embedding": [0.1, 0.2]',
+    source=openapi(f"{_REQUEST}.encoding_format"),
 )
 DIMENSIONS_IGNORED = rule(
-    "dimensions_ignored", "fail", "server", "dimensions is accepted and ignored.",
+    "dimensions_ignored",
+    "fail",
+    "server",
+    "dimensions is accepted and ignored.",
     why="The vectors do not fit the column that was made for them.",
     fix="Shorten and renormalise the vector, or refuse dimensions with a 400.",
-    bad='"dimensions": 32 gives 384 numbers', good="32 numbers", source=openapi(f"{_REQUEST}.dimensions"),
+    bad='"dimensions": 32 gives 384 numbers',
+    good="32 numbers",
+    source=openapi(f"{_REQUEST}.dimensions"),
     any_client=True,
 )
 DIFFERS = rule(
-    "embedding_differs", "fail", "server", "The same text gets a different vector when asked for in another way.",
+    "embedding_differs",
+    "fail",
+    "server",
+    "The same text gets a different vector when asked for in another way.",
     why="Documents embedded in batches no longer match queries embedded alone.",
     fix="Leave padding out of the pooling, and encode base64 as little-endian 32-bit floats.",
-    bad="a cosine of 0.6 between the two", good="a cosine of 0.9999", source=_SOURCE, any_client=True,
+    bad="a cosine of 0.6 between the two",
+    good="a cosine of 0.9999",
+    source=_SOURCE,
+    any_client=True,
 )
 MISPLACED = rule(
-    "embedding_misplaced", "fail", "server", "A text's vector comes back under another input's index.",
+    "embedding_misplaced",
+    "fail",
+    "server",
+    "A text's vector comes back under another input's index.",
     why="Texts are stored with each other's vectors, and nothing reports it.",
     fix="Restore the input order after sorting or splitting a batch.",
-    bad="input 1's vector at index 2", good="input 1's vector at index 1", source=openapi("Embedding.index"),
-    any_client=True, hides=("embedding_differs",),
+    bad="input 1's vector at index 2",
+    good="input 1's vector at index 1",
+    source=openapi("Embedding.index"),
+    any_client=True,
+    hides=("embedding_differs",),
 )
 IDENTICAL = rule(
-    "embeddings_identical", "fail", "server", "Different inputs get the very same vector.",
+    "embeddings_identical",
+    "fail",
+    "server",
+    "Different inputs get the very same vector.",
     why="Every search result is as near as every other.",
     fix="Embed each input by itself; look for a cache key or a buffer that is shared.",
-    bad="one vector, four times", good="a vector for each text", source=_SOURCE, any_client=True,
+    bad="one vector, four times",
+    good="a vector for each text",
+    source=_SOURCE,
+    any_client=True,
     hides=("embedding_differs", "embedding_misplaced"),
 )
 NOT_UNIT = rule(
-    "embedding_not_normalised", "note", "server", "A vector does not have length 1.",
+    "embedding_not_normalised",
+    "note",
+    "server",
+    "A vector does not have length 1.",
     why="OpenAI's do, so code written for them may use the dot product as the cosine.",
     fix="Normalise the vector, after shortening it too; or search by cosine.",
-    bad="a length of 5.7", good="a length of 1",
+    bad="a length of 5.7",
+    good="a length of 1",
     source="https://community.openai.com/t/open-ai-embedding-with-3072-dimensions/651085",
 )
-# fmt: on
 
 _ITEM = {
     "object": need({"embedding"}),
@@ -150,12 +229,16 @@ def check(reply: Reply) -> Findings:
     yield from _check_indexes([item.get("index") for item in items])
     vectors = [_decode(item.get("embedding")) for item in items]
     for position, (item, vector) in enumerate(zip(items, vectors, strict=True)):
-        yield from _check_vector(reply.asked, item.get("embedding"), vector, f"data[{position}].embedding")
+        yield from _check_vector(
+            reply.asked, item.get("embedding"), vector, f"data[{position}].embedding"
+        )
     yield from _check_together(inputs, [vector for vector in vectors if vector and any(vector)])
     if reply.body.get("usage") is None:
         yield usage.MISSING.at("usage", "token counts", "none")
     else:
-        yield from usage.check_sums({**as_object(reply.body["usage"]), "completion_tokens": 0}, "prompt", "completion")
+        yield from usage.check_sums(
+            {**as_object(reply.body["usage"]), "completion_tokens": 0}, "prompt", "completion"
+        )
 
 
 def _inputs(reply: Reply) -> list[Any]:
@@ -170,13 +253,17 @@ def _decode(embedding: Any) -> Vector | None:
     if isinstance(embedding, str):
         try:
             packed = base64.b64decode(embedding, validate=True)
-            numbers = array("f", struct.unpack(f"<{len(packed) // 4}f", packed))  # a list is eight times the size
+            numbers = array(
+                "f", struct.unpack(f"<{len(packed) // 4}f", packed)
+            )  # a list is eight times the size
         except (ValueError, struct.error):
             return None
         return numbers if all(map(math.isfinite, numbers)) else None
     if not isinstance(embedding, list) or not {int, float}.issuperset(map(type, embedding)):
         return None
-    return embedding if all(abs(number) < 1e39 for number in embedding) else None  # the range of a 32-bit float
+    return (
+        embedding if all(abs(number) < 1e39 for number in embedding) else None
+    )  # the range of a 32-bit float
 
 
 def _check_indexes(indexes: list[Any]) -> Findings:
@@ -198,7 +285,9 @@ def _check_vector(request: Json, sent: Any, vector: Vector | None, path: str) ->
         return
     packed, size = request.get("encoding_format") == "base64", as_count(request.get("dimensions"))
     if request and packed != isinstance(sent, str):
-        yield (BASE64_IGNORED if packed else BASE64_UNASKED).at(path, "base64" if packed else "numbers", kind_of(sent))
+        yield (BASE64_IGNORED if packed else BASE64_UNASKED).at(
+            path, "base64" if packed else "numbers", kind_of(sent)
+        )
     if size and len(vector) != size:
         yield DIMENSIONS_IGNORED.at(path, counted(size, "number"), str(len(vector)))
     if abs((length := math.hypot(*vector)) - 1) > 0.02:
@@ -210,9 +299,13 @@ def _check_together(inputs: list[Any], vectors: list[Vector]) -> Findings:
     # An uncased model gives one vector for texts that differ only in case or spacing.
     distinct = {"".join(str(given).lower().split()) for given in inputs}
     if len(lengths) > 1:
-        yield LENGTHS.at("data[].embedding", "one length", f"from {lengths[0]} to {lengths[-1]} numbers")
+        yield LENGTHS.at(
+            "data[].embedding", "one length", f"from {lengths[0]} to {lengths[-1]} numbers"
+        )
     elif len(vectors) > 1 and len(distinct) > 1 and all(vector == vectors[0] for vector in vectors):
-        yield IDENTICAL.at("data[].embedding", "different vectors", f"the same {len(vectors)} times")
+        yield IDENTICAL.at(
+            "data[].embedding", "different vectors", f"the same {len(vectors)} times"
+        )
 
 
 def _vectors(reply: Reply) -> list[Vector]:
@@ -220,7 +313,9 @@ def _vectors(reply: Reply) -> list[Vector]:
     items = as_objects(reply.body.get("data"))
     if {as_count(item.get("index")) for item in items} == set(range(len(items))):
         items.sort(key=lambda item: item["index"])
-    vectors = [vector for item in items if (vector := _decode(item.get("embedding"))) and any(vector)]
+    vectors = [
+        vector for item in items if (vector := _decode(item.get("embedding"))) and any(vector)
+    ]
     return vectors if len(vectors) == len(items) == len(_inputs(reply)) else []
 
 
@@ -235,7 +330,12 @@ def _check_batch(batch: Reply, vectors: list[Vector], alone: Reply) -> Findings:
     if 1 < distinct < (wanted := len(set(map(str, inputs)))):
         yield IDENTICAL.at("data[].embedding", counted(wanted, "different vector"), str(distinct))
     has_the_text = alone.asked.get("input") in inputs
-    if has_the_text and batch.usage and alone.usage and batch.usage.input_tokens <= alone.usage.input_tokens:
+    if (
+        has_the_text
+        and batch.usage
+        and alone.usage
+        and batch.usage.input_tokens <= alone.usage.input_tokens
+    ):
         expected = f"more than the {alone.usage.input_tokens} of one of its texts"
         yield usage.IMPLAUSIBLE.at("usage.prompt_tokens", expected, str(batch.usage.input_tokens))
 
@@ -253,8 +353,12 @@ def check_same_as_alone(other: Reply, alone: Reply) -> Findings:
         return
     cosines = [_cosine(vector, reference[0]) for vector in vectors]
     is_same = [given == alone.asked["input"] for given in _inputs(other)]
-    elsewhere = any(cosine >= _SAME and not same for cosine, same in zip(cosines, is_same, strict=True))
+    elsewhere = any(
+        cosine >= _SAME and not same for cosine, same in zip(cosines, is_same, strict=True)
+    )
     for position, (cosine, same) in enumerate(zip(cosines, is_same, strict=True)):
         if same and cosine < _SAME:
             expected = f"a cosine of {_SAME} or more with the text's vector alone"
-            yield (MISPLACED if elsewhere else DIFFERS).at(f"data[{position}].embedding", expected, f"{cosine:.2f}")
+            yield (MISPLACED if elsewhere else DIFFERS).at(
+                f"data[{position}].embedding", expected, f"{cosine:.2f}"
+            )

@@ -17,59 +17,99 @@ WRONG_KEY = "sk-invalid-llm-handshake"
 
 Mistake = Literal["malformed JSON", "an invalid request", "an unknown model", "a wrong key"]
 
-# fmt: off
 UNKNOWN_MODEL_ANSWERED = rule(
-    "unknown_model_answered", "fail", "server", "A model that does not exist gets an answer.",
+    "unknown_model_answered",
+    "fail",
+    "server",
+    "A model that does not exist gets an answer.",
     why="The model parameter is ignored, so a typo or a routing mistake silently gets another model.",
     fix="Answer 404 for a model that is not served. On a one-model server that does this by design, --ignore it.",
-    bad='"model": "no-such-model" gets 200', good='404 {"error": {"code": "model_not_found"}}',
-    source=openapi("CreateChatCompletionRequest.model"), any_client=True,
+    bad='"model": "no-such-model" gets 200',
+    good='404 {"error": {"code": "model_not_found"}}',
+    source=openapi("CreateChatCompletionRequest.model"),
+    any_client=True,
 )
 INVALID_ACCEPTED = rule(
-    "invalid_request_accepted", "warn", "server", "An invalid request gets an answer.",
+    "invalid_request_accepted",
+    "warn",
+    "server",
+    "An invalid request gets an answer.",
     why="A bug in the caller produces a paid, meaningless reply in place of an error.",
     fix="Validate the request, and refuse it with a 400.",
-    bad='"messages": [] gets 200', good="400 with a message that names messages",
+    bad='"messages": [] gets 200',
+    good="400 with a message that names messages",
     source=openapi("CreateChatCompletionRequest.messages"),
 )
 WRONG_KEY_ACCEPTED = rule(
-    "wrong_key_accepted", "warn", "server", "A wrong key is accepted.",
+    "wrong_key_accepted",
+    "warn",
+    "server",
+    "A wrong key is accepted.",
     why="Anyone who can reach the server can use it.",
     fix="Turn authentication on. If the server is open by design, run with --no-auth.",
-    bad="a made-up key gets 200", good="401 Unauthorized", source=HTTP,
+    bad="a made-up key gets 200",
+    good="401 Unauthorized",
+    source=HTTP,
 )
 WRONG_KEY_STATUS = rule(
-    "wrong_key_status", "warn", "server", "A wrong key is refused with a status other than 401 or 403.",
+    "wrong_key_status",
+    "warn",
+    "server",
+    "A wrong key is refused with a status other than 401 or 403.",
     why="SDKs raise the wrong kind of error, so applications do not ask for a new key.",
     fix="Answer 401 when the key is wrong.",
-    bad="400 Bad Request", good="401 Unauthorized", source=HTTP,
+    bad="400 Bad Request",
+    good="401 Unauthorized",
+    source=HTTP,
 )
 KEY_ECHOED = rule(
-    "key_echoed", "warn", "server", "A refused key is repeated whole in the error.",
+    "key_echoed",
+    "warn",
+    "server",
+    "A refused key is repeated whole in the error.",
     why="A real key that was sent to the wrong place ends up in logs and bug reports.",
     fix="Show a few of its characters at most.",
-    bad='"Incorrect API key: sk-abcdef123456"', good='"Incorrect API key: sk-ab***56"', source=HTTP,
+    bad='"Incorrect API key: sk-abcdef123456"',
+    good='"Incorrect API key: sk-ab***56"',
+    source=HTTP,
 )
 MISTAKE_AS_5XX = rule(
-    "client_mistake_as_5xx", "warn", "server", "The caller's mistake is reported as a server error.",
+    "client_mistake_as_5xx",
+    "warn",
+    "server",
+    "The caller's mistake is reported as a server error.",
     why="SDKs retry a 5xx and monitoring counts it as an outage, though it can never succeed.",
     fix="Answer a request that is wrong with a 4xx.",
-    bad="malformed JSON gets 500", good="400 Bad Request", source=HTTP,
+    bad="malformed JSON gets 500",
+    good="400 Bad Request",
+    source=HTTP,
 )
 RATE_LIMIT_HEADER = rule(
-    "rate_limit_header", "warn", "server", "A rate-limit header cannot be read, or contradicts another.",
+    "rate_limit_header",
+    "warn",
+    "server",
+    "A rate-limit header cannot be read, or contradicts another.",
     why="Clients that pace themselves by these headers throw, or wait for the wrong time.",
     fix="Send counts as numbers, remaining no more than the limit, and Retry-After as seconds or an HTTP date.",
-    bad="x-ratelimit-remaining-requests: undefined", good="x-ratelimit-remaining-requests: 59", source=HTTP,
+    bad="x-ratelimit-remaining-requests: undefined",
+    good="x-ratelimit-remaining-requests: 59",
+    source=HTTP,
 )
 
 _NUMBER = r"-?\d{1,18}(\.\d{1,18})?"  # some gateways send -1 for no limit
 _HEADER_FORMS = (
     (r"x-ratelimit-(limit|remaining)-(requests|tokens)", _NUMBER, "a number"),
-    (r"x-ratelimit-reset-(requests|tokens)", rf"({_NUMBER}(ms|[dhms])?){{1,4}}|\d{{4}}-\d\d-\d\dT.*", "a duration"),
-    (r"retry-after", r"\d+(\.\d+)?|\w{3}, \d\d \w{3} \d{4} [\d:]{8} GMT", "seconds or an HTTP date"),
+    (
+        r"x-ratelimit-reset-(requests|tokens)",
+        rf"({_NUMBER}(ms|[dhms])?){{1,4}}|\d{{4}}-\d\d-\d\dT.*",
+        "a duration",
+    ),
+    (
+        r"retry-after",
+        r"\d+(\.\d+)?|\w{3}, \d\d \w{3} \d{4} [\d:]{8} GMT",
+        "seconds or an HTTP date",
+    ),
 )
-# fmt: on
 
 
 def mistake_in(reply: Reply) -> Mistake | None:
@@ -112,12 +152,22 @@ def check_mistake(reply: Reply) -> Findings:
 
 
 def check_rate_limit_headers(reply: Reply) -> Findings:
-    headers = {name: value for name, value in reply.headers.items() if name.startswith(("x-ratelimit", "retry-"))}
+    headers = {
+        name: value
+        for name, value in reply.headers.items()
+        if name.startswith(("x-ratelimit", "retry-"))
+    }
     for name, value in headers.items():
         for names, form, expected in _HEADER_FORMS:
             if re.fullmatch(names, name) and not re.fullmatch(form, value[:100]):
                 yield RATE_LIMIT_HEADER.at(name, expected, "other text")
     for unit in ("requests", "tokens"):
-        limit, left = (headers.get(f"x-ratelimit-{part}-{unit}", "") for part in ("limit", "remaining"))
-        if re.fullmatch(_NUMBER, limit) and re.fullmatch(_NUMBER, left) and 0 <= float(limit) < float(left):
+        limit, left = (
+            headers.get(f"x-ratelimit-{part}-{unit}", "") for part in ("limit", "remaining")
+        )
+        if (
+            re.fullmatch(_NUMBER, limit)
+            and re.fullmatch(_NUMBER, left)
+            and 0 <= float(limit) < float(left)
+        ):
             yield RATE_LIMIT_HEADER.at(f"x-ratelimit-remaining-{unit}", f"at most {limit}", left)

@@ -16,53 +16,94 @@ LONG_PROMPT_WORDS = 400
 
 def _dropped(code: str, what: str, fix: str, blocks: bool = False, source: str = _SOURCE) -> Rule:
     return rule(
-        code, "fail", "server", f"{what} accepted, and never shown to the model.",
+        code,
+        "fail",
+        "server",
+        f"{what} accepted, and never shown to the model.",
         why="The answer looks normal and is to a different question. The prompt's token count does not change with it.",
-        fix=fix, bad="45 prompt tokens with it, and 45 without", good="120 with it, and 45 without",
-        source=source, any_client=True, effect="blocks" if blocks else "none",
-    )  # fmt: skip
+        fix=fix,
+        bad="45 prompt tokens with it, and 45 without",
+        good="120 with it, and 45 without",
+        source=source,
+        any_client=True,
+        effect="blocks" if blocks else "none",
+    )
 
 
-# fmt: off
 SYSTEM_DROPPED = _dropped(
-    "system_message_dropped", "A system or developer message is",
-    "Use a chat template that renders the role, or merge the text into the first user message.", blocks=True)
+    "system_message_dropped",
+    "A system or developer message is",
+    "Use a chat template that renders the role, or merge the text into the first user message.",
+    blocks=True,
+)
 SYSTEM_MESSAGES_DROPPED = _dropped(
-    "system_messages_dropped", "One of several system messages is", "Join all the system messages, in order.")
-HISTORY_DROPPED = _dropped("history_dropped", "Earlier messages are", "Render every message, not only the last.")
-PARTS_DROPPED = _dropped("content_parts_dropped", "Parts of a message's content are", "Join all the text parts.")
+    "system_messages_dropped",
+    "One of several system messages is",
+    "Join all the system messages, in order.",
+)
+HISTORY_DROPPED = _dropped(
+    "history_dropped", "Earlier messages are", "Render every message, not only the last."
+)
+PARTS_DROPPED = _dropped(
+    "content_parts_dropped", "Parts of a message's content are", "Join all the text parts."
+)
 TOOLS_DROPPED = _dropped(
-    "tools_dropped", "Tools are", "Use a chat template that renders tools, or refuse them with a 400.", blocks=True)
+    "tools_dropped",
+    "Tools are",
+    "Use a chat template that renders tools, or refuse them with a 400.",
+    blocks=True,
+)
 TOOL_RESULT_DROPPED = _dropped(
-    "tool_result_dropped", "A tool's result is", "Use a chat template that renders the tool role.")
+    "tool_result_dropped", "A tool's result is", "Use a chat template that renders the tool role."
+)
 PREVIOUS_IGNORED = _dropped(
-    "previous_response_ignored", "The conversation behind previous_response_id is",
-    "Put the stored turns before the input, or refuse the parameter with a 400.", source=openapi("CreateResponse"))
+    "previous_response_ignored",
+    "The conversation behind previous_response_id is",
+    "Put the stored turns before the input, or refuse the parameter with a 400.",
+    source=openapi("CreateResponse"),
+)
 INSTRUCTIONS_DROPPED = _dropped(
-    "instructions_dropped", "The instructions member is",
-    "Pass instructions to the model as a system message.", source=openapi("CreateResponse"))
+    "instructions_dropped",
+    "The instructions member is",
+    "Pass instructions to the model as a system message.",
+    source=openapi("CreateResponse"),
+)
 UNPROVEN = rule(
-    "input_unproven", "note", "server", "The request is accepted; without token counts, its effect cannot be shown.",
+    "input_unproven",
+    "note",
+    "server",
+    "The request is accepted; without token counts, its effect cannot be shown.",
     why="Only a change in the prompt's token count proves that a message or tool reached the model.",
     fix="Have the server report usage.",
-    bad='"usage": null', good='"usage": {"prompt_tokens": 120, ...}', source=_SOURCE,
+    bad='"usage": null',
+    good='"usage": {"prompt_tokens": 120, ...}',
+    source=_SOURCE,
 )
 PROMPT_TRUNCATED = rule(
-    "prompt_truncated", "fail", "server", "A long prompt is silently cut, and answered.",
+    "prompt_truncated",
+    "fail",
+    "server",
+    "A long prompt is silently cut, and answered.",
     why="The model never sees part of its instructions or documents, and nothing tells the caller.",
     fix="Refuse a prompt that does not fit with a 400, and raise the server's context size.",
-    bad="9,000 words get 200 and 4,096 prompt tokens", good="400 context_length_exceeded",
-    source="https://github.com/ollama/ollama/issues/4967", any_client=True,
+    bad="9,000 words get 200 and 4,096 prompt tokens",
+    good="400 context_length_exceeded",
+    source="https://github.com/ollama/ollama/issues/4967",
+    any_client=True,
 )
 OVERFLOW_EMPTY = rule(
-    "overflow_answered_empty", "fail", "server", "A long prompt gets an empty answer for which nothing was generated.",
+    "overflow_answered_empty",
+    "fail",
+    "server",
+    "A long prompt gets an empty answer for which nothing was generated.",
     why="Agents stop with no explanation when their history outgrows the context.",
     fix="Refuse a prompt that does not fit with a 400.",
-    bad='200 with "content": ""', good="400 context_length_exceeded",
-    source="https://github.com/lmstudio-ai/lmstudio-bug-tracker/issues/2339", any_client=True,
+    bad='200 with "content": ""',
+    good="400 context_length_exceeded",
+    source="https://github.com/lmstudio-ai/lmstudio-bug-tracker/issues/2339",
+    any_client=True,
     hides=("empty_reply", "reasoning_budget", "usage_implausible", "usage_missing"),
 )
-# fmt: on
 
 
 def check(reply: Reply) -> Findings:
@@ -70,11 +111,19 @@ def check(reply: Reply) -> Findings:
     if words < LONG_PROMPT_WORDS:
         return
     usage = reply.usage
-    silent = reply.choices and not any(choice.pieces or choice.calls or choice.reasoning for choice in reply.choices)
+    silent = reply.choices and not any(
+        choice.pieces or choice.calls or choice.reasoning for choice in reply.choices
+    )
     if silent and not (usage and usage.output_tokens):
-        yield OVERFLOW_EMPTY.at(reply.choices[0].text_path, "an answer or a 400", "no output at all")
-    elif usage and usage.input_tokens + usage.cached_tokens < 0.9 * words:  # a word is at least a token
-        yield PROMPT_TRUNCATED.at("usage.prompt_tokens", f"about {words} or more", str(usage.input_tokens))
+        yield OVERFLOW_EMPTY.at(
+            reply.choices[0].text_path, "an answer or a 400", "no output at all"
+        )
+    elif (
+        usage and usage.input_tokens + usage.cached_tokens < 0.9 * words
+    ):  # a word is at least a token
+        yield PROMPT_TRUNCATED.at(
+            "usage.prompt_tokens", f"about {words} or more", str(usage.input_tokens)
+        )
 
 
 def check_long_prompt(reply: Reply) -> Findings:
@@ -83,7 +132,13 @@ def check_long_prompt(reply: Reply) -> Findings:
 
 
 def check_delivered(
-    dropped: Rule, more: Reply, less: Reply, short: Reply, long: Reply, request: int = 0, besides: int = 0
+    dropped: Rule,
+    more: Reply,
+    less: Reply,
+    short: Reply,
+    long: Reply,
+    request: int = 0,
+    besides: int = 0,
 ) -> Findings:
     """`more` is `less` with dozens of words added, and at most `besides` tokens of other things.
 
@@ -95,7 +150,11 @@ def check_delivered(
     path = f"usage.{inward}_tokens"
     if not (more.usage and less.usage and short.usage and long.usage):
         # Counts that grew need no control.
-        if not (more.usage and less.usage and more.usage.input_tokens > less.usage.input_tokens + _NOISE + besides):
+        if not (
+            more.usage
+            and less.usage
+            and more.usage.input_tokens > less.usage.input_tokens + _NOISE + besides
+        ):
             yield UNPROVEN.at("usage", "token counts", "none", request=request)
     elif short.usage.input_tokens == long.usage.input_tokens:
         seen = f"{short.usage.input_tokens} for a short prompt and a long one"
@@ -116,7 +175,9 @@ def check_added(dropped: Rule, text: str, more: Reply, less: Reply, short: Reply
     placeholder = more.usage.input_tokens == short.usage.input_tokens
     # The margin is for a server that forces a call by adding to the prompt of `less`.
     if 0 <= added < words / 2 and not placeholder:
-        yield dropped.at("usage.input_tokens", f"at least {words} more than without it", f"{added} more")
+        yield dropped.at(
+            "usage.input_tokens", f"at least {words} more than without it", f"{added} more"
+        )
 
 
 def check_tools_delivered(offered: Reply, called: Reply, short: Reply, long: Reply) -> Findings:

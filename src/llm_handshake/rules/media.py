@@ -18,55 +18,92 @@ from .routes import HT, route_of
 from .rule import Findings, keyword, openapi, rule
 from .shapes import COUNT, NAME, Limited, MapOf, Shape, may, need
 
-# fmt: off
 RESULT_MISSING = rule(
-    "media_result_missing", "fail", "server", "The reply lacks what the route exists to return.",
+    "media_result_missing",
+    "fail",
+    "server",
+    "The reply lacks what the route exists to return.",
     why="Callers read the member at the path shown, and find nothing that they can use.",
     fix="Send the expected value at that path.",
-    bad='{"data": []} for an image', good='{"data": [{"b64_json": "iVBOR..."}]}', source=openapi("the reply's schema"),
+    bad='{"data": []} for an image',
+    good='{"data": [{"b64_json": "iVBOR..."}]}',
+    source=openapi("the reply's schema"),
 )
 NOT_AUDIO = rule(
-    "speech_not_audio", "fail", "server", "Speech does not come back as audio in the format asked for.",
+    "speech_not_audio",
+    "fail",
+    "server",
+    "Speech does not come back as audio in the format asked for.",
     why="Callers save or play the body as it is.",
     fix="Send the bytes of a WAV file for response_format wav, as audio/wav.",
-    bad='{"audio": "UklGR..."}', good="RIFF....WAVE", source=openapi("createSpeech"), any_client=True,
+    bad='{"audio": "UklGR..."}',
+    good="RIFF....WAVE",
+    source=openapi("createSpeech"),
+    any_client=True,
 )
 IMAGE_DROPPED = rule(
-    "image_dropped", "fail", "server", "An image is accepted, and never shown to the model.",
+    "image_dropped",
+    "fail",
+    "server",
+    "An image is accepted, and never shown to the model.",
     why="The answer is to a different question. The prompt's token count does not change with the image.",
     fix="Pass image parts to the model, or refuse them with a 400.",
-    bad="20 prompt tokens with it, and 20 without", good="105 with it, and 20 without",
-    source=openapi("ChatCompletionRequestMessageContentPartImage"), any_client=True,
+    bad="20 prompt tokens with it, and 20 without",
+    good="105 with it, and 20 without",
+    source=openapi("ChatCompletionRequestMessageContentPartImage"),
+    any_client=True,
 )
 SPAN_WRONG = rule(
-    "span_wrong", "fail", "server", "An answer's start and end do not mark its text in the context.",
+    "span_wrong",
+    "fail",
+    "server",
+    "An answer's start and end do not mark its text in the context.",
     why="Callers highlight or cut out the wrong words.",
     fix="Count code points, not bytes or UTF-16 units.",
-    bad="context[start:end] is not answer", good="context[start:end] is answer", source=HT, any_client=True,
+    bad="context[start:end] is not answer",
+    good="context[start:end] is answer",
+    source=HT,
+    any_client=True,
 )
 ORDER_WRONG = rule(
-    "media_order_wrong", "fail", "server", "Answers or classes are not best first, or entities not in document order.",
+    "media_order_wrong",
+    "fail",
+    "server",
+    "Answers or classes are not best first, or entities not in document order.",
     why="Callers take the first as the best, and walk the text once.",
     fix="Sort answers and classifications by descending score, and entities by start.",
-    bad="0.1, 0.9", good="0.9, 0.1", source=HT, any_client=True,
+    bad="0.1, 0.9",
+    good="0.9, 0.1",
+    source=HT,
+    any_client=True,
 )
 NOT_CANCELLED = rule(
-    "upload_not_cancelled", "warn", "server", "An upload cannot be cancelled.",
+    "upload_not_cancelled",
+    "warn",
+    "server",
+    "An upload cannot be cancelled.",
     why="Abandoned uploads stay until they expire; this probe's is empty.",
     fix="Serve POST /uploads/{id}/cancel.",
-    bad="404 for the cancellation", good='"status": "cancelled"', source=openapi("cancelUpload"),
+    bad="404 for the cancellation",
+    good='"status": "cancelled"',
+    source=openapi("cancelUpload"),
 )
-# fmt: on
 
 
 def _vital(kind: object) -> Shape:
     return need(kind, RESULT_MISSING)
 
 
-_BASE64 = Limited((str,), "base64", lambda text: bool(re.fullmatch(r"[A-Za-z0-9+/\r\n]+={0,2}\s*", text)))
+_BASE64 = Limited(
+    (str,), "base64", lambda text: bool(re.fullmatch(r"[A-Za-z0-9+/\r\n]+={0,2}\s*", text))
+)
 _SCORE = Limited((int, float), "a number from 0 to 1", lambda score: 0 <= score <= 1 + 1e-6)
 _SPAN = {"score": need(_SCORE), "start": need(COUNT), "end": need(COUNT)}
-_TRANSCRIPT = {"text": _vital(str), "language": may(str), "usage": may(dict)}  # silence may have no words
+_TRANSCRIPT = {
+    "text": _vital(str),
+    "language": may(str),
+    "usage": may(dict),
+}  # silence may have no words
 _IMAGE = {"b64_json": may(_BASE64, RESULT_MISSING), "url": may(str), "revised_prompt": may(str)}
 _IMAGES = {"created": need(chat.SECONDS), "data": _vital([_vital(_IMAGE)]), "usage": may(dict)}
 _JOB = {"id": _vital(NAME), "status": _vital(NAME)}
@@ -94,12 +131,18 @@ _TABLES: dict[str, Json] = {
     "/audio/voices": {"voices": _vital(list)},
     "/images/generations": _IMAGES,
     "/images/edits": _IMAGES,
-    "/moderations": {"id": need(NAME), "model": need(NAME), "results": _vital([_vital(_MODERATED)])},
+    "/moderations": {
+        "id": need(NAME),
+        "model": need(NAME),
+        "results": _vital([_vital(_MODERATED)]),
+    },
     "/responses/compact": {
         "id": need(NAME),
         "object": need({"response.compaction"}),
         "created_at": need(chat.SECONDS),
-        "output": _vital([_vital({"type": need(str), "id": may(str), "encrypted_content": may(str)})]),
+        "output": _vital(
+            [_vital({"type": need(str), "id": may(str), "encrypted_content": may(str)})]
+        ),
         "usage": may(USAGE),
     },
     "/realtime": {"type": _vital({"session.created"}), "event_id": may(str), "session": may(dict)},
@@ -108,13 +151,19 @@ _TABLES: dict[str, Json] = {
     "/3d/generations": {**_JOB, "status": need({"queued", "processing"}, missing=RESULT_MISSING)},
     "/segmentations": {"masks": _vital([_vital({"mask": _vital(NAME)})])},
     "/audio/segmentations": {"sources": _vital([_vital({"audio": _vital(_BASE64)})])},
-    "/images/decompositions": {"data": _vital({"layers": _vital([_vital({"b64_json": _vital(_BASE64)})])})},
+    "/images/decompositions": {
+        "data": _vital({"layers": _vital([_vital({"b64_json": _vital(_BASE64)})])})
+    },
     "/qa": {"answers": _vital([{"answer": _vital(str), **_SPAN}])},
     "/ner": {"entities": _vital([{"entity_group": _vital(NAME), "word": _vital(str), **_SPAN}])},
-    "/classifications": {"classifications": _vital([{"label": _vital(NAME), "score": need(_SCORE)}])},
+    "/classifications": {
+        "classifications": _vital([{"label": _vital(NAME), "score": need(_SCORE)}])
+    },
 }
 _SHAPES = {route: _vital(table) for route, table in _TABLES.items()}
-_SPOKEN = _vital({"data": _vital(_BASE64), "id": need(NAME), "expires_at": need(COUNT), "transcript": may(str)})
+_SPOKEN = _vital(
+    {"data": _vital(_BASE64), "id": need(NAME), "expires_at": need(COUNT), "transcript": may(str)}
+)
 
 
 def check(reply: Reply) -> Findings:
@@ -145,7 +194,11 @@ def _check_images(reply: Reply) -> Findings:
 
 def _check_speech(reply: Reply) -> Findings:
     body, label = reply.exchange.body, reply.media_type
-    labelled = reply.exchange.headers is None or label.startswith("audio/") or label == "application/octet-stream"
+    labelled = (
+        reply.exchange.headers is None
+        or label.startswith("audio/")
+        or label == "application/octet-stream"
+    )
     if carries_error(reply):
         yield from error_with_200(reply)
     elif not labelled:
@@ -163,18 +216,32 @@ def _check_chat(reply: Reply) -> Findings:
 
 
 def _check_order(reply: Reply, name: str, member: str, descending: bool) -> Findings:
-    values = [item[member] for item in as_objects(reply.body.get(name)) if type(item.get(member)) in (int, float)]
-    if any(later > earlier if descending else later < earlier for earlier, later in pairwise(values)):
-        yield ORDER_WRONG.at(f"{name}[].{member}", "descending order" if descending else "ascending order", "another")
+    values = [
+        item[member]
+        for item in as_objects(reply.body.get(name))
+        if type(item.get(member)) in (int, float)
+    ]
+    if any(
+        later > earlier if descending else later < earlier for earlier, later in pairwise(values)
+    ):
+        yield ORDER_WRONG.at(
+            f"{name}[].{member}", "descending order" if descending else "ascending order", "another"
+        )
 
 
 def _check_answers(reply: Reply) -> Findings:
     yield from _check_order(reply, "answers", "score", True)
     context = as_text(as_object(reply.asked.get("input")).get("context"))
     for position, found in enumerate(as_objects(reply.body.get("answers"))):
-        start, end, answer = as_count(found.get("start")), as_count(found.get("end")), as_text(found.get("answer"))
+        start, end, answer = (
+            as_count(found.get("start")),
+            as_count(found.get("end")),
+            as_text(found.get("answer")),
+        )
         if context and answer and None not in (start, end) and context[start:end] != answer:
-            yield SPAN_WRONG.at(f"answers[{position}].start", "the answer's place", f"{start} to {end}, other text")
+            yield SPAN_WRONG.at(
+                f"answers[{position}].start", "the answer's place", f"{start} to {end}, other text"
+            )
 
 
 def _check_classes(reply: Reply) -> Findings:
@@ -199,11 +266,15 @@ _FURTHER: dict[str, Callable[[Reply], Findings]] = {
 
 def check_image_seen(colour: str, with_image: Reply, without: Reply) -> Findings:
     """Naming the image's colour is better evidence than counts, which some gateways estimate from the text."""
-    named = any(re.search(rf"\b{colour}\b", choice.text, re.IGNORECASE) for choice in with_image.choices)
+    named = any(
+        re.search(rf"\b{colour}\b", choice.text, re.IGNORECASE) for choice in with_image.choices
+    )
     if named or not (with_image.answered and without.answered):
         return
     # `without` has one word in the image's place, so equal counts mean that they follow neither.
-    pictured, worded = (reply.usage.input_tokens if reply.usage else 0 for reply in (with_image, without))
+    pictured, worded = (
+        reply.usage.input_tokens if reply.usage else 0 for reply in (with_image, without)
+    )
     if not (pictured and worded) or pictured == worded:
         yield UNPROVEN.at("usage", "token counts that follow the prompt", "none")
     elif pictured < worded:

@@ -11,71 +11,129 @@ from .shapes import COUNT, NAME, need
 
 _LIST = '{"object": "list", "data": [{"id": "m", ...}]}'
 
-# fmt: off
 UNREADABLE = rule(
-    "models_unreadable", "fail", "server", "The model list is not an object with a data array.",
+    "models_unreadable",
+    "fail",
+    "server",
+    "The model list is not an object with a data array.",
     why="Model pickers come up empty or crash, and many applications use this route as their connection test.",
     fix="Wrap the entries in an object, under data.",
-    bad='[{"id": "m"}]', good=_LIST, source=openapi("ListModelsResponse"), effect="blocks",
+    bad='[{"id": "m"}]',
+    good=_LIST,
+    source=openapi("ListModelsResponse"),
+    effect="blocks",
 )
 UNAVAILABLE = rule(
-    "models_unavailable", "fail", "server", "The API answers, but has no model list.",
+    "models_unavailable",
+    "fail",
+    "server",
+    "The API answers, but has no model list.",
     why="Many applications use this route as their connection test, and will not go on without it.",
     fix="Serve GET /models below the same base URL.",
-    bad="404 for GET /models", good=_LIST, source=openapi("listModels"), effect="blocks",
+    bad="404 for GET /models",
+    good=_LIST,
+    source=openapi("listModels"),
+    effect="blocks",
 )
 EMPTY = rule(
-    "models_empty", "warn", "server", "The model list is empty.",
+    "models_empty",
+    "warn",
+    "server",
+    "The model list is empty.",
     why="Model pickers have nothing to offer.",
     fix="Load a model, or list the ones that this key may use.",
-    bad='"data": []', good=_LIST, source=openapi("ListModelsResponse"), hides=("model_not_listed",),
+    bad='"data": []',
+    good=_LIST,
+    source=openapi("ListModelsResponse"),
+    hides=("model_not_listed",),
 )
 ID_MISSING = rule(
-    "model_id_missing", "fail", "server", "A model entry has no usable id.",
+    "model_id_missing",
+    "fail",
+    "server",
+    "A model entry has no usable id.",
     why="The id is what a client sends as model; without it the entry cannot be used.",
     fix="Give every entry a non-empty string id.",
-    bad='{"name": "m"}', good='{"id": "m"}', source=openapi("Model.id"), hides=("model_not_listed", "model_mismatch"),
+    bad='{"name": "m"}',
+    good='{"id": "m"}',
+    source=openapi("Model.id"),
+    hides=("model_not_listed", "model_mismatch"),
 )
 ID_REPEATED = rule(
-    "model_id_repeated", "warn", "server", "The model list has the same id more than once.",
+    "model_id_repeated",
+    "warn",
+    "server",
+    "The model list has the same id more than once.",
     why="Pickers show duplicates, and code that keys on the id loses or mixes entries.",
     fix="List each id once.",
-    bad='[{"id": "m"}, {"id": "m"}]', good='[{"id": "m"}]', source=openapi("Model.id"),
+    bad='[{"id": "m"}, {"id": "m"}]',
+    good='[{"id": "m"}]',
+    source=openapi("Model.id"),
 )
 FIELD_MISSING = rule(
-    "model_field_missing", "warn", "server", "A model entry lacks object, created or owned_by.",
+    "model_field_missing",
+    "warn",
+    "server",
+    "A model entry lacks object, created or owned_by.",
     why="Typed clients require all three, and refuse the whole list.",
     fix='Send "object": "model", an integer created and a string owned_by in every entry.',
-    bad='{"id": "m"}', good='{"id": "m", "object": "model", "created": 0, "owned_by": "me"}', source=openapi("Model"),
+    bad='{"id": "m"}',
+    good='{"id": "m", "object": "model", "created": 0, "owned_by": "me"}',
+    source=openapi("Model"),
 )
 NOT_LISTED = rule(
-    "model_not_listed", "warn", "setup", "The chosen model is not in the server's list.",
+    "model_not_listed",
+    "warn",
+    "setup",
+    "The chosen model is not in the server's list.",
     why="It may be a typo, or an alias that works but that model pickers cannot offer.",
     fix="Compare the model's name with the ids at /models.",
-    bad="--model llama3 when the list has llama-3", good="--model llama-3", source=openapi("Model.id"),
+    bad="--model llama3 when the list has llama-3",
+    good="--model llama-3",
+    source=openapi("Model.id"),
 )
 LOOKUP_MISSING = rule(
-    "model_lookup_missing", "fail", "server", "The model cannot be fetched by its id.",
+    "model_lookup_missing",
+    "fail",
+    "server",
+    "The model cannot be fetched by its id.",
     why="Applications that validate a model with models.retrieve conclude that it does not exist.",
     fix="Serve GET /models/{id}, ids with slashes included.",
-    bad="404 for GET /models/m", good='{"id": "m", "object": "model", ...}', source=openapi("retrieveModel"),
-    hides=("route_not_found", "request_rejected", "model_rejected", "error_not_json", "error_not_nested",
-           "error_message_missing"),
+    bad="404 for GET /models/m",
+    good='{"id": "m", "object": "model", ...}',
+    source=openapi("retrieveModel"),
+    hides=(
+        "route_not_found",
+        "request_rejected",
+        "model_rejected",
+        "error_not_json",
+        "error_not_nested",
+        "error_message_missing",
+    ),
 )
 MISMATCH = rule(
-    "model_mismatch", "warn", "server", "Fetching a model by id gives another entry than the list has.",
+    "model_mismatch",
+    "warn",
+    "server",
+    "Fetching a model by id gives another entry than the list has.",
     why="Applications get one model's details under another's name.",
     fix="Answer with the list's entry for that id.",
-    bad='GET /models/a gives {"id": "b"}', good='GET /models/a gives {"id": "a"}', source=openapi("retrieveModel"),
+    bad='GET /models/a gives {"id": "b"}',
+    good='GET /models/a gives {"id": "a"}',
+    source=openapi("retrieveModel"),
 )
 SDK_BLOCKED = rule(
-    "sdk_blocked", "fail", "server", "A request with an SDK's User-Agent is blocked, and others are not.",
+    "sdk_blocked",
+    "fail",
+    "server",
+    "A request with an SDK's User-Agent is blocked, and others are not.",
     why="curl works while the application gets a 403, usually from a CDN's bot filter.",
     fix="Exempt the API's paths from the bot filter, or set another User-Agent in the client.",
-    bad="User-Agent: OpenAI/Python gets 403", good="200 OK",
-    source="https://github.com/forpublicai/platform.publicai.co/issues/8", hides=("cdn_blocked", "access_denied"),
+    bad="User-Agent: OpenAI/Python gets 403",
+    good="200 OK",
+    source="https://github.com/forpublicai/platform.publicai.co/issues/8",
+    hides=("cdn_blocked", "access_denied"),
 )
-# fmt: on
 
 _ENTRY = {
     "id": need(NAME, ID_MISSING),
@@ -130,7 +188,9 @@ def _entries(listing: Reply) -> list[Json]:
 
 
 def _entry_for(model: str, listing: Reply) -> Json | None:
-    return next((entry for entry in _entries(listing) if _same_model(model, as_text(entry.get("id")))), None)
+    return next(
+        (entry for entry in _entries(listing) if _same_model(model, as_text(entry.get("id")))), None
+    )
 
 
 def _same_model(chosen: str, listed: str) -> bool:

@@ -10,54 +10,87 @@ from .rule import Findings, openapi, rule
 from .shapes import COUNT, NAME, ByType, Limited, may, need
 
 _SOURCE = openapi("Response")
-_NO_OUTPUT = ("text_lost", "empty_reply", "reasoning_budget", "tool_choice_ignored", "reply_truncated")
+_NO_OUTPUT = (
+    "text_lost",
+    "empty_reply",
+    "reasoning_budget",
+    "tool_choice_ignored",
+    "reply_truncated",
+)
 
-# fmt: off
 OUTPUT_MISSING = rule(
-    "response_output_missing", "fail", "server", "A response has no readable output array.",
+    "response_output_missing",
+    "fail",
+    "server",
+    "A response has no readable output array.",
     why="Clients iterate over output, and stream helpers append to the one in response.created.",
     fix='Send output as an array of typed items in every response object; "output": [] while it is in progress.',
-    bad='{"id": "resp_1", "status": "in_progress"}', good='{"id": "resp_1", "output": [], ...}', source=_SOURCE,
+    bad='{"id": "resp_1", "status": "in_progress"}',
+    good='{"id": "resp_1", "output": [], ...}',
+    source=_SOURCE,
     hides=(*_NO_OUTPUT, "response_output_differs"),
 )
 SETTINGS_MISSING = rule(
-    "response_settings_missing", "warn", "server", "A response does not repeat the request's tool settings.",
+    "response_settings_missing",
+    "warn",
+    "server",
+    "A response does not repeat the request's tool settings.",
     why="Typed clients require tools, tool_choice and parallel_tool_calls, and refuse the whole response.",
     fix="Send all three, with their defaults if the request had none.",
-    bad='"tools": null', good='"tools": [], "tool_choice": "auto", "parallel_tool_calls": true', source=_SOURCE,
+    bad='"tools": null',
+    good='"tools": [], "tool_choice": "auto", "parallel_tool_calls": true',
+    source=_SOURCE,
 )
 NULLS_OMITTED = rule(
-    "response_nulls_omitted", "note", "server", "A response leaves out members that OpenAI sends even when null.",
+    "response_nulls_omitted",
+    "note",
+    "server",
+    "A response leaves out members that OpenAI sends even when null.",
     why="Nearly every client reads an absent member as null; only schema validators object.",
     fix="Send the members shown, as null if they have no value.",
-    bad='{"id": "resp_1"}', good='{"id": "resp_1", "error": null, "incomplete_details": null}', source=_SOURCE,
+    bad='{"id": "resp_1"}',
+    good='{"id": "resp_1", "error": null, "incomplete_details": null}',
+    source=_SOURCE,
 )
 ITEM_STATUS = rule(
-    "response_item_status_missing", "fail", "server", "An output message has no status.",
+    "response_item_status_missing",
+    "fail",
+    "server",
+    "An output message has no status.",
     why="Typed clients require it, and refuse the whole response or hand over its items untyped.",
     fix="Send in_progress, completed or incomplete on every message item.",
-    bad='{"type": "message", "status": null}', good='{"type": "message", "status": "completed"}',
+    bad='{"type": "message", "status": null}',
+    good='{"type": "message", "status": "completed"}',
     source=openapi("OutputMessage.status"),
 )
 ANNOTATIONS = rule(
-    "response_annotations_missing", "fail", "server", "An output_text part has no annotations array.",
+    "response_annotations_missing",
+    "fail",
+    "server",
+    "An output_text part has no annotations array.",
     why="Typed clients require it, and refuse the whole response or hand over its items untyped.",
     fix='Send "annotations": [] when there are none.',
-    bad='{"type": "output_text", "text": "Hi"}', good='{"type": "output_text", "text": "Hi", "annotations": []}',
+    bad='{"type": "output_text", "text": "Hi"}',
+    good='{"type": "output_text", "text": "Hi", "annotations": []}',
     source=openapi("OutputTextContent.annotations"),
 )
 USAGE_DETAILS = rule(
-    "response_usage_details_missing", "warn", "server", "A response's usage lacks its token details.",
+    "response_usage_details_missing",
+    "warn",
+    "server",
+    "A response's usage lacks its token details.",
     why="Typed clients and gateways require both details objects, and lose the usage or the whole response.",
     fix="Send input_tokens_details.cached_tokens and output_tokens_details.reasoning_tokens, as 0 if need be.",
-    bad='"output_tokens_details": null', good='"output_tokens_details": {"reasoning_tokens": 0}',
+    bad='"output_tokens_details": null',
+    good='"output_tokens_details": {"reasoning_tokens": 0}',
     source=openapi("ResponseUsage"),
 )
-# fmt: on
 
 _TIME = Limited((int, float), "Unix time in seconds", lambda seconds: 0 <= seconds < 10**11)
 _ITEM_STATES = {"in_progress", "completed", "incomplete"}
-LOGPROBS = may([{"token": need(str), "logprob": LOGPROB, "bytes": may([int]), "top_logprobs": may([dict])}])
+LOGPROBS = may(
+    [{"token": need(str), "logprob": LOGPROB, "bytes": may([int]), "top_logprobs": may([dict])}]
+)
 PART = ByType(
     {
         "output_text": {
@@ -99,17 +132,27 @@ ITEM = ByType(
 USAGE = {
     **dict.fromkeys(("input_tokens", "output_tokens", "total_tokens"), need(COUNT)),
     "input_tokens_details": need(
-        {"cached_tokens": need(COUNT, missing=USAGE_DETAILS), "cache_write_tokens": may(COUNT)}, missing=USAGE_DETAILS
+        {"cached_tokens": need(COUNT, missing=USAGE_DETAILS), "cache_write_tokens": may(COUNT)},
+        missing=USAGE_DETAILS,
     ),
-    "output_tokens_details": need({"reasoning_tokens": need(COUNT, missing=USAGE_DETAILS)}, missing=USAGE_DETAILS),
+    "output_tokens_details": need(
+        {"reasoning_tokens": need(COUNT, missing=USAGE_DETAILS)}, missing=USAGE_DETAILS
+    ),
 }
 _TEXTS = ("previous_response_id", "output_text", "user", "safety_identifier", "prompt_cache_key")
 _OBJECTS = ("metadata", "prompt", "conversation", "moderation", "prompt_cache_options")
-_FUNCTION = {"name": need(NAME), "description": may(str), "parameters": may(dict), "strict": may(bool)}
+_FUNCTION = {
+    "name": need(NAME),
+    "description": may(str),
+    "parameters": may(dict),
+    "strict": may(bool),
+}
 _FORMAT = {"type": need(str), "name": may(str), "schema": may(dict), "strict": may(bool)}
 _CHOSEN_TOOL = need(ByType({"function": {"name": may(str)}}))
 _TOOL_CHOICE = Limited(
-    (str, dict), "a word, or an object with a type", lambda it: bool(as_text(it)) or not _CHOSEN_TOOL.problems(it)
+    (str, dict),
+    "a word, or an object with a type",
+    lambda it: bool(as_text(it)) or not _CHOSEN_TOOL.problems(it),
 )
 _INSTRUCTIONS = Limited(
     (str, list), "a string or an array of items", lambda it: type(it) is str or as_objects(it) == it
@@ -133,7 +176,8 @@ _RESPONSE = need(
         "reasoning": may({"effort": may(str), "summary": may(str)}),
         "truncation": may({"auto", "disabled"}),
         "service_tier": may(
-            {"auto", "default", "flex", "scale", "priority", "fast", "ultrafast"}, invalid=SERVICE_TIER
+            {"auto", "default", "flex", "scale", "priority", "fast", "ultrafast"},
+            invalid=SERVICE_TIER,
         ),
         **dict.fromkeys((*_TEXTS, "prompt_cache_retention"), may(str)),
         **dict.fromkeys(_OBJECTS, may(dict)),
@@ -153,6 +197,8 @@ def check_members(response: object, prefix: str = "", event: int | None = None) 
     if isinstance(response, dict):
         # Servers that lack one of these lack most, so each group is one finding.
         if lacking := [name for name in _SETTINGS if response.get(name) is None]:
-            yield SETTINGS_MISSING.at(prefix + lacking[0], ", ".join(lacking), "absent or null", event)
+            yield SETTINGS_MISSING.at(
+                prefix + lacking[0], ", ".join(lacking), "absent or null", event
+            )
         if lacking := [name for name in _NULLABLE if name not in response]:
             yield NULLS_OMITTED.at(prefix + lacking[0], ", ".join(lacking), "absent", event)

@@ -27,54 +27,88 @@ from .tool_choice import check_choice
 _PLACES = ("output", "output_text", "usage", "status", "error", "incomplete_details", "store")
 
 
-# fmt: off
 ITEM_ID_REPEATED = rule(
-    "response_item_id_repeated", "fail", "server", "Two output items have the same id.",
+    "response_item_id_repeated",
+    "fail",
+    "server",
+    "Two output items have the same id.",
     why="Clients that key on the id merge the items, and servers refuse them as input on the next turn.",
     fix="Give each item an id of its own.",
-    bad='"fc_1" and "fc_1"', good='"fc_1" and "fc_2"', source=openapi("OutputItem"),
+    bad='"fc_1" and "fc_1"',
+    good='"fc_1" and "fc_2"',
+    source=openapi("OutputItem"),
 )
 INCOMPLETE_REASON = rule(
-    "response_incomplete_reason", "fail", "server", "incomplete_details does not give a reason that fits the status.",
+    "response_incomplete_reason",
+    "fail",
+    "server",
+    "incomplete_details does not give a reason that fits the status.",
     why="Agents continue only after max_output_tokens, and typed clients cannot read the response.",
     fix="Send max_output_tokens or content_filter when the status is incomplete, and null otherwise.",
-    bad='{"reason": "length"}', good='{"reason": "max_output_tokens"}', source=openapi("Response.incomplete_details"),
+    bad='{"reason": "length"}',
+    good='{"reason": "max_output_tokens"}',
+    source=openapi("Response.incomplete_details"),
 )
 UNFINISHED = rule(
-    "response_unfinished", "fail", "server", "The final response says that it is still in progress.",
+    "response_unfinished",
+    "fail",
+    "server",
+    "The final response says that it is still in progress.",
     why="Clients wait or poll for a response that has already ended.",
     fix="End with the status completed, incomplete or failed.",
-    bad='"status": "in_progress"', good='"status": "completed"', source=openapi("Response.status"),
+    bad='"status": "in_progress"',
+    good='"status": "completed"',
+    source=openapi("Response.status"),
     hides=("limit_unproven", "response_ending_mismatch"),
 )
 FAILED = rule(
-    "response_failed", "fail", "rejected", "The response ends as failed.",
+    "response_failed",
+    "fail",
+    "rejected",
+    "The response ends as failed.",
     why="This is the right way to report a late failure, but a small, valid request did not complete.",
     fix="Read the server's message with --evidence, or in its log.",
-    bad='"status": "failed"', good='"status": "completed"', source=openapi("ResponseError"), effect="blocks",
+    bad='"status": "failed"',
+    good='"status": "completed"',
+    source=openapi("ResponseError"),
+    effect="blocks",
     hides=("input_unproven",),
 )
 ERROR_MISPLACED = rule(
-    "response_error_misplaced", "fail", "server", "A failed response does not say why in its error member.",
+    "response_error_misplaced",
+    "fail",
+    "server",
+    "A failed response does not say why in its error member.",
     why="Clients read response.error, and can show only a generic failure.",
     fix="Put the code and message in the response's own error object, not beside the response.",
-    bad='"response": {"error": null}, "error": {...}', good='"response": {"error": {"code": "...", "message": "..."}}',
-    source=openapi("ResponseFailedEvent"), effect="blocks",
+    bad='"response": {"error": null}, "error": {...}',
+    good='"response": {"error": {"code": "...", "message": "..."}}',
+    source=openapi("ResponseFailedEvent"),
+    effect="blocks",
 )
 STORE_IGNORED = rule(
-    "response_store_ignored", "warn", "server", "A response says that it is stored, although store was false.",
+    "response_store_ignored",
+    "warn",
+    "server",
+    "A response says that it is stored, although store was false.",
     why="Callers who must not leave data on the server cannot rely on the parameter.",
     fix="Keep nothing when store is false, and repeat the request's value.",
-    bad='"store": true for "store": false', good='"store": false', source=openapi("CreateResponse.store"),
+    bad='"store": true for "store": false',
+    good='"store": false',
+    source=openapi("CreateResponse.store"),
     any_client=True,
 )
 NOT_DELETED = rule(
-    "response_not_deleted", "warn", "server", "A stored response cannot be deleted.",
+    "response_not_deleted",
+    "warn",
+    "server",
+    "A stored response cannot be deleted.",
     why="Callers cannot remove their data. This probe's synthetic prompt stays on the server.",
     fix="Serve DELETE /responses/{id}.",
-    bad="405 for DELETE /responses/resp_1", good='{"id": "resp_1", "deleted": true}', source=openapi("deleteResponse"),
+    bad="405 for DELETE /responses/resp_1",
+    good='{"id": "resp_1", "deleted": true}',
+    source=openapi("deleteResponse"),
 )
-# fmt: on
 
 
 def final_response(reply: Reply) -> tuple[int | None, Json]:
@@ -87,7 +121,9 @@ def final_response(reply: Reply) -> tuple[int | None, Json]:
 
 
 def calls_of(response: Json) -> list[Json]:
-    return [item for item in as_objects(response.get("output")) if item.get("type") == "function_call"]
+    return [
+        item for item in as_objects(response.get("output")) if item.get("type") == "function_call"
+    ]
 
 
 def check(reply: Reply) -> Findings:
@@ -97,19 +133,29 @@ def check(reply: Reply) -> Findings:
     if response or reply.value == {}:
         for finding in _check_finished(reply, response):
             inside = reply.streamed and finding.path.partition(".")[0].partition("[")[0] in _PLACES
-            yield replace(finding, event=event, path=f"response.{finding.path}") if inside else finding
+            yield (
+                replace(finding, event=event, path=f"response.{finding.path}")
+                if inside
+                else finding
+            )
 
 
 def _check_finished(reply: Reply, response: Json) -> Findings:
     status = response.get("status")
     if status in ("failed", "cancelled"):
         explained = status == "cancelled" or as_object(response.get("error")).get("message")
-        yield FAILED.at("status", '"completed"', keyword(status)) if explained else ERROR_MISPLACED.at("error")
+        yield (
+            FAILED.at("status", '"completed"', keyword(status))
+            if explained
+            else ERROR_MISPLACED.at("error")
+        )
     elif status in ("in_progress", "queued"):
         if not (reply.asked.get("background") or response.get("background")) or reply.streamed:
             yield UNFINISHED.at("status", '"completed" or "incomplete"', keyword(status))
     else:
-        yield from _check_reason(status, as_object(response.get("incomplete_details")).get("reason"))
+        yield from _check_reason(
+            status, as_object(response.get("incomplete_details")).get("reason")
+        )
         yield from _check_agreement(response)
         yield from _check_ids(response)
         yield from check_item_types(reply.asked, response)
@@ -121,9 +167,13 @@ def _check_finished(reply: Reply, response: Json) -> Findings:
 
 def _check_reason(status: object, reason: object) -> Findings:
     if status == "incomplete" and reason not in ("max_output_tokens", "content_filter"):
-        yield INCOMPLETE_REASON.at("incomplete_details.reason", "max_output_tokens or content_filter", keyword(reason))
+        yield INCOMPLETE_REASON.at(
+            "incomplete_details.reason", "max_output_tokens or content_filter", keyword(reason)
+        )
     elif status == "completed" and reason:
-        yield INCOMPLETE_REASON.at("incomplete_details.reason", "none for a completed response", keyword(reason))
+        yield INCOMPLETE_REASON.at(
+            "incomplete_details.reason", "none for a completed response", keyword(reason)
+        )
 
 
 def _check_agreement(response: Json) -> Findings:
@@ -132,25 +182,40 @@ def _check_agreement(response: Json) -> Findings:
             yield FIELD_CONTRADICTS.at("error", "null in a completed response", "an error")
         for position, item in enumerate(as_objects(response.get("output"))):
             if item.get("status") == "in_progress":
-                yield FIELD_CONTRADICTS.at(f"output[{position}].status", "a finished item", '"in_progress"')
+                yield FIELD_CONTRADICTS.at(
+                    f"output[{position}].status", "a finished item", '"in_progress"'
+                )
     joined, text = response.get("output_text"), _text_of(response)
-    if isinstance(joined, str) and text and joined.split() != text.split() and len(_parts(response)) == 1:
+    if (
+        isinstance(joined, str)
+        and text
+        and joined.split() != text.split()
+        and len(_parts(response)) == 1
+    ):
         yield FIELD_CONTRADICTS.at("output_text", "the text of the output", "other text")
 
 
 def _check_ids(response: Json) -> Findings:
     items, calls = as_objects(response.get("output")), calls_of(response)
-    yield from tools.check_distinct(ITEM_ID_REPEATED, (item.get("id") for item in items), "output[].id")
-    yield from tools.check_distinct(tools.ID_REPEATED, (call.get("call_id") for call in calls), "output[].call_id")
+    yield from tools.check_distinct(
+        ITEM_ID_REPEATED, (item.get("id") for item in items), "output[].id"
+    )
+    yield from tools.check_distinct(
+        tools.ID_REPEATED, (call.get("call_id") for call in calls), "output[].call_id"
+    )
 
 
 def _parts(response: Json) -> list[Json]:
-    messages = (item for item in as_objects(response.get("output")) if item.get("type") == "message")
+    messages = (
+        item for item in as_objects(response.get("output")) if item.get("type") == "message"
+    )
     return [part for message in messages for part in as_objects(message.get("content"))]
 
 
 def _text_of(response: Json) -> str:
-    return "".join(as_text(part.get("text")) for part in _parts(response) if part.get("type") == "output_text")
+    return "".join(
+        as_text(part.get("text")) for part in _parts(response) if part.get("type") == "output_text"
+    )
 
 
 def _check_output(reply: Reply, response: Json) -> Findings:
@@ -160,7 +225,9 @@ def _check_output(reply: Reply, response: Json) -> Findings:
         yield DECLINED.at("output", "an answer", "content_filter" if filtered else "a refusal")
         return
     # A server that never says incomplete is told so once, and not blamed for the half of an answer as well.
-    cut = status == "incomplete" or bool(reply.usage and reply.limit and reply.usage.output_tokens >= reply.limit)
+    cut = status == "incomplete" or bool(
+        reply.usage and reply.limit and reply.usage.output_tokens >= reply.limit
+    )
     written = text + "".join(as_text(call.get("arguments")) for call in calls)
     says_cut = {"incomplete": True, "completed": False}.get(as_text(status))
     yield from check_limit(reply, written, says_cut, "status", keyword(status))
@@ -179,9 +246,13 @@ def _check_calls(reply: Reply, response: Json, cut: bool) -> Findings:
         for finding in check_choice(reply.asked, names, text, not cut, "output"):
             yield replace(finding, path="output") if finding.path.startswith("output.") else finding
     for position, item in enumerate(items):
-        if item.get("type") == "function_call" and isinstance(arguments := item.get("arguments"), str):
+        if item.get("type") == "function_call" and isinstance(
+            arguments := item.get("arguments"), str
+        ):
             name, path = as_text(item.get("name")), f"output[{position}]"
-            yield from tools.check_arguments(reply.asked, name, arguments, cut and item is items[-1], path)
+            yield from tools.check_arguments(
+                reply.asked, name, arguments, cut and item is items[-1], path
+            )
 
 
 def _check_silence(reply: Reply, response: Json, cut: bool) -> Findings:
@@ -191,7 +262,13 @@ def _check_silence(reply: Reply, response: Json, cut: bool) -> Findings:
     thought = other or bool(spent and spent.reasoning_tokens)
     if cut:
         yield REASONING_BUDGET.at("output", "an answer", "only reasoning" if thought else "no text")
-    elif spent and spent.output_tokens >= 4 and not thought and reply.asked and not reply.asked.get("tools"):
+    elif (
+        spent
+        and spent.output_tokens >= 4
+        and not thought
+        and reply.asked
+        and not reply.asked.get("tools")
+    ):
         yield TEXT_LOST.at("output", "text", f"none, from {counted(spent.output_tokens, 'token')}")
     else:
         yield EMPTY_REPLY.at("output", "text", "only reasoning" if thought else "none")
@@ -203,12 +280,18 @@ def _check_usage(response: Json) -> Findings:
         return
     counts = as_object(response["usage"])
     yield from usage.check_sums(counts, "input", "output")
-    yield from usage.check_output_count(counts, "output", count_words(_text_of(response)), bool(calls_of(response)))
+    yield from usage.check_output_count(
+        counts, "output", count_words(_text_of(response)), bool(calls_of(response))
+    )
 
 
 def check_limit_reached(reply: Reply) -> Findings:
     event, response = final_response(reply)
-    if reply.answered and response.get("status") == "completed" and not response.get("incomplete_details"):
+    if (
+        reply.answered
+        and response.get("status") == "completed"
+        and not response.get("incomplete_details")
+    ):
         yield LIMIT_UNPROVEN.at("response.status", '"incomplete"', '"completed"', event)
 
 

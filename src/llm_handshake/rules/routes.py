@@ -16,62 +16,115 @@ Tier = Literal["core", "optional", "extension", "ht"]
 
 HT = "The HT-compat 1.1.1 profile"
 HT_ROUTES = (
-    "/videos", "/3d/generations", "/reranking", "/segmentations", "/audio/segmentations", "/images/decompositions",
-    "/qa", "/ner", "/classifications",
-)  # fmt: skip
+    "/videos",
+    "/3d/generations",
+    "/reranking",
+    "/segmentations",
+    "/audio/segmentations",
+    "/images/decompositions",
+    "/qa",
+    "/ner",
+    "/classifications",
+)
 
-# fmt: off
 CORE_ABSENT = rule(
-    "core_route_absent", "fail", "server", "A route that nearly every application needs does not exist.",
+    "core_route_absent",
+    "fail",
+    "server",
+    "A route that nearly every application needs does not exist.",
     why="Chat completions is what nearly every client means by OpenAI-compatible.",
     fix="Serve the route. If every route is absent, check --base-url: it usually ends in /v1.",
-    bad="404 for POST /chat/completions", good="400 for a body of []", source=openapi("paths"),
+    bad="404 for POST /chat/completions",
+    good="400 for a body of []",
+    source=openapi("paths"),
 )
 OPTIONAL_ABSENT = rule(
-    "optional_route_absent", "warn", "server", "A commonly used route does not exist.",
+    "optional_route_absent",
+    "warn",
+    "server",
+    "A commonly used route does not exist.",
     why="Applications that use it need a second server.",
     fix="Serve the route, or --ignore this code on a server that is only for chat.",
-    bad="404 for POST /embeddings", good="400 for a body of []", source=openapi("paths"),
+    bad="404 for POST /embeddings",
+    good="400 for a body of []",
+    source=openapi("paths"),
 )
 EXTENSION_ABSENT = rule(
-    "extension_route_absent", "note", "server", "The route is absent or switched off; it is an extension.",
+    "extension_route_absent",
+    "note",
+    "server",
+    "The route is absent or switched off; it is an extension.",
     why="Few compatible servers have it, so its absence is a skip.",
     fix="Nothing to fix, unless an application needs the route.",
-    bad="404 for GET /batches", good="200 OK", source=openapi("paths"), effect="absent",
+    bad="404 for GET /batches",
+    good="200 OK",
+    source=openapi("paths"),
+    effect="absent",
 )
 HT_ABSENT = rule(
-    "ht_route_absent", "fail", "server", "A route of the HT-compat profile does not exist.",
+    "ht_route_absent",
+    "fail",
+    "server",
+    "A route of the HT-compat profile does not exist.",
     why="The profile has every route answer, with 501 if its capability is switched off.",
     fix="Serve the route, or answer 501 in OpenAI's error envelope.",
-    bad="404 for POST /qa", good="400 for a body of [], or 501", source=HT, effect="blocks",
+    bad="404 for POST /qa",
+    good="400 for a body of [], or 501",
+    source=HT,
+    effect="blocks",
 )
 SWITCHED_OFF = rule(
-    "route_switched_off", "warn", "rejected", "The route exists, and is switched off.",
+    "route_switched_off",
+    "warn",
+    "rejected",
+    "The route exists, and is switched off.",
     why="The server knows the route, but was not started with what it needs.",
     fix="Start the server with the flag or the model for this route.",
-    bad="501 Not Implemented", good="400 for a body of []", source=HTTP,
+    bad="501 Not Implemented",
+    good="400 for a body of []",
+    source=HTTP,
 )
 UNPROVEN = rule(
-    "route_unproven", "warn", "server", "The status does not show whether the route exists.",
+    "route_unproven",
+    "warn",
+    "server",
+    "The status does not show whether the route exists.",
     why="A redirect, a refused key or a server error can come before routing as well as after it.",
     fix="Check the key. Answer a body of the wrong shape with 400, and an unknown route with 404.",
-    bad="500 for a body of []", good="400 for a body of []", source=HTTP,
+    bad="500 for a body of []",
+    good="400 for a body of []",
+    source=HTTP,
 )
 UNKNOWN = rule(
-    "route_unknown", "note", "server", "The status proves nothing about this route.",
+    "route_unknown",
+    "note",
+    "server",
+    "The status proves nothing about this route.",
     why="An impossible route gets the same status, or an extension got a redirect, 401, 403 or server error.",
     fix="Answer an unknown route with 404, and a body of the wrong shape with 400.",
-    bad="200 for every path", good="404 for a path that is not served", source=HTTP, effect="absent",
+    bad="200 for every path",
+    good="404 for a path that is not served",
+    source=HTTP,
+    effect="absent",
 )
 ANSWERS_EVERYTHING = rule(
-    "unknown_route_answered", "warn", "server", "A route that cannot exist gets a success status.",
+    "unknown_route_answered",
+    "warn",
+    "server",
+    "A route that cannot exist gets a success status.",
     why="A wrong base URL then gives clients an empty result in place of an error.",
     fix="Answer 404 for every path below the API's root that is not served.",
-    bad="200 for POST /no-such-route", good="404 Not Found", source=HTTP,
+    bad="200 for POST /no-such-route",
+    good="404 Not Found",
+    source=HTTP,
 )
-# fmt: on
 
-_ABSENT = {"core": CORE_ABSENT, "optional": OPTIONAL_ABSENT, "extension": EXTENSION_ABSENT, "ht": HT_ABSENT}
+_ABSENT = {
+    "core": CORE_ABSENT,
+    "optional": OPTIONAL_ABSENT,
+    "extension": EXTENSION_ABSENT,
+    "ht": HT_ABSENT,
+}
 
 
 def route_of(reply: Reply) -> str:
@@ -97,7 +150,9 @@ def check_route(tier: Tier, reply: Reply, impossible: Reply) -> Findings:
     status = _status(reply)
     found = _verdict(tier, status, impossible.status) if status and not reply.answered else None
     # The reply may be to a real request, whose own probe reports a server error, a wrong model or a refused feature.
-    about_the_request = status == 404 and is_about_the_model(reply) or status == 501 and feature_in(reply)
+    about_the_request = (
+        status == 404 and is_about_the_model(reply) or status == 501 and feature_in(reply)
+    )
     if found and reply.api != "status" and (found is UNPROVEN or about_the_request):
         found = UNKNOWN
     if found:

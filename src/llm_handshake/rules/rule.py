@@ -48,13 +48,27 @@ class Rule(NamedTuple):
     topic: str = ""  # the module that declares it
 
     def at(
-        self, path: str = "", expected: str = "", seen: str = "", event: int | None = None, request: int = 0
+        self,
+        path: str = "",
+        expected: str = "",
+        seen: str = "",
+        event: int | None = None,
+        request: int = 0,
     ) -> Finding:
         """A finding of this rule. A rule over several replies gives `request`, the position of the one at fault."""
         return Finding(
-            self.code, self.severity, self.cause, self.message, path, expected, seen, self.fix,
-            request=request, event=event, any_client=self.any_client or self.cause == "setup",
-        )  # fmt: skip
+            self.code,
+            self.severity,
+            self.cause,
+            self.message,
+            path,
+            expected,
+            seen,
+            self.fix,
+            request=request,
+            event=event,
+            any_client=self.any_client or self.cause == "setup",
+        )
 
 
 MAX_FINDINGS = 20_000  # of one pass over a reply's events or members; the rest would say the same
@@ -86,7 +100,21 @@ def rule(
     if code in RULES:
         raise ValueError(f"two rules have the code {code}")
     topic = sys._getframe(1).f_globals["__name__"]  # as namedtuple finds its module
-    RULES[code] = Rule(code, severity, cause, message, why, fix, bad, good, source, effect, hides, any_client, topic)
+    RULES[code] = Rule(
+        code,
+        severity,
+        cause,
+        message,
+        why,
+        fix,
+        bad,
+        good,
+        source,
+        effect,
+        hides,
+        any_client,
+        topic,
+    )
     return RULES[code]
 
 
@@ -96,7 +124,13 @@ class Absent:
 
 ABSENT = Absent()
 
-_KINDS = {Absent: "absent", type(None): "null", bool: "a boolean", int: "an integer", float: "a number"}
+_KINDS = {
+    Absent: "absent",
+    type(None): "null",
+    bool: "a boolean",
+    int: "an integer",
+    float: "a number",
+}
 _KEYWORD = re.compile(r"((application|text|audio|image|binary)/)?[a-z][a-z_.-]{0,31}|[A-Z_]{1,12}")
 
 

@@ -16,33 +16,49 @@ from ..wire.jsontext import COUNT_LIMIT
 from .rule import ABSENT, Absent, Findings, Rule, bounded, keyword, kind_of, openapi, rule
 
 FIELD_MISSING = rule(
-    "field_missing", "warn", "server", "A member that OpenAI always sends is missing.",
+    "field_missing",
+    "warn",
+    "server",
+    "A member that OpenAI always sends is missing.",
     why="Clients with typed models refuse the whole reply when a required member is absent or null.",
     fix="Send the member at the path shown.",
-    bad='{"id": "c1", "choices": [...]}', good='{"id": "c1", "model": "m", "choices": [...]}',
+    bad='{"id": "c1", "choices": [...]}',
+    good='{"id": "c1", "model": "m", "choices": [...]}',
     source=openapi("the reply's schema"),
-)  # fmt: skip
+)
 FIELD_TYPE = rule(
-    "field_type", "fail", "server", "A member has the wrong JSON type.",
+    "field_type",
+    "fail",
+    "server",
+    "A member has the wrong JSON type.",
     why="Clients that validate refuse the reply; the others pass the wrong type on to the application.",
     fix="Send the type that is expected at the path shown.",
-    bad='"created": "1767225600"', good='"created": 1767225600',
+    bad='"created": "1767225600"',
+    good='"created": 1767225600',
     source=openapi("the reply's schema"),
-)  # fmt: skip
+)
 FIELD_VALUE = rule(
-    "field_value", "warn", "server", "A member has a value that the protocol does not allow.",
+    "field_value",
+    "warn",
+    "server",
+    "A member has a value that the protocol does not allow.",
     why="Clients that parse the member as an enum or an unsigned number refuse the whole reply.",
     fix="Send one of the expected values at the path shown.",
-    bad='"object": "completion"', good='"object": "chat.completion"',
+    bad='"object": "completion"',
+    good='"object": "chat.completion"',
     source=openapi("the reply's schema"),
-)  # fmt: skip
+)
 FIELD_CONTRADICTS = rule(
-    "field_contradicts", "warn", "server", "A member contradicts the rest of the reply.",
+    "field_contradicts",
+    "warn",
+    "server",
+    "A member contradicts the rest of the reply.",
     why="Clients read one or the other, so they differ on what the answer is, or on whether it is finished.",
     fix="Make the member at the path shown agree with the rest.",
-    bad='"status": "completed" beside an error', good='"status": "completed", "error": null',
+    bad='"status": "completed" beside an error',
+    good='"status": "completed", "error": null',
     source=openapi("the reply's schema"),
-)  # fmt: skip
+)
 
 _MAX_FAULTY_ITEMS = 10  # of one array; the rest would say the same
 
@@ -70,9 +86,17 @@ class MapOf(NamedTuple):
 COUNT = Limited((int,), "an integer, 0 or more", range(COUNT_LIMIT).__contains__)
 NAME = Limited((str,), "a non-empty string", bool)
 _PLAIN: dict[Any, Limited] = {
-    float: Limited((int, float), "a finite number", lambda number: type(number) is int or math.isfinite(number)),
+    float: Limited(
+        (int, float), "a finite number", lambda number: type(number) is int or math.isfinite(number)
+    ),
 }
-_WORDS = {str: "a string", int: "an integer", bool: "a boolean", dict: "an object", list: "an array"}
+_WORDS = {
+    str: "a string",
+    int: "an integer",
+    bool: "a boolean",
+    dict: "an object",
+    list: "an array",
+}
 
 Problem = tuple[Rule, str, str, str]  # the rule, the path from here, expected, seen
 
@@ -93,7 +117,9 @@ class Shape:
         "wrong",
     )
 
-    def __init__(self, kind: Any, excused: Iterable[type], missing: Rule, wrong: Rule, invalid: Rule) -> None:
+    def __init__(
+        self, kind: Any, excused: Iterable[type], missing: Rule, wrong: Rule, invalid: Rule
+    ) -> None:
         self.missing, self.wrong, self.invalid = missing, wrong, invalid
         self.allows: Callable[[Any], bool] | None = None
         self.members: tuple[tuple[str, frozenset[type], Shape], ...] = ()
@@ -107,16 +133,26 @@ class Shape:
     def _read(self, kind: Any) -> None:
         base = kind
         if isinstance(kind, (set, frozenset)):
-            base = Limited((str,), " or ".join(f'"{word}"' for word in sorted(kind)), frozenset(kind).__contains__)
+            base = Limited(
+                (str,),
+                " or ".join(f'"{word}"' for word in sorted(kind)),
+                frozenset(kind).__contains__,
+            )
         elif isinstance(kind, ByType):
             base, self.variants = dict, {name: need(table) for name, table in kind.tables.items()}
             self._read({"type": need(str)})
         elif isinstance(kind, MapOf):
             base, self.item = dict, kind.member
         elif isinstance(kind, dict):
-            base, self.members = dict, tuple((name, shape.settled, shape) for name, shape in kind.items())
+            base, self.members = (
+                dict,
+                tuple((name, shape.settled, shape) for name, shape in kind.items()),
+            )
         elif isinstance(kind, list):
-            base, self.item = list, kind[0] if isinstance(kind[0], Shape) else need(kind[0], missing=FIELD_TYPE)
+            base, self.item = (
+                list,
+                kind[0] if isinstance(kind[0], Shape) else need(kind[0], missing=FIELD_TYPE),
+            )
         base = _PLAIN.get(base, base)
         if isinstance(base, Limited):
             self.types, self.description, self.allows = base
@@ -129,7 +165,9 @@ class Shape:
 
     def check_each(self, chunks: Iterable[tuple[int, Json]]) -> Findings:
         faulty = (entry for entry in chunks if self.problems(entry[1]))
-        return bounded(finding for event, chunk in faulty for finding in self.check(chunk, event=event))
+        return bounded(
+            finding for event, chunk in faulty for finding in self.check(chunk, event=event)
+        )
 
     def problems(self, value: Any) -> list[Problem]:
         if type(value) not in self.types:
@@ -138,12 +176,19 @@ class Shape:
             broken = self.missing if value is ABSENT or value is None else self.wrong
             return [(broken, "", self.description, kind_of(value))]
         if self.allows:
-            return [] if self.allows(value) else [(self.invalid, "", self.description, keyword(value))]
+            return (
+                [] if self.allows(value) else [(self.invalid, "", self.description, keyword(value))]
+            )
         found: list[Problem] = []
         for name, settled, shape in self.members:
             member = value.get(name, ABSENT)
             # The walk's hot spot, so a sound value is passed here without a call for it.
-            if type(member) in settled or shape.allows and type(member) in shape.types and shape.allows(member):
+            if (
+                type(member) in settled
+                or shape.allows
+                and type(member) in shape.types
+                and shape.allows(member)
+            ):
                 continue
             if inner := shape.problems(member):
                 found += _below(f".{name}", inner)
@@ -172,10 +217,17 @@ def need(
     excused: Iterable[type] = (),
 ) -> Shape:
     """A member that must be there. `always` is the rule for every way of getting it wrong."""
-    return Shape(kind, excused, missing or always or FIELD_MISSING, wrong or always or FIELD_TYPE,
-                 invalid or always or FIELD_VALUE)  # fmt: skip
+    return Shape(
+        kind,
+        excused,
+        missing or always or FIELD_MISSING,
+        wrong or always or FIELD_TYPE,
+        invalid or always or FIELD_VALUE,
+    )
 
 
 def may(kind: Any, always: Rule | None = None, *, null: Rule | None = None, **rules: Any) -> Shape:
     """A member that may be absent, or null unless `null` names the rule against that."""
-    return need(kind, always, missing=null, excused=(Absent,) if null else (Absent, type(None)), **rules)
+    return need(
+        kind, always, missing=null, excused=(Absent,) if null else (Absent, type(None)), **rules
+    )

@@ -15,77 +15,141 @@ from ..wire.schema import Misfit
 from ..wire.text import compare_text
 from .rule import JSON, Findings, openapi, rule
 
-_FORMAT_SYMPTOMS = ("json_with_extra_text", "json_invalid", "response_format_ignored", "stop_unproven")
+_FORMAT_SYMPTOMS = (
+    "json_with_extra_text",
+    "json_invalid",
+    "response_format_ignored",
+    "stop_unproven",
+)
 _MESSAGE = openapi("ChatCompletionResponseMessage.content")
 
-# fmt: off
 REPLACED = rule(
-    "replacement_character", "fail", "server", "Characters that take several bytes arrive as U+FFFD.",
+    "replacement_character",
+    "fail",
+    "server",
+    "Characters that take several bytes arrive as U+FFFD.",
     why="Emoji and non-Latin text are destroyed. A schema fixed the text, so the model is not the cause.",
     fix="Decode UTF-8 incrementally, holding back an unfinished character between tokens and between reads.",
-    bad='"\\ufffd\\ufffd"', good='"\\u4f60"', source=JSON, any_client=True,
+    bad='"\\ufffd\\ufffd"',
+    good='"\\u4f60"',
+    source=JSON,
+    any_client=True,
     hides=("replacement_unproven", "stream_text_differs"),
 )
 REPLACED_AT_LIMIT = rule(
-    "replacement_at_limit", "warn", "server", "An answer cut off inside a character ends in U+FFFD.",
+    "replacement_at_limit",
+    "warn",
+    "server",
+    "An answer cut off inside a character ends in U+FFFD.",
     why="Users see a stray symbol, and the same answer differs when streamed.",
     fix="Drop the bytes of an unfinished character when the limit is reached.",
-    bad='"Hello \\ufffd"', good='"Hello "', source="https://github.com/kekzl/imp/issues/1310", any_client=True,
+    bad='"Hello \\ufffd"',
+    good='"Hello "',
+    source="https://github.com/kekzl/imp/issues/1310",
+    any_client=True,
 )
 REPLACEMENT_UNPROVEN = rule(
-    "replacement_unproven", "warn", "model", "Text that the model chose has U+FFFD in it.",
+    "replacement_unproven",
+    "warn",
+    "model",
+    "Text that the model chose has U+FFFD in it.",
     why="A weak model can write bytes that are no character, so this alone does not show a fault of the server.",
     fix="See the unicode and unicode-stream probes, where a schema fixes the text.",
-    bad='"caf\\ufffd"', good='"caf\\u00e9"', source=JSON,
+    bad='"caf\\ufffd"',
+    good='"caf\\u00e9"',
+    source=JSON,
 )
 MOJIBAKE = rule(
-    "mojibake", "fail", "server", "UTF-8 text was decoded as Latin-1 or Windows-1252 on the way.",
+    "mojibake",
+    "fail",
+    "server",
+    "UTF-8 text was decoded as Latin-1 or Windows-1252 on the way.",
     why="Every non-ASCII character turns into two to four wrong ones, for every client.",
     fix="Decode as UTF-8 even when the upstream's Content-Type names no charset.",
-    bad='"caf\\u00c3\\u00a9"', good='"caf\\u00e9"', source=JSON, any_client=True, hides=("stream_text_differs",),
+    bad='"caf\\u00c3\\u00a9"',
+    good='"caf\\u00e9"',
+    source=JSON,
+    any_client=True,
+    hides=("stream_text_differs",),
 )
 UNESCAPED = rule(
-    "text_unescaped_twice", "fail", "server", "Backslash escapes in the text were decoded twice.",
+    "text_unescaped_twice",
+    "fail",
+    "server",
+    "Backslash escapes in the text were decoded twice.",
     why="Code, paths and JSON in answers are silently changed.",
     fix="Parse each payload as JSON once, and never unescape the resulting string again.",
-    bad="C:\\new turns into C:, a line break and ew", good="C:\\new", source=JSON, any_client=True,
+    bad="C:\\new turns into C:, a line break and ew",
+    good="C:\\new",
+    source=JSON,
+    any_client=True,
     hides=("stream_text_differs",),
 )
 ALTERED = rule(
-    "text_altered", "fail", "server", "Text that a strict schema fixed arrives changed.",
+    "text_altered",
+    "fail",
+    "server",
+    "Text that a strict schema fixed arrives changed.",
     why="Characters are dropped, normalised or escaped on the way, or the constant is not enforced.",
     fix="Compare the two with --evidence, and pass the model's text on untouched.",
-    bad="the constant without its emoji", good="the constant, code point for code point", source=JSON, any_client=True,
+    bad="the constant without its emoji",
+    good="the constant, code point for code point",
+    source=JSON,
+    any_client=True,
     hides=("stream_text_differs",),
 )
 STREAM_DIFFERS = rule(
-    "stream_text_differs", "fail", "server", "Text that arrives intact in a plain reply is damaged when streamed.",
+    "stream_text_differs",
+    "fail",
+    "server",
+    "Text that arrives intact in a plain reply is damaged when streamed.",
     why="A schema fixed the text, so deltas were lost, reordered or changed on the way.",
     fix="Check that every delta is sent, the first and last too, and that none is trimmed.",
-    bad='"Hello", "!" for Hello world!', good='"Hello", " world", "!"', source=_MESSAGE, any_client=True,
+    bad='"Hello", "!" for Hello world!',
+    good='"Hello", " world", "!"',
+    source=_MESSAGE,
+    any_client=True,
     hides=("json_invalid", "json_schema_sample", "json_with_extra_text", "response_format_ignored"),
 )
 SURROGATE = rule(
-    "lone_surrogate", "fail", "server", "Text holds half of a surrogate pair.",
+    "lone_surrogate",
+    "fail",
+    "server",
+    "Text holds half of a surrogate pair.",
     why="It is no character: Python fails when it encodes the text, and strict parsers refuse the reply.",
     fix="Cut text between code points, never between UTF-16 units.",
-    bad='"\\ud83d", then "\\ude00"', good='"\\ud83d\\ude00"', source=JSON,
-    hides=("text_altered", "stream_text_differs"), any_client=True,
+    bad='"\\ud83d", then "\\ude00"',
+    good='"\\ud83d\\ude00"',
+    source=JSON,
+    hides=("text_altered", "stream_text_differs"),
+    any_client=True,
 )
 TEMPLATE_TOKEN = rule(
-    "template_token_leaked", "fail", "server", "A chat template's control token is left in the answer.",
+    "template_token_leaked",
+    "fail",
+    "server",
+    "A chat template's control token is left in the answer.",
     why="Users see it, parsers choke on it, and it returns to the model in the history.",
     fix="Use the model's own chat template and stop tokens, and skip special tokens when decoding.",
-    bad='"Hello!<|im_end|>"', good='"Hello!"', source=_MESSAGE, any_client=True, hides=_FORMAT_SYMPTOMS,
+    bad='"Hello!<|im_end|>"',
+    good='"Hello!"',
+    source=_MESSAGE,
+    any_client=True,
+    hides=_FORMAT_SYMPTOMS,
 )
 THINK_TAGS = rule(
-    "reasoning_in_content", "fail", "server", "Tagged reasoning is left in the answer's text.",
+    "reasoning_in_content",
+    "fail",
+    "server",
+    "Tagged reasoning is left in the answer's text.",
     why="Applications show the model's thinking as its answer, and JSON answers do not parse.",
     fix="Turn on the server's reasoning parser, so that it goes in a member of its own.",
-    bad='"content": "<think>...</think>Hello!"', good='"reasoning_content": "...", "content": "Hello!"',
-    source=_MESSAGE, any_client=True, hides=(*_FORMAT_SYMPTOMS, "token_limit_ignored", "usage_implausible"),
+    bad='"content": "<think>...</think>Hello!"',
+    good='"reasoning_content": "...", "content": "Hello!"',
+    source=_MESSAGE,
+    any_client=True,
+    hides=(*_FORMAT_SYMPTOMS, "token_limit_ignored", "usage_implausible"),
 )
-# fmt: on
 
 _TEMPLATE_TOKEN = re.compile(
     r"<\|(im_(start|end|sep)|eo[tm]_id|end(oftext|_of_text)?|(start|end)_header_id|begin_of_text|assistant|user|system"
@@ -97,10 +161,14 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 def check(reply: Reply) -> Findings:
     for choice in reply.choices:
-        yield from check_free_text(reply.asked, choice.text, choice.finish == "length", choice.text_path)
+        yield from check_free_text(
+            reply.asked, choice.text, choice.finish == "length", choice.text_path
+        )
         for call in choice.calls:
             if _SURROGATE.search(call.arguments):
-                yield SURROGATE.at(f"{call.path}.function.arguments", "whole characters", "half a pair")
+                yield SURROGATE.at(
+                    f"{call.path}.function.arguments", "whole characters", "half a pair"
+                )
 
 
 def check_free_text(request: Json, text: str, cut: bool, path: str) -> Findings:
@@ -115,7 +183,9 @@ def check_free_text(request: Json, text: str, cut: bool, path: str) -> Findings:
         yield SURROGATE.at(path, "whole characters", "half a pair")
     if "\ufffd" in text and "\ufffd" not in asked.prompt_text(request):
         at_limit = cut and "\ufffd" not in text.rstrip("\ufffd")
-        yield (REPLACED_AT_LIMIT if at_limit else REPLACEMENT_UNPROVEN).at(path, "whole characters", "U+FFFD")
+        yield (REPLACED_AT_LIMIT if at_limit else REPLACEMENT_UNPROVEN).at(
+            path, "whole characters", "U+FFFD"
+        )
 
 
 def check_constant(wrong: Misfit, path: str, enforced: bool) -> Findings:
@@ -137,7 +207,9 @@ def check_constant(wrong: Misfit, path: str, enforced: bool) -> Findings:
     elif single and compare_text(wanted, text, "nfc"):
         yield ALTERED.at(path, expected, "another Unicode normal form of it")
     elif single and _is_variant(wanted, text):
-        yield ALTERED.at(path, expected, f"a changed copy, {len(text)} characters for {len(wanted)}")
+        yield ALTERED.at(
+            path, expected, f"a changed copy, {len(text)} characters for {len(wanted)}"
+        )
 
 
 def check_lost_escapes(text: str, schema: Any, path: str) -> Findings:
@@ -145,7 +217,9 @@ def check_lost_escapes(text: str, schema: Any, path: str) -> Findings:
     for part in as_object(as_object(schema).get("properties")).values():
         listed = as_object(part).get("enum")
         for constant in listed if isinstance(listed, list) else ():
-            if isinstance(constant, str) and _lost_backslashes(json.dumps(constant, ensure_ascii=False), text):
+            if isinstance(constant, str) and _lost_backslashes(
+                json.dumps(constant, ensure_ascii=False), text
+            ):
                 yield UNESCAPED.at(path, "the schema's constant", "JSON that lost its backslashes")
                 return
 
@@ -174,6 +248,9 @@ def _lost_backslashes(wanted: str, text: str) -> bool:
 def _is_variant(wanted: str, text: str) -> bool:
     """Whether the text is recognisably the constant, and not something that the model made up."""
     letters = [
-        {c for c in unicodedata.normalize("NFKD", t[:2000]) if c.isascii() and c.isalnum()} for t in (wanted, text)
+        {c for c in unicodedata.normalize("NFKD", t[:2000]) if c.isascii() and c.isalnum()}
+        for t in (wanted, text)
     ]
-    return len(letters[0] & letters[1]) >= 0.75 * len(letters[0]) and len(text) < 8 * len(wanted) + 40
+    return (
+        len(letters[0] & letters[1]) >= 0.75 * len(letters[0]) and len(text) < 8 * len(wanted) + 40
+    )

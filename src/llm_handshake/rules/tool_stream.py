@@ -14,79 +14,137 @@ from .tools import CALL_MEMBERS
 
 _SOURCE = openapi("ChatCompletionMessageToolCallChunk")
 _SPLIT_CALL_SYMPTOMS = (
-    "tool_id_missing", "tool_type_missing", "tool_name_missing", "tool_arguments", "tool_arguments_empty",
+    "tool_id_missing",
+    "tool_type_missing",
+    "tool_name_missing",
+    "tool_arguments",
+    "tool_arguments_empty",
     "parallel_calls_ignored",
-)  # fmt: skip
+)
 
-# fmt: off
 INDEX_MISSING = rule(
-    "tool_index_missing", "fail", "server", "A streamed tool call has no index.",
+    "tool_index_missing",
+    "fail",
+    "server",
+    "A streamed tool call has no index.",
     why="Clients join fragments by index; without it they throw, or merge separate calls.",
     fix="Send the call's position in every one of its deltas.",
-    bad='{"id": "call_a1", "function": {...}}', good='{"index": 0, "id": "call_a1", "function": {...}}', source=_SOURCE,
+    bad='{"id": "call_a1", "function": {...}}',
+    good='{"index": 0, "id": "call_a1", "function": {...}}',
+    source=_SOURCE,
 )
 INDEX_INVALID = rule(
-    "tool_index_invalid", "fail", "server", "Streamed tool calls are not numbered 0, 1, 2 and so on.",
+    "tool_index_invalid",
+    "fail",
+    "server",
+    "Streamed tool calls are not numbered 0, 1, 2 and so on.",
     why="Clients use the index as a position in a list, and crash or leave holes.",
     fix="Number the turn's calls from 0, whatever text came before them.",
-    bad='"index": -1, or "index": 1 for the first call', good='"index": 0', source=_SOURCE,
+    bad='"index": -1, or "index": 1 for the first call',
+    good='"index": 0',
+    source=_SOURCE,
 )
 INDEX_SHARED = rule(
-    "tool_index_shared", "fail", "server", "Different tool calls are streamed under one index.",
+    "tool_index_shared",
+    "fail",
+    "server",
+    "Different tool calls are streamed under one index.",
     why="Clients glue their names and arguments into one call that cannot be parsed.",
     fix="Give each call of the turn its own index.",
-    bad='two ids, both with "index": 0', good='"index": 0, then "index": 1', source=_SOURCE,
+    bad='two ids, both with "index": 0',
+    good='"index": 0, then "index": 1',
+    source=_SOURCE,
 )
 INDEX_CHANGES = rule(
-    "tool_index_changes", "fail", "server", "One tool call's fragments come under different indexes.",
+    "tool_index_changes",
+    "fail",
+    "server",
+    "One tool call's fragments come under different indexes.",
     why="Clients see several nameless calls, each with a scrap of the arguments.",
     fix="Keep one index for all the deltas of a call.",
-    bad='"index" counts the deltas', good='"index" counts the calls', source=_SOURCE, hides=_SPLIT_CALL_SYMPTOMS,
+    bad='"index" counts the deltas',
+    good='"index" counts the calls',
+    source=_SOURCE,
+    hides=_SPLIT_CALL_SYMPTOMS,
 )
 ID_CHANGES = rule(
-    "tool_id_changes", "fail", "server", "One tool call has different ids in its deltas.",
+    "tool_id_changes",
+    "fail",
+    "server",
+    "One tool call has different ids in its deltas.",
     why="Clients start a new call for each id, or join the ids into one that the server does not know.",
     fix="Send the id once, in the call's first delta.",
-    bad='"id": "a", then "id": "b"', good='"id": "a", then no id', source=_SOURCE,
+    bad='"id": "a", then "id": "b"',
+    good='"id": "a", then no id',
+    source=_SOURCE,
 )
 ID_RESENT = rule(
-    "tool_id_resent", "warn", "server", "A tool call's id is sent again in later deltas.",
+    "tool_id_resent",
+    "warn",
+    "server",
+    "A tool call's id is sent again in later deltas.",
     why="Clients that append every string member end up with the id repeated, and send that back.",
     fix="Send the id once, in the call's first delta.",
-    bad='"id": "a" in every delta', good='"id": "a", then no id', source=_SOURCE,
+    bad='"id": "a" in every delta',
+    good='"id": "a", then no id',
+    source=_SOURCE,
 )
 TYPE_NULL = rule(
-    "tool_type_null", "warn", "server", "Later deltas of a tool call have null as its type.",
+    "tool_type_null",
+    "warn",
+    "server",
+    "Later deltas of a tool call have null as its type.",
     why="Null commonly stands for absent, but openai-python's stream helper keeps it and fails an assertion.",
     fix='Leave the type out of later deltas, or repeat "function".',
-    bad='{"index": 0, "type": null, "function": {...}}', good='{"index": 0, "function": {...}}', source=_SOURCE,
+    bad='{"index": 0, "type": null, "function": {...}}',
+    good='{"index": 0, "function": {...}}',
+    source=_SOURCE,
 )
 NAME_REPEATED = rule(
-    "tool_name_repeated", "fail", "server", "A function's whole name is sent again in later deltas.",
+    "tool_name_repeated",
+    "fail",
+    "server",
+    "A function's whole name is sent again in later deltas.",
     why="Clients that append name fragments end up with get_timeget_time, and find no such tool.",
     fix="Send the name once, in the call's first delta.",
-    bad='"name": "get_time" in every delta', good='"name": "get_time", then no name', source=_SOURCE,
+    bad='"name": "get_time" in every delta',
+    good='"name": "get_time", then no name',
+    source=_SOURCE,
 )
 NAME_LATE = rule(
-    "tool_name_late", "warn", "server", "A tool call's first delta has no name.",
+    "tool_name_late",
+    "warn",
+    "server",
+    "A tool call's first delta has no name.",
     why="Most SDKs cope, but clients that open the call on its first delta throw, or leave it without a name.",
     fix="Hold the call back until its name is known.",
-    bad='"name": "", then "name": "get_time"', good='"name": "get_time" in the first delta', source=_SOURCE,
+    bad='"name": "", then "name": "get_time"',
+    good='"name": "get_time" in the first delta',
+    source=_SOURCE,
 )
 NAME_SPLIT = rule(
-    "tool_name_split", "warn", "server", "A function's name comes in several fragments.",
+    "tool_name_split",
+    "warn",
+    "server",
+    "A function's name comes in several fragments.",
     why="It is allowed, but clients that keep only the first or last fragment look for the wrong tool.",
     fix="Send the whole name in the call's first delta.",
-    bad='"name": "get_", then "name": "time"', good='"name": "get_time"', source=_SOURCE,
+    bad='"name": "get_", then "name": "time"',
+    good='"name": "get_time"',
+    source=_SOURCE,
 )
 ARGUMENTS_RESENT = rule(
-    "tool_arguments_resent", "fail", "server", "Arguments that were already streamed are sent again.",
+    "tool_arguments_resent",
+    "fail",
+    "server",
+    "Arguments that were already streamed are sent again.",
     why="Clients append every fragment, and the result is not JSON.",
     fix="Send only the new characters in each delta, the last one too.",
-    bad='"{\\"n\\":", " 7}", "{\\"n\\": 7}"', good='"{\\"n\\":", " 7}"', source=_SOURCE,
+    bad='"{\\"n\\":", " 7}", "{\\"n\\": 7}"',
+    good='"{\\"n\\":", " 7}"',
+    source=_SOURCE,
     hides=("tool_arguments", "token_limit_ignored"),
 )
-# fmt: on
 
 FRAGMENT = need({"index": need(int, INDEX_MISSING), **CALL_MEMBERS})
 
@@ -98,7 +156,9 @@ def check(reply: Reply) -> Findings:
             yield from _check_identity(call)
             if _resends_arguments(call):
                 path, event = f"{call.path}.function.arguments", call.fragments[-1][0]
-                yield ARGUMENTS_RESENT.at(path, "only new characters", "the arguments starting over", event)
+                yield ARGUMENTS_RESENT.at(
+                    path, "only new characters", "the arguments starting over", event
+                )
 
 
 def _check_indexes(choice: Choice) -> Findings:
@@ -109,7 +169,9 @@ def _check_indexes(choice: Choice) -> Findings:
         if call.index in seen:
             yield INDEX_SHARED.at(path, str(position), keyword(call.index), call.event)
         elif position and not (call.names or call.ids):
-            yield INDEX_CHANGES.at(path, "the index of the call it continues", "a new one", call.event)
+            yield INDEX_CHANGES.at(
+                path, "the index of the call it continues", "a new one", call.event
+            )
         elif not 0 <= call.index < len(calls):
             yield INDEX_INVALID.at(path, str(position), keyword(call.index), call.event)
         seen.add(call.index)
@@ -127,7 +189,9 @@ def _check_identity(call: Call) -> Findings:
     if call.names and not as_object(call.fragments[0][1].get("function")).get("name"):
         yield NAME_LATE.at(name_path, "the name in the first delta", "in a later one", call.event)
     elif len(set(call.names)) > 1:
-        yield NAME_SPLIT.at(name_path, "the whole name at once", counted(len(call.names), "fragment"), call.event)
+        yield NAME_SPLIT.at(
+            name_path, "the whole name at once", counted(len(call.names), "fragment"), call.event
+        )
     elif len(call.names) > 1:
         yield NAME_REPEATED.at(name_path, "once", counted(len(call.names), "time"), last)
 
@@ -138,7 +202,9 @@ def _resends_arguments(call: Call) -> bool:
         return False
     opening = call.arguments[:6]
     starts = (n for n, piece in enumerate(call.pieces[1:], 1) if piece.startswith("{"))
-    cumulative = len(call.pieces) > 2 and all(later.startswith(earlier) for earlier, later in pairwise(call.pieces))
+    cumulative = len(call.pieces) > 2 and all(
+        later.startswith(earlier) for earlier, later in pairwise(call.pieces)
+    )
     return (
         cumulative
         or any("".join(call.pieces[n : n + 6]).startswith(opening) for n in starts)

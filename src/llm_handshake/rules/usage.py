@@ -13,71 +13,118 @@ from .shapes import COUNT, may, need
 _SOURCE = openapi("CompletionUsage")
 _OPTIONS = openapi("ChatCompletionStreamOptions.include_usage")
 
-# fmt: off
 MISSING = rule(
-    "usage_missing", "warn", "server", "The reply has no token counts.",
+    "usage_missing",
+    "warn",
+    "server",
+    "The reply has no token counts.",
     why="Cost tracking and context management get nothing, or fall back on estimates.",
     fix="Send usage; in a stream with include_usage, in a last chunk whose choices are empty.",
-    bad='"usage": null', good='"usage": {"prompt_tokens": 9, "completion_tokens": 3, "total_tokens": 12}',
+    bad='"usage": null',
+    good='"usage": {"prompt_tokens": 9, "completion_tokens": 3, "total_tokens": 12}',
     source=_SOURCE,
 )
 TOTAL = rule(
-    "usage_total_wrong", "fail", "server", "The total token count is not the sum of its parts.",
+    "usage_total_wrong",
+    "fail",
+    "server",
+    "The total token count is not the sum of its parts.",
     why="Tools that add the parts and tools that read the total disagree about the cost.",
     fix="Count reasoning in the output tokens, and make the total their sum with the input.",
-    bad="9 + 3, total 40", good="9 + 31, total 40", source=_SOURCE,
+    bad="9 + 3, total 40",
+    good="9 + 31, total 40",
+    source=_SOURCE,
 )
 DETAIL_EXCEEDS = rule(
-    "usage_detail_exceeds", "warn", "server", "A part of a token count is larger than the count.",
+    "usage_detail_exceeds",
+    "warn",
+    "server",
+    "A part of a token count is larger than the count.",
     why="Clients subtract the part, get a negative number and fail validation.",
     fix="Include reasoning tokens in the output count, and cached tokens in the input count.",
-    bad="completion_tokens 3, reasoning_tokens 90", good="completion_tokens 93, reasoning_tokens 90", source=_SOURCE,
+    bad="completion_tokens 3, reasoning_tokens 90",
+    good="completion_tokens 93, reasoning_tokens 90",
+    source=_SOURCE,
 )
 DETAIL_NULL = rule(
-    "usage_detail_null", "warn", "server", "A counter in the usage details is null.",
+    "usage_detail_null",
+    "warn",
+    "server",
+    "A counter in the usage details is null.",
     why="Typed clients expect a number or no member, and fail on the last chunk.",
     fix="Leave the counter out, or send 0.",
-    bad='"cached_tokens": null', good='"cached_tokens": 0', source=_SOURCE,
+    bad='"cached_tokens": null',
+    good='"cached_tokens": 0',
+    source=_SOURCE,
 )
 IMPLAUSIBLE = rule(
-    "usage_implausible", "warn", "server", "The token counts cannot be right for this request and answer.",
+    "usage_implausible",
+    "warn",
+    "server",
+    "The token counts cannot be right for this request and answer.",
     why="Placeholder counts make every call look free, or cost the same.",
     fix="Report the real counts, or leave usage out.",
-    bad='"prompt_tokens": 0', good='"prompt_tokens": 9', source=_SOURCE, hides=("input_unproven", "limit_unproven"),
+    bad='"prompt_tokens": 0',
+    good='"prompt_tokens": 9',
+    source=_SOURCE,
+    hides=("input_unproven", "limit_unproven"),
     any_client=True,
 )
 UNREQUESTED = rule(
-    "usage_chunk_unrequested", "warn", "server", "A chunk with no choices carries usage that was not asked for.",
+    "usage_chunk_unrequested",
+    "warn",
+    "server",
+    "A chunk with no choices carries usage that was not asked for.",
     why="Code that reads the first choice of every chunk crashes on it.",
     fix="Send the usage chunk only when stream_options.include_usage is true.",
-    bad='{"choices": [], "usage": {...}} unasked', good="no usage chunk", source=_OPTIONS,
-)
-REPEATED = rule(
-    "usage_repeated", "fail", "server", "Usage comes on more than one chunk.",
-    why="Clients that add usage up overcount, and some take the first as the end of the turn.",
-    fix="Send usage once, on the last chunk, and null before it.",
-    bad="running totals on every chunk", good='"usage": null until the last chunk', source=_OPTIONS,
-)
-EARLY = rule(
-    "usage_not_last", "fail", "server", "Usage comes before the stream's last chunk.",
-    why="Clients read usage from the last chunk, or let later chunks overwrite it.",
-    fix="Send the usage chunk after the finish_reason, just before [DONE].",
-    bad="usage, then finish_reason", good="finish_reason, then usage", source=_OPTIONS,
-)
-HAS_CHOICES = rule(
-    "usage_chunk_has_choices", "warn", "server", "The closing usage chunk has a choice in it.",
-    why="Code that recognises the usage chunk by its empty choices never finds it.",
-    fix='Send "choices": [] in the usage chunk.',
-    bad='{"choices": [{"delta": {}}], "usage": {...}}', good='{"choices": [], "usage": {...}}', source=_OPTIONS,
-)
-ON_FINISH = rule(
-    "usage_on_finish_chunk", "note", "server", "Usage comes on the finishing chunk, not in a chunk of its own.",
-    why="It differs from OpenAI's layout, but SDKs take usage from any chunk.",
-    fix="Send usage in one more chunk, with empty choices.",
-    bad='{"choices": [{"finish_reason": "stop"}], "usage": {...}}', good='{"choices": [], "usage": {...}}',
+    bad='{"choices": [], "usage": {...}} unasked',
+    good="no usage chunk",
     source=_OPTIONS,
 )
-# fmt: on
+REPEATED = rule(
+    "usage_repeated",
+    "fail",
+    "server",
+    "Usage comes on more than one chunk.",
+    why="Clients that add usage up overcount, and some take the first as the end of the turn.",
+    fix="Send usage once, on the last chunk, and null before it.",
+    bad="running totals on every chunk",
+    good='"usage": null until the last chunk',
+    source=_OPTIONS,
+)
+EARLY = rule(
+    "usage_not_last",
+    "fail",
+    "server",
+    "Usage comes before the stream's last chunk.",
+    why="Clients read usage from the last chunk, or let later chunks overwrite it.",
+    fix="Send the usage chunk after the finish_reason, just before [DONE].",
+    bad="usage, then finish_reason",
+    good="finish_reason, then usage",
+    source=_OPTIONS,
+)
+HAS_CHOICES = rule(
+    "usage_chunk_has_choices",
+    "warn",
+    "server",
+    "The closing usage chunk has a choice in it.",
+    why="Code that recognises the usage chunk by its empty choices never finds it.",
+    fix='Send "choices": [] in the usage chunk.',
+    bad='{"choices": [{"delta": {}}], "usage": {...}}',
+    good='{"choices": [], "usage": {...}}',
+    source=_OPTIONS,
+)
+ON_FINISH = rule(
+    "usage_on_finish_chunk",
+    "note",
+    "server",
+    "Usage comes on the finishing chunk, not in a chunk of its own.",
+    why="It differs from OpenAI's layout, but SDKs take usage from any chunk.",
+    fix="Send usage in one more chunk, with empty choices.",
+    bad='{"choices": [{"finish_reason": "stop"}], "usage": {...}}',
+    good='{"choices": [], "usage": {...}}',
+    source=_OPTIONS,
+)
 
 
 def _details(*names: str) -> Json:
@@ -91,7 +138,12 @@ USAGE = may(
         "total_tokens": need(COUNT),
         "prompt_tokens_details": may(_details("cached_tokens", "audio_tokens")),
         "completion_tokens_details": may(
-            _details("reasoning_tokens", "audio_tokens", "accepted_prediction_tokens", "rejected_prediction_tokens")
+            _details(
+                "reasoning_tokens",
+                "audio_tokens",
+                "accepted_prediction_tokens",
+                "rejected_prediction_tokens",
+            )
         ),
     }
 )
@@ -103,7 +155,9 @@ def check(reply: Reply) -> Findings:
         return
     if reply.reported_usage is None:
         if requested or not reply.streamed:
-            yield MISSING.at("usage", "token counts", "none, despite include_usage" if reply.streamed else "none")
+            yield MISSING.at(
+                "usage", "token counts", "none, despite include_usage" if reply.streamed else "none"
+            )
         return
     yield from check_sums(as_object(reply.reported_usage), "prompt", "completion")
     yield from _check_against_text(reply)
@@ -113,15 +167,22 @@ def check(reply: Reply) -> Findings:
 
 def check_sums(usage: Json, inward: str, outward: str) -> Findings:
     """`inward` and `outward` start the members' names: prompt and completion, or input and output."""
-    sent, made, total = (as_count(usage.get(f"{name}_tokens")) for name in (inward, outward, "total"))
+    sent, made, total = (
+        as_count(usage.get(f"{name}_tokens")) for name in (inward, outward, "total")
+    )
     if sent == 0:
         yield IMPLAUSIBLE.at(f"usage.{inward}_tokens", "at least 1", "0")
     if sent is not None and made is not None and total is not None and total != sent + made:
         yield TOTAL.at("usage.total_tokens", f"{sent} + {made}", str(total))
-    for name, whole, detail in ((inward, sent, "cached_tokens"), (outward, made, "reasoning_tokens")):
+    for name, whole, detail in (
+        (inward, sent, "cached_tokens"),
+        (outward, made, "reasoning_tokens"),
+    ):
         part = as_count(as_object(usage.get(f"{name}_tokens_details")).get(detail))
         if part is not None and whole is not None and part > whole:
-            yield DETAIL_EXCEEDS.at(f"usage.{name}_tokens_details.{detail}", f"at most {whole}", str(part))
+            yield DETAIL_EXCEEDS.at(
+                f"usage.{name}_tokens_details.{detail}", f"at most {whole}", str(part)
+            )
 
 
 def _check_against_text(reply: Reply) -> Findings:

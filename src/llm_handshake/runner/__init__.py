@@ -20,7 +20,16 @@ from .records import Recorder, check_ignored, quoted_name, stamped
 from .results import results_of
 from .schedule import Pass
 
-__all__ = ["Interrupted", "Progress", "answering", "bare_report", "run_checks", "run_plan", "settings_of", "target_of"]
+__all__ = [
+    "Interrupted",
+    "Progress",
+    "answering",
+    "bare_report",
+    "run_checks",
+    "run_plan",
+    "settings_of",
+    "target_of",
+]
 
 
 class Interrupted(KeyboardInterrupt):
@@ -42,7 +51,11 @@ def run_plan(plan: Plan, progress: Callable[[Progress], None] | None = None) -> 
     redact = Redactor(plan.config.secrets())
     ledger = Ledger(plan, redact, progress)
     with ExitStack() as stack:
-        sides = [_Side(one, stack.enter_context(Client(one.config)), redact) for one in (plan, plan.upstream) if one]
+        sides = [
+            _Side(one, stack.enter_context(Client(one.config)), redact)
+            for one in (plan, plan.upstream)
+            if one
+        ]
         try:
             for side in sides:
                 side.run(ledger)
@@ -84,28 +97,44 @@ def bare_report(config: Config, target: Target, repeat: int, ledger: Ledger) -> 
 
 def _report(sides: list[_Side], ledger: Ledger, redact: Redactor) -> Report:
     front, config = sides[0], sides[0].plan.config
-    report = replace(bare_report(config, front.target, len(front.passes), ledger), results=merge_passes(front.passes))
+    report = replace(
+        bare_report(config, front.target, len(front.passes), ledger),
+        results=merge_passes(front.passes),
+    )
     for behind in sides[1:]:
         upstream = merge_passes(behind.passes)
         results = assign_origins(report.results, upstream, behind.stop and behind.stop.finding)
-        report = replace(report, results=results, repairs=repairs_of(report.results, upstream), upstream=behind.target)
+        report = replace(
+            report,
+            results=results,
+            repairs=repairs_of(report.results, upstream),
+            upstream=behind.target,
+        )
     if not front.plan.inference_requests and not front.stop:
-        report = replace(report, next_command=redact(check_command(config, "core", {"chat"}, inference=True)))
+        report = replace(
+            report, next_command=redact(check_command(config, "core", {"chat"}, inference=True))
+        )
     return report
 
 
 def settings_of(config: Config) -> Settings:
     tokens = config.max_output_tokens or DEFAULT_OUTPUT_TOKENS
-    return Settings(tokens, config.token_limit_field, float(config.timeout), config.concurrency, config.repeat)
+    return Settings(
+        tokens, config.token_limit_field, float(config.timeout), config.concurrency, config.repeat
+    )
 
 
 def target_of(config: Config) -> Target:
     redact = Redactor(config.secrets())
     others = {kind: redact(model) for kind, model in config.models.items() if kind != "chat"}
     return Target(
-        redact(origin(config.base_url)), redact(config.model or ""), fingerprint(config.base_url, config.model), others,
-        redact(config.name), redact(config.server_version),
-    )  # fmt: skip
+        redact(origin(config.base_url)),
+        redact(config.model or ""),
+        fingerprint(config.base_url, config.model),
+        others,
+        redact(config.name),
+        redact(config.server_version),
+    )
 
 
 def answering(made: Outcomes, redact: Redactor) -> Target:
@@ -113,8 +142,14 @@ def answering(made: Outcomes, redact: Redactor) -> Target:
     config = made.plan.config
     redact = redact.also(private_parts(config.base_url, config.models.values()))
     replies = [judged.reply for judged in made.judged.values()]
-    chats = (reply for reply in replies if reply.api == "chat" and reply.asked.get("model") == reply.model)
+    chats = (
+        reply
+        for reply in replies
+        if reply.api == "chat" and reply.asked.get("model") == reply.model
+    )
     models = (reply.answered_model for reply in chats)
     servers = (reply.headers.get("server", "") for reply in replies)
-    server, model = (quoted_name(next(filter(None, texts), ""), redact) for texts in (servers, models))
+    server, model = (
+        quoted_name(next(filter(None, texts), ""), redact) for texts in (servers, models)
+    )
     return replace(target_of(config), server_header=server, answered_model=model)

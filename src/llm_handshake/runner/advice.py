@@ -12,7 +12,14 @@ from ..model import Finding
 
 _WRONG_URL = {"route_not_found", "web_page", "redirected", "error_with_200", "models_unreadable"}
 _UNREACHABLE = {"dns_failed", "connection_failed", "timeout", "connection_closed"}
-_PROXY_VARIABLES = ("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy")
+_PROXY_VARIABLES = (
+    "HTTPS_PROXY",
+    "https_proxy",
+    "HTTP_PROXY",
+    "http_proxy",
+    "ALL_PROXY",
+    "all_proxy",
+)
 _ROUTE = re.compile(r"/(chat/completions|completions|responses|embeddings|rerank|models)$")
 
 

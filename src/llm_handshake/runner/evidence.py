@@ -29,12 +29,18 @@ _SAFE_HEADER = re.compile(
 _ODD = re.compile(r"\ufffd+|<\|?/?[\w|\u2581\uff5c]{1,30}>|\[/?[A-Z_]{3,20}]")
 
 
-def evidence_of(said: Transcript, request_headers: dict[str, str], findings: Iterable[Finding]) -> Evidence | None:
+def evidence_of(
+    said: Transcript, request_headers: dict[str, str], findings: Iterable[Finding]
+) -> Evidence | None:
     request, redact = said.reply.exchange.request, said.redact
     if request and request.status_only:
         return None
     sent = request and request.body or b""
-    asked = f"[{len(sent):,} bytes with binary data]" if _has_binary(sent) else sent.decode(errors="backslashreplace")
+    asked = (
+        f"[{len(sent):,} bytes with binary data]"
+        if _has_binary(sent)
+        else sent.decode(errors="backslashreplace")
+    )
     places = [span for finding in findings if (span := _place(said, finding))][:_PLACES]
     body, truncated = _bounded(said.text, redact, places)
     return Evidence(
@@ -56,9 +62,15 @@ def excerpt_of(said: Transcript, finding: Finding) -> Excerpt | None:
     if (value := _safe_headers(reply, said.redact).get(finding.path.lower())) is not None:
         return Excerpt(f"{finding.path.lower()}: ", value, "")
     # Joining one kind of delta could gather pieces of a key whose other pieces are in another kind.
-    if (joined := _joined(reply, finding)) and REDACTED not in said.quote(0, min(len(said.text), _START * 20))[0]:
+    if (joined := _joined(reply, finding)) and REDACTED not in said.quote(
+        0, min(len(said.text), _START * 20)
+    )[0]:
         broken = "JSON" in finding.expected and _is_broken(joined)
-        span = syntax_error(joined, 0, len(joined)) if broken else _flaw_in(joined, (0, len(joined)), reply)
+        span = (
+            syntax_error(joined, 0, len(joined))
+            if broken
+            else _flaw_in(joined, (0, len(joined)), reply)
+        )
         return _labelled("deltas joined", joined, span, said.redact)
     if not (place := _place(said, finding)):
         return _in_request(said, finding.path)
@@ -103,7 +115,9 @@ def _joined(reply: Reply, finding: Finding) -> str:
             if finding.path == f"{call.path}.function.arguments":
                 return call.arguments
     if reply.api == "responses" and finding.event is None and finding.path.endswith("text"):
-        deltas = (chunk for _, chunk in reply.chunks if chunk.get("type") == "response.output_text.delta")
+        deltas = (
+            chunk for _, chunk in reply.chunks if chunk.get("type") == "response.output_text.delta"
+        )
         return "".join(as_text(chunk.get("delta")) for chunk in deltas)
     return ""
 
@@ -136,7 +150,9 @@ def _place(said: Transcript, finding: Finding) -> Span | None:
         return len(text) - 1, len(text)
     if reply.json_error or reply.not_finite and finding.path == "body":
         return syntax_error(text, 0, len(text))
-    place = locate(text, len(text) - len(text.lstrip()), "" if finding.path == "body" else finding.path)
+    place = locate(
+        text, len(text) - len(text.lstrip()), "" if finding.path == "body" else finding.path
+    )
     return place.span if place and _shows(place, finding, reply) else None
 
 
@@ -156,7 +172,9 @@ def _place_in_stream(said: Transcript, finding: Finding, count: int) -> Span | N
     if finding.path.endswith(".role"):  # which belongs in the first chunk
         places.reverse()
     best = max(places, key=lambda place: place.depth, default=None)
-    return best.span if best and finding.path != "body" and _shows(best, finding, said.reply) else None
+    return (
+        best.span if best and finding.path != "body" and _shows(best, finding, said.reply) else None
+    )
 
 
 def _candidates(said: Transcript, path: str) -> Iterator[Place]:
@@ -170,13 +188,22 @@ def _candidates(said: Transcript, path: str) -> Iterator[Place]:
 def _shows(place: Place, finding: Finding, reply: Reply) -> bool:
     """A missing member is shown by the object that lacks it, unless the path is the request's or a header's."""
     first = re.split(r"[.\[]", finding.path)[0]
-    return place.whole or place.depth > 0 or bool(re.fullmatch(r"[a-z_]+", first)) and first not in reply.asked
+    return (
+        place.whole
+        or place.depth > 0
+        or bool(re.fullmatch(r"[a-z_]+", first))
+        and first not in reply.asked
+    )
 
 
 def _bounded(text: str, redact: Redactor, places: list[Span]) -> tuple[str, bool]:
     """The start, the end and the offending places, and whether anything was left out."""
     size = len(text)
-    wanted = [(0, _START), (size - _END, size), *((at - _NEAR, min(end, at + _NEAR) + _NEAR) for at, end in places)]
+    wanted = [
+        (0, _START),
+        (size - _END, size),
+        *((at - _NEAR, min(end, at + _NEAR) + _NEAR) for at, end in places),
+    ]
     parts, shown = [], 0
     kept = merged(_to_events(text, max(start, 0), min(end, size)) for start, end in wanted)
     for start, end in kept:
@@ -189,7 +216,10 @@ def _bounded(text: str, redact: Redactor, places: list[Span]) -> tuple[str, bool
 
 def _to_events(text: str, start: int, end: int) -> Span:
     """Widened to whole events, where they are of a usual size."""
-    before, after = text.rfind("\n\n", max(0, start - _NEAR), start), text.find("\n\n", end, end + _NEAR)
+    before, after = (
+        text.rfind("\n\n", max(0, start - _NEAR), start),
+        text.find("\n\n", end, end + _NEAR),
+    )
     return start if before < 0 else before + 2, end if after < 0 else after + 2
 
 

@@ -23,7 +23,9 @@ class Progress(NamedTuple):
 
 
 class Ledger:
-    def __init__(self, plan: Plan, redact: Redactor, progress: Callable[[Progress], None] | None = None) -> None:
+    def __init__(
+        self, plan: Plan, redact: Redactor, progress: Callable[[Progress], None] | None = None
+    ) -> None:
         self._config, self._planned = plan.config, plan.requests
         self._redact, self._progress = redact, progress
         self._started = time.perf_counter()
@@ -43,15 +45,28 @@ class Ledger:
                 self._unknown += 1
                 self._assumed_cost += cost_of(planned.usage_ceiling, self._config.prices) or 0
         if self._progress:
-            complained = blocked(findings) and (reply.refused or reply.error_events or reply.body.get("error"))
-            message = self._redact(as_text(reply.error.get("message"))[:4000])[:300] if complained else ""
-            self._progress(Progress(self._done, self._planned, planned.step.name, printable(" ".join(message.split()))))
+            complained = blocked(findings) and (
+                reply.refused or reply.error_events or reply.body.get("error")
+            )
+            message = (
+                self._redact(as_text(reply.error.get("message"))[:4000])[:300] if complained else ""
+            )
+            self._progress(
+                Progress(
+                    self._done,
+                    self._planned,
+                    planned.step.name,
+                    printable(" ".join(message.split())),
+                )
+            )
 
     @property
     def overspent(self) -> float | None:
         """What was spent, once it is past max_cost."""
         spent = (cost_of(self._usage, self._config.prices) or 0) + self._assumed_cost
-        return spent if self._config.max_cost is not None and spent > self._config.max_cost else None
+        return (
+            spent if self._config.max_cost is not None and spent > self._config.max_cost else None
+        )
 
     def totals(self) -> Totals:
         elapsed = round((time.perf_counter() - self._started) * 1000, 1)

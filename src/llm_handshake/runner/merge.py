@@ -52,10 +52,16 @@ def assign_origins(
             return None if upstream_stop else "gateway"
         return "gateway" if _conclusive(behind[result.probe]) else None
 
-    results = [replace(r, findings=tuple(replace(f, origin=origin(r, f)) for f in r.findings)) for r in gateway]
+    results = [
+        replace(r, findings=tuple(replace(f, origin=origin(r, f)) for f in r.findings))
+        for r in gateway
+    ]
     ran = next((n for n, result in enumerate(results) if result.status != "skip"), None)
     if upstream_stop and identity(upstream_stop) not in _faults(gateway) and ran is not None:
-        findings = (*results[ran].findings, UPSTREAM_STOPPED.at("upstream", "a whole run", upstream_stop.code))
+        findings = (
+            *results[ran].findings,
+            UPSTREAM_STOPPED.at("upstream", "a whole run", upstream_stop.code),
+        )
         results[ran] = replace(results[ran], findings=findings, status=status_of(findings))
     return tuple(results)
 
@@ -78,5 +84,7 @@ def _faults(results: Sequence[Result]) -> set[tuple[str, str]]:
 
 def _conclusive(other_side: Result) -> bool:
     """Whether the other side's result would have shown a fault, had there been one."""
-    unjudged = any(other.cause == "model" or other.code == "input_unproven" for other in other_side.findings)
+    unjudged = any(
+        other.cause == "model" or other.code == "input_unproven" for other in other_side.findings
+    )
     return other_side.status != "skip" and not unjudged and not blocked(other_side.findings)

@@ -36,7 +36,9 @@ class Outcomes:
         self.plan = plan
         self.probes = {probe.name: probe for probe in plan.probes}
         self.judged: dict[str, Judged] = {}  # by step
-        self.dropped: dict[str, str] = {}  # steps that are not sent, and why; no reason if a template had no input
+        self.dropped: dict[
+            str, str
+        ] = {}  # steps that are not sent, and why; no reason if a template had no input
         self.stop: Stop | None = None
         self._owners = {planned.step.name: planned.probe.name for planned in plan.planned}
         self._findings: dict[str, list[Finding]] = {}  # of finished probes
@@ -70,7 +72,9 @@ class Outcomes:
             return settle(found)
         if probe.compare and not self.skip_reason(probe):
             # A rule over several replies may repeat what one of them showed alone.
-            found += [finding for finding in probe.compare(*self.replies(probe)) if finding not in found]
+            found += [
+                finding for finding in probe.compare(*self.replies(probe)) if finding not in found
+            ]
         return self._findings.setdefault(probe.name, settle(found))
 
     def earlier_findings(self, probe: Probe) -> list[Finding]:
@@ -86,8 +90,14 @@ class Outcomes:
         owner = self._owners[step]
         if owner == probe.name or not blocked(self.of(step).findings):
             return None
-        return min(self.findings(self.probes[owner]), key=lambda found: found.severity != "fail", default=None)
+        return min(
+            self.findings(self.probes[owner]),
+            key=lambda found: found.severity != "fail",
+            default=None,
+        )
 
     def skip_reason(self, probe: Probe) -> str:
         """Why one of the probe's own requests was not sent; a probe with none of its own goes by those it borrows."""
-        return next(filter(None, (self.dropped.get(step.name) for step in probe.steps or probe.borrows)), "")
+        return next(
+            filter(None, (self.dropped.get(step.name) for step in probe.steps or probe.borrows)), ""
+        )

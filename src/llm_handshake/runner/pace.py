@@ -17,7 +17,9 @@ class Pace:
 
     def __init__(self, timeout: float) -> None:
         self._budget = timeout * _MARGIN
-        self._recent: deque[float] = deque(maxlen=8)  # old ones drop out, as the first may have loaded the model
+        self._recent: deque[float] = deque(
+            maxlen=8
+        )  # old ones drop out, as the first may have loaded the model
         self._seconds_per_token: dict[str | None, float] = {}  # by kind of model
 
     def observe(self, planned: Planned, reply: Reply, company: int) -> None:
@@ -36,6 +38,8 @@ class Pace:
         return waited + sum(map(self._longest, together)) <= self._budget
 
     def _longest(self, planned: Planned) -> float:
-        rate = self._seconds_per_token.get(planned.step.model, 0.0) if planned.step.inference else 0.0
+        rate = (
+            self._seconds_per_token.get(planned.step.model, 0.0) if planned.step.inference else 0.0
+        )
         reading = len(planned.request.body or b"") / _BYTES_READ_PER_TOKEN
         return max(rate * (1 + planned.output_tokens + reading), *self._recent, 0.0)

@@ -41,7 +41,9 @@ def check_ignored(codes: Iterable[str]) -> None:
 def stamped(report: Report) -> Report:
     """With the time, and the versions of this tool and of the measured clients."""
     created = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-    return replace(report, tool_version=__version__, created=created, client_versions=clients.versions())
+    return replace(
+        report, tool_version=__version__, created=created, client_versions=clients.versions()
+    )
 
 
 def quoted_name(name: str, redact: Redactor) -> str:
@@ -54,7 +56,9 @@ class Recorder:
         self.config = config
         self.redact = redact
 
-    def result(self, name: str, feature: str, findings: Iterable[Finding], sent: Sequence[Sent]) -> Result:
+    def result(
+        self, name: str, feature: str, findings: Iterable[Finding], sent: Sequence[Sent]
+    ) -> Result:
         ordered = sorted(findings, key=lambda finding: _SEVERITIES.index(finding.severity))
         public = tuple(self._finding(finding, sent[finding.request].reply) for finding in ordered)
         records = tuple(map(self._record, sent))
@@ -74,7 +78,9 @@ class Recorder:
     def _finding(self, finding: Finding, reply: Reply) -> Finding:
         finding = clients.annotate(finding, reply)
         expected, seen = (printable(self.redact(text)) for text in (finding.expected, finding.seen))
-        return replace(finding, expected=expected, seen=seen, ignored=finding.code in self.config.ignore)
+        return replace(
+            finding, expected=expected, seen=seen, ignored=finding.code in self.config.ignore
+        )
 
     def _record(self, sent: Sent) -> RequestRecord:
         reply, exchange = sent.reply, sent.reply.exchange
@@ -101,7 +107,10 @@ class Recorder:
         from .evidence import evidence_of, excerpt_of
         from .transcript import Transcript
 
-        urls, models = (self.config.base_url, self.config.upstream_url or ""), self.config.models.values()
+        urls, models = (
+            (self.config.base_url, self.config.upstream_url or ""),
+            self.config.models.values(),
+        )
         redact = self.redact.also(part for url in urls for part in private_parts(url, models))
         said = [Transcript(one.reply, redact) for one in sent]
         shown = []
@@ -111,7 +120,9 @@ class Recorder:
                 headers = request_headers(self.config, request, shown=True) if request else {}
             about = [finding for finding in findings if finding.request == number]
             shown.append(replace(record, evidence=evidence_of(said[number], headers, about)))
-        return tuple(replace(f, excerpt=excerpt_of(said[f.request], f)) for f in findings), tuple(shown)
+        return tuple(replace(f, excerpt=excerpt_of(said[f.request], f)) for f in findings), tuple(
+            shown
+        )
 
 
 def _ms(seconds: float) -> float:

@@ -24,11 +24,19 @@ def _result(made: Outcomes, probe: Probe, recorder: Recorder) -> Result:
     if made.stop and reason.endswith(made.stop.finding.code):
         reason = made.stop.reason  # so that everything which one stop skipped reads as one line
     steps = probe.all_steps
-    kinds = {step.model for step in steps if step.model} or {"chat"} & made.plan.config.models.keys()
-    rerun = check_command(made.plan.config, probe.name, kinds, any(step.inference for step in steps))
+    kinds = {step.model for step in steps if step.model} or {
+        "chat"
+    } & made.plan.config.models.keys()
+    rerun = check_command(
+        made.plan.config, probe.name, kinds, any(step.inference for step in steps)
+    )
     if reason and not findings:
-        return Result(probe.name, "skip", probe.feature, reason=reason, rerun=recorder.redact(rerun))
-    templates = {planned.step.name: planned.request for planned in made.plan.planned if planned.step.fill}
+        return Result(
+            probe.name, "skip", probe.feature, reason=reason, rerun=recorder.redact(rerun)
+        )
+    templates = {
+        planned.step.name: planned.request for planned in made.plan.planned if planned.step.fill
+    }
     # The probe's own requests, and any borrowed one that a finding points at.
     shown = {*range(len(probe.steps)), *(finding.request for finding in findings)}
     positions = [n for n in sorted(shown) if steps[n].name in made.judged]
@@ -36,7 +44,10 @@ def _result(made: Outcomes, probe: Probe, recorder: Recorder) -> Result:
         Sent(step.name, made.judged[step.name].reply, step.inference, templates.get(step.name))
         for step in (steps[n] for n in positions)
     ]
-    findings = [replace(f, request=positions.index(f.request) if f.request in positions else 0) for f in findings]
+    findings = [
+        replace(f, request=positions.index(f.request) if f.request in positions else 0)
+        for f in findings
+    ]
     result = recorder.result(probe.name, probe.feature, findings, sent)
     if reason:  # an absent route keeps its note and the status that showed it
         result = replace(result, status="skip", reason=reason)
@@ -50,18 +61,24 @@ def _verdict(made: Outcomes, probe: Probe) -> tuple[list[Finding], str]:
     stop = made.stop
     if stop and stop.probe != probe.name and _has_same_cause(findings, stop.finding):
         return [], stop.reason  # one cause is reported once
-    if absent := next((finding for finding in findings if RULES[finding.code].effect == "absent"), None):
+    if absent := next(
+        (finding for finding in findings if RULES[finding.code].effect == "absent"), None
+    ):
         return [absent], absent.message
     cause = _explaining(findings, made.earlier_findings(probe)) if findings else made.lost_to(probe)
     if cause:
         return [], f"nothing to judge, because of {cause.code}"
     reason = made.skip_reason(probe) or ("" if made.finished(probe) else "interrupted")
-    stopped_here = any(finding.severity == "fail" or RULES[finding.code].effect != "none" for finding in findings)
+    stopped_here = any(
+        finding.severity == "fail" or RULES[finding.code].effect != "none" for finding in findings
+    )
     return (findings, "") if stopped_here or not reason else ([], reason)
 
 
 def _has_same_cause(findings: list[Finding], stop: Finding) -> bool:
-    return any(f.cause == "setup" and f.code in (stop.code, *RULES[stop.code].hides) for f in findings)
+    return any(
+        f.cause == "setup" and f.code in (stop.code, *RULES[stop.code].hides) for f in findings
+    )
 
 
 def _explaining(findings: list[Finding], earlier: list[Finding]) -> Finding | None:
@@ -70,7 +87,12 @@ def _explaining(findings: list[Finding], earlier: list[Finding]) -> Finding | No
         return None
     symptoms = {finding.code for finding in findings}
     return next(
-        (other for other in earlier if other.cause != "model" and symptoms <= set(RULES[other.code].hides)), None
+        (
+            other
+            for other in earlier
+            if other.cause != "model" and symptoms <= set(RULES[other.code].hides)
+        ),
+        None,
     )
 
 

@@ -69,7 +69,9 @@ class Pass(Outcomes):
         if len(together) == 1:
             return True
         # The first request of all, and the first that runs a model, go alone.
-        if not self.judged or any(one.step.alone or one.step.inference and not self._tried for one in together):
+        if not self.judged or any(
+            one.step.alone or one.step.inference and not self._tried for one in together
+        ):
             return False
         waited = monotonic() - min(flight.since for flight in self._flying.values())
         return len(together) <= self.plan.config.concurrency and self._pace.allows(together, waited)
@@ -102,17 +104,27 @@ class Pass(Outcomes):
         return False
 
     def _needed(self, planned: Planned) -> list[Probe]:
-        return [self.probes[name] for name in (*planned.probe.needs, *planned.probe.unless) if name in self.probes]
+        return [
+            self.probes[name]
+            for name in (*planned.probe.needs, *planned.probe.unless)
+            if name in self.probes
+        ]
 
     def _reason_to_drop(self, planned: Planned) -> str:
-        if stop := self.stop or planned.step.inference and self._stopped_models.get(planned.step.model):
+        if (
+            stop := self.stop
+            or planned.step.inference
+            and self._stopped_models.get(planned.step.model)
+        ):
             return stop.reason
         for needed in filter(self.finished, self._needed(planned)):
             if (reason := self.skip_reason(needed)) and needed.name in planned.probe.needs:
                 return reason
             if finding := blocked(self.findings(needed)):
                 absent = RULES[finding.code].effect == "absent"
-                return finding.message if absent else f"needs {needed.name}, which had {finding.code}"
+                return (
+                    finding.message if absent else f"needs {needed.name}, which had {finding.code}"
+                )
         return ""
 
     def _has_its_inputs(self, planned: Planned) -> bool:
@@ -131,7 +143,11 @@ class Pass(Outcomes):
     def _start(self, planned: Planned) -> None:
         step, request = planned.step, planned.request
         sources = (self.of(name).reply for name in step.sources)
-        filled = next(filter(None, (step.fill(request, reply) for reply in sources)), None) if step.fill else request
+        filled = (
+            next(filter(None, (step.fill(request, reply) for reply in sources)), None)
+            if step.fill
+            else request
+        )
         if filled is None:
             self.dropped[step.name] = ""
             return
@@ -158,7 +174,9 @@ class Pass(Outcomes):
         self._pace.observe(planned, reply, company)
         self._ledger.received(planned, reply, findings)
         if (spent := self._ledger.overspent) and not self.stop:
-            findings.append(COST_LIMIT.at("usage", f"at most {self.plan.config.max_cost:g}", f"{spent:.6f}"))
+            findings.append(
+                COST_LIMIT.at("usage", f"at most {self.plan.config.max_cost:g}", f"{spent:.6f}")
+            )
         self.judged[step.name] = Judged(reply, findings, max(company, len(self._flying)))
         for finding in findings:
             self._consider_stopping(planned, finding, reply.status)
@@ -166,13 +184,23 @@ class Pass(Outcomes):
             self._tried.add(step.model)
 
     def _consider_stopping(self, planned: Planned, finding: Finding, status: int | None) -> None:
-        step, effect, stop = planned.step, RULES[finding.code].effect, Stop(planned.probe.name, finding)
+        step, effect, stop = (
+            planned.step,
+            RULES[finding.code].effect,
+            Stop(planned.probe.name, finding),
+        )
         first = step.inference and step.model not in self._tried
-        key_is_wrong = finding.code == KEY_REJECTED.code and step.api == "models"  # no model can be the cause here
-        unserved = effect == "blocks" and status == 501  # a refusal elsewhere, and here a 5xx like any other
+        key_is_wrong = (
+            finding.code == KEY_REJECTED.code and step.api == "models"
+        )  # no model can be the cause here
+        unserved = (
+            effect == "blocks" and status == 501
+        )  # a refusal elsewhere, and here a 5xx like any other
         if effect == "stops" or key_is_wrong:
             self.stop = self.stop or stop
-        elif first and (effect == "stops_if_first" or step.plain and (effect == "stops_if_plain" or unserved)):
+        elif first and (
+            effect == "stops_if_first" or step.plain and (effect == "stops_if_plain" or unserved)
+        ):
             self._stopped_models[step.model] = stop
             # With no model answering, the key or the URL is as likely the cause as the model.
             if not self._tried and finding.cause != "model":

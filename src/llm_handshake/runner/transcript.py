@@ -14,7 +14,9 @@ from ..wire.footprint import raw_size
 from ..wire.reply import Reply
 
 _REACH = 128 * 1024  # how far around a quotation the other pieces of a key are looked for
-_SPELT_OUT = 1024 * 1024  # in a larger reply, a byte that is not UTF-8 is shown as U+FFFD: escapes are slow
+_SPELT_OUT = (
+    1024 * 1024
+)  # in a larger reply, a byte that is not UTF-8 is shown as U+FFFD: escapes are slow
 _STRING = r'"((?:[^"\\\n]+|\\.)*)'  # not closed, since an event may be cut short
 _MEMBER = re.compile(r'"(\w{1,40})"\s{0,8}:\s{0,8}' + _STRING)
 _POSITION = re.compile(r'index"\s{0,8}:\s{0,8}(\d{1,9})')
@@ -35,7 +37,9 @@ class Transcript:
             blocks[-1] = blocks[-1].rstrip("\n")
         self._starts = [0, *accumulate(map(len, blocks))]
         self.description = _description(reply)  # stands in for a body that is not to be quoted
-        self.text = "" if self.description else "".join(blocks) or exchange.body.decode(errors=errors)
+        self.text = (
+            "" if self.description else "".join(blocks) or exchange.body.decode(errors=errors)
+        )
 
     def event(self, number: int) -> Span:
         """Where an event is, without the blank line after it."""
@@ -95,7 +99,11 @@ def _series(text: str) -> list[list[Span]]:
     for block in text.split("\n\n"):
         position = tuple(_POSITION.findall(block)[:4])
         for member in _MEMBER.finditer(text, start, start + len(block)):
-            for name in (member[1], (member[1], position), *([None] if member[1] in _OUTPUT else [])):
+            for name in (
+                member[1],
+                (member[1], position),
+                *([None] if member[1] in _OUTPUT else []),
+            ):
                 series[name].append(member.span(2))
         start += len(block) + 2
     return [*series.values(), [line.span(1) for line in _DATA_LINE.finditer(text)]]

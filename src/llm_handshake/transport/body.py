@@ -32,10 +32,14 @@ class Body:
         self._limit = limit
         self._received = 0
         self._is_absent = method == "HEAD" or head.status in (101, 204, 304)
-        self.ended = False  # true from the last piece on; never for a body that only a close can end
+        self.ended = (
+            False  # true from the last piece on; never for a body that only a close can end
+        )
 
     def __iter__(self) -> Iterator[bytes]:
-        codings = [coding for coding in self._head.tokens("content-encoding") if coding != "identity"]
+        codings = [
+            coding for coding in self._head.tokens("content-encoding") if coding != "identity"
+        ]
         return self._inflate(self._unframe(), codings) if codings else self._unframe()
 
     def _unframe(self) -> Iterator[bytes]:
@@ -48,7 +52,9 @@ class Body:
             return self._read_chunked()
         if "content-length" in headers:
             length, *repeats = self._head.tokens("content-length") or [""]
-            if not re.fullmatch(r"[0-9]{1,20}", length) or any(repeat != length for repeat in repeats):
+            if not re.fullmatch(r"[0-9]{1,20}", length) or any(
+                repeat != length for repeat in repeats
+            ):
                 raise TransportError("framing", "Content-Length is not one whole number")
             return self._read_counted(int(length))
         return iter(self._receive, b"")
@@ -67,7 +73,9 @@ class Body:
         while left:
             data = self._receive()
             if not data:
-                raise TransportError("cut", f"the connection closed after {length - left:,} of {length:,} bytes")
+                raise TransportError(
+                    "cut", f"the connection closed after {length - left:,} of {length:,} bytes"
+                )
             self._connection.unread += data[left:]
             data = data[:left]
             left -= len(data)
@@ -102,7 +110,9 @@ class Body:
                 try:
                     inflated = stream.decompress(data, READ_SIZE)
                 except zlib.error:
-                    raise TransportError("encoding", "the compressed body is damaged, or is not compressed") from None
+                    raise TransportError(
+                        "encoding", "the compressed body is damaged, or is not compressed"
+                    ) from None
                 data = stream.unused_data if stream.eof else stream.unconsumed_tail
                 yield inflated[: self._limit - size]
                 size += len(inflated)
@@ -117,14 +127,18 @@ def _window_bits(codings: list[str], first_byte: int) -> int:
         return 16 + zlib.MAX_WBITS
     if codings == ["deflate"]:  # sent both with and without its zlib header: RFC 9110, 8.4.1.2
         return zlib.MAX_WBITS if first_byte & 0x0F == zlib.DEFLATED else -zlib.MAX_WBITS
-    raise TransportError("encoding", "a Content-Encoding other than gzip or deflate, which was not asked for")
+    raise TransportError(
+        "encoding", "a Content-Encoding other than gzip or deflate, which was not asked for"
+    )
 
 
 class _Chunks:
     """The chunked coding, without I/O. https://www.rfc-editor.org/rfc/rfc9112#section-7.1"""
 
     def __init__(self, limit: int) -> None:
-        self.rest = b""  # the start of a line or of a chunk's ending; at the end, what followed the body
+        self.rest = (
+            b""  # the start of a line or of a chunk's ending; at the end, what followed the body
+        )
         self._limit = limit
         self._left: int | None = None  # inside a chunk: the bytes before its CRLF
         self._in_trailers = False
@@ -133,7 +147,11 @@ class _Chunks:
         """Adds the content among these bytes to `parts`, and says whether the body has ended."""
         self.rest += data
         while not self._in_trailers:
-            if not (self._read_whole_chunks(parts) if self._left is None else self._finish_chunk(self._left, parts)):
+            if not (
+                self._read_whole_chunks(parts)
+                if self._left is None
+                else self._finish_chunk(self._left, parts)
+            ):
                 return False
         return self._skip_trailers()
 

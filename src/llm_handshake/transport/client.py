@@ -51,12 +51,16 @@ class Client:
         finally:
             exchange.duration = call.deadline.elapsed()
             if reusable:
-                self._pool.give_back(connection, ReplySort(head.status, exchange.events is not None))
+                self._pool.give_back(
+                    connection, ReplySort(head.status, exchange.events is not None)
+                )
             elif call.connection:
                 call.connection.close()
         return exchange
 
-    def _read_reply(self, connection: Connection, head: Head, request: Request, exchange: Exchange) -> bool:
+    def _read_reply(
+        self, connection: Connection, head: Head, request: Request, exchange: Exchange
+    ) -> bool:
         """Fills the exchange, and says whether the reply was read to its end."""
         limit = self._config.max_response_bytes
         connection.deadline.stage = "reading the reply's body"
@@ -64,12 +68,16 @@ class Client:
         exchange.headers = None if request.status_only else head.headers
         if request.websocket and head.status == 101:
             try:
-                exchange.body = b"" if request.status_only else websocket.read_first_message(connection, limit)
+                exchange.body = (
+                    b"" if request.status_only else websocket.read_first_message(connection, limit)
+                )
             finally:
                 websocket.say_goodbye(connection)
             return False
         if request.status_only:
-            return _discard(Body(connection, head, request.method, DISCARD_BYTES), connection.deadline)
+            return _discard(
+                Body(connection, head, request.method, DISCARD_BYTES), connection.deadline
+            )
         body = Body(connection, head, request.method, limit)
         _collect(body, connection.deadline, exchange, request.hang_up_after)
         return body.ended and exchange.failure is None

@@ -19,7 +19,10 @@ from .connection import Connection, Deadline, TransportError, reason
 from .head import read_head
 from .tls import TlsSocket
 
-_WRONG_HOST_CODES = (62, 64)  # OpenSSL's X509_V_ERR_HOSTNAME_MISMATCH and X509_V_ERR_IP_ADDRESS_MISMATCH
+_WRONG_HOST_CODES = (
+    62,
+    64,
+)  # OpenSSL's X509_V_ERR_HOSTNAME_MISMATCH and X509_V_ERR_IP_ADDRESS_MISMATCH
 
 
 class Dialer:
@@ -52,7 +55,9 @@ def _address(url: str) -> tuple[str, int]:
 
 def _tls_context(config: Config) -> ssl.SSLContext | None:
     if not config.base_url.startswith("https:"):
-        if config.ca_file is not None:  # checked all the same, without the 25 ms that the system's roots take
+        if (
+            config.ca_file is not None
+        ):  # checked all the same, without the 25 ms that the system's roots take
             _trust(ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), config)
         return None
     context = ssl.create_default_context()  # its own `cafile` would replace the system's roots
@@ -67,7 +72,9 @@ def _trust(context: ssl.SSLContext, config: Config) -> None:
     try:
         context.load_verify_locations(config.ca_file)
     except (ssl.SSLError, ValueError):
-        raise InputError(f"--ca-file {shown} is not a PEM file of certificates (BEGIN CERTIFICATE)") from None
+        raise InputError(
+            f"--ca-file {shown} is not a PEM file of certificates (BEGIN CERTIFICATE)"
+        ) from None
     except OSError as error:
         raise InputError(f"--ca-file {shown} cannot be read: {reason(error)}") from None
 
@@ -137,7 +144,9 @@ def _open_tunnel(connection: Connection, host: str, port: int) -> None:
 
 
 def _blame_proxy(error: TransportError) -> TransportError:
-    return error if error.failure.kind == "timeout" else TransportError("proxy", error.failure.detail)
+    return (
+        error if error.failure.kind == "timeout" else TransportError("proxy", error.failure.detail)
+    )
 
 
 def _shake_hands(connection: Connection, context: ssl.SSLContext, host: str) -> None:
@@ -150,7 +159,9 @@ def _shake_hands(connection: Connection, context: ssl.SSLContext, host: str) -> 
     except TimeoutError:
         raise connection.deadline.expired() from None
     except ssl.SSLCertVerificationError as error:
-        kind: FailureKind = "tls_hostname" if error.verify_code in _WRONG_HOST_CODES else "tls_untrusted"
+        kind: FailureKind = (
+            "tls_hostname" if error.verify_code in _WRONG_HOST_CODES else "tls_untrusted"
+        )
         raise TransportError(kind, error.verify_message) from None
     except OSError as error:
         raise TransportError("tls", reason(error)) from None

@@ -19,8 +19,12 @@ class Call(urllib.request.Request):
     """A request on its way. Whoever opens it must close its connection, or give that back to the pool."""
 
     def __init__(self, config: Config, request: Request) -> None:
-        super().__init__(config.base_url + request_target(config, request), request.body, method=request.method)
-        self.headers = request_headers(config, request)  # `add_header` would change the case of their names
+        super().__init__(
+            config.base_url + request_target(config, request), request.body, method=request.method
+        )
+        self.headers = request_headers(
+            config, request
+        )  # `add_header` would change the case of their names
         self.deadline = Deadline(config.timeout)
         self.connection: Connection | None = None
 
@@ -41,7 +45,9 @@ class _KeepAliveHandler(urllib.request.BaseHandler):
         self._names_whole_url = config.proxy is not None and config.base_url.startswith("http:")
 
     def http_open(self, call: Call) -> tuple[Connection, Head]:
-        message = _Serializer.serialize(call, call.full_url if self._names_whole_url else call.selector)
+        message = _Serializer.serialize(
+            call, call.full_url if self._names_whole_url else call.selector
+        )
         reused = self._pool.take()
         call.deadline.restart()  # time spent watching an idle connection is not the server's
         call.connection = connection = reused or self._dialer.dial(call.deadline)
@@ -55,7 +61,9 @@ class _KeepAliveHandler(urllib.request.BaseHandler):
             if reused is None or error.failure.kind != "reset":
                 raise
             self._pool.close()  # this server cannot be trusted with another
-            raise TransportError("reset", f"{error.failure.detail}, on a reused connection") from None
+            raise TransportError(
+                "reset", f"{error.failure.detail}, on a reused connection"
+            ) from None
 
     https_open = http_open
 

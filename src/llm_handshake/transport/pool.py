@@ -71,7 +71,10 @@ class Pool:
         if idle.after in self._outlived:
             return 0.0
         is_plain = idle.after.status < 300 and not idle.after.is_stream
-        return max(0.0, idle.since + (PLAIN_TRIAL_SECONDS if is_plain else OTHER_TRIAL_SECONDS) - monotonic())
+        return max(
+            0.0,
+            idle.since + (PLAIN_TRIAL_SECONDS if is_plain else OTHER_TRIAL_SECONDS) - monotonic(),
+        )
 
     def _is_usable(self, idle: _Idle, wait: float) -> bool:
         """Watches a connection for so long, and learns from it."""

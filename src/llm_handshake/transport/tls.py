@@ -34,7 +34,9 @@ class TlsSocket:
         try:
             self._complete(self._tls.do_handshake)
         finally:
-            with suppress(OSError):  # the last message, or an alert that says why not; a read will tell the rest
+            with suppress(
+                OSError
+            ):  # the last message, or an alert that says why not; a read will tell the rest
                 self._flush()
 
     def send(self, data: memoryview) -> int:
@@ -59,7 +61,9 @@ class TlsSocket:
             if out_of_time:
                 raise TimeoutError
             self._flush()
-            out_of_time = not self._limit_wait()  # even then, what has already arrived is looked at once
+            out_of_time = (
+                not self._limit_wait()
+            )  # even then, what has already arrived is looked at once
             try:
                 data = self._socket.recv(_READ_SIZE)
             except BlockingIOError:

@@ -23,11 +23,15 @@ def read_first_message(connection: Connection, limit: int) -> bytes:
         check_size(received, limit)
         payload = connection.take(length, "cut")
         if opcode == _CLOSE:
-            raise TransportError("cut", "the server closed the WebSocket before its first text message")
+            raise TransportError(
+                "cut", "the server closed the WebSocket before its first text message"
+            )
         if opcode in (_PING, _PONG):
             continue
         if opcode not in ((_TEXT, _BINARY) if started is None else (_CONTINUATION,)):
-            raise TransportError("framing", "a WebSocket frame is of an unknown type, or out of order")
+            raise TransportError(
+                "framing", "a WebSocket frame is of an unknown type, or out of order"
+            )
         started = started or opcode
         if started == _TEXT:
             message += payload
@@ -46,7 +50,9 @@ def say_goodbye(connection: Connection) -> None:
 def _read_frame_header(connection: Connection) -> tuple[bool, int, int]:
     first, length = connection.take(2, "cut")
     if first & 0x70 or length & _MASKED:
-        raise TransportError("framing", "a WebSocket frame is masked, or uses an extension that was not agreed")
+        raise TransportError(
+            "framing", "a WebSocket frame is masked, or uses an extension that was not agreed"
+        )
     if length >= 126:
         length = int.from_bytes(connection.take(2 if length == 126 else 8, "cut"), "big")
     return bool(first & _FINAL), first & 0x0F, length

@@ -18,7 +18,8 @@ def prompt_text(request: Json) -> str:
     """The text of every message."""
     contents = (message.get("content") for message in messages(request))
     return "\n".join(
-        as_text(content) or "\n".join(as_text(part.get("text")) for part in as_objects(content)) for content in contents
+        as_text(content) or "\n".join(as_text(part.get("text")) for part in as_objects(content))
+        for content in contents
     )
 
 
@@ -34,7 +35,9 @@ def forced_name(request: Json) -> str:
 
 
 def must_call(request: Json) -> bool:
-    return bool(functions(request)) and (request.get("tool_choice") == "required" or bool(forced_name(request)))
+    return bool(functions(request)) and (
+        request.get("tool_choice") == "required" or bool(forced_name(request))
+    )
 
 
 def stop_strings(request: Json) -> list[str]:
@@ -44,5 +47,7 @@ def stop_strings(request: Json) -> list[str]:
 
 def output_format(request: Json) -> Json:
     """The response format as one flat object: its type and, for json_schema, its schema and strict."""
-    chosen = as_object(request.get("response_format") or as_object(request.get("text")).get("format"))
+    chosen = as_object(
+        request.get("response_format") or as_object(request.get("text")).get("format")
+    )
     return {**as_object(chosen.get("json_schema")), **chosen}

@@ -134,7 +134,10 @@ class Choice:
 
 def _opens_another(call: Call, fragment: Json) -> bool:
     """Whether a fragment starts a new call although its index does not say so."""
-    name, identity = as_text(as_object(fragment.get("function")).get("name")), as_text(fragment.get("id"))
+    name, identity = (
+        as_text(as_object(fragment.get("function")).get("name")),
+        as_text(fragment.get("id")),
+    )
     if not name or not call.names:
         return False
     if identity:

@@ -40,11 +40,15 @@ class Request(NamedTuple):
     method: str
     route: str  # below the base URL, percent-encoded: "/chat/completions"
     body: bytes | None = None
-    headers: tuple[tuple[str, str], ...] = ()  # its own; the client adds the key and the configured headers
+    headers: tuple[
+        tuple[str, str], ...
+    ] = ()  # its own; the client adds the key and the configured headers
     key: str | None = None  # sent in place of the configured key
     hang_up_after: int | None = None  # close the connection once this many events have arrived
     status_only: bool = False  # keep neither the body nor the headers
-    websocket: bool = False  # ask for an upgrade; after a 101 the body is the first message, unless status_only
+    websocket: bool = (
+        False  # ask for an upgrade; after a 101 the body is the first message, unless status_only
+    )
 
 
 @dataclass
@@ -53,7 +57,9 @@ class Exchange:
     status: int | None = None  # None when there was no reply, or a capture has no status line
     headers: dict[str, str] | None = None  # names in lower case; None when unknown
     body: bytes = b""  # without its Content-Encoding; empty when `events` holds it
-    events: list[Event] | None = None  # set when the body is an event stream, whatever its Content-Type
+    events: list[Event] | None = (
+        None  # set when the body is an event stream, whatever its Content-Type
+    )
     stream_flaws: list[Flaw] = field(default_factory=list)
     failure: Failure | None = None  # whatever arrived before it is kept above
     hung_up: bool = False  # we closed it, as the request said

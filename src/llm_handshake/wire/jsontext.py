@@ -76,7 +76,11 @@ def dumps(value: Any) -> bytes:
 def _too_deep(value: Any) -> bool:
     level = [value]
     for _ in range(MAX_DEPTH):
-        members = (item.values() if type(item) is dict else item for item in level if type(item) in (dict, list))
+        members = (
+            item.values() if type(item) is dict else item
+            for item in level
+            if type(item) in (dict, list)
+        )
         level = [member for group in members for member in group if type(member) in (dict, list)]
         if not level:
             return False

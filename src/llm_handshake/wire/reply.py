@@ -28,14 +28,18 @@ class Reply:
         self.headers = exchange.headers or {}
         self.streamed = exchange.events is not None
         # Empty when the request is unknown, so that rules which need it stay silent.
-        self.asked: Json = as_object(loads_or_none(exchange.request.body or b"")) if exchange.request else {}
+        self.asked: Json = (
+            as_object(loads_or_none(exchange.request.body or b"")) if exchange.request else {}
+        )
 
         self.value: Any = None  # the body, when it is not a stream
         self.json_error: JsonError | None = None
         self.not_finite = False  # the body has NaN or Infinity, each read as infinity
         self.chunks: list[tuple[int, Json]] = []  # (event number, its object)
         self.runs: dict[int, Run] = {}  # by event number, the chunks left out after it
-        self.unreadable: list[tuple[int, JsonError | None]] = []  # events that are no JSON, or no object (None)
+        self.unreadable: list[
+            tuple[int, JsonError | None]
+        ] = []  # events that are no JSON, or no object (None)
         self.dataless: list[int] = []  # events with no data, or empty data
         self.done: list[int] = []
         self.error_events: list[tuple[int, Json]] = []
@@ -81,7 +85,12 @@ class Reply:
             return None
         if type(value) is not dict:
             self.unreadable.append((number, None))
-        elif name == "error" or value.get("error") and "response" not in value or value.get("type") == "error":
+        elif (
+            name == "error"
+            or value.get("error")
+            and "response" not in value
+            or value.get("type") == "error"
+        ):
             self.error_events.append((number, value))
         else:
             self.chunks.append((number, value))
@@ -96,7 +105,12 @@ class Reply:
     def answered(self) -> bool:
         """Whether there is a whole, successful reply to read."""
         readable = bool(self.chunks) or type(self.value) is dict and not self.body.get("error")
-        return readable and not self.refused and not self.error_events and self.exchange.failure is None
+        return (
+            readable
+            and not self.refused
+            and not self.error_events
+            and self.exchange.failure is None
+        )
 
     @property
     def body(self) -> Json:
@@ -115,7 +129,10 @@ class Reply:
         """A chat or legacy completion's choices, with a stream's deltas joined."""
         if self.streamed:
             return assemble(self.chunks, self.runs)
-        return [read_message(*entry) for entry in enumerate(as_objects(self.body.get("choices"))[:MAX_MEMBERS])]
+        return [
+            read_message(*entry)
+            for entry in enumerate(as_objects(self.body.get("choices"))[:MAX_MEMBERS])
+        ]
 
     @property
     def turn(self) -> Choice | None:
@@ -135,15 +152,23 @@ class Reply:
 
     @cached_property
     def usage(self) -> Usage | None:
-        return _read_usage(as_object(self.reported_usage), generates=self.api not in ("embeddings", "rerank"))
+        return _read_usage(
+            as_object(self.reported_usage), generates=self.api not in ("embeddings", "rerank")
+        )
 
     @cached_property
     def delta_times(self) -> list[float]:
         """When each event that carried output arrived, in seconds from the request."""
         events = self.exchange.events or []
         if self.api == "responses":
-            return [events[n].at for n, chunk in self.chunks if as_text(chunk.get("type")).endswith(".delta")]
-        return [events[n].at for n in sorted(n for choice in self.choices for n in choice.output_events)]
+            return [
+                events[n].at
+                for n, chunk in self.chunks
+                if as_text(chunk.get("type")).endswith(".delta")
+            ]
+        return [
+            events[n].at for n in sorted(n for choice in self.choices for n in choice.output_events)
+        ]
 
     @cached_property
     def error(self) -> Json:
@@ -173,7 +198,11 @@ def _read_usage(usage: Json, generates: bool) -> Usage | None:
     if not sent or made is None:  # no request is free, so a zero is a placeholder
         return None
     cached = as_count(as_object(usage.get(f"{inward}_tokens_details")).get("cached_tokens")) or 0
-    reasoning = as_count(as_object(usage.get(f"{outward}_tokens_details")).get("reasoning_tokens")) or 0
+    reasoning = (
+        as_count(as_object(usage.get(f"{outward}_tokens_details")).get("reasoning_tokens")) or 0
+    )
     # Some servers leave reasoning out of the output count, and only the total shows it.
     unlisted = max(0, (total or 0) - sent - made) if generates else 0
-    return Usage(sent, made + unlisted, min(cached, sent), min(max(reasoning, unlisted), made + unlisted))
+    return Usage(
+        sent, made + unlisted, min(cached, sent), min(max(reasoning, unlisted), made + unlisted)
+    )

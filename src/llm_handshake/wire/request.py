@@ -24,7 +24,11 @@ def request_target(config: Config, request: Request) -> str:
     """What follows the base URL: the route and the configured query."""
     if not config.query:
         return request.route
-    return request.route + ("&" if "?" in request.route else "?") + urlencode(config.query, quote_via=quote)
+    return (
+        request.route
+        + ("&" if "?" in request.route else "?")
+        + urlencode(config.query, quote_via=quote)
+    )
 
 
 def request_headers(config: Config, request: Request, shown: bool = False) -> dict[str, str]:
@@ -46,7 +50,9 @@ def request_headers(config: Config, request: Request, shown: bool = False) -> di
     if request.websocket:
         headers += _UPGRADE.items()
     headers += request.headers
-    return dict({name.lower(): (name, value) for name, value in headers}.values())  # the last of a name wins
+    return dict(
+        {name.lower(): (name, value) for name, value in headers}.values()
+    )  # the last of a name wins
 
 
 def _key(config: Config, request: Request, shown: bool) -> str | None:

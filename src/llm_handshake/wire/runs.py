@@ -36,10 +36,17 @@ class Run:
 def run_after(chunk: Json, data: bytes) -> Run | None:
     """An empty run, if the chunk that `data` spells carries one choice's text and nothing else that adds up."""
     choices = as_objects(chunk.get("choices"))
-    if len(choices) != 1 or chunk.get("usage") or choices[0].get("finish_reason") or choices[0].get("logprobs"):
+    if (
+        len(choices) != 1
+        or chunk.get("usage")
+        or choices[0].get("finish_reason")
+        or choices[0].get("logprobs")
+    ):
         return None
     carried = [name for name, value in as_object(choices[0].get("delta")).items() if value]
-    found = _CONTENT.search(data) if carried == ["content"] and data.count(b'"content"') == 1 else None
+    found = (
+        _CONTENT.search(data) if carried == ["content"] and data.count(b'"content"') == 1 else None
+    )
     if not found or loads_or_none(found[1]) != as_text(choices[0]["delta"]["content"]):
         return None
     return Run(data[: found.start(1)], data[found.end(1) :])

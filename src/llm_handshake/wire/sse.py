@@ -50,7 +50,9 @@ class SseParser:
         for block in blocks:
             if block[:6] == b"data: " and _LF not in block:
                 events.append(make(Event, (block[6:], "", at)))
-            elif (named := _NAMED_START.match(block)) and _LF not in (value := block[named.end() :]):
+            elif (named := _NAMED_START.match(block)) and _LF not in (
+                value := block[named.end() :]
+            ):
                 events.append(make(Event, (value, named[1].decode(), at)))
             elif block:
                 self._read_lines(block + b"\n\n", events)
@@ -181,7 +183,9 @@ class BodyCollector:
         exchange.events += arrived
         if len(exchange.events) > MAX_EVENTS:
             del exchange.events[MAX_EVENTS:]
-            exchange.failure = exchange.failure or Failure("too_large", f"more than {MAX_EVENTS:,} events")
+            exchange.failure = exchange.failure or Failure(
+                "too_large", f"more than {MAX_EVENTS:,} events"
+            )
         return arrived
 
 

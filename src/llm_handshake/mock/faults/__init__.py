@@ -25,11 +25,33 @@ from ..messages import Request
 
 # The modules of this package that hold faults, in the order that they are searched and listed.
 TOPICS = (
-    "usage", "tool_streams", "structured", "gateway", "models", "completion", "streams", "framing", "delivery",
-    "parameters", "conversation", "tools", "tool_choice", "text", "errors", "responses", "response_streams",
-    "embeddings", "rerank", "legacy", "routes",
-)  # fmt: skip
-BROKEN = ("include-usage-ignored", "arguments-incomplete-json", "json-schema-mismatch")  # demo --broken
+    "usage",
+    "tool_streams",
+    "structured",
+    "gateway",
+    "models",
+    "completion",
+    "streams",
+    "framing",
+    "delivery",
+    "parameters",
+    "conversation",
+    "tools",
+    "tool_choice",
+    "text",
+    "errors",
+    "responses",
+    "response_streams",
+    "embeddings",
+    "rerank",
+    "legacy",
+    "routes",
+)
+BROKEN = (
+    "include-usage-ignored",
+    "arguments-incomplete-json",
+    "json-schema-mismatch",
+)  # demo --broken
 
 CHAT = "/chat/completions"
 ANY = "*"
@@ -49,13 +71,17 @@ class Fault(NamedTuple):
     edit: Edit
 
     def covers(self, route: str) -> bool:
-        return route.startswith(self.route[:-1]) if self.route.endswith("*") else route == self.route
+        return (
+            route.startswith(self.route[:-1]) if self.route.endswith("*") else route == self.route
+        )
 
 
 _FAULTS: dict[str, Fault] = {}
 
 
-def fault(stage: Stage, codes: str, probes: str, route: str = CHAT, name: str = "") -> Callable[[Edit], Edit]:
+def fault(
+    stage: Stage, codes: str, probes: str, route: str = CHAT, name: str = ""
+) -> Callable[[Edit], Edit]:
     """Registers a fault; codes and probes are separated by spaces. Stack it, with `name`, for variants."""
 
     def register(edit: Edit) -> Edit:
@@ -66,11 +92,22 @@ def fault(stage: Stage, codes: str, probes: str, route: str = CHAT, name: str = 
     return register
 
 
-def add(module: str, name: str, summary: str, stage: Stage, route: str, codes: str, probes: str, edit: Edit) -> None:
+def add(
+    module: str,
+    name: str,
+    summary: str,
+    stage: Stage,
+    route: str,
+    codes: str,
+    probes: str,
+    edit: Edit,
+) -> None:
     if name in _FAULTS:
         raise ValueError(f"two faults are named {name}")
     topic = module.rpartition(".")[2]
-    _FAULTS[name] = Fault(name, summary, topic, stage, route, frozenset(codes.split()), tuple(probes.split()), edit)
+    _FAULTS[name] = Fault(
+        name, summary, topic, stage, route, frozenset(codes.split()), tuple(probes.split()), edit
+    )
 
 
 def lookup(name: str) -> Fault:
@@ -86,7 +123,9 @@ def catalogue() -> dict[str, Fault]:
     """Every fault by name, topic by topic."""
     for topic in TOPICS:
         import_module(f".{topic}", __name__)
-    return {name: found for topic in TOPICS for name, found in _FAULTS.items() if found.topic == topic}
+    return {
+        name: found for topic in TOPICS for name, found in _FAULTS.items() if found.topic == topic
+    }
 
 
 def listing() -> str:
@@ -94,5 +133,6 @@ def listing() -> str:
     faults = catalogue().values()
     width = max(len(found.name) for found in faults)
     return "\n".join(
-        f"{found.name:<{width}}  {found.summary} [{', '.join(sorted(found.codes)) or 'allowed'}]" for found in faults
+        f"{found.name:<{width}}  {found.summary} [{', '.join(sorted(found.codes)) or 'allowed'}]"
+        for found in faults
     )

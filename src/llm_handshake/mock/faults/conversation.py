@@ -19,7 +19,10 @@ def _repeats_a_role(body: Json) -> bool:
 
 
 def _has_empty_answer(body: Json) -> bool:
-    return any(said.get("content") == "" and not said.get("tool_calls") for said in history(body, "assistant"))
+    return any(
+        said.get("content") == "" and not said.get("tool_calls")
+        for said in history(body, "assistant")
+    )
 
 
 def _has_parts(body: Json) -> bool:
@@ -31,31 +34,77 @@ def _too_long(body: Json) -> list[Json]:
     return [message for message in texts if len(tokenize(message["content"])) > _SMALL_WINDOW]
 
 
-# fmt: off
-_rows.refuses("developer-role-rejected", "developer_role_rejected", "developer",
-              lambda body: history(body, "developer"), "Unknown role: developer")
-_rows.refuses("system-role-rejected", "system_role_rejected", "system",
-              lambda body: history(body, "system"), "System role not supported")
-_rows.refuses("second-system-message-rejected", "system_messages_rejected", "system-many",
-              lambda body: history(body, "system")[1:], "A system message must be the first message")
-_rows.refuses("consecutive-roles-rejected", "consecutive_roles_rejected", "consecutive-roles",
-              _repeats_a_role, "Roles must alternate between user and assistant")
-_rows.refuses("empty-assistant-message-rejected", "empty_assistant_rejected", "turns",
-              _has_empty_answer, "An assistant message must not be empty")
-_rows.refuses("content-parts-rejected", "content_parts_rejected request_rejected", "content-parts vision",
-              _has_parts, "content must be a string")
-_rows.refuses("content-parts-crash", "server_error", "content-parts",
-              _has_parts, "can only concatenate str (not list) to str", 500)
-_rows.refuses("tiny-context", "context_too_small", "chat",
-              lambda body: body.get("messages"), "This model's maximum context length is 16 tokens")
-_rows.refuses("small-context", "prompt_too_long", "long-prompt",
-              _too_long, f"This model's maximum context length is {_SMALL_WINDOW} tokens")
-# fmt: on
+_rows.refuses(
+    "developer-role-rejected",
+    "developer_role_rejected",
+    "developer",
+    lambda body: history(body, "developer"),
+    "Unknown role: developer",
+)
+_rows.refuses(
+    "system-role-rejected",
+    "system_role_rejected",
+    "system",
+    lambda body: history(body, "system"),
+    "System role not supported",
+)
+_rows.refuses(
+    "second-system-message-rejected",
+    "system_messages_rejected",
+    "system-many",
+    lambda body: history(body, "system")[1:],
+    "A system message must be the first message",
+)
+_rows.refuses(
+    "consecutive-roles-rejected",
+    "consecutive_roles_rejected",
+    "consecutive-roles",
+    _repeats_a_role,
+    "Roles must alternate between user and assistant",
+)
+_rows.refuses(
+    "empty-assistant-message-rejected",
+    "empty_assistant_rejected",
+    "turns",
+    _has_empty_answer,
+    "An assistant message must not be empty",
+)
+_rows.refuses(
+    "content-parts-rejected",
+    "content_parts_rejected request_rejected",
+    "content-parts vision",
+    _has_parts,
+    "content must be a string",
+)
+_rows.refuses(
+    "content-parts-crash",
+    "server_error",
+    "content-parts",
+    _has_parts,
+    "can only concatenate str (not list) to str",
+    500,
+)
+_rows.refuses(
+    "tiny-context",
+    "context_too_small",
+    "chat",
+    lambda body: body.get("messages"),
+    "This model's maximum context length is 16 tokens",
+)
+_rows.refuses(
+    "small-context",
+    "prompt_too_long",
+    "long-prompt",
+    _too_long,
+    f"This model's maximum context length is {_SMALL_WINDOW} tokens",
+)
 
 
 def _drop(body: Json, lost: list[Json]) -> None:
     if lost:
-        body["messages"] = [message for message in history(body) if not any(message is other for other in lost)]
+        body["messages"] = [
+            message for message in history(body) if not any(message is other for other in lost)
+        ]
 
 
 @fault("request", "system_message_dropped", "system")

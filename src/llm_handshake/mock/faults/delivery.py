@@ -104,7 +104,9 @@ def stream_buffered_by_proxy(wire: Wire, request: Request) -> None:
     """A stream is held back, and delivered twenty events at a time."""
     if wire.streamed:
         bursts = (wire.pieces[start : start + 20] for start in range(0, len(wire.pieces), 20))
-        wire.pieces = [Piece(b"".join(piece.data for piece in burst), _BURST_GAP) for burst in bursts]
+        wire.pieces = [
+            Piece(b"".join(piece.data for piece in burst), _BURST_GAP) for burst in bursts
+        ]
 
 
 @fault("wire", "stream_buffered", "buffering")
@@ -138,7 +140,9 @@ def wedged_after_hang_up(wire: Wire, request: Request) -> None:
     if request.state.get("wedged"):
         _stay_silent(wire)
     elif wire.streamed:
-        wire.pieces = [Piece(data, pause + _SLOW_STREAM / len(wire.pieces)) for data, pause in wire.pieces]
+        wire.pieces = [
+            Piece(data, pause + _SLOW_STREAM / len(wire.pieces)) for data, pause in wire.pieces
+        ]
         wire.on_hangup = lambda: request.state.update(wedged=True)
 
 

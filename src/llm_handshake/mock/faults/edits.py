@@ -16,7 +16,11 @@ def objects(value: Any) -> list[Json]:
 
 def choices(reply: Any) -> list[Json]:
     """The choices of a completion, of a chunk, or of every chunk in a list of events."""
-    return [choice for holder in objects(reply) or objects([reply]) for choice in objects(holder.get("choices"))]
+    return [
+        choice
+        for holder in objects(reply) or objects([reply])
+        for choice in objects(holder.get("choices"))
+    ]
 
 
 def messages(reply: Any) -> list[Json]:
@@ -40,7 +44,11 @@ def text_deltas(events: Any) -> Iterator[Json]:
 
 def finishing(events: list[Any]) -> int:
     """The position of the chunk that has the finish_reason."""
-    ends = (at for at, event in enumerate(events) if any(choice.get("finish_reason") for choice in choices(event)))
+    ends = (
+        at
+        for at, event in enumerate(events)
+        if any(choice.get("finish_reason") for choice in choices(event))
+    )
     return next(ends, len(events) - 1)
 
 
@@ -51,7 +59,11 @@ def chunk_like(events: list[Any], delta: Json) -> Json:
 
 def history(body: Json, *roles: str) -> list[Json]:
     """A request's messages, or those with one of the roles."""
-    return [message for message in objects(body.get("messages")) if not roles or message.get("role") in roles]
+    return [
+        message
+        for message in objects(body.get("messages"))
+        if not roles or message.get("role") in roles
+    ]
 
 
 def format_of(body: Json) -> object:
@@ -76,4 +88,10 @@ def split_characters(text: str) -> str:
 
 def unescape(text: str) -> str:
     """Undoes JSON escapes that were meant as text."""
-    return text.replace("\\\\", "\0").replace("\\n", "\n").replace("\\t", "\t").replace('\\"', '"').replace("\0", "\\")
+    return (
+        text.replace("\\\\", "\0")
+        .replace("\\n", "\n")
+        .replace("\\t", "\t")
+        .replace('\\"', '"')
+        .replace("\0", "\\")
+    )

@@ -17,7 +17,9 @@ _rows = Rows(__name__, _ROUTE)
 
 
 def _holds(body: Json, kinds: type | tuple[type, ...]) -> bool:
-    return isinstance(body.get("input"), list) and any(isinstance(item, kinds) for item in body["input"])
+    return isinstance(body.get("input"), list) and any(
+        isinstance(item, kinds) for item in body["input"]
+    )
 
 
 def _scaled(vector: Any, factor: float) -> Any:
@@ -29,52 +31,185 @@ def _big_endian(vector: Any) -> Any:
         return vector
     data = base64.b64decode(vector)
     # The low byte becomes the exponent, so it is fixed to keep the numbers finite.
-    return base64.b64encode(b"".join(data[n + 3 : n : -1] + b"\x3d" for n in range(0, len(data), 4))).decode()
+    return base64.b64encode(
+        b"".join(data[n + 3 : n : -1] + b"\x3d" for n in range(0, len(data), 4))
+    ).decode()
 
 
-# fmt: off
-_rows.refuses("embeddings-route-absent", "embeddings_absent route_switched_off", "embeddings route-embeddings",
-              lambda body: True, "This server was not started for embeddings", 501)
-_rows.refuses("embedding-model-unknown", "model_rejected", _SINGLE, lambda body: body, "The model does not exist", 404)
-_rows.refuses("batch-input-rejected", "request_rejected", _BATCH, lambda body: _holds(body, str), "Expected a string")
-_rows.refuses("token-array-input-rejected", "embeddings_tokens_rejected", "embeddings-tokens",
-              lambda body: _holds(body, (int, list)), "Expected text", 422)
-_rows.refuses("base64-rejected", "embeddings_base64_rejected", _BASE64,
-              lambda body: body.get("encoding_format") == "base64", "encoding_format must be float")
-_rows.refuses("dimensions-refused-by-model", "embeddings_dimensions_rejected", "embeddings-dimensions",
-              lambda body: body.get("dimensions"), "This model does not support specifying dimensions")
-_rows.ignores("base64-ignored", "base64_ignored", _BASE64, "encoding_format", "base64 is answered with numbers.")
-_rows.ignores("dimensions-ignored", "dimensions_ignored", "embeddings-dimensions", "dimensions",
-              "dimensions is accepted and ignored.")
+_rows.refuses(
+    "embeddings-route-absent",
+    "embeddings_absent route_switched_off",
+    "embeddings route-embeddings",
+    lambda body: True,
+    "This server was not started for embeddings",
+    501,
+)
+_rows.refuses(
+    "embedding-model-unknown",
+    "model_rejected",
+    _SINGLE,
+    lambda body: body,
+    "The model does not exist",
+    404,
+)
+_rows.refuses(
+    "batch-input-rejected",
+    "request_rejected",
+    _BATCH,
+    lambda body: _holds(body, str),
+    "Expected a string",
+)
+_rows.refuses(
+    "token-array-input-rejected",
+    "embeddings_tokens_rejected",
+    "embeddings-tokens",
+    lambda body: _holds(body, (int, list)),
+    "Expected text",
+    422,
+)
+_rows.refuses(
+    "base64-rejected",
+    "embeddings_base64_rejected",
+    _BASE64,
+    lambda body: body.get("encoding_format") == "base64",
+    "encoding_format must be float",
+)
+_rows.refuses(
+    "dimensions-refused-by-model",
+    "embeddings_dimensions_rejected",
+    "embeddings-dimensions",
+    lambda body: body.get("dimensions"),
+    "This model does not support specifying dimensions",
+)
+_rows.ignores(
+    "base64-ignored",
+    "base64_ignored",
+    _BASE64,
+    "encoding_format",
+    "base64 is answered with numbers.",
+)
+_rows.ignores(
+    "dimensions-ignored",
+    "dimensions_ignored",
+    "embeddings-dimensions",
+    "dimensions",
+    "dimensions is accepted and ignored.",
+)
 
-_rows.plain("embeddings-data-missing", "embeddings_unreadable", _SINGLE, "data", ABSENT, "The reply has no data.")
-_rows.plain("embedding-usage-missing", "usage_missing", _SINGLE, "usage", None, "Embeddings have null as their usage.")
-_rows.plain("embedding-usage-zero", "usage_implausible", _SINGLE, "usage", {"prompt_tokens": 0, "total_tokens": 0},
-            "Embeddings are counted as no tokens.")
-_rows.plain("embedding-usage-constant", "usage_implausible", _BATCH, "usage", {"prompt_tokens": 4, "total_tokens": 4},
-            "One text and a batch are counted alike.")
-_rows.plain("embedding-index-missing", "embedding_index_missing", _SINGLE, "data.index", ABSENT, "Items have no index.")
-_rows.plain("embedding-index-zero", "embedding_index_wrong", _BATCH, "data.index", 0, "Every item has index 0.")
-_rows.plain("fewer-vectors-than-inputs", "embedding_count_wrong", _BATCH, "data", lambda data: data[:1],
-            "Only the first input is embedded.")
-_rows.plain("embeddings-out-of-order", "embeddings_out_of_order", _BATCH, "data", lambda data: data[::-1],
-            "The items come last first, with the right indexes.")
+_rows.plain(
+    "embeddings-data-missing",
+    "embeddings_unreadable",
+    _SINGLE,
+    "data",
+    ABSENT,
+    "The reply has no data.",
+)
+_rows.plain(
+    "embedding-usage-missing",
+    "usage_missing",
+    _SINGLE,
+    "usage",
+    None,
+    "Embeddings have null as their usage.",
+)
+_rows.plain(
+    "embedding-usage-zero",
+    "usage_implausible",
+    _SINGLE,
+    "usage",
+    {"prompt_tokens": 0, "total_tokens": 0},
+    "Embeddings are counted as no tokens.",
+)
+_rows.plain(
+    "embedding-usage-constant",
+    "usage_implausible",
+    _BATCH,
+    "usage",
+    {"prompt_tokens": 4, "total_tokens": 4},
+    "One text and a batch are counted alike.",
+)
+_rows.plain(
+    "embedding-index-missing",
+    "embedding_index_missing",
+    _SINGLE,
+    "data.index",
+    ABSENT,
+    "Items have no index.",
+)
+_rows.plain(
+    "embedding-index-zero",
+    "embedding_index_wrong",
+    _BATCH,
+    "data.index",
+    0,
+    "Every item has index 0.",
+)
+_rows.plain(
+    "fewer-vectors-than-inputs",
+    "embedding_count_wrong",
+    _BATCH,
+    "data",
+    lambda data: data[:1],
+    "Only the first input is embedded.",
+)
+_rows.plain(
+    "embeddings-out-of-order",
+    "embeddings_out_of_order",
+    _BATCH,
+    "data",
+    lambda data: data[::-1],
+    "The items come last first, with the right indexes.",
+)
 _rows.plain("empty-vector", "embedding_empty", _SINGLE, "data.embedding", [], "Vectors are empty.")
-_rows.plain("zero-vector", "embedding_empty", _SINGLE, "data.embedding", lambda v: _scaled(v, 0), "Vectors are zeros.")
-_rows.plain("embedding-not-pooled", "embedding_invalid", _SINGLE, "data.embedding", lambda vector: [vector],
-            "Each vector is nested in another array.")
-_rows.plain("embedding-not-normalised", "embedding_not_normalised", _SINGLE, "data.embedding", lambda v: _scaled(v, 5),
-            "Vectors have length 5.")
-_rows.plain("base64-unrequested", "base64_unrequested", _SINGLE, "data.embedding",
-            lambda vector: pack(vector) if isinstance(vector, list) else vector, "Vectors are always base64.")
-_rows.plain("base64-big-endian", "embedding_differs embedding_not_normalised", _BASE64, "data.embedding", _big_endian,
-            "The floats in base64 have their bytes reversed.")
-# fmt: on
+_rows.plain(
+    "zero-vector",
+    "embedding_empty",
+    _SINGLE,
+    "data.embedding",
+    lambda v: _scaled(v, 0),
+    "Vectors are zeros.",
+)
+_rows.plain(
+    "embedding-not-pooled",
+    "embedding_invalid",
+    _SINGLE,
+    "data.embedding",
+    lambda vector: [vector],
+    "Each vector is nested in another array.",
+)
+_rows.plain(
+    "embedding-not-normalised",
+    "embedding_not_normalised",
+    _SINGLE,
+    "data.embedding",
+    lambda v: _scaled(v, 5),
+    "Vectors have length 5.",
+)
+_rows.plain(
+    "base64-unrequested",
+    "base64_unrequested",
+    _SINGLE,
+    "data.embedding",
+    lambda vector: pack(vector) if isinstance(vector, list) else vector,
+    "Vectors are always base64.",
+)
+_rows.plain(
+    "base64-big-endian",
+    "embedding_differs embedding_not_normalised",
+    _BASE64,
+    "data.embedding",
+    _big_endian,
+    "The floats in base64 have their bytes reversed.",
+)
 
 
 def _batch(body: Json) -> list[Json]:
     items = objects(body.get("data"))
-    return items if len(items) > 1 and all(isinstance(item.get("embedding"), list) for item in items) else []
+    return (
+        items
+        if len(items) > 1 and all(isinstance(item.get("embedding"), list) for item in items)
+        else []
+    )
 
 
 @fault("body", "embedding_misplaced", _BATCH, _ROUTE)

@@ -19,7 +19,11 @@ def _reshape(name: str, codes: str, change: Callable[[Json], Any], summary: str)
     """A fault that rebuilds an error's body from the error object."""
 
     def edit(reply: Reply, request: Request) -> None:
-        if reply.status >= 400 and isinstance(reply.body, dict) and isinstance(reply.body.get("error"), dict):
+        if (
+            reply.status >= 400
+            and isinstance(reply.body, dict)
+            and isinstance(reply.body.get("error"), dict)
+        ):
             reply.body = change(reply.body["error"])
 
     add(__name__, name, summary, "reply", CHAT, codes, "unknown-model", edit)
@@ -29,34 +33,73 @@ def _always(body: Json) -> bool:
     return True
 
 
-# fmt: off
-_reshape("error-not-nested", "error_not_nested", lambda error: {"object": "error", **error},
-         "An error's members are at the top level.")
-_reshape("error-under-detail", "error_not_nested", lambda error: {"detail": error["message"]},
-         "An error is under a detail member.")
-_reshape("error-in-array", "error_not_nested", lambda error: [{"error": error}], "An error is wrapped in an array.")
-_reshape("error-is-string", "error_not_object", lambda error: {"error": error["message"]},
-         "The error member is a string.")
-_reshape("error-code-integer", "error_code_type", lambda error: {"error": {**error, "code": 400}},
-         "An error's code is a number.")
-_reshape("error-message-empty", "error_message_missing", lambda error: {"error": {**error, "message": ""}},
-         "An error's message is empty.")
-_reshape("error-type-missing", "error_type_missing", lambda error: {"error": {"message": error["message"]}},
-         "An error has only a message.")
-_reshape("error-body-not-json", "error_not_json", lambda error: WEB_PAGE, "An error's body is HTML.")
+_reshape(
+    "error-not-nested",
+    "error_not_nested",
+    lambda error: {"object": "error", **error},
+    "An error's members are at the top level.",
+)
+_reshape(
+    "error-under-detail",
+    "error_not_nested",
+    lambda error: {"detail": error["message"]},
+    "An error is under a detail member.",
+)
+_reshape(
+    "error-in-array",
+    "error_not_nested",
+    lambda error: [{"error": error}],
+    "An error is wrapped in an array.",
+)
+_reshape(
+    "error-is-string",
+    "error_not_object",
+    lambda error: {"error": error["message"]},
+    "The error member is a string.",
+)
+_reshape(
+    "error-code-integer",
+    "error_code_type",
+    lambda error: {"error": {**error, "code": 400}},
+    "An error's code is a number.",
+)
+_reshape(
+    "error-message-empty",
+    "error_message_missing",
+    lambda error: {"error": {**error, "message": ""}},
+    "An error's message is empty.",
+)
+_reshape(
+    "error-type-missing",
+    "error_type_missing",
+    lambda error: {"error": {"message": error["message"]}},
+    "An error has only a message.",
+)
+_reshape(
+    "error-body-not-json", "error_not_json", lambda error: WEB_PAGE, "An error's body is HTML."
+)
 _reshape("error-body-empty", "error_message_missing", lambda error: b"", "An error has no body.")
 
 _rows.refuses("key-rejected", "key_rejected", "chat", _always, "Incorrect API key provided", 401)
-_rows.refuses("access-denied", "access_denied", "chat", _always, "This key may not use this route", 403)
+_rows.refuses(
+    "access-denied", "access_denied", "chat", _always, "This key may not use this route", 403
+)
 _rows.refuses("out-of-credit", "quota_exhausted", "chat", _always, "Insufficient credit", 402)
 _rows.refuses("key-rejected-as-400", "key_rejected", "chat", _always, "Please pass a valid API key")
-_rows.refuses("out-of-credit-as-400", "quota_exhausted", "chat", _always, "Your credit balance is too low")
+_rows.refuses(
+    "out-of-credit-as-400", "quota_exhausted", "chat", _always, "Your credit balance is too low"
+)
 _rows.refuses("chat-route-absent", "route_not_found", "chat", _always, "Not found", 404)
-_rows.refuses("proxy-wants-login", "proxy_failed", "chat", _always, "Proxy authentication required", 407)
-_rows.refuses("rate-limit-without-retry-after", "rate_limited", "chat", _always, "Too many requests", 429)
+_rows.refuses(
+    "proxy-wants-login", "proxy_failed", "chat", _always, "Proxy authentication required", 407
+)
+_rows.refuses(
+    "rate-limit-without-retry-after", "rate_limited", "chat", _always, "Too many requests", 429
+)
 _rows.refuses("server-error", "server_error", "chat", _always, "Internal server error", 500)
-_rows.refuses("server-unavailable", "server_unavailable", "chat", _always, "The model is loading", 503)
-# fmt: on
+_rows.refuses(
+    "server-unavailable", "server_unavailable", "chat", _always, "The model is loading", 503
+)
 
 
 def _answer(status: int, body: Any, **headers: str) -> EarlyReply:
@@ -68,7 +111,11 @@ def _answer(status: int, body: Any, **headers: str) -> EarlyReply:
 @fault("request", "rate_limited", "chat")
 def rate_limited(body: Json, request: Request) -> None:
     """Every chat request gets 429, with Retry-After."""
-    raise _answer(429, refusal("Rate limit reached.", 429, code="rate_limit_exceeded").reply.body, Retry_After="1")
+    raise _answer(
+        429,
+        refusal("Rate limit reached.", 429, code="rate_limit_exceeded").reply.body,
+        Retry_After="1",
+    )
 
 
 @fault("request", "quota_exhausted", "chat")
@@ -140,7 +187,9 @@ def wrong_key_accepted(body: Json, request: Request) -> None:
 def wrong_key_echoed(reply: Reply, request: Request) -> None:
     """A refused key is repeated whole in the error."""
     if reply.status == 401:
-        reply.body["error"]["message"] = f"Incorrect API key provided: {request.headers.get('authorization')}"
+        reply.body["error"]["message"] = (
+            f"Incorrect API key provided: {request.headers.get('authorization')}"
+        )
 
 
 @fault("reply", "wrong_key_status", "wrong-key")
@@ -159,7 +208,9 @@ def rate_limit_header_unreadable(reply: Reply, request: Request) -> None:
 @fault("reply", "rate_limit_header", "chat")
 def rate_limit_remaining_above_limit(reply: Reply, request: Request) -> None:
     """More tokens remain than the rate limit allows."""
-    reply.headers.update({"x-ratelimit-limit-tokens": "100", "x-ratelimit-remaining-tokens": "5000"})
+    reply.headers.update(
+        {"x-ratelimit-limit-tokens": "100", "x-ratelimit-remaining-tokens": "5000"}
+    )
 
 
 @fault("output", "output_discarded", "tools")
@@ -174,4 +225,6 @@ def spent_budget_as_error(output: Output, request: Request) -> None:
     """A plain request with a limit of 16 or less gets 400, because reasoning used it up."""
     limit = request.body.get("max_tokens")
     if isinstance(limit, int) and limit <= 16 and not request.body.get("stream"):
-        raise refusal("Could not finish the message because max_tokens or model output limit was reached.")
+        raise refusal(
+            "Could not finish the message because max_tokens or model output limit was reached."
+        )

@@ -12,12 +12,21 @@ from .rows import Rows
 _rows = Rows(__name__)
 WEB_PAGE = b"<!DOCTYPE html><html><head><title>Chat</title></head><body></body></html>"
 
-# fmt: off
-_rows.ignores("stream-ignored", "stream_ignored", "stream", "stream stream_options",
-              "A request for a stream gets one JSON object.")
-_rows.both("nan-in-json", "json_not_finite", ("chat", "stream"), "tokens_per_second", float("nan"),
-           "A vendor's member is NaN, which JSON does not have.")
-# fmt: on
+_rows.ignores(
+    "stream-ignored",
+    "stream_ignored",
+    "stream",
+    "stream stream_options",
+    "A request for a stream gets one JSON object.",
+)
+_rows.both(
+    "nan-in-json",
+    "json_not_finite",
+    ("chat", "stream"),
+    "tokens_per_second",
+    float("nan"),
+    "A vendor's member is NaN, which JSON does not have.",
+)
 
 
 def _answered(wire: Wire) -> bool:

@@ -29,7 +29,9 @@ def gateway_unescapes_twice(body: Json, request: Request) -> None:
 def gateway_omits_ending(events: list[Any], request: Request) -> None:
     """The stream's finish chunk and [DONE] are not passed on."""
     events[:] = [
-        event for event in events if event != DONE and not any(choice.get("finish_reason") for choice in choices(event))
+        event
+        for event in events
+        if event != DONE and not any(choice.get("finish_reason") for choice in choices(event))
     ]
 
 

@@ -9,24 +9,82 @@ from .rows import ABSENT, Rows, put
 
 _list, _entry = Rows(__name__, "/models"), Rows(__name__, "/models/*")
 
-# fmt: off
-_list.plain("models-data-missing", "models_unreadable", "models", "data", ABSENT, "The list has no data member.")
-_list.plain("models-object-missing", "field_missing", "models", "object", ABSENT, "The list has no object member.")
+_list.plain(
+    "models-data-missing",
+    "models_unreadable",
+    "models",
+    "data",
+    ABSENT,
+    "The list has no data member.",
+)
+_list.plain(
+    "models-object-missing",
+    "field_missing",
+    "models",
+    "object",
+    ABSENT,
+    "The list has no object member.",
+)
 _list.plain("models-empty", "models_empty", "models", "data", [], "The list is empty.")
-_list.plain("model-id-missing", "model_id_missing", "models", "data.id", ABSENT, "Entries have no id.")
-_list.plain("model-id-repeated", "model_id_repeated", "models", "data", lambda data: data + data[:1],
-            "One model is listed twice.")
-_list.plain("model-not-listed", "model_not_listed", "models", "data", lambda data: data[1:],
-            "The chat model answers, but is not listed.")
-_list.plain("model-entry-fields-missing", "model_field_missing", "models", "data",
-            lambda data: [{"id": entry.get("id")} for entry in data], "Entries have only an id.")
-_list.plain("model-created-as-string", "field_type", "models", "data.created", "2025-01-01T00:00:00Z",
-            "An entry's created time is a date in a string.")
-_list.refuses("models-list-unavailable", "models_unavailable", "models chat", lambda body: True, "Not found", 404)
-_entry.refuses("model-lookup-missing", "model_lookup_missing", "model-lookup", lambda body: True, "Not found", 404)
-_entry.plain("model-lookup-differs", "model_mismatch", "model-lookup", "id", "another-model",
-             "Fetching a model by its id gives another model.")
-# fmt: on
+_list.plain(
+    "model-id-missing", "model_id_missing", "models", "data.id", ABSENT, "Entries have no id."
+)
+_list.plain(
+    "model-id-repeated",
+    "model_id_repeated",
+    "models",
+    "data",
+    lambda data: data + data[:1],
+    "One model is listed twice.",
+)
+_list.plain(
+    "model-not-listed",
+    "model_not_listed",
+    "models",
+    "data",
+    lambda data: data[1:],
+    "The chat model answers, but is not listed.",
+)
+_list.plain(
+    "model-entry-fields-missing",
+    "model_field_missing",
+    "models",
+    "data",
+    lambda data: [{"id": entry.get("id")} for entry in data],
+    "Entries have only an id.",
+)
+_list.plain(
+    "model-created-as-string",
+    "field_type",
+    "models",
+    "data.created",
+    "2025-01-01T00:00:00Z",
+    "An entry's created time is a date in a string.",
+)
+_list.refuses(
+    "models-list-unavailable",
+    "models_unavailable",
+    "models chat",
+    lambda body: True,
+    "Not found",
+    404,
+)
+_entry.refuses(
+    "model-lookup-missing",
+    "model_lookup_missing",
+    "model-lookup",
+    lambda body: True,
+    "Not found",
+    404,
+)
+_entry.plain(
+    "model-lookup-differs",
+    "model_mismatch",
+    "model-lookup",
+    "id",
+    "another-model",
+    "Fetching a model by its id gives another model.",
+)
 
 
 @fault("reply", "models_unreadable", "models", "/models")

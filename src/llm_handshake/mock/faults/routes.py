@@ -12,33 +12,101 @@ def _answers(name: str, codes: str, probes: str, route: str, status: int, messag
     Rows(__name__, route).refuses(name, codes, probes, lambda body: True, message, status)
 
 
-def _sets(name: str, codes: str, probes: str, route: str, path: str, value: object, summary: str) -> None:
+def _sets(
+    name: str, codes: str, probes: str, route: str, path: str, value: object, summary: str
+) -> None:
     Rows(__name__, route).plain(name, codes, probes, path, value, summary)
 
 
-# fmt: off
-_answers("speech-route-absent", "optional_route_absent media_absent", "route-audio-speech speech", "/audio/speech",
-         404, "Not found")
-_answers("batches-route-absent", "extension_route_absent", "route-batches", "/batches", 404, "Not found")
-_answers("files-need-another-key", "route_unknown", "route-files", "/files", 403, "This key may not list files")
+_answers(
+    "speech-route-absent",
+    "optional_route_absent media_absent",
+    "route-audio-speech speech",
+    "/audio/speech",
+    404,
+    "Not found",
+)
+_answers(
+    "batches-route-absent", "extension_route_absent", "route-batches", "/batches", 404, "Not found"
+)
+_answers(
+    "files-need-another-key",
+    "route_unknown",
+    "route-files",
+    "/files",
+    403,
+    "This key may not list files",
+)
 _answers("ht-route-absent", "ht_route_absent", "route-qa qa", "/qa", 404, "Not found")
-_answers("images-switched-off", "route_switched_off media_absent", "route-images-generations image",
-         "/images/generations", 501, "Image generation is switched off")
-_answers("upload-cancel-absent", "upload_not_cancelled", "upload", "/uploads/upload_*", 404, "Not found")
+_answers(
+    "images-switched-off",
+    "route_switched_off media_absent",
+    "route-images-generations image",
+    "/images/generations",
+    501,
+    "Image generation is switched off",
+)
+_answers(
+    "upload-cancel-absent", "upload_not_cancelled", "upload", "/uploads/upload_*", 404, "Not found"
+)
 
-_sets("transcript-missing", "media_result_missing", "transcription", "/audio/transcriptions", "text", ABSENT,
-      "A transcription has no text.")
-_sets("images-empty", "media_result_missing", "image", "/images/generations", "data", [], "No image comes back.")
-_sets("image-without-data", "media_result_missing", "image-edit", "/images/edits", "data.b64_json", None,
-      "An image has neither data nor a URL.")
-_sets("job-id-missing", "media_result_missing", "video", "/videos", "id", ABSENT, "A job has no id.")
-_sets("qa-offsets-in-bytes", "span_wrong", "qa", "/qa", "answers.start", lambda start: start + 4,
-      "An answer's start is counted in bytes.")
-_sets("entities-reversed", "media_order_wrong", "ner", "/ner", "entities", lambda found: found[::-1],
-      "Entities come last first.")
-_sets("omni-without-audio", "media_result_missing", "omni", CHAT, "choices.message.audio", ABSENT,
-      "Audio is asked for, and only text comes.")
-# fmt: on
+_sets(
+    "transcript-missing",
+    "media_result_missing",
+    "transcription",
+    "/audio/transcriptions",
+    "text",
+    ABSENT,
+    "A transcription has no text.",
+)
+_sets(
+    "images-empty",
+    "media_result_missing",
+    "image",
+    "/images/generations",
+    "data",
+    [],
+    "No image comes back.",
+)
+_sets(
+    "image-without-data",
+    "media_result_missing",
+    "image-edit",
+    "/images/edits",
+    "data.b64_json",
+    None,
+    "An image has neither data nor a URL.",
+)
+_sets(
+    "job-id-missing", "media_result_missing", "video", "/videos", "id", ABSENT, "A job has no id."
+)
+_sets(
+    "qa-offsets-in-bytes",
+    "span_wrong",
+    "qa",
+    "/qa",
+    "answers.start",
+    lambda start: start + 4,
+    "An answer's start is counted in bytes.",
+)
+_sets(
+    "entities-reversed",
+    "media_order_wrong",
+    "ner",
+    "/ner",
+    "entities",
+    lambda found: found[::-1],
+    "Entities come last first.",
+)
+_sets(
+    "omni-without-audio",
+    "media_result_missing",
+    "omni",
+    CHAT,
+    "choices.message.audio",
+    ABSENT,
+    "Audio is asked for, and only text comes.",
+)
 
 
 @fault("request", "core_route_absent", "route-chat-completions", CHAT)
@@ -72,4 +140,8 @@ def speech_format_ignored(reply: Reply, request: Request) -> None:
 @fault("request", "image_dropped", "vision", CHAT)
 def image_parts_silently_dropped(body: Json, request: Request) -> None:
     """Image parts are discarded, and the rest is answered."""
-    put(body, "messages.content", lambda parts: [p for p in objects(parts) if p.get("type") != "image_url"] or parts)
+    put(
+        body,
+        "messages.content",
+        lambda parts: [p for p in objects(parts) if p.get("type") != "image_url"] or parts,
+    )

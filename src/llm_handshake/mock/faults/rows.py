@@ -18,19 +18,27 @@ class Rows:
     def __init__(self, module: str, route: str = CHAT) -> None:
         self._module, self._route = module, route
 
-    def plain(self, name: str, codes: str, probes: str, path: str, value: Any, summary: str) -> None:
+    def plain(
+        self, name: str, codes: str, probes: str, path: str, value: Any, summary: str
+    ) -> None:
         """Sets a member of a plain reply; see `put`."""
         self._add(name, codes, probes, summary, "body", lambda body, _: put(body, path, value))
 
-    def streamed(self, name: str, codes: str, probes: str, path: str, value: Any, summary: str) -> None:
+    def streamed(
+        self, name: str, codes: str, probes: str, path: str, value: Any, summary: str
+    ) -> None:
         """Sets a member of every event of a stream."""
         self._add(name, codes, probes, summary, "event", lambda event, _: put(event, path, value))
 
-    def both(self, name: str, codes: str, probes: tuple[str, str], path: str, value: Any, summary: str) -> None:
+    def both(
+        self, name: str, codes: str, probes: tuple[str, str], path: str, value: Any, summary: str
+    ) -> None:
         """Two faults: `name` for plain replies, and `stream-name` for the same place in chunks."""
         self.plain(name, codes, probes[0], path, value, summary)
         in_stream = f"In a stream, {summary[0].lower()}{summary[1:]}"
-        self.streamed(f"stream-{name}", codes, probes[1], path.replace("message", "delta"), value, in_stream)
+        self.streamed(
+            f"stream-{name}", codes, probes[1], path.replace("message", "delta"), value, in_stream
+        )
 
     def ignores(self, name: str, codes: str, probes: str, fields: str, summary: str) -> None:
         """Drops request fields, separated by spaces, before the endpoint sees them."""
@@ -42,7 +50,13 @@ class Rows:
         self._add(name, codes, probes, summary, "request", edit)
 
     def refuses(
-        self, name: str, codes: str, probes: str, test: Callable[[Json], object], message: str, status: int = 400
+        self,
+        name: str,
+        codes: str,
+        probes: str,
+        test: Callable[[Json], object],
+        message: str,
+        status: int = 400,
     ) -> None:
         """Answers with an error when the request's body meets the test."""
 
@@ -53,7 +67,13 @@ class Rows:
         self._add(name, codes, probes, f'Answers {status}, "{message}".', "request", edit)
 
     def _add(
-        self, name: str, codes: str, probes: str, summary: str, stage: Stage, edit: Callable[[Any, Request], object]
+        self,
+        name: str,
+        codes: str,
+        probes: str,
+        summary: str,
+        stage: Stage,
+        edit: Callable[[Any, Request], object],
     ) -> None:
         add(self._module, name, summary, stage, self._route, codes, probes, edit)
 

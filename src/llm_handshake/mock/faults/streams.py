@@ -11,18 +11,49 @@ from .rows import ABSENT, Rows, put
 
 _rows = Rows(__name__)
 
-# fmt: off
-_rows.streamed("role-never-sent", "role_missing", "stream", "choices.delta.role", ABSENT, "No delta has the role.")
-_rows.streamed("role-on-every-chunk", "role_repeated", "stream", "choices.delta.role", "assistant",
-               "Every delta has the role.")
-_rows.streamed("finish-reason-never-sent", "finish_reason_missing", "stream", "choices.finish_reason", None,
-               "No chunk has a finish_reason.")
-_rows.streamed("chunk-id-changes", "chunk_id_changes", "stream", "id", lambda old: new_id("chatcmpl-"),
-               "Every chunk has a new id.")
-_rows.streamed("streamed-text-lost", "text_lost", "stream", "choices.delta.content", None,
-               "Every delta's content is null.")
-_rows.streamed("obfuscation-field", "", "stream", "obfuscation", "x7Qp", "Chunks carry a padding string.")
-# fmt: on
+_rows.streamed(
+    "role-never-sent",
+    "role_missing",
+    "stream",
+    "choices.delta.role",
+    ABSENT,
+    "No delta has the role.",
+)
+_rows.streamed(
+    "role-on-every-chunk",
+    "role_repeated",
+    "stream",
+    "choices.delta.role",
+    "assistant",
+    "Every delta has the role.",
+)
+_rows.streamed(
+    "finish-reason-never-sent",
+    "finish_reason_missing",
+    "stream",
+    "choices.finish_reason",
+    None,
+    "No chunk has a finish_reason.",
+)
+_rows.streamed(
+    "chunk-id-changes",
+    "chunk_id_changes",
+    "stream",
+    "id",
+    lambda old: new_id("chatcmpl-"),
+    "Every chunk has a new id.",
+)
+_rows.streamed(
+    "streamed-text-lost",
+    "text_lost",
+    "stream",
+    "choices.delta.content",
+    None,
+    "Every delta's content is null.",
+)
+_rows.streamed(
+    "obfuscation-field", "", "stream", "obfuscation", "x7Qp", "Chunks carry a padding string."
+)
 
 
 @fault("events", "done_missing", "stream")
@@ -87,7 +118,9 @@ def choice_without_delta(events: list[Any], request: Request) -> None:
 def late_filter_annotation(events: list[Any], request: Request) -> None:
     """A content filter's results come in a chunk with a blank id, object and model, and a choice without a delta."""
     choice = {"index": 0, "finish_reason": None, "content_filter_offsets": {"check_offset": 0}}
-    events.insert(finishing(events), {"id": "", "object": "", "created": 0, "model": "", "choices": [choice]})
+    events.insert(
+        finishing(events), {"id": "", "object": "", "created": 0, "model": "", "choices": [choice]}
+    )
 
 
 @fault("event", "message_instead_of_delta", "stream")
@@ -123,7 +156,9 @@ def text_resent_at_end(events: list[Any], request: Request) -> None:
 @fault("events", "deltas_repeat_text", "stream")
 def deltas_doubled(events: list[Any], request: Request) -> None:
     """Every text delta is sent twice."""
-    events[:] = [copy for event in events for copy in [event] * (2 if any(text_deltas(event)) else 1)]
+    events[:] = [
+        copy for event in events for copy in [event] * (2 if any(text_deltas(event)) else 1)
+    ]
 
 
 @fault("events", "stream_error", "stream")
@@ -136,7 +171,9 @@ def error_event_after_start(events: list[Any], request: Request) -> None:
 def leading_empty_choices_chunk(events: list[Any], request: Request) -> None:
     """The first chunk has filter results, no choices, and a blank id and model."""
     blank = {"id": "", "object": "", "created": 0, "model": "", "choices": []}
-    events.insert(0, {**blank, "prompt_filter_results": [{"prompt_index": 0, "content_filter_results": {}}]})
+    events.insert(
+        0, {**blank, "prompt_filter_results": [{"prompt_index": 0, "content_filter_results": {}}]}
+    )
 
 
 @fault("events", "", "stream tool-stream")

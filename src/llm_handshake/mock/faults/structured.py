@@ -12,16 +12,34 @@ from .rows import Rows
 
 _rows = Rows(__name__)
 
-# fmt: off
-_rows.ignores("response-format-ignored", "response_format_ignored", "json json-object", "response_format",
-              "response_format is accepted, and the answer is prose.")
-_rows.refuses("json-schema-rejected", "request_rejected", "json", lambda body: format_of(body) == "json_schema",
-              "response_format must be text or json_object")
-_rows.refuses("json-object-rejected", "json_object_rejected", "json-object",
-              lambda body: format_of(body) == "json_object", "response_format must be text or json_schema")
-_rows.refuses("schema-ref-rejected", "schema_feature_rejected", "json-nested",
-              lambda body: '"$ref"' in to_json(body.get("response_format")), "$ref is not supported")
-# fmt: on
+_rows.ignores(
+    "response-format-ignored",
+    "response_format_ignored",
+    "json json-object",
+    "response_format",
+    "response_format is accepted, and the answer is prose.",
+)
+_rows.refuses(
+    "json-schema-rejected",
+    "request_rejected",
+    "json",
+    lambda body: format_of(body) == "json_schema",
+    "response_format must be text or json_object",
+)
+_rows.refuses(
+    "json-object-rejected",
+    "json_object_rejected",
+    "json-object",
+    lambda body: format_of(body) == "json_object",
+    "response_format must be text or json_schema",
+)
+_rows.refuses(
+    "schema-ref-rejected",
+    "schema_feature_rejected",
+    "json-nested",
+    lambda body: '"$ref"' in to_json(body.get("response_format")),
+    "$ref is not supported",
+)
 
 
 def _rewrite_json(output: Output, request: Request, change: Callable[[str], str]) -> None:

@@ -9,7 +9,15 @@ from typing import Any
 from ..generation import Output, tokenize
 from ..messages import Json, Request
 from . import fault
-from .edits import chunk_like, format_of, messages, rewrite_arguments, split_characters, text_deltas, unescape
+from .edits import (
+    chunk_like,
+    format_of,
+    messages,
+    rewrite_arguments,
+    split_characters,
+    text_deltas,
+    unescape,
+)
 from .rows import Rows
 
 _rows = Rows(__name__)
@@ -30,27 +38,81 @@ def _first_halves(text: str) -> str:
     return "".join(c if c <= "\uffff" else chr(0xD7C0 + (ord(c) >> 10)) for c in text)
 
 
-# fmt: off
-_rows.both("replacement-char-from-token-split", "replacement_character", _BOTH, _TEXT, split_characters,
-           "Bytes are decoded one at a time, so other scripts arrive as U+FFFD.")
-_rows.both("mojibake", "mojibake", _BOTH, _TEXT, _as_latin1, "The text's UTF-8 was read as Latin-1.")
-_rows.both("emoji-dropped", "text_altered", _BOTH, _TEXT, _without_astral, "Four-byte characters are dropped.")
-_rows.both("lone-surrogate", "lone_surrogate", _BOTH, _TEXT, _first_halves,
-           "An emoji loses the second half of its surrogate pair.")
-_rows.plain("text-normalised", "text_altered", "unicode", _TEXT, lambda text: unicodedata.normalize("NFC", text),
-            "Combining marks are composed.")
-_rows.plain("text-unescaped-twice", "text_unescaped_twice", "unicode", _TEXT, unescape,
-            "JSON escapes in the text are undone a second time.")
-_rows.streamed("delta-whitespace-stripped", "text_altered", "unicode-stream", "choices.delta.content", str.strip,
-               "Each delta is stripped of its spaces.")
-_rows.plain("arguments-mojibake", "mojibake", "tool-parallel", "choices.message.tool_calls.function.arguments",
-            _as_latin1, "The UTF-8 of a call's arguments was read as Latin-1.")
-_rows.refuses("invalid-utf8-aborts-reply", "server_error", "unicode",
-              lambda body: not json.dumps(body.get("response_format"), ensure_ascii=False).isascii(),
-              "Invalid UTF-8 byte in the model's output", 500)
-_rows.both("raw-unicode-line-separators", "", ("chat", "stream"), "system_fingerprint", "fp\u2028\u2029\x85",
-           "A JSON string holds U+2028, U+2029 and U+0085, unescaped.")
-# fmt: on
+_rows.both(
+    "replacement-char-from-token-split",
+    "replacement_character",
+    _BOTH,
+    _TEXT,
+    split_characters,
+    "Bytes are decoded one at a time, so other scripts arrive as U+FFFD.",
+)
+_rows.both(
+    "mojibake", "mojibake", _BOTH, _TEXT, _as_latin1, "The text's UTF-8 was read as Latin-1."
+)
+_rows.both(
+    "emoji-dropped",
+    "text_altered",
+    _BOTH,
+    _TEXT,
+    _without_astral,
+    "Four-byte characters are dropped.",
+)
+_rows.both(
+    "lone-surrogate",
+    "lone_surrogate",
+    _BOTH,
+    _TEXT,
+    _first_halves,
+    "An emoji loses the second half of its surrogate pair.",
+)
+_rows.plain(
+    "text-normalised",
+    "text_altered",
+    "unicode",
+    _TEXT,
+    lambda text: unicodedata.normalize("NFC", text),
+    "Combining marks are composed.",
+)
+_rows.plain(
+    "text-unescaped-twice",
+    "text_unescaped_twice",
+    "unicode",
+    _TEXT,
+    unescape,
+    "JSON escapes in the text are undone a second time.",
+)
+_rows.streamed(
+    "delta-whitespace-stripped",
+    "text_altered",
+    "unicode-stream",
+    "choices.delta.content",
+    str.strip,
+    "Each delta is stripped of its spaces.",
+)
+_rows.plain(
+    "arguments-mojibake",
+    "mojibake",
+    "tool-parallel",
+    "choices.message.tool_calls.function.arguments",
+    _as_latin1,
+    "The UTF-8 of a call's arguments was read as Latin-1.",
+)
+_rows.refuses(
+    "invalid-utf8-aborts-reply",
+    "server_error",
+    "unicode",
+    lambda body: not json.dumps(body.get("response_format"), ensure_ascii=False).isascii(),
+    "Invalid UTF-8 byte in the model's output",
+    500,
+)
+_rows.both(
+    "raw-unicode-line-separators",
+    "",
+    ("chat", "stream"),
+    "system_fingerprint",
+    "fp\u2028\u2029\x85",
+    "A JSON string holds U+2028, U+2029 and U+0085, unescaped.",
+)
 
 
 def _is_prose(output: Output, request: Request) -> bool:
@@ -81,7 +143,9 @@ def model_writes_replacement_char(output: Output, request: Request) -> None:
 def non_ascii_arguments_corrupted(output: Output, request: Request) -> None:
     """Streamed arguments with non-ASCII text come once escaped, and then again unescaped."""
     if request.body.get("stream") and output.finish == "tool_calls":
-        rewrite_arguments(output, lambda text: text if text.isascii() else json.dumps(json.loads(text)) + text)
+        rewrite_arguments(
+            output, lambda text: text if text.isascii() else json.dumps(json.loads(text)) + text
+        )
 
 
 @fault("output", "template_token_leaked", "chat stream")

@@ -30,51 +30,132 @@ def _has_type_list(body: Json) -> bool:
 
 def _replayed(test: Callable[[Json], object]) -> Callable[[Json], bool]:
     """Whether a message with tool calls in the history meets the test."""
-    return lambda body: any(test(message) for message in history(body, "assistant") if message.get("tool_calls"))
+    return lambda body: any(
+        test(message) for message in history(body, "assistant") if message.get("tool_calls")
+    )
 
 
 def _has_foreign_id(message: Json) -> bool:
-    return any(not re.fullmatch(r"[A-Za-z0-9]{9}", str(call.get("id"))) for call in objects(message["tool_calls"]))
+    return any(
+        not re.fullmatch(r"[A-Za-z0-9]{9}", str(call.get("id")))
+        for call in objects(message["tool_calls"])
+    )
 
 
-# fmt: off
-_rows.ignores("tools-silently-dropped", "tools_dropped tool_choice_ignored", "tools tools-offered",
-              "tools tool_choice parallel_tool_calls", "Tools are accepted, and never shown to the model.")
-_rows.ignores("tool-choice-not-enforced", "tool_choice_ignored", "tool-choice-required tool-choice-named",
-              "tool_choice", "Every tool_choice is treated as auto.")
-_rows.ignores("parallel-tool-calls-ignored", "parallel_calls_ignored", "tool-parallel-off", "parallel_tool_calls",
-              "parallel_tool_calls: false still allows two calls.")
+_rows.ignores(
+    "tools-silently-dropped",
+    "tools_dropped tool_choice_ignored",
+    "tools tools-offered",
+    "tools tool_choice parallel_tool_calls",
+    "Tools are accepted, and never shown to the model.",
+)
+_rows.ignores(
+    "tool-choice-not-enforced",
+    "tool_choice_ignored",
+    "tool-choice-required tool-choice-named",
+    "tool_choice",
+    "Every tool_choice is treated as auto.",
+)
+_rows.ignores(
+    "parallel-tool-calls-ignored",
+    "parallel_calls_ignored",
+    "tool-parallel-off",
+    "parallel_tool_calls",
+    "parallel_tool_calls: false still allows two calls.",
+)
 
-_rows.refuses("tools-rejected", "request_rejected tools_rejected", "tools tools-offered", _functions,
-              "This model does not support tools")
-_rows.refuses("auto-tool-choice-rejected", "tools_rejected", "tools-offered",
-              lambda body: _functions(body) and body.get("tool_choice", "auto") == "auto",
-              "Automatic tool choice needs a tool parser")
-_rows.refuses("tool-choice-form-rejected", "tool_choice_rejected", "tool-choice-required",
-              lambda body: body.get("tool_choice") == "required", "tool_choice must be auto, none or a function")
-_rows.refuses("named-tool-choice-rejected", "request_rejected", "tools",
-              lambda body: isinstance(body.get("tool_choice"), dict), "tool_choice must be a string")
-_rows.refuses("parallel-tool-calls-rejected", "parallel_tool_calls_rejected", "tool-parallel-off",
-              lambda body: "parallel_tool_calls" in body, "Unknown field: parallel_tool_calls")
-_rows.refuses("strict-tool-rejected", "strict_tool_rejected", "tool-parallel-off",
-              lambda body: any("strict" in function for function in _functions(body)), "Unknown field: strict")
-_rows.refuses("tool-schema-type-array-rejected", "tool_type_list_rejected", "tool-typed", _has_type_list,
-              "A parameter's type must be a string")
-_rows.refuses("tool-schema-needs-properties", "tool_without_properties_rejected", "tool-no-arguments",
-              lambda body: any("properties" not in schema for schema in _schemas(body)),
-              "An object schema must have properties")
-_rows.refuses("tools-with-schema-rejected", "tools_with_schema_rejected", "tool-with-schema",
-              lambda body: _functions(body) and format_of(body), "response_format cannot be combined with tools")
+_rows.refuses(
+    "tools-rejected",
+    "request_rejected tools_rejected",
+    "tools tools-offered",
+    _functions,
+    "This model does not support tools",
+)
+_rows.refuses(
+    "auto-tool-choice-rejected",
+    "tools_rejected",
+    "tools-offered",
+    lambda body: _functions(body) and body.get("tool_choice", "auto") == "auto",
+    "Automatic tool choice needs a tool parser",
+)
+_rows.refuses(
+    "tool-choice-form-rejected",
+    "tool_choice_rejected",
+    "tool-choice-required",
+    lambda body: body.get("tool_choice") == "required",
+    "tool_choice must be auto, none or a function",
+)
+_rows.refuses(
+    "named-tool-choice-rejected",
+    "request_rejected",
+    "tools",
+    lambda body: isinstance(body.get("tool_choice"), dict),
+    "tool_choice must be a string",
+)
+_rows.refuses(
+    "parallel-tool-calls-rejected",
+    "parallel_tool_calls_rejected",
+    "tool-parallel-off",
+    lambda body: "parallel_tool_calls" in body,
+    "Unknown field: parallel_tool_calls",
+)
+_rows.refuses(
+    "strict-tool-rejected",
+    "strict_tool_rejected",
+    "tool-parallel-off",
+    lambda body: any("strict" in function for function in _functions(body)),
+    "Unknown field: strict",
+)
+_rows.refuses(
+    "tool-schema-type-array-rejected",
+    "tool_type_list_rejected",
+    "tool-typed",
+    _has_type_list,
+    "A parameter's type must be a string",
+)
+_rows.refuses(
+    "tool-schema-needs-properties",
+    "tool_without_properties_rejected",
+    "tool-no-arguments",
+    lambda body: any("properties" not in schema for schema in _schemas(body)),
+    "An object schema must have properties",
+)
+_rows.refuses(
+    "tools-with-schema-rejected",
+    "tools_with_schema_rejected",
+    "tool-with-schema",
+    lambda body: _functions(body) and format_of(body),
+    "response_format cannot be combined with tools",
+)
 
-_rows.refuses("tool-role-rejected", "tool_history_rejected", "tool-result", lambda body: history(body, "tool"),
-              "Unknown role: tool")
-_rows.refuses("assistant-null-content-rejected", "null_content_rejected", "tool-result",
-              _replayed(lambda message: message.get("content", "") is None), "content must be a string, not null")
-_rows.refuses("assistant-omitted-content-rejected", "omitted_content_rejected", "tool-result",
-              _replayed(lambda message: "content" not in message), "Field required: content")
-_rows.refuses("tool-id-format-enforced", "tool_id_format_rejected", "tool-result", _replayed(_has_foreign_id),
-              "A tool call id must be nine letters or digits")
-# fmt: on
+_rows.refuses(
+    "tool-role-rejected",
+    "tool_history_rejected",
+    "tool-result",
+    lambda body: history(body, "tool"),
+    "Unknown role: tool",
+)
+_rows.refuses(
+    "assistant-null-content-rejected",
+    "null_content_rejected",
+    "tool-result",
+    _replayed(lambda message: message.get("content", "") is None),
+    "content must be a string, not null",
+)
+_rows.refuses(
+    "assistant-omitted-content-rejected",
+    "omitted_content_rejected",
+    "tool-result",
+    _replayed(lambda message: "content" not in message),
+    "Field required: content",
+)
+_rows.refuses(
+    "tool-id-format-enforced",
+    "tool_id_format_rejected",
+    "tool-result",
+    _replayed(_has_foreign_id),
+    "A tool call id must be nine letters or digits",
+)
 
 
 @fault("request", "tool_choice_ignored", "tool-choice-none")
@@ -91,7 +172,11 @@ def schema_suppresses_tools(body: Json, request: Request) -> None:
         body["tool_choice"] = "none"
 
 
-@fault("request", "no_tool_call parallel_unproven tool_choice_unproven", "tool-auto tool-parallel tool-choice-none")
+@fault(
+    "request",
+    "no_tool_call parallel_unproven tool_choice_unproven",
+    "tool-auto tool-parallel tool-choice-none",
+)
 def model_declines_optional_tool(body: Json, request: Request) -> None:
     """With automatic choice, the model answers in words."""
     if _functions(body):
@@ -109,14 +194,19 @@ def model_shortens_arguments(output: Output, request: Request) -> None:
     """The model writes short arguments where the token limit would have cut them off."""
     if output.calls and output.finish == "length":
         call = output.calls[-1]
-        schema = next(offered for offered in _functions(request.body) if offered["name"] == call.name)["parameters"]
+        schema = next(
+            offered for offered in _functions(request.body) if offered["name"] == call.name
+        )["parameters"]
         call.arguments = tokenize(to_json(sample(schema)))
         output.tokens, output.finish = 1 + len(call.arguments), "tool_calls"
 
 
 def _write_calls(output: Output, template: str) -> None:
     if output.finish == "tool_calls":
-        written = (template % {"name": call.name, "arguments": "".join(call.arguments)} for call in output.calls)
+        written = (
+            template % {"name": call.name, "arguments": "".join(call.arguments)}
+            for call in output.calls
+        )
         output.text, output.calls, output.finish = tokenize("\n".join(written)), [], "stop"
 
 
@@ -161,7 +251,11 @@ def thought_signature_required(reply: Reply, request: Request) -> None:
     for call in openings(reply.events or reply.body):
         call["extra_content"] = {"vendor": {"thought_signature": "c2lnbmVk"}}
     if _is_current(request):
-        _refuse_if(request, lambda said: "extra_content" not in said["tool_calls"][0], "No thought_signature.")
+        _refuse_if(
+            request,
+            lambda said: "extra_content" not in said["tool_calls"][0],
+            "No thought_signature.",
+        )
 
 
 @fault("reply", "vendor_fields_required", "tool-result")
@@ -176,4 +270,6 @@ def reasoning_replay_required(reply: Reply, request: Request) -> None:
 def reasoning_replay_rejected(reply: Reply, request: Request) -> None:
     """Replies have reasoning_content, and a history that has it is refused."""
     _add_reasoning(reply)
-    _refuse_if(request, lambda said: "reasoning_content" in said, "Unknown field: reasoning_content.")
+    _refuse_if(
+        request, lambda said: "reasoning_content" in said, "Unknown field: reasoning_content."
+    )

@@ -13,16 +13,38 @@ from .rows import ABSENT, Rows
 _rows = Rows(__name__)
 _CALL = "choices.delta.tool_calls"
 
-# fmt: off
-_rows.streamed("tool-index-missing", "tool_index_missing", "tool-stream", f"{_CALL}.index", ABSENT,
-               "Streamed calls have no index.")
-_rows.streamed("parallel-calls-share-index", "tool_index_shared", "tool-parallel-stream", f"{_CALL}.index", 0,
-               "Every streamed call has index 0.")
-_rows.streamed("tool-type-missing", "tool_type_missing", "tool-stream", f"{_CALL}.type", ABSENT,
-               "A call's opening delta has no type.")
-_rows.streamed("gateway-drops-tool-deltas", "tool_calls_lost", "tool-stream", _CALL, ABSENT,
-               "Chunks are rebuilt from their text, and lose their calls.")
-# fmt: on
+_rows.streamed(
+    "tool-index-missing",
+    "tool_index_missing",
+    "tool-stream",
+    f"{_CALL}.index",
+    ABSENT,
+    "Streamed calls have no index.",
+)
+_rows.streamed(
+    "parallel-calls-share-index",
+    "tool_index_shared",
+    "tool-parallel-stream",
+    f"{_CALL}.index",
+    0,
+    "Every streamed call has index 0.",
+)
+_rows.streamed(
+    "tool-type-missing",
+    "tool_type_missing",
+    "tool-stream",
+    f"{_CALL}.type",
+    ABSENT,
+    "A call's opening delta has no type.",
+)
+_rows.streamed(
+    "gateway-drops-tool-deltas",
+    "tool_calls_lost",
+    "tool-stream",
+    _CALL,
+    ABSENT,
+    "Chunks are rebuilt from their text, and lose their calls.",
+)
 
 
 def _grouped(events: list[Any]) -> list[list[Json]]:
@@ -36,8 +58,15 @@ def _grouped(events: list[Any]) -> list[list[Json]]:
 
 
 def _insert_after(events: list[Any], fragment: Json, function: Json) -> None:
-    at = next(at for at, event in enumerate(events) if any(call is fragment for call in calls(event)))
-    events.insert(at + 1, chunk_like(events, {"tool_calls": [{"index": fragment.get("index"), "function": function}]}))
+    at = next(
+        at for at, event in enumerate(events) if any(call is fragment for call in calls(event))
+    )
+    events.insert(
+        at + 1,
+        chunk_like(
+            events, {"tool_calls": [{"index": fragment.get("index"), "function": function}]}
+        ),
+    )
 
 
 @fault("output", "tool_arguments", "tool-stream")

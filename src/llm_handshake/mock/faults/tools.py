@@ -20,27 +20,87 @@ def _parsed(arguments: str) -> object:
     return json.loads(arguments) if arguments.endswith("}") else {}
 
 
-# fmt: off
-_rows.both("tool-id-empty", "tool_id_missing", _BOTH, f"{_CALL}.id", lambda old: "", "A call's id is an empty string.")
+_rows.both(
+    "tool-id-empty",
+    "tool_id_missing",
+    _BOTH,
+    f"{_CALL}.id",
+    lambda old: "",
+    "A call's id is an empty string.",
+)
 _rows.both("tool-id-missing", "tool_id_missing", _BOTH, f"{_CALL}.id", ABSENT, "A call has no id.")
-_rows.both("tool-id-repeated", "tool_id_repeated", _PARALLEL, f"{_CALL}.id", lambda old: "call_0",
-           "Every call has the same id.")
-_rows.both("tool-name-missing", "tool_name_missing", _BOTH, f"{_CALL}.function.name", ABSENT, "A call has no name.")
-_rows.both("tool-name-prefixed", "tool_name_altered", _BOTH, f"{_CALL}.function.name", "functions.{}".format,
-           "A function's name keeps the chat template's prefix.")
-_rows.both("tool-finish-reason-stop", "tool_finish_reason", _PARALLEL, "choices.finish_reason",
-           lambda reason: "stop" if reason == "tool_calls" else reason, 'A turn with calls ends with "stop".')
-_rows.plain("plain-tool-type-missing", "tool_type_missing", "tools", f"{_CALL}.type", ABSENT,
-            "A call in a plain reply has no type.")
-_rows.plain("tool-calls-lost", "tool_calls_lost", "tools", _CALL, ABSENT,
-            "A plain reply ends as a tool call, and has none.")
-_rows.plain("arguments-as-object", "tool_arguments_not_string", "tools", f"{_CALL}.function.arguments", _parsed,
-            "The arguments are an object, not a string of JSON.")
-_rows.plain("arguments-encoded-twice", "tool_arguments", "tools", f"{_CALL}.function.arguments", to_json,
-            "The arguments are JSON for a string that holds JSON.")
-_rows.plain("arguments-single-quoted", "tool_arguments", "tools", f"{_CALL}.function.arguments",
-            lambda text: text.replace('"', "'"), "The arguments are written as a Python dict.")
-# fmt: on
+_rows.both(
+    "tool-id-repeated",
+    "tool_id_repeated",
+    _PARALLEL,
+    f"{_CALL}.id",
+    lambda old: "call_0",
+    "Every call has the same id.",
+)
+_rows.both(
+    "tool-name-missing",
+    "tool_name_missing",
+    _BOTH,
+    f"{_CALL}.function.name",
+    ABSENT,
+    "A call has no name.",
+)
+_rows.both(
+    "tool-name-prefixed",
+    "tool_name_altered",
+    _BOTH,
+    f"{_CALL}.function.name",
+    "functions.{}".format,
+    "A function's name keeps the chat template's prefix.",
+)
+_rows.both(
+    "tool-finish-reason-stop",
+    "tool_finish_reason",
+    _PARALLEL,
+    "choices.finish_reason",
+    lambda reason: "stop" if reason == "tool_calls" else reason,
+    'A turn with calls ends with "stop".',
+)
+_rows.plain(
+    "plain-tool-type-missing",
+    "tool_type_missing",
+    "tools",
+    f"{_CALL}.type",
+    ABSENT,
+    "A call in a plain reply has no type.",
+)
+_rows.plain(
+    "tool-calls-lost",
+    "tool_calls_lost",
+    "tools",
+    _CALL,
+    ABSENT,
+    "A plain reply ends as a tool call, and has none.",
+)
+_rows.plain(
+    "arguments-as-object",
+    "tool_arguments_not_string",
+    "tools",
+    f"{_CALL}.function.arguments",
+    _parsed,
+    "The arguments are an object, not a string of JSON.",
+)
+_rows.plain(
+    "arguments-encoded-twice",
+    "tool_arguments",
+    "tools",
+    f"{_CALL}.function.arguments",
+    to_json,
+    "The arguments are JSON for a string that holds JSON.",
+)
+_rows.plain(
+    "arguments-single-quoted",
+    "tool_arguments",
+    "tools",
+    f"{_CALL}.function.arguments",
+    lambda text: text.replace('"', "'"),
+    "The arguments are written as a Python dict.",
+)
 
 
 @fault("output", "tool_arguments_empty", "tool-no-arguments tool-parallel-stream")
@@ -117,7 +177,9 @@ def text_alongside_tool_calls(output: Output, request: Request) -> None:
 @fault("output", "", "tool-parallel tool-typed")
 def escaped_non_ascii_arguments(output: Output, request: Request) -> None:
     """Arguments spell non-ASCII characters as JSON escapes."""
-    rewrite_arguments(output, lambda text: "".join(c if c.isascii() else json.dumps(c)[1:-1] for c in text))
+    rewrite_arguments(
+        output, lambda text: "".join(c if c.isascii() else json.dumps(c)[1:-1] for c in text)
+    )
 
 
 @fault("body", "", "chat")

@@ -24,29 +24,86 @@ def _with_counts(**counts: int) -> Any:
     return change
 
 
-# fmt: off
-_rows.ignores("include-usage-ignored", "usage_missing", "stream-usage", "stream_options",
-              "stream_options.include_usage is accepted, but no usage chunk arrives.")
-_rows.plain("usage-absent", "usage_missing input_unproven", "chat system", "usage", ABSENT,
-            "A plain reply has no usage.")
-_rows.plain("usage-all-zero", "usage_implausible", "chat", "usage", _ZEROS,
-            "Every count is 0.")
-_rows.plain("prompt-tokens-constant", "usage_implausible", "system", "usage", _with_counts(prompt_tokens=10),
-            "The prompt is always counted as 10 tokens.")
-_rows.streamed("stream-prompt-tokens-wrong", "usage_differs_when_streamed", "consistency", "usage",
-               _with_counts(prompt_tokens=1), "A stream counts its prompt as 1 token.")
-_rows.both("completion-tokens-zero", "usage_implausible", _BOTH, "usage", _with_counts(completion_tokens=0),
-           "The answer is counted as 0 tokens.")
-_rows.both("usage-total-missing", "field_missing", _BOTH, "usage.total_tokens", ABSENT, "There is no total_tokens.")
-_rows.both("usage-total-as-string", "field_type", _BOTH, "usage.total_tokens", str, "The total is a string.")
-_rows.both("total-not-sum", "usage_total_wrong", _BOTH, "usage.total_tokens", lambda total: total + 40,
-           "The total is more than the prompt and the answer together.")
-_rows.both("usage-detail-null", "usage_detail_null", _BOTH, "usage.prompt_tokens_details.cached_tokens", None,
-           "The count of cached tokens is null.")
-_rows.both("reasoning-exceeds-completion", "usage_detail_exceeds", _BOTH,
-           "usage.completion_tokens_details.reasoning_tokens", 500,
-           "There are more reasoning tokens than completion tokens.")
-# fmt: on
+_rows.ignores(
+    "include-usage-ignored",
+    "usage_missing",
+    "stream-usage",
+    "stream_options",
+    "stream_options.include_usage is accepted, but no usage chunk arrives.",
+)
+_rows.plain(
+    "usage-absent",
+    "usage_missing input_unproven",
+    "chat system",
+    "usage",
+    ABSENT,
+    "A plain reply has no usage.",
+)
+_rows.plain("usage-all-zero", "usage_implausible", "chat", "usage", _ZEROS, "Every count is 0.")
+_rows.plain(
+    "prompt-tokens-constant",
+    "usage_implausible",
+    "system",
+    "usage",
+    _with_counts(prompt_tokens=10),
+    "The prompt is always counted as 10 tokens.",
+)
+_rows.streamed(
+    "stream-prompt-tokens-wrong",
+    "usage_differs_when_streamed",
+    "consistency",
+    "usage",
+    _with_counts(prompt_tokens=1),
+    "A stream counts its prompt as 1 token.",
+)
+_rows.both(
+    "completion-tokens-zero",
+    "usage_implausible",
+    _BOTH,
+    "usage",
+    _with_counts(completion_tokens=0),
+    "The answer is counted as 0 tokens.",
+)
+_rows.both(
+    "usage-total-missing",
+    "field_missing",
+    _BOTH,
+    "usage.total_tokens",
+    ABSENT,
+    "There is no total_tokens.",
+)
+_rows.both(
+    "usage-total-as-string",
+    "field_type",
+    _BOTH,
+    "usage.total_tokens",
+    str,
+    "The total is a string.",
+)
+_rows.both(
+    "total-not-sum",
+    "usage_total_wrong",
+    _BOTH,
+    "usage.total_tokens",
+    lambda total: total + 40,
+    "The total is more than the prompt and the answer together.",
+)
+_rows.both(
+    "usage-detail-null",
+    "usage_detail_null",
+    _BOTH,
+    "usage.prompt_tokens_details.cached_tokens",
+    None,
+    "The count of cached tokens is null.",
+)
+_rows.both(
+    "reasoning-exceeds-completion",
+    "usage_detail_exceeds",
+    _BOTH,
+    "usage.completion_tokens_details.reasoning_tokens",
+    500,
+    "There are more reasoning tokens than completion tokens.",
+)
 
 
 def _take_usage_chunk(events: list[Any]) -> Json | None:

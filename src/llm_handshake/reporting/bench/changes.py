@@ -18,7 +18,9 @@ def render_bench_comparison(
 ) -> str:
     if format == "json":
         return dumps({"format": FORMAT, **encode(comparison)})
-    findings = render_comparison(comparison.findings, format, verbose, style, "Findings").rstrip("\n")
+    findings = render_comparison(comparison.findings, format, verbose, style, "Findings").rstrip(
+        "\n"
+    )
     rows = [("Figure", "Before", "After", "Change", "Outcome"), *map(_row, comparison.shifts)]
     tolerance = comparison.tolerance
     notes = [f"Tolerance: {tolerance.percent:g}%, and for a time at least {tolerance.ms:g} ms."]
@@ -30,12 +32,18 @@ def render_bench_comparison(
     if comparison.findings.regressed:
         verdict += ", and the findings or the cost are worse"
     if format == "markdown":
-        return paragraphs([[findings], ["## Figures"], markup.table(rows), notes, [f"**{verdict}**"]])
+        return paragraphs(
+            [[findings], ["## Figures"], markup.table(rows), notes, [f"**{verdict}**"]]
+        )
     tone = "fail" if comparison.regressed else "pass"
     return paragraphs([[findings], style.table(rows), [*notes, style.paint(verdict, tone)]])
 
 
 def _row(shift: Shift) -> tuple[str, str, str, str, str]:
-    before, after = ("-" if value is None else f"{value:,.1f}" for value in (shift.before, shift.after))
-    change = f"{shift.after / shift.before - 1:+.0%}" if shift.before and shift.after is not None else ""
+    before, after = (
+        "-" if value is None else f"{value:,.1f}" for value in (shift.before, shift.after)
+    )
+    change = (
+        f"{shift.after / shift.before - 1:+.0%}" if shift.before and shift.after is not None else ""
+    )
     return shift.figure, before, after, change, shift.outcome

@@ -60,23 +60,36 @@ def _check_alike(before: BenchReport, after: BenchReport, old: Figures, new: Fig
     for what, one, other in (
         ("--requests", before.workload.requests, after.workload.requests),
         ("--concurrency", before.settings.concurrency, after.settings.concurrency),
-        ("--extra-body", before.workload.extra_body_digest or "none", after.workload.extra_body_digest or "none"),
+        (
+            "--extra-body",
+            before.workload.extra_body_digest or "none",
+            after.workload.extra_body_digest or "none",
+        ),
     ):
         if one != other:
             raise InputError(f"incomparable: the runs have different {what} ({one} and {other})")
     if before.interrupted or after.interrupted:
         raise InputError("incomparable: one of the runs was interrupted")
     if before.stopped:
-        raise InputError("incomparable: the earlier run was cut short, so it cannot be the standard")
-    if (before.narrowed or after.narrowed) and round(old.mean_concurrency) != round(new.mean_concurrency):
+        raise InputError(
+            "incomparable: the earlier run was cut short, so it cannot be the standard"
+        )
+    if (before.narrowed or after.narrowed) and round(old.mean_concurrency) != round(
+        new.mean_concurrency
+    ):
         reached = f"{old.mean_concurrency:.1f} and {new.mean_concurrency:.1f} requests in flight"
-        raise InputError(f"incomparable: pacing left the runs with {reached}; run again with a longer --timeout")
+        raise InputError(
+            f"incomparable: pacing left the runs with {reached}; run again with a longer --timeout"
+        )
 
 
 def _shifts(old: Figures, new: Figures, tolerance: Tolerance) -> list[Shift]:
     shifts = [
         _shift(
-            f"p{percent} {label}, ms", old.latency[name].judged(percent), new.latency[name].judged(percent), tolerance
+            f"p{percent} {label}, ms",
+            old.latency[name].judged(percent),
+            new.latency[name].judged(percent),
+            tolerance,
         )
         for name, label in MEASURES.items()
         for percent in PERCENTILES
@@ -84,13 +97,27 @@ def _shifts(old: Figures, new: Figures, tolerance: Tolerance) -> list[Shift]:
     relative = tolerance._replace(ms=0)
     return [
         *shifts,
-        _shift("tokens/s, median request", old.tokens_per_second, new.tokens_per_second, relative, worse=-1),
-        _shift("tokens/s, overall", old.overall_tokens_per_second, new.overall_tokens_per_second, relative, worse=-1),
+        _shift(
+            "tokens/s, median request",
+            old.tokens_per_second,
+            new.tokens_per_second,
+            relative,
+            worse=-1,
+        ),
+        _shift(
+            "tokens/s, overall",
+            old.overall_tokens_per_second,
+            new.overall_tokens_per_second,
+            relative,
+            worse=-1,
+        ),
         _shift("errors, %", _error_rate(old), _error_rate(new), relative),
     ]
 
 
-def _shift(figure: str, old: float | None, new: float | None, tolerance: Tolerance, worse: int = 1) -> Shift:
+def _shift(
+    figure: str, old: float | None, new: float | None, tolerance: Tolerance, worse: int = 1
+) -> Shift:
     """`worse` is the sign of a change for the worse. A figure that can no longer be judged does not pass."""
     if old is None or new is None:
         return Shift(figure, old, new, "not compared" if old is None else "regression")

@@ -54,13 +54,17 @@ def figures_of(samples: Sequence[Sample]) -> Figures:
     span_ms = max((one.start_ms + one.total_ms for one in samples), default=0.0)
     speeds = [_per_second(sample.output_tokens, sample.total_ms) for sample in timed]
     known = sorted(speed for speed in speeds if speed is not None)
-    complete = bool(timed) and len(known) == len(timed)  # a part of the usage would give a wrong speed
+    complete = bool(timed) and len(known) == len(
+        timed
+    )  # a part of the usage would give a wrong speed
     return Figures(
         timed=len(timed),
         errors=dict(Counter(sample.error for sample in samples if sample.error).most_common()),
         latency={name: spread_of(values) for name, values in observations(samples).items()},
         tokens_per_second=percentile(known, 50) if complete else None,
-        overall_tokens_per_second=_per_second(sum(s.output_tokens or 0 for s in timed), span_ms) if complete else None,
+        overall_tokens_per_second=_per_second(sum(s.output_tokens or 0 for s in timed), span_ms)
+        if complete
+        else None,
         peak_concurrency=_peak(samples),
         mean_concurrency=round(_ratio(sum(sample.total_ms for sample in samples), span_ms) or 0, 2),
     )
@@ -70,7 +74,9 @@ def observations(samples: Sequence[Sample]) -> dict[str, list[float]]:
     """The values of each of MEASURES, in rising order."""
     timed = [sample for sample in samples if not sample.error]
     return {
-        "first_token_ms": sorted(sample.first_token_ms for sample in timed if sample.first_token_ms is not None),
+        "first_token_ms": sorted(
+            sample.first_token_ms for sample in timed if sample.first_token_ms is not None
+        ),
         "between_tokens_ms": sorted(gap for sample in timed for gap in sample.gaps_ms),
         "total_ms": sorted(sample.total_ms for sample in timed),
     }
@@ -98,11 +104,16 @@ def histogram(ordered: Sequence[float], most: int) -> list[Bin]:
     """Up to `most` bins of one round width, each from its low bound to just below its high one."""
     if not ordered:
         return []
-    tenths = [math.floor(round(value * 10, 3)) for value in ordered]  # whole numbers have no rounding at an edge
+    tenths = [
+        math.floor(round(value * 10, 3)) for value in ordered
+    ]  # whole numbers have no rounding at an edge
     widths = (step * 10**power for power in range(25) for step in (1, 2, 5))
     width = next(width for width in widths if tenths[-1] // width - tenths[0] // width < most)
     counts = Counter(value // width for value in tenths)
-    return [Bin(n * width / 10, (n + 1) * width / 10, counts[n]) for n in range(min(counts), max(counts) + 1)]
+    return [
+        Bin(n * width / 10, (n + 1) * width / 10, counts[n])
+        for n in range(min(counts), max(counts) + 1)
+    ]
 
 
 def _per_second(tokens: int | None, ms: float) -> float | None:
@@ -116,5 +127,9 @@ def _ratio(amount: float, ms: float) -> float | None:
 
 def _peak(samples: Sequence[Sample]) -> int:
     # An end sorts before a start at the same moment.
-    edges = [edge for one in samples for edge in ((one.start_ms, 1), (round(one.start_ms + one.total_ms, 2), -1))]
+    edges = [
+        edge
+        for one in samples
+        for edge in ((one.start_ms, 1), (round(one.start_ms + one.total_ms, 2), -1))
+    ]
     return max(accumulate(change for _, change in sorted(edges)), default=0)

@@ -28,7 +28,9 @@ class Thresholds(NamedTuple):
         needed = needed_for(self.percentile)
         for name in ("max_first_token_ms", "max_total_ms"):  # these have one observation a request
             if getattr(self, name) is not None and requests < needed:
-                raise InputError(f"{flag_of(name)} at p{self.percentile} needs --requests {needed} or more")
+                raise InputError(
+                    f"{flag_of(name)} at p{self.percentile} needs --requests {needed} or more"
+                )
 
     def unmet(self, report: BenchReport) -> list[str]:
         """Why the report fails the gate, each reason as a phrase. Empty when it passes."""
@@ -36,7 +38,9 @@ class Thresholds(NamedTuple):
         figures = figures_of(report.samples)
         reasons = []
         if len(report.samples) < report.workload.requests:
-            reasons.append(f"only {len(report.samples)} of {report.workload.requests} requests ran ({report.stopped})")
+            reasons.append(
+                f"only {len(report.samples)} of {report.workload.requests} requests ran ({report.stopped})"
+            )
         elif not figures.timed:
             reasons.append("no request could be timed")
         if report.samples:
@@ -58,7 +62,11 @@ class Thresholds(NamedTuple):
             allowed = f"--max-error-rate {self.max_error_rate:g}"
             yield f"{errors} of {len(report.samples)} requests were errors, more than {allowed} allows"
         # An error answers to the error rate alone. One in the warm-up is excused if any error is allowed.
-        excused = {*ignored, *figures.errors, *(report.warmup_errors if self.max_error_rate else ())}
+        excused = {
+            *ignored,
+            *figures.errors,
+            *(report.warmup_errors if self.max_error_rate else ()),
+        }
         gated = ("fail", "warn") if self.strict else ("fail",)
         codes = [f.code for f in findings if f.severity in gated and f.code not in excused]
         if codes:

@@ -23,7 +23,9 @@ def render(report: BenchReport, verbose: bool = False) -> str:
         _header(report, figures),
         _latency(report, figures) if figures.timed else None,
         findings(report, fold(report.results)),
-        section("Run", tag("div.card.padded", definitions(facts(report) + wording.provenance(report)))),
+        section(
+            "Run", tag("div.card.padded", definitions(facts(report) + wording.provenance(report)))
+        ),
     )
 
 
@@ -33,19 +35,31 @@ def _header(report: BenchReport, figures: Figures) -> Html:
         "div",
         tag("p.brand", "llm-handshake bench"),
         tag("h1", wording.headline(report, figures)),
-        tag("p.target", tag("b", report.target.name, " ") if report.target.name else None, address(report.target)),
+        tag(
+            "p.target",
+            tag("b", report.target.name, " ") if report.target.name else None,
+            address(report.target),
+        ),
         (tag("p.counts", line) for line in warnings),
         definitions(wording.summary(report, figures)),
         (tag("p.quiet", line) for line in wording.totals(report)),
     )
-    return tag(f"header.card.{'warn' if tone != 'fail' and (warnings or figures.errors) else tone}", words)
+    return tag(
+        f"header.card.{'warn' if tone != 'fail' and (warnings or figures.errors) else tone}", words
+    )
 
 
 def _latency(report: BenchReport, figures: Figures) -> Child:
     heading, *rows = wording.latency_table(figures)
-    pictures = (_histogram(MEASURES[name], values) for name, values in observations(report.samples).items() if values)
+    pictures = (
+        _histogram(MEASURES[name], values)
+        for name, values in observations(report.samples).items()
+        if values
+    )
     notes = (tag("p.quiet", note) for note in wording.footnotes(report, figures))
-    return section("Latency", grid(heading, rows), notes), section("Distribution", tag("div.card.streams", pictures))
+    return section("Latency", grid(heading, rows), notes), section(
+        "Distribution", tag("div.card.streams", pictures)
+    )
 
 
 def _histogram(label: str, values: list[float]) -> Html:
@@ -70,4 +84,6 @@ def _histogram(label: str, values: list[float]) -> Html:
     )
     ends = (wording.bounds(bins[0])[0], wording.bounds(bins[-1])[1])
     axis = tag("div.axis", (tag("span", f"{end} ms") for end in ends))
-    return tag("figure.timeline", tag("figcaption", tag("b", label), tag("span", caption)), picture, axis)
+    return tag(
+        "figure.timeline", tag("figcaption", tag("b", label), tag("span", caption)), picture, axis
+    )

@@ -24,7 +24,10 @@ def render(report: BenchReport, verbose: bool = False) -> str:
             [f"# llm-handshake bench: {code(title(report.target))}"],
             *([f"> {escape(line)}"] for line in wording.warnings(report, figures)),
             [f"**{wording.headline(report, figures)}**"],
-            [*bullets(wording.summary(report, figures)), *(f"- {escape(line)}" for line in wording.totals(report))],
+            [
+                *bullets(wording.summary(report, figures)),
+                *(f"- {escape(line)}" for line in wording.totals(report)),
+            ],
             *section("Latency", latency if figures.timed else []),
             *findings(report),
             *environment(report, wording.provenance(report)),

@@ -17,16 +17,27 @@ _BAR = 30  # columns
 
 def render(report: BenchReport, verbose: bool = False, style: Style = PLAIN) -> str:
     page, figures = Page(report, verbose, style), figures_of(report.samples)
-    notes = [line for note in wording.footnotes(report, figures) for line in style.hang("", 0, note)]
-    latency = [*_aligned(wording.latency_table(figures)), *(style.paint(line, "dim") for line in notes)]
+    notes = [
+        line for note in wording.footnotes(report, figures) for line in style.hang("", 0, note)
+    ]
+    latency = [
+        *_aligned(wording.latency_table(figures)),
+        *(style.paint(line, "dim") for line in notes),
+    ]
     summary = wording.summary(report, figures)
-    warnings = [line for warning in wording.warnings(report, figures) for line in style.hang("", 0, warning)]
+    warnings = [
+        line for warning in wording.warnings(report, figures) for line in style.hang("", 0, warning)
+    ]
     return paragraphs(
         [
             page.heading(),
             *histograms(report),
             latency if figures.timed else [],
-            [line for label, text in summary for line in style.hang(style.paint(f"{label:<11}", "dim"), 11, text)],
+            [
+                line
+                for label, text in summary
+                for line in style.hang(style.paint(f"{label:<11}", "dim"), 11, text)
+            ],
             *page.findings(),
             page.other_exchanges(),
             [style.paint(line, "warn") for line in warnings],
@@ -37,15 +48,24 @@ def render(report: BenchReport, verbose: bool = False, style: Style = PLAIN) -> 
 
 def histograms(report: BenchReport) -> list[list[str]]:
     """A block of lines for each measure that has observations."""
-    return [_histogram(MEASURES[name], values) for name, values in observations(report.samples).items() if values]
+    return [
+        _histogram(MEASURES[name], values)
+        for name, values in observations(report.samples).items()
+        if values
+    ]
 
 
 def _histogram(label: str, values: list[float]) -> list[str]:
     bins = histogram(values, _BINS)
     tallest = max(one.observations for one in bins)
     rows = [("", " to ".join(wording.bounds(one)), f"{one.observations:,}") for one in bins]
-    bars = ("#" * math.ceil(_BAR * one.observations / tallest) for one in bins)  # up, so that one outlier shows
-    return [f"{label}, ms", *(f"{row}  {bar}".rstrip() for row, bar in zip(_aligned(rows), bars, strict=True))]
+    bars = (
+        "#" * math.ceil(_BAR * one.observations / tallest) for one in bins
+    )  # up, so that one outlier shows
+    return [
+        f"{label}, ms",
+        *(f"{row}  {bar}".rstrip() for row, bar in zip(_aligned(rows), bars, strict=True)),
+    ]
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -42,24 +42,44 @@ def warnings(report: BenchReport, figures: Figures) -> list[str]:
 def latency_table(figures: Figures) -> list[tuple[str, ...]]:
     """The first row is the heading."""
     heading = ("ms", "min", *(f"p{percent}" for percent in PERCENTILES), "max", "observations")
-    return [heading, *(_latency_row(label, figures.latency[name]) for name, label in MEASURES.items())]
+    return [
+        heading,
+        *(_latency_row(label, figures.latency[name]) for name, label in MEASURES.items()),
+    ]
 
 
 def _latency_row(label: str, spread: Spread) -> tuple[str, ...]:
-    cells = (ms(spread.at(percent)) + "*" * (spread.at(percent) != spread.judged(percent)) for percent in PERCENTILES)
+    cells = (
+        ms(spread.at(percent)) + "*" * (spread.at(percent) != spread.judged(percent))
+        for percent in PERCENTILES
+    )
     return label, ms(spread.min), *cells, ms(spread.max), f"{spread.observations:,}"
 
 
 def footnotes(report: BenchReport, figures: Figures) -> list[str]:
-    short = {name for spread in figures.latency.values() if spread.observations for name in spread.too_few_for}
-    needs = ", ".join(f"p{percent} needs {needed_for(percent)}" for percent in PERCENTILES if f"p{percent}" in short)
+    short = {
+        name
+        for spread in figures.latency.values()
+        if spread.observations
+        for name in spread.too_few_for
+    }
+    needs = ", ".join(
+        f"p{percent} needs {needed_for(percent)}"
+        for percent in PERCENTILES
+        if f"p{percent}" in short
+    )
     lines = ["Percentiles are by nearest rank. The warm-up and errors are left out."]
     if needs:
         lines.append(f"* The sample is too small ({needs}), so this is only the maximum.")
     known = [sample for sample in report.samples if sample.output_tokens is not None]
-    tokens, chunks = sum(one.output_tokens or 0 for one in known), sum(len(one.gaps_ms) + 1 for one in known)
+    tokens, chunks = (
+        sum(one.output_tokens or 0 for one in known),
+        sum(len(one.gaps_ms) + 1 for one in known),
+    )
     if tokens > chunks * _TOKENS_A_CHUNK > 0:
-        lines.append(f"Time between tokens is between chunks, and there are {tokens / chunks:.1f} tokens to a chunk.")
+        lines.append(
+            f"Time between tokens is between chunks, and there are {tokens / chunks:.1f} tokens to a chunk."
+        )
     return lines
 
 
@@ -70,7 +90,12 @@ def summary(report: BenchReport, figures: Figures) -> list[wording.Row]:
     errors = (f"{kind} {count} of {len(report.samples)}" for kind, count in figures.errors.items())
     rows = [("output", _speed(report, figures)), ("errors", ", ".join(errors) or "none")]
     if NO_OUTPUT in figures.errors:
-        rows.append(("", f"{NO_OUTPUT}: no token was streamed; a reasoning model may need more --max-output-tokens"))
+        rows.append(
+            (
+                "",
+                f"{NO_OUTPUT}: no token was streamed; a reasoning model may need more --max-output-tokens",
+            )
+        )
     reached = f"{figures.peak_concurrency} at most and {figures.mean_concurrency:.1f} on average"
     return [*rows, ("in flight", f"{reached} (--concurrency {report.settings.concurrency})")]
 
@@ -80,16 +105,24 @@ def _speed(report: BenchReport, figures: Figures) -> str:
     if each is not None and overall is not None:
         return f"{each:,.1f} tokens/s for the median request, {overall:,.1f} overall (from reported usage)"
     silent = sum(not sample.error and sample.output_tokens is None for sample in report.samples)
-    return "tokens/s unknown" + (f": {silent} of {figures.timed} replies reported no usage" if silent else "")
+    return "tokens/s unknown" + (
+        f": {silent} of {figures.timed} replies reported no usage" if silent else ""
+    )
 
 
 def totals(report: BenchReport) -> list[str]:
     sent = report.totals.requests
     traffic = f"{counted(sent, 'request')} ({min(sent, report.workload.warmup)} to warm up)"
-    return [f"{traffic} in {wording.duration(report.totals.duration_ms)}", *wording.spending(report.totals)]
+    return [
+        f"{traffic} in {wording.duration(report.totals.duration_ms)}",
+        *wording.spending(report.totals),
+    ]
 
 
 def provenance(report: BenchReport) -> list[wording.Row]:
     settings, workload = report.settings, report.workload
     load = f"{counted(workload.requests, 'request')} at concurrency {settings.concurrency}, {wording.limits(settings)}"
-    return [("workload", load + ", with --extra-body" * bool(workload.extra_body_digest)), *wording.provenance(report)]
+    return [
+        ("workload", load + ", with --extra-body" * bool(workload.extra_body_digest)),
+        *wording.provenance(report),
+    ]
