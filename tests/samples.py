@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from llm_handshake.model import (
+from llm_handshake.report.model import (
     CLIENTS,
     Evidence,
     Excerpt,

@@ -10,10 +10,10 @@ from unittest import mock
 from llm_handshake import Config, run_checks
 from llm_handshake.cli import main
 from llm_handshake.config import MEDIA_KINDS
+from llm_handshake.http.exchange import Exchange, Request
+from llm_handshake.http.sse import fill_body
 from llm_handshake.rules import judge
-from llm_handshake.wire.exchange import Exchange, Request
 from llm_handshake.wire.reply import Reply
-from llm_handshake.wire.sse import fill_body
 
 
 class Ran(NamedTuple):

@@ -8,14 +8,12 @@ from tests import ROOT
 
 PACKAGE = ROOT / "src" / "llm_handshake"
 LAYERS = (
-    "__main__ | cli | bench captures explain plan_view | runner | plan commands cost | probes | clients | rules"
-    " | reporting | transport | wire | mock | config | endpoint model files | errors | redact words"
+    "__main__ | cli | bench sources catalogue | engine | probes | verdicts | rules | reporting"
+    " | wire | http | mock | config | report | common"
 )
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS.split("|")) for name in layer.split()}
-DEPTH["cost"] += 0.5  # plan uses it
-DEPTH["plan_view"] += 0.5
 # The mock shares no code with what it tests, and reporting knows only reports.
-APART = {"mock": {"wire", "rules"}, "reporting": {"transport", "wire", "mock"}}
+APART = {"mock": {"wire", "http", "rules"}, "reporting": {"http", "wire", "mock"}}
 
 
 def imports(path):

@@ -8,9 +8,10 @@ from unittest.mock import patch
 
 from llm_handshake import Config, InputError, reporting, run_bench
 from llm_handshake.config import Prices
+from llm_handshake.engine import schedule
+from llm_handshake.engine.pace import Pace
+from llm_handshake.engine.run import Interrupted
 from llm_handshake.mock import MockServer, faults
-from llm_handshake.runner import Interrupted, schedule
-from llm_handshake.runner.pace import Pace
 from tests.support import cli
 
 

@@ -5,12 +5,13 @@ import sys
 import unittest
 from unittest import mock
 
-from llm_handshake import Config, clients, run_checks
-from llm_handshake.clients.table import Place, Table
+from llm_handshake import Config, run_checks
+from llm_handshake.http.exchange import Exchange
 from llm_handshake.mock import MockServer
 from llm_handshake.mock.faults import catalogue
-from llm_handshake.model import CLIENTS, Finding
-from llm_handshake.wire.exchange import Exchange
+from llm_handshake.report.model import CLIENTS, Finding
+from llm_handshake.verdicts import clients
+from llm_handshake.verdicts.clients.table import Place, Table
 from llm_handshake.wire.reply import Reply
 from tests import ROOT
 

@@ -2,7 +2,7 @@ import unittest
 
 from llm_handshake import Config, InputError, compare_text
 from llm_handshake.config import Prices
-from llm_handshake.endpoint import fingerprint, origin
+from llm_handshake.config.endpoint import fingerprint, origin
 from tests.support import cli
 
 URL = "http://127.0.0.1:9/v1"

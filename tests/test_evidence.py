@@ -8,14 +8,14 @@ import unittest
 from urllib.parse import quote
 
 from llm_handshake import Config, run_checks
+from llm_handshake.common.redact import REDACTED, Redactor
+from llm_handshake.engine.records import Recorder, Sent
+from llm_handshake.http.exchange import Exchange, Failure, Request
+from llm_handshake.http.sse import fill_body
 from llm_handshake.mock import MockServer
-from llm_handshake.redact import REDACTED, Redactor
 from llm_handshake.reporting import FORMATS, render
 from llm_handshake.rules import judge
-from llm_handshake.runner.records import Recorder, Sent
-from llm_handshake.wire.exchange import Exchange, Failure, Request
 from llm_handshake.wire.reply import Reply
-from llm_handshake.wire.sse import fill_body
 from tests import servers
 from tests.samples import finding
 

@@ -7,12 +7,12 @@ from unittest import mock
 
 from llm_handshake import Config, InputError, inspect_capture, run_bench
 from llm_handshake.cli import main
+from llm_handshake.common.redact import Redactor, merged
+from llm_handshake.engine.places import MAX_SEARCHED, locate, syntax_error
+from llm_handshake.http.footprint import MAX_FOOTPRINT, footprint
 from llm_handshake.mock import MockServer
-from llm_handshake.redact import Redactor, merged
 from llm_handshake.rules import judge
-from llm_handshake.runner.places import MAX_SEARCHED, locate, syntax_error
 from llm_handshake.wire import text
-from llm_handshake.wire.footprint import MAX_FOOTPRINT, footprint
 from tests import support
 from tests.hostile.cases import EMOJI, JSON, SMALL, SSE, completion, delta, event, streamed
 from tests.hostile.command import checking
@@ -21,7 +21,7 @@ from tests.support import check, cli, codes, statuses
 
 
 def with_memory(size):
-    return mock.patch("llm_handshake.runner.memory.MAX_FOOTPRINT", size)
+    return mock.patch("llm_handshake.engine.memory.MAX_FOOTPRINT", size)
 
 
 def objects(count):

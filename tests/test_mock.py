@@ -12,7 +12,7 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 from llm_handshake.cli import main
-from llm_handshake.errors import InputError
+from llm_handshake.common.errors import InputError
 from llm_handshake.mock import MockServer, faults
 from llm_handshake.mock.gateway import DEFECTS, MockGateway
 from llm_handshake.mock.messages import Reply, Request, TokenEvent, Wire

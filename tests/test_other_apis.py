@@ -10,20 +10,20 @@ import wave
 import zlib
 
 from llm_handshake import Config
+from llm_handshake.common.errors import InputError
 from llm_handshake.config import MEDIA_KINDS
-from llm_handshake.errors import InputError
+from llm_handshake.engine.plan import build_plan
+from llm_handshake.http import Client
+from llm_handshake.http.exchange import Exchange, Request
+from llm_handshake.http.sse import fill_body
 from llm_handshake.mock import MockServer
 from llm_handshake.mock.faults import Fault
 from llm_handshake.mock.messages import refusal
-from llm_handshake.plan import build_plan
 from llm_handshake.probes import rerank_quality, samples
 from llm_handshake.probes.steps import with_id
 from llm_handshake.reporting import gate
 from llm_handshake.rules import judge
-from llm_handshake.transport import Client
-from llm_handshake.wire.exchange import Exchange, Request
 from llm_handshake.wire.reply import Reply
-from llm_handshake.wire.sse import fill_body
 from tests.support import check, codes, judged, statuses
 
 RETRIEVAL = {"embedding_model": "mock-embedding", "rerank_model": "mock-rerank"}

@@ -3,10 +3,10 @@ import unittest
 
 from llm_handshake import Config, InputError, build_plan
 from llm_handshake.config import Prices
-from llm_handshake.cost import cost_of
+from llm_handshake.engine.cost import cost_of
 from llm_handshake.mock import MockServer
-from llm_handshake.model import Usage
 from llm_handshake.probes import catalogue, groups
+from llm_handshake.report.model import Usage
 from tests.support import cli
 
 URL = "http://127.0.0.1:9/v1"

@@ -9,8 +9,8 @@ from unittest import mock
 
 from llm_handshake.cli import Parser, main
 from llm_handshake.cli.output import Delivery, add_gate_arguments, add_output_arguments
-from llm_handshake.errors import InputError
-from llm_handshake.model import Settings
+from llm_handshake.common.errors import InputError
+from llm_handshake.report.model import Settings
 from llm_handshake.reporting import load, render, save
 from tests import test_reporting_saved as saved
 from tests.samples import TARGET, UNHARMED, finding, report, result, varied

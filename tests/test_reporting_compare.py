@@ -4,8 +4,8 @@ import json
 import unittest
 from dataclasses import replace
 
-from llm_handshake.errors import InputError
-from llm_handshake.model import Settings, Totals
+from llm_handshake.common.errors import InputError
+from llm_handshake.report.model import Settings, Totals
 from llm_handshake.reporting import compare
 from llm_handshake.reporting.changes import render_comparison
 from llm_handshake.reporting.comparison import differences

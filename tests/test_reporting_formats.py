@@ -9,8 +9,8 @@ from html.parser import HTMLParser
 from unittest import mock
 from xml.etree import ElementTree
 
-from llm_handshake.errors import InputError
-from llm_handshake.model import Excerpt, Totals
+from llm_handshake.common.errors import InputError
+from llm_handshake.report.model import Excerpt, Totals
 from llm_handshake.reporting import FORMATS, compare, markup, render, text
 from llm_handshake.reporting.changes import render_comparison
 from llm_handshake.reporting.matrix import build_matrix, render_matrix

@@ -10,8 +10,8 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
-from llm_handshake import files
-from llm_handshake.errors import InputError
+from llm_handshake.common import files
+from llm_handshake.common.errors import InputError
 from llm_handshake.reporting import FORMATS, compare, load, render, save
 from llm_handshake.reporting.json import report_from
 from llm_handshake.reporting.schema import report_schema

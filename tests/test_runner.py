@@ -8,14 +8,14 @@ from unittest import mock as patching
 
 from llm_handshake import Config, build_plan, run_checks
 from llm_handshake.config import Prices
+from llm_handshake.engine.pace import Pace
+from llm_handshake.engine.run import Interrupted
+from llm_handshake.http.exchange import Exchange
 from llm_handshake.mock import MockServer
 from llm_handshake.mock.faults import CHAT, Fault, lookup
 from llm_handshake.mock.gateway import DEFECTS
 from llm_handshake.mock.messages import refusal
 from llm_handshake.reporting import gate
-from llm_handshake.runner import Interrupted
-from llm_handshake.runner.pace import Pace
-from llm_handshake.wire.exchange import Exchange
 from llm_handshake.wire.reply import Reply
 from tests.servers import unused_port
 from tests.support import check, cli, codes, findings, statuses
@@ -198,9 +198,7 @@ class StopTest(unittest.TestCase):
         )
 
     def test_a_bug_is_exit_5_and_shows_no_text(self):
-        with patching.patch(
-            "llm_handshake.transport.Client.send", side_effect=KeyError("sk-canary")
-        ):
+        with patching.patch("llm_handshake.http.Client.send", side_effect=KeyError("sk-canary")):
             ran = cli("demo")
         self.assertEqual((ran.code, ran.out), (5, ""))
         self.assertIn("KeyError", ran.err)

@@ -3,9 +3,9 @@ import re
 import unittest
 from unittest import mock
 
-from llm_handshake.wire import sse
-from llm_handshake.wire.exchange import Event, Exchange
-from llm_handshake.wire.sse import BodyCollector, SseParser, ends_stream, fill_body, looks_like_sse
+from llm_handshake.http import sse
+from llm_handshake.http.exchange import Event, Exchange
+from llm_handshake.http.sse import BodyCollector, SseParser, ends_stream, fill_body, looks_like_sse
 
 BOM = b"\xef\xbb\xbf"
 A, B = Event(b"a"), Event(b"b")

@@ -8,11 +8,11 @@ import unittest
 from unittest import mock
 
 from llm_handshake import __version__
+from llm_handshake.common.errors import InputError
 from llm_handshake.config import Config
-from llm_handshake.errors import InputError
-from llm_handshake.transport import Client
-from llm_handshake.wire.exchange import Request
-from llm_handshake.wire.request import request_headers, request_target
+from llm_handshake.http import Client
+from llm_handshake.http.exchange import Request
+from llm_handshake.http.request import request_headers, request_target
 from tests.servers import (
     CA_FILE,
     TLS,

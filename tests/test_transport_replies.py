@@ -9,10 +9,10 @@ import zlib
 from typing import NamedTuple
 from unittest import mock
 
-from llm_handshake.transport import client
-from llm_handshake.transport.connection import Connection
-from llm_handshake.wire.exchange import Request
-from llm_handshake.wire.sse import MAX_EVENTS
+from llm_handshake.http import client
+from llm_handshake.http.connection import Connection
+from llm_handshake.http.exchange import Request
+from llm_handshake.http.sse import MAX_EVENTS
 from tests.servers import (
     CA_FILE,
     LAST_CHUNK,

@@ -6,7 +6,7 @@ import unittest
 from unittest import mock
 
 from llm_handshake.config import Config
-from llm_handshake.transport import Client, pool
+from llm_handshake.http import Client, pool
 from tests.servers import (
     CA_FILE,
     Server,

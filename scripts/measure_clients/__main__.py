@@ -23,11 +23,11 @@ from measure import Measurer, findings_of, row_of  # noqa: E402
 from pins import SDKS  # noqa: E402
 from real_servers.install import Failure, say  # noqa: E402
 
-from llm_handshake.clients.table import Table  # noqa: E402
 from llm_handshake.mock.faults import Fault, catalogue  # noqa: E402
-from llm_handshake.model import CLIENTS, Json  # noqa: E402
+from llm_handshake.report.model import CLIENTS, Json  # noqa: E402
+from llm_handshake.verdicts.clients.table import Table  # noqa: E402
 
-DATA = ROOT / "src/llm_handshake/clients/measurements.json"
+DATA = ROOT / "src/llm_handshake/verdicts/clients/measurements.json"
 SUMMARY = DATA.with_name("sdks.json")
 PAGE = ROOT / "docs/clients.md"
 

@@ -10,9 +10,9 @@ from scenarios import Scenario, by_step
 from sdks import Driver
 from trials import Trial, run_check, run_scenario
 
-from llm_handshake.clients.table import Cell, Place
 from llm_handshake.mock.faults import Fault
-from llm_handshake.model import Finding, Json
+from llm_handshake.report.model import Finding, Json
+from llm_handshake.verdicts.clients.table import Cell, Place
 
 Found = dict[str, dict[Place, Finding]]  # by step
 _WORST_FIRST = ("raises", "wrong", "ok")

@@ -8,8 +8,8 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
-from llm_handshake.clients.table import Cell
-from llm_handshake.model import Finding, Json
+from llm_handshake.report.model import Finding, Json
+from llm_handshake.verdicts.clients.table import Cell
 from llm_handshake.wire.jsontext import as_object, as_objects, as_text, loads_or_none
 from llm_handshake.wire.reply import Reply
 

@@ -8,10 +8,10 @@ from functools import cache
 from typing import NamedTuple
 
 from llm_handshake.config import Config
+from llm_handshake.engine.plan import Planned, build_plan
 from llm_handshake.mock.models import MODELS
-from llm_handshake.model import Json
-from llm_handshake.plan import Planned, build_plan
 from llm_handshake.probes import catalogue
+from llm_handshake.report.model import Json
 from llm_handshake.wire.jsontext import loads_or_none
 
 KEY = "sk-measure"

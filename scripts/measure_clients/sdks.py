@@ -13,7 +13,7 @@ from queue import Empty, SimpleQueue
 from pins import NPM, PYPI, RUNTIMES, SDKS
 from real_servers.install import Failure, call, say, tail
 
-from llm_handshake.model import Json
+from llm_handshake.report.model import Json
 
 CACHE = (
     Path(os.environ.get("LLM_HANDSHAKE_CLIENTS") or "~/.cache/llm-handshake/clients")

@@ -13,21 +13,21 @@ from real_servers.install import Failure
 from scenarios import Scenario, config_for
 from sdks import Driver
 
-from llm_handshake.clients.table import Place, place_of
+from llm_handshake.common.redact import Redactor
+from llm_handshake.engine.ledger import Ledger
+from llm_handshake.engine.plan import build_plan
+from llm_handshake.engine.records import Recorder
+from llm_handshake.engine.results import results_of
+from llm_handshake.engine.schedule import Pass
+from llm_handshake.http import Client
+from llm_handshake.http.exchange import Exchange
+from llm_handshake.http.sse import fill_body
 from llm_handshake.mock import MockServer
 from llm_handshake.mock.faults import Fault
 from llm_handshake.mock.messages import Request, Wire
-from llm_handshake.model import Finding, Json
-from llm_handshake.plan import build_plan
-from llm_handshake.redact import Redactor
-from llm_handshake.runner.ledger import Ledger
-from llm_handshake.runner.records import Recorder
-from llm_handshake.runner.results import results_of
-from llm_handshake.runner.schedule import Pass
-from llm_handshake.transport import Client
-from llm_handshake.wire.exchange import Exchange
+from llm_handshake.report.model import Finding, Json
+from llm_handshake.verdicts.clients.table import Place, place_of
 from llm_handshake.wire.reply import Reply
-from llm_handshake.wire.sse import fill_body
 
 # A client hangs if it is still waiting this long after the mock has decided to send no more. Only then does the
 # clock run, so a slow machine cannot make a hang of a reply that ends.

@@ -7,14 +7,14 @@ from importlib import import_module
 TYPE_CHECKING = False  # spares `--help` the import of typing
 if TYPE_CHECKING:
     from .bench import run_bench as run_bench
-    from .captures import inspect_capture as inspect_capture
+    from .common.errors import InputError as InputError
     from .config import Config as Config
-    from .errors import InputError as InputError
-    from .model import Finding as Finding
-    from .model import Report as Report
-    from .model import Result as Result
-    from .plan import build_plan as build_plan
-    from .runner import run_checks as run_checks
+    from .engine.plan import build_plan as build_plan
+    from .engine.run import run_checks as run_checks
+    from .report.model import Finding as Finding
+    from .report.model import Report as Report
+    from .report.model import Result as Result
+    from .sources import inspect_capture as inspect_capture
     from .wire.text import compare_text as compare_text
 
 __version__ = "0.1.0"
@@ -22,15 +22,15 @@ __version__ = "0.1.0"
 # Names load on first use, so that each command pays only for the modules it runs.
 _HOMES = {
     "Config": "config",
-    "Finding": "model",
-    "InputError": "errors",
-    "Report": "model",
-    "Result": "model",
-    "build_plan": "plan",
+    "Finding": "report.model",
+    "InputError": "common.errors",
+    "Report": "report.model",
+    "Result": "report.model",
+    "build_plan": "engine.plan",
     "compare_text": "wire.text",
-    "inspect_capture": "captures",
+    "inspect_capture": "sources",
     "run_bench": "bench",
-    "run_checks": "runner",
+    "run_checks": "engine.run",
 }
 __all__ = list(_HOMES)
 

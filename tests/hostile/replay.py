@@ -5,19 +5,19 @@ import json
 from dataclasses import replace
 
 from llm_handshake import Config, build_plan
+from llm_handshake.common.redact import Redactor
 from llm_handshake.config import MEDIA_KINDS
+from llm_handshake.engine.ledger import Ledger
+from llm_handshake.engine.records import Recorder, Sent
+from llm_handshake.engine.schedule import Pass
+from llm_handshake.http import Client
+from llm_handshake.http.exchange import Exchange
+from llm_handshake.http.sse import fill_body
 from llm_handshake.mock import MockServer
-from llm_handshake.model import Report
-from llm_handshake.redact import Redactor
+from llm_handshake.report.model import Report
 from llm_handshake.rules import judge, settle
-from llm_handshake.runner.ledger import Ledger
-from llm_handshake.runner.records import Recorder, Sent
-from llm_handshake.runner.schedule import Pass
-from llm_handshake.transport import Client
-from llm_handshake.wire.exchange import Exchange
 from llm_handshake.wire.jsontext import loads_or_none
 from llm_handshake.wire.reply import Reply
-from llm_handshake.wire.sse import fill_body
 
 KEY = "sk-canary/7Hq2+Zr9Lw4Xc8Vb1Nm5Kd3Jf6Tg0"
 

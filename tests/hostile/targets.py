@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 from llm_handshake import Config, InputError, inspect_capture, reporting, run_bench
 from llm_handshake.bench import compare_benches
+from llm_handshake.http.sse import SseParser
 from llm_handshake.mock import MockServer
 from llm_handshake.reporting import changes, matrix
 from llm_handshake.reporting.bench import is_bench
 from llm_handshake.reporting.bench.changes import render_bench_comparison
 from llm_handshake.reporting.terminal import PLAIN
-from llm_handshake.wire.sse import SseParser
 from tests.hostile.replay import KEY, as_bytes, healthy, report_with, with_body
 from tests.support import check, cli
 

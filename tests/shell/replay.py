@@ -10,8 +10,8 @@ import tempfile
 from pathlib import Path
 
 from llm_handshake import build_plan, run_checks
+from llm_handshake.engine.plan_view import plan_as_json
 from llm_handshake.mock import MockServer
-from llm_handshake.plan_view import plan_as_json
 from tests import ROOT
 from tests.support import config_for
 from tests.test_fault_matrix import WAITS

@@ -5,7 +5,7 @@ import re
 import unittest
 
 from llm_handshake import probes
-from llm_handshake.plan import build_plan
+from llm_handshake.engine.plan import build_plan
 
 from ..support import config_for
 from .openapi import document, needs_document, operation, problems

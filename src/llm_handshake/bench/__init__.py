@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from ..common.redact import Redactor
 from ..config import Config
-from ..plan import Plan, require_consent
-from ..redact import Redactor
+from ..engine.ledger import Ledger
+from ..engine.plan import Plan, require_consent
+from ..engine.records import check_ignored
+from ..engine.run import Interrupted, Progress
+from ..http import Client
 from ..reporting.bench.comparison import Tolerance, compare_benches
 from ..reporting.bench.gating import Thresholds
 from ..reporting.bench.model import BenchReport
-from ..runner import Interrupted, Progress
-from ..runner.ledger import Ledger
-from ..runner.records import check_ignored
-from ..transport import Client
 from .plan import DEFAULT_REQUESTS, build_bench_plan
 from .results import report_of
 from .timed import TimedPass

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from ..common.errors import InputError, check_range
 from ..config import DEFAULT_OUTPUT_TOKENS, Config
-from ..errors import InputError, check_range
-from ..plan import Plan, Planned, within_limits
+from ..engine.plan import Plan, Planned, within_limits
 from ..probes.core import WITH_USAGE
 from ..probes.probe import Probe, Step
 from ..probes.prompts import STORY, chat

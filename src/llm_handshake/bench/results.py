@@ -8,19 +8,19 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise
 
+from ..common.redact import Redactor
 from ..config import Config
-from ..model import Finding, Result
-from ..plan import Planned
-from ..redact import Redactor
+from ..engine.advice import with_advice
+from ..engine.ledger import Ledger
+from ..engine.merge import merge_passes
+from ..engine.outcomes import Judged
+from ..engine.plan import Planned
+from ..engine.records import Recorder, Sent
+from ..engine.run import answering, bare_report
+from ..report.model import Finding, Result
 from ..reporting.bench.model import NO_OUTPUT, BenchReport, Sample, Workload
 from ..rules import blocked
 from ..rules.run import COST_LIMIT
-from ..runner import answering, bare_report
-from ..runner.advice import with_advice
-from ..runner.ledger import Ledger
-from ..runner.merge import merge_passes
-from ..runner.outcomes import Judged
-from ..runner.records import Recorder, Sent
 from ..wire.reply import Reply
 from .plan import MEASURED, WARM_UP
 from .timed import TimedPass

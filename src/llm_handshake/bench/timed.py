@@ -5,13 +5,13 @@ from __future__ import annotations
 import time
 from dataclasses import replace
 
-from ..plan import Plan, Planned
-from ..runner.ledger import Ledger
-from ..runner.outcomes import Judged
-from ..runner.schedule import Pass
-from ..transport import Client
-from ..wire.exchange import Exchange, Request
-from ..wire.footprint import footprint, raw_size
+from ..engine.ledger import Ledger
+from ..engine.outcomes import Judged
+from ..engine.plan import Plan, Planned
+from ..engine.schedule import Pass
+from ..http import Client
+from ..http.exchange import Exchange, Request
+from ..http.footprint import footprint, raw_size
 from ..wire.reply import Reply
 from .plan import FIRST, MEASURED
 

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from .. import __version__
-from ..errors import EXIT_BUG, EXIT_INPUT, EXIT_INTERRUPTED, InputError, unknown
+from ..common.errors import EXIT_BUG, EXIT_INPUT, EXIT_INTERRUPTED, InputError, unknown
 
 COMMANDS = {
     "plan": "print the requests that check would send, and send nothing",
@@ -29,7 +29,7 @@ COMMANDS = {
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str):  # type: ignore[no-untyped-def]  # NoReturn would cost the import of typing
-        from ..redact import REDACTED, looks_like_key
+        from ..common.redact import REDACTED, looks_like_key
 
         # argparse quotes a value that it cannot convert.
         message = " ".join(
@@ -150,7 +150,7 @@ def _write_or_drop(name: str, text: str) -> None:
 
 
 def _complain(message: str, code: int) -> int:
-    from ..redact import Redactor, printable
+    from ..common.redact import Redactor, printable
 
     # A message may name a file or a value, and a slip of the shell may have put a key there.
     keys = (

@@ -6,14 +6,14 @@ import argparse
 
 from ..bench import Thresholds, build_bench_plan, run_bench_plan
 from ..bench.plan import DEFAULT_CONCURRENCY, DEFAULT_REQUESTS
-from ..errors import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_OK
-from ..model import Report
-from ..plan_view import PLAN_FORMATS, plan_as_text
+from ..common.errors import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_OK
+from ..common.words import flag_of
+from ..engine.plan_view import PLAN_FORMATS, plan_as_text
+from ..engine.run import Interrupted
+from ..report.model import Report
 from ..reporting.bench import FORMATS
 from ..reporting.bench.figures import PERCENTILES
 from ..reporting.bench.model import MEASURES
-from ..runner import Interrupted
-from ..words import flag_of
 from .options import add_endpoint_arguments, add_finding_arguments, add_limit_arguments, config_from
 from .output import Outputs, add_output_arguments, render_report, say_unmet
 from .progress import live_progress

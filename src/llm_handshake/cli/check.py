@@ -7,9 +7,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ..config import Config
-from ..model import Target
-from ..plan import build_plan, require_consent
-from ..runner import Interrupted, run_plan, settings_of, target_of
+from ..engine.plan import build_plan, require_consent
+from ..engine.run import Interrupted, run_plan, settings_of, target_of
+from ..report.model import Target
 from .options import add_run_arguments, config_from
 from .output import Delivery, add_gate_arguments, add_output_arguments
 from .progress import live_progress

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from .. import reporting
-from ..errors import EXIT_OK, EXIT_REGRESSION
+from ..common.errors import EXIT_OK, EXIT_REGRESSION
 from ..reporting.bench import is_bench
 from ..reporting.changes import FORMATS, render_comparison
 from .output import Outputs, add_output_arguments

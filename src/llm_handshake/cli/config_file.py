@@ -10,8 +10,8 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
-from ..errors import InputError, unknown
-from ..files import read_file
+from ..common.errors import InputError, unknown
+from ..common.files import read_file
 from . import ini
 from .ini import SHARED, Section, Setting
 

@@ -6,11 +6,11 @@ import argparse
 from contextlib import ExitStack
 from dataclasses import replace
 
-from ..endpoint import fingerprint
-from ..errors import InputError
+from ..common.errors import InputError
+from ..config.endpoint import fingerprint
 from ..mock import MockServer, faults
 from ..mock.models import MODELS
-from ..model import Target
+from ..report.model import Target
 from .check import check
 from .options import add_limit_arguments, add_probe_arguments, config_from
 from .output import add_gate_arguments, add_output_arguments

@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 import sys
 
-from ..errors import EXIT_OK
-from ..explain import explain, overview
+from ..catalogue.explain import explain, overview
+from ..common.errors import EXIT_OK
 from ..reporting.terminal import style_for
 
 

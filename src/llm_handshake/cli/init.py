@@ -7,8 +7,8 @@ import os
 import pkgutil
 import shlex
 
-from ..errors import EXIT_OK, InputError
-from ..redact import printable
+from ..common.errors import EXIT_OK, InputError
+from ..common.redact import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 
-from ..captures import inspect_files, settings
+from ..sources import inspect_files, settings
 from .options import add_finding_arguments, add_label_arguments
 from .output import Delivery, add_gate_arguments, add_output_arguments
 

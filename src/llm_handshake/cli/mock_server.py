@@ -6,7 +6,7 @@ import argparse
 import sys
 import time
 
-from ..errors import EXIT_OK
+from ..common.errors import EXIT_OK
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

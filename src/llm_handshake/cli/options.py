@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+from ..common.errors import InputError
 from ..config import (
     MEDIA_KINDS,
     TOKEN_LIMIT_FIELDS,
@@ -16,8 +17,7 @@ from ..config import (
     check_variable_name,
     model_flag,
 )
-from ..errors import InputError
-from ..model import Json
+from ..report.model import Json
 
 # Each has no default here, so that a value from a config file can be told from one that was not given.
 _PLAIN_OPTIONS = (

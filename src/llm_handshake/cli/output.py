@@ -10,13 +10,21 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
-from .. import files, reporting
-from ..errors import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_OK, EXIT_REGRESSION, InputError, unknown
-from ..model import CLIENTS, Report, Settings, Target
-from ..redact import printable
+from .. import reporting
+from ..common import files
+from ..common.errors import (
+    EXIT_FAILED,
+    EXIT_INTERRUPTED,
+    EXIT_OK,
+    EXIT_REGRESSION,
+    InputError,
+    unknown,
+)
+from ..common.redact import printable
+from ..common.words import listed
+from ..report.model import CLIENTS, Report, Settings, Target
 from ..reporting.gating import Gate
 from ..reporting.terminal import PLAIN, Style, style_for
-from ..words import listed
 
 if TYPE_CHECKING:
     from ..reporting.comparison import Comparison

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import argparse
 
-from ..errors import EXIT_OK
-from ..plan import build_plan
-from ..plan_view import PLAN_FORMATS
+from ..common.errors import EXIT_OK
+from ..engine.plan import build_plan
+from ..engine.plan_view import PLAN_FORMATS
 from .options import add_run_arguments, config_from
 
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from ..runner import Progress
+from ..engine.run import Progress
 
 _WIDTH = 60
 

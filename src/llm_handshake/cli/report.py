@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from .. import reporting
-from ..errors import EXIT_OK, InputError
+from ..common.errors import EXIT_OK, InputError
 from ..reporting.bench import is_bench
 from .output import Outputs, add_output_arguments, render_report
 

@@ -9,7 +9,7 @@ from http.client import HTTPConnection, HTTPException
 from typing import Any
 from urllib.parse import urlsplit
 
-from ..errors import InputError, unknown
+from ..common.errors import InputError, unknown
 from .messages import Reply, Request, encode, refusal
 from .server import MockServer
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, TypeVar
 
-from ..errors import InputError, check_range
+from ..common.errors import InputError, check_range
 from . import routing
 from .connection import Listener
 from .messages import EarlyReply, Json, Reply, Request, Wire, new_id, refusal

@@ -6,8 +6,8 @@ from functools import cache
 from importlib import import_module
 from typing import NamedTuple
 
+from ..common.errors import InputError, unknown
 from ..config import Config, model_flag
-from ..errors import InputError, unknown
 from . import core
 from .probe import Probe
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ..model import Json
+from ..http.exchange import Request
+from ..report.model import Json
 from ..rules import delivery, lost_input, replay
 from ..rules import tool_choice as choice
 from ..rules.rule import Findings
 from ..wire.chat import Choice
-from ..wire.exchange import Request
 from ..wire.reply import Reply
 from .core import CHAT, STREAM, TOOLS, WITH_USAGE
 from .parameters import LIMIT

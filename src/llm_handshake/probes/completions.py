@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..config import Config
-from ..wire.exchange import Request
+from ..http.exchange import Request
 from .core import WITH_USAGE
 from .probe import Probe, Step, post
 from .prompts import FEW_TOKENS

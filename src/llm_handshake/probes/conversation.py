@@ -7,11 +7,11 @@ from itertools import cycle, islice
 from urllib.parse import quote
 
 from ..config import Config
+from ..http.exchange import Request
 from ..rules import lost_input as lost
 from ..rules.consistency import check_agreement
 from ..rules.models import check_lookup, check_user_agent
 from ..rules.rule import Rule
-from ..wire.exchange import Request
 from .core import CHAT, MODELS, STREAM_USAGE
 from .parameters import LIMIT
 from .probe import Probe, Step, post

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..model import Json
-from ..wire.exchange import Request
+from ..http.exchange import Request
+from ..report.model import Json
 from .probe import Probe, Step
 from .prompts import (
     COUNTING,

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ..config import Config
+from ..http.exchange import Request
 from ..rules.errors import UNKNOWN_MODEL, WRONG_KEY
-from ..wire.exchange import Request
 from ..wire.jsontext import dumps
 from .probe import Probe, Step
 from .prompts import CHAT_ROUTE, FEW_TOKENS, GREETING, accepted

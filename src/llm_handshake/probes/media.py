@@ -7,9 +7,9 @@ from typing import Any
 from urllib.parse import quote
 
 from ..config import Config
-from ..model import Json
+from ..http.exchange import Request
+from ..report.model import Json
 from ..rules import media as rules
-from ..wire.exchange import Request
 from ..wire.jsontext import dumps
 from .probe import Probe, Step, post
 from .prompts import CHAT_ROUTE, FEW_TOKENS, GREETING, chat_body, say

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ..config import Config
+from ..http.exchange import Request
 from ..rules import limits
 from ..rules.chat import check_countable
-from ..wire.exchange import Request
 from .probe import Probe, Step, post
 from .prompts import (
     CHAT_ROUTE,

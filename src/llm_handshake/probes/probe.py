@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from ..config import Config
-from ..model import Finding, Json
-from ..wire.exchange import Request
+from ..http.exchange import Request
+from ..report.model import Finding, Json
 from ..wire.jsontext import dumps
 from ..wire.reply import Reply
 

@@ -9,8 +9,8 @@ import json
 from typing import Any
 
 from ..config import DEFAULT_OUTPUT_TOKENS, Config
-from ..model import Json
-from ..wire.exchange import Request
+from ..http.exchange import Request
+from ..report.model import Json
 from .probe import Step, post
 
 CHAT_ROUTE = "/chat/completions"

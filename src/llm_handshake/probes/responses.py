@@ -6,11 +6,11 @@ from functools import partial
 from typing import Any
 
 from ..config import Config
-from ..model import Json
+from ..http.exchange import Request
+from ..report.model import Json
 from ..rules import lost_input
 from ..rules import responses as rules
 from ..rules.rule import Rule
-from ..wire.exchange import Request
 from ..wire.jsontext import as_objects, as_text
 from ..wire.reply import Reply
 from .probe import Probe, Step, post

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from functools import partial
 
+from ..http.exchange import Request
 from ..rules import routes as rules
 from ..rules.routes import HT_ROUTES, Tier
-from ..wire.exchange import Request
 from ..wire.jsontext import as_objects
 from ..wire.reply import Reply
 from . import completions, conversation, responses, retrieval

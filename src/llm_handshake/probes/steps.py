@@ -6,8 +6,8 @@ import re
 from urllib.parse import quote
 
 from ..config import Config
-from ..model import Json
-from ..wire.exchange import Request
+from ..http.exchange import Request
+from ..report.model import Json
 from ..wire.jsontext import as_text, dumps, loads, loads_or_none
 from .probe import Step
 

@@ -7,8 +7,8 @@ from os import PathLike
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from ..errors import InputError, unknown
-from ..model import Report
+from ..common.errors import InputError, unknown
+from ..report.model import Report
 from . import bench
 from .gating import gate
 from .scoring import score
@@ -40,7 +40,7 @@ def renderer(report: Report, format: str) -> ModuleType:
 
 def save(report: Report, path: str | PathLike[str], format: str = "json") -> None:
     """Writes a report atomically, readable by its owner only."""
-    from ..files import write_file
+    from ..common.files import write_file
 
     write_file(path, render(report, format))
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..model import Result, Target
-from ..words import counted, listed
+from ..common.words import counted, listed
+from ..report.model import Result, Target
 from . import markup, wording
 from .comparison import Comparison
 from .folding import fold
@@ -21,7 +21,7 @@ def render_comparison(
     heading: str = "Comparison",
 ) -> str:
     if format == "json":
-        from .codec import encode
+        from ..report.codec import encode
         from .json import dumps
 
         return dumps({"format": FORMAT, **encode(comparison)})

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..errors import InputError, check_range
-from ..model import Finding, Report, Result, Status, Target, identity, status_of
+from ..common.errors import InputError, check_range
+from ..report.model import Finding, Report, Result, Status, Target, identity, status_of
 from .gating import blocks
 from .scoring import judged, standing, without_ignored
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..model import Finding, Outcome, Report, RequestRecord, Result
+from ..report.model import Finding, Outcome, Report, RequestRecord, Result
 
 # What an entry is called, in the order that entries are shown.
 LABELS = ("setup", "fail", "warn", "inconclusive", "note")

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 
-from ..errors import EXIT_FAILED, EXIT_OK, InputError, check_range, unknown
-from ..model import CLIENTS, Finding, Report
-from ..words import listed
+from ..common.errors import EXIT_FAILED, EXIT_OK, InputError, check_range, unknown
+from ..common.words import listed
+from ..report.model import CLIENTS, Finding, Report
 from .scoring import score, without_ignored
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 
-from ..model import Excerpt, Report, RequestRecord, Result
-from ..words import counted
+from ..common.words import counted
+from ..report.model import Excerpt, Report, RequestRecord, Result
 from . import wording
 from .folding import Entry, fold, repairs, skips
 from .page import Child, Html, definitions, grid, page, pill, prose, section, tag

@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from ..errors import InputError
-from ..files import Path, read_file
-from ..model import Json, Report
+from ..common.errors import InputError
+from ..common.files import Path, read_file
+from ..report.codec import Mismatch, decode, encode
+from ..report.model import Json, Report
 from . import bench
-from .codec import Mismatch, decode, encode
 from .scoring import score, tally
 from .verdicts import client_verdicts
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ..model import Report, Result
-from ..redact import printable
+from ..common.redact import printable
+from ..report.model import Report, Result
 from . import wording
 from .folding import fold
 from .scoring import score, tally, without_ignored

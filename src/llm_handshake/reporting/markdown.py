@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..model import Report
+from ..report.model import Report
 from . import wording
 from .folding import Entry, fold, repairs, skips
 from .markup import block, bullets, code, escape, table

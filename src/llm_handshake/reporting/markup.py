@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
-from ..redact import printable
+from ..common.redact import printable
 from .terminal import inert_lines
 
 # An underscore inside a word is never emphasis, which keeps snake_case readable. The last two would become links.

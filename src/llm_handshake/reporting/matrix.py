@@ -6,8 +6,8 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..model import Report, Result, Status, Target
-from ..words import counted, listed
+from ..common.words import counted, listed
+from ..report.model import Report, Result, Status, Target
 from . import markup, wording
 from .comparison import by_probe
 from .scoring import Score, score, standing
@@ -114,7 +114,7 @@ def _caveats(reports: Sequence[Report], rows: Sequence[Row]) -> list[str]:
 
 def render_matrix(matrix: Matrix, format: str, verbose: bool = False, style: Style = PLAIN) -> str:
     if format == "json":
-        from .codec import encode
+        from ..report.codec import encode
         from .json import dumps
 
         return dumps({"format": FORMAT, **encode(matrix)})

@@ -8,7 +8,7 @@ import html
 import pkgutil
 from collections.abc import Iterable
 
-from ..redact import printable
+from ..common.redact import printable
 from .markup import split_code
 from .terminal import inert_lines
 

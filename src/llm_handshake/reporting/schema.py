@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..model import Json, Report
-from .codec import SCALARS, fields_of, shape_of
+from ..report.codec import SCALARS, fields_of, shape_of
+from ..report.model import Json, Report
 from .json import FORMAT, dumps
 from .scoring import STATUSES, Score
 from .verdicts import ClientVerdict

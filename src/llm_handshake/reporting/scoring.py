@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..model import Report, Result, Status, status_of
+from ..report.model import Report, Result, Status, status_of
 
 STATUSES: tuple[Status, ...] = ("pass", "warn", "fail", "skip")
 

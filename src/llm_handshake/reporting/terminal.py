@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple, TextIO
 
-from ..redact import printable
+from ..common.redact import printable
 
 _TONES = {
     "bold": "1",

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..model import Report, RequestRecord, Result
-from ..words import listed
+from ..common.words import listed
+from ..report.model import Report, RequestRecord, Result
 from . import wording
 from .folding import Entry, fold, repairs, skips
 from .scoring import by_feature, tally, worst_status

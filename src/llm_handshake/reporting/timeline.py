@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..model import RequestRecord
-from ..words import counted
+from ..common.words import counted
+from ..report.model import RequestRecord
 from .page import Html, tag
 from .wording import duration
 

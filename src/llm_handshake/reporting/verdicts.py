@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from ..model import CLIENTS, Finding, Report, Result
+from ..report.model import CLIENTS, Finding, Report, Result
 from .scoring import by_feature, judged
 
 Verdict = Literal["breaks", "unknown", "works"]

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ..model import CLIENTS, Finding, Report, RequestRecord, Result, Settings, Target, Totals
-from ..words import counted
+from ..common.words import counted
+from ..report.model import CLIENTS, Finding, Report, RequestRecord, Result, Settings, Target, Totals
 from .bench import is_bench
 from .folding import Entry
 from .scoring import Score, judged, score, tally

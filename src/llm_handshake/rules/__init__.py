@@ -8,7 +8,7 @@ from functools import cache
 from importlib import import_module
 from itertools import islice
 
-from ..model import Finding, identity
+from ..report.model import Finding, identity
 from ..wire.reply import Reply
 from . import connection, errors, framing, status
 from .rule import MAX_FINDINGS, RULES, Findings, Rule

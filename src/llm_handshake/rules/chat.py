@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from ..model import Json
+from ..common.words import counted
+from ..report.model import Json
 from ..wire import asked
 from ..wire.chat import Choice
 from ..wire.jsontext import as_count
 from ..wire.reply import Reply
-from ..words import counted
 from .complaints import ran_out_of_tokens
 from .framing import LOST_EVENT_SYMPTOMS
 from .limits import LOGPROBS

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from ..model import Json
+from ..common.words import counted
+from ..report.model import Json
 from ..wire.chat import Choice
 from ..wire.jsontext import as_objects
 from ..wire.reply import Reply
-from ..words import counted
 from .chat import (
     CHOICES_MISSING,
     CONTENT_TYPE,

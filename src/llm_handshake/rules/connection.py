@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ..wire.exchange import FailureKind
+from ..common.words import counted
+from ..http.exchange import FailureKind
 from ..wire.reply import Reply
-from ..words import counted
 from .framing import LEFT_OPEN
 from .rule import HTTP, HTTP1, Findings, Rule, rule
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from itertools import pairwise
 
+from ..common.words import counted
 from ..wire.reply import Reply
 from ..wire.text import count_words
-from ..words import counted
 from .rule import HTTP1, SSE, Findings, Rule, rule
 
 _SAME_BURST = 0.002  # seconds; no model makes tokens this close together for long

@@ -9,10 +9,10 @@ from array import array
 from collections.abc import Sequence
 from typing import Any
 
-from ..model import Json
+from ..common.words import counted
+from ..report.model import Json
 from ..wire.jsontext import as_count, as_object, as_objects
 from ..wire.reply import Reply
-from ..words import counted
 from . import usage
 from .rule import Findings, kind_of, openapi, rule
 from .shapes import COUNT, NAME, Limited, may, need

@@ -6,12 +6,12 @@ import math
 import re
 import unicodedata
 
+from ..common.words import counted
 from ..wire import asked
 from ..wire.chat import Choice
 from ..wire.jsontext import as_count, as_objects, as_text
 from ..wire.reply import LIMIT_FIELDS, Reply
 from ..wire.text import count_words
-from ..words import counted
 from .complaints import wants_higher_limit, was_accepted
 from .rule import Findings, keyword, openapi, rule
 from .shapes import Limited, may, need

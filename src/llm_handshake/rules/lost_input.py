@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from ..common.words import counted
 from ..wire import asked
 from ..wire.reply import Reply
-from ..words import counted
 from .complaints import was_accepted
 from .rule import Findings, Rule, openapi, rule
 from .usage import IMPLAUSIBLE

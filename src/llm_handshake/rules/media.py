@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable
 from itertools import pairwise
 
-from ..model import Json
+from ..common.words import counted
+from ..report.model import Json
 from ..wire.jsontext import as_count, as_object, as_objects, as_text
 from ..wire.reply import Reply
-from ..words import counted
 from . import chat, usage
 from .framing import carries_error, error_with_200
 from .lost_input import UNPROVEN

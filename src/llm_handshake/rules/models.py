@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ..model import Finding, Json
+from ..common.words import counted
+from ..report.model import Finding, Json
 from ..wire.jsontext import as_objects, as_text
 from ..wire.reply import Reply
-from ..words import counted
 from .rule import Findings, kind_of, openapi, rule
 from .shapes import COUNT, NAME, need
 

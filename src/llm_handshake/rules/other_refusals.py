@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from ..model import Finding, Json
+from ..report.model import Finding, Json
 from ..wire import asked
 from ..wire.jsontext import as_objects
 from ..wire.reply import Reply

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from ..model import Json
+from ..report.model import Json
 from ..wire import asked
 from ..wire.jsontext import as_count, as_object, as_objects
 from ..wire.reply import Reply

@@ -6,10 +6,10 @@ import math
 from itertools import pairwise
 from typing import Any
 
-from ..model import Json
+from ..common.words import counted
+from ..report.model import Json
 from ..wire.jsontext import as_count, as_objects
 from ..wire.reply import Reply
-from ..words import counted
 from .routes import HT
 from .rule import Findings, rule
 from .shapes import COUNT, Limited, may, need

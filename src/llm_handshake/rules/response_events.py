@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ..model import Json
+from ..common.words import counted
+from ..http.sse import ENDINGS
+from ..report.model import Json
 from ..wire.jsontext import as_object, as_objects, as_text
 from ..wire.reply import Reply
-from ..wire.sse import ENDINGS
-from ..words import counted
 from .chunks import DONE_EARLY, MODEL_CHANGES
 from .response_items import DELTAS_DIFFER, ITEM_SYMPTOMS, Assembly
 from .response_members import ITEM, LOGPROBS, PART, check_members

@@ -5,9 +5,9 @@ Like a forgiving client, it goes on after each fault with its best guess, so tha
 
 from __future__ import annotations
 
-from ..model import Json
+from ..common.words import counted
+from ..report.model import Json
 from ..wire.jsontext import as_count, as_object, as_objects, as_text
-from ..words import counted
 from .rule import Findings, openapi, rule
 from .shapes import FIELD_CONTRADICTS
 

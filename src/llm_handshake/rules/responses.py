@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..model import Json
+from ..common.words import counted
+from ..http.sse import ENDINGS
+from ..report.model import Json
 from ..wire.jsontext import as_object, as_objects, as_text
 from ..wire.reply import Reply
-from ..wire.sse import ENDINGS
 from ..wire.text import count_words
-from ..words import counted
 from . import tools, usage
 from .chat import DECLINED, EMPTY_REPLY, REASONING_BUDGET, TEXT_LOST
 from .consistency import ID_REUSED

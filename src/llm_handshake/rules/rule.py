@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
-from ..model import Cause, Finding, Severity
+from ..report.model import Cause, Finding, Severity
 
 Findings = Iterator[Finding]
 

@@ -11,7 +11,7 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from ..model import Json
+from ..report.model import Json
 from ..wire.jsontext import COUNT_LIMIT
 from .rule import ABSENT, Absent, Findings, Rule, bounded, keyword, kind_of, openapi, rule
 

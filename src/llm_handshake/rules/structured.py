@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ..model import Json
+from ..report.model import Json
 from ..wire import asked
 from ..wire.jsontext import JsonError, loads, loads_or_none
 from ..wire.reply import Reply

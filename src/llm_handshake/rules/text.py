@@ -7,7 +7,7 @@ import re
 import unicodedata
 from typing import Any
 
-from ..model import Json
+from ..report.model import Json
 from ..wire import asked
 from ..wire.jsontext import as_object, loads_or_none
 from ..wire.reply import Reply

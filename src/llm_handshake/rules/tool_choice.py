@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
-from ..model import Json
+from ..common.words import counted
+from ..report.model import Json
 from ..wire import asked
 from ..wire.jsontext import as_object, as_text, loads_or_none
 from ..wire.reply import Reply
 from ..wire.schema import misfit
-from ..words import counted
 from .rule import Findings, keyword, openapi, rule
 from .structured import TRUNCATED
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from itertools import pairwise
 
+from ..common.words import counted
 from ..wire.chat import Call, Choice
 from ..wire.jsontext import as_object, loads_or_none
 from ..wire.reply import Reply
-from ..words import counted
 from .rule import Findings, keyword, openapi, rule
 from .shapes import need
 from .tools import CALL_MEMBERS

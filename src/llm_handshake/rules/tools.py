@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ..model import Json
+from ..common.words import counted
+from ..report.model import Json
 from ..wire import asked
 from ..wire.chat import Call, Choice
 from ..wire.jsontext import JsonError, as_text, loads
 from ..wire.reply import Reply
 from ..wire.schema import misfit
-from ..words import counted
 from .rule import Findings, Rule, keyword, kind_of, openapi, rule
 from .shapes import may, need
 from .structured import TRUNCATED

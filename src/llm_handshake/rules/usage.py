@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ..model import Json
+from ..common.words import counted
+from ..report.model import Json
 from ..wire.jsontext import as_count, as_object, as_objects
 from ..wire.reply import Reply
 from ..wire.text import count_words
-from ..words import counted
 from .rule import Findings, openapi, rule
 from .shapes import COUNT, may, need
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..model import Json
+from ..report.model import Json
 from .jsontext import as_object, as_objects, as_text
 
 

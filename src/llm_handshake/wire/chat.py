@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
-from ..model import Json
+from ..report.model import Json
 from .jsontext import as_object, as_objects, as_text
 from .runs import Run
 

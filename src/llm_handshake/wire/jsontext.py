@@ -6,7 +6,7 @@ import json
 import math
 from typing import Any, Literal
 
-from ..model import Json
+from ..report.model import Json
 
 MAX_DEPTH = 100
 MAX_CONTAINERS = 500_000  # each costs far more memory than the two bytes that spell it

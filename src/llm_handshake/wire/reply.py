@@ -5,12 +5,12 @@ from __future__ import annotations
 from functools import cached_property
 from typing import Any
 
-from ..model import Json, Usage
+from ..http.exchange import Exchange
+from ..http.sse import DONE
+from ..report.model import Json, Usage
 from .chat import MAX_MEMBERS, Choice, assemble, read_message
-from .exchange import Exchange
 from .jsontext import JsonError, as_count, as_object, as_objects, as_text, loads, loads_or_none
 from .runs import Run, run_after
-from .sse import DONE
 
 LIMIT_FIELDS = ("max_completion_tokens", "max_tokens", "max_output_tokens")
 RUNS_FROM = 200  # events; in a shorter stream, a finding's count is of every chunk

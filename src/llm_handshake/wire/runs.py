@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 
-from ..model import Json
+from ..report.model import Json
 from .jsontext import as_object, as_objects, as_text, loads_or_none
 
 _CONTENT = re.compile(rb'"content": ?("(?:[^"\\]|\\.){1,200}")')

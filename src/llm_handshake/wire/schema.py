@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from ..model import Json
+from ..report.model import Json
 from .jsontext import as_object
 
 _MAX_STEPS = 100_000  # references and alternatives can otherwise loop or explode

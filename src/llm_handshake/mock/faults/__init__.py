@@ -20,7 +20,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any, Literal, NamedTuple
 
-from ...errors import unknown
+from ...common.errors import unknown
 from ..messages import Request
 
 # The modules of this package that hold faults, in the order that they are searched and listed.

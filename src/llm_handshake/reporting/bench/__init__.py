@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, TypeGuard
 
-from ...model import Report
+from ...report.model import Report
 
 if TYPE_CHECKING:
     from .model import BenchReport

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ...words import counted
+from ...common.words import counted
+from ...report.codec import encode
 from .. import markup
 from ..changes import render_comparison
-from ..codec import encode
 from ..json import dumps
 from ..terminal import PLAIN, Style, paragraphs
 from .comparison import BenchComparison, Shift

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from ...errors import InputError, check_range
-from ...model import Report
+from ...common.errors import InputError, check_range
+from ...report.model import Report
 from ..comparison import Comparison, check_comparable, differences
 from . import is_bench
 from .figures import PERCENTILES, Figures, figures_of

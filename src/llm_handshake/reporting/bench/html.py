@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...words import counted
+from ...common.words import counted
 from ..folding import fold
 from ..html import findings
 from ..page import Child, Html, definitions, grid, page, section, tag

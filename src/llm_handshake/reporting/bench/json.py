@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..codec import encode
+from ...report.codec import encode
 from ..json import dumps
 from . import FORMAT
 from .figures import figures_of

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ...model import Report
+from ...report.model import Report
 
 MEASURES = {
     "first_token_ms": "time to first token",

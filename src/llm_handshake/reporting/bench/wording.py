@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...words import counted
+from ...common.words import counted
 from .. import wording
 from .figures import PERCENTILES, Bin, Figures, Spread, needed_for
 from .model import MEASURES, NO_OUTPUT, BenchReport

@@ -1,0 +1,1 @@
+"""Everything that the tool knows by name: APIs, probes and rules."""

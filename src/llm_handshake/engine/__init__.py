@@ -1,0 +1,1 @@
+"""Plans a run, sends it, and judges each exchange."""

@@ -1,0 +1,90 @@
+"""One set of results from several: repeated passes, and a gateway beside its upstream."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..report.model import Finding, Origin, Repair, Result, identity, status_of
+from ..rules import blocked
+from ..rules.run import UPSTREAM_STOPPED
+
+
+def merge_passes(passes: Sequence[Sequence[Result]]) -> tuple[Result, ...]:
+    return tuple(_merge(results) for results in zip(*passes, strict=True))
+
+
+def _merge(results: Sequence[Result]) -> Result:
+    """Every finding of any pass, with the number of passes that had it and the requests of the first that did."""
+    ran = [result for result in results if result.status != "skip"]
+    if len(ran) < 2:
+        return (ran or results)[0]
+    runs = Counter(key for result in ran for key in set(map(identity, result.findings)))
+    findings: dict[tuple[str, str], Finding] = {}
+    requests = list(ran[0].requests)
+    for result in ran:
+        for finding in result.findings:
+            if identity(finding) not in findings:
+                record = result.requests[finding.request]
+                requests += [] if record in requests else [record]
+                findings[identity(finding)] = replace(
+                    finding, runs=runs[identity(finding)], request=requests.index(record)
+                )
+    merged = tuple(findings.values())
+    return replace(ran[0], status=status_of(merged), findings=merged, requests=tuple(requests))
+
+
+def assign_origins(
+    gateway: Sequence[Result], upstream: Sequence[Result], upstream_stop: Finding | None
+) -> tuple[Result, ...]:
+    """The gateway's results with an origin on each finding that allows one."""
+    behind = {result.probe: result for result in upstream}
+    # A fault that shows only when the model provokes it may turn up in another probe on the other side.
+    inherited = _faults(upstream)
+
+    def origin(result: Result, finding: Finding) -> Origin | None:
+        if finding.cause == "model" or not upstream:
+            return None
+        if identity(finding) in inherited:
+            return "upstream"
+        if result.probe not in behind:  # it tests the key, and the upstream takes none
+            return None if upstream_stop else "gateway"
+        return "gateway" if _conclusive(behind[result.probe]) else None
+
+    results = [
+        replace(r, findings=tuple(replace(f, origin=origin(r, f)) for f in r.findings))
+        for r in gateway
+    ]
+    ran = next((n for n, result in enumerate(results) if result.status != "skip"), None)
+    if upstream_stop and identity(upstream_stop) not in _faults(gateway) and ran is not None:
+        findings = (
+            *results[ran].findings,
+            UPSTREAM_STOPPED.at("upstream", "a whole run", upstream_stop.code),
+        )
+        results[ran] = replace(results[ran], findings=findings, status=status_of(findings))
+    return tuple(results)
+
+
+def repairs_of(gateway: Sequence[Result], upstream: Sequence[Result]) -> tuple[Repair, ...]:
+    """The upstream's faults that do not get through the gateway."""
+    in_front, passed_on = {result.probe: result for result in gateway}, _faults(gateway)
+    return tuple(
+        Repair(result.probe, finding.code, finding.message)
+        for result in upstream
+        for finding in result.findings
+        if finding.cause in ("server", "rejected") and finding.severity != "note"
+        if identity(finding) not in passed_on and _conclusive(in_front[result.probe])
+    )
+
+
+def _faults(results: Sequence[Result]) -> set[tuple[str, str]]:
+    return {identity(finding) for result in results for finding in result.findings}
+
+
+def _conclusive(other_side: Result) -> bool:
+    """Whether the other side's result would have shown a fault, had there been one."""
+    unjudged = any(
+        other.cause == "model" or other.code == "input_unproven" for other in other_side.findings
+    )
+    return other_side.status != "skip" and not unjudged and not blocked(other_side.findings)

@@ -1,0 +1,82 @@
+"""Finds a finding's path in JSON as it was written, so that the server's own bytes can be marked."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from ..common.redact import Span
+
+MAX_SEARCHED = 512 * 1024  # characters of one JSON value; in a longer one, no place is looked for
+_MAX_MEMBERS = 4096  # looked at, in one object or array
+
+_STEP = re.compile(r"\[(\d*)]|([^.\[\]]+)")
+_GAP = re.compile(r"[\s,:]*")
+_decode = json.JSONDecoder(strict=False).raw_decode
+
+
+class Place(NamedTuple):
+    span: Span  # of the member with its name; or of the deepest value on the way to it
+    depth: int  # how many steps of the path were found
+    whole: bool
+
+
+def locate(text: str, start: int, path: str) -> Place | None:
+    """The place of a path, such as choices[0].delta, in the JSON value at `start`. `[]` stops at the array."""
+    steps = [name or (int(index) if index else None) for index, name in _STEP.findall(path)]
+    text, shift, start = text[start : start + MAX_SEARCHED], start, 0
+    try:
+        span, depth = (start, _decode(text, start)[1]), 0
+        for step in steps:
+            members = list(islice(_members(text, start), _MAX_MEMBERS))
+            if isinstance(step, int) and len(members) == 1 and text[start] == "[":
+                step = 0  # a delta holds only the call or choice that it adds to
+            found = [member for member in members if member[0] == step]
+            if not found:
+                break
+            _, span, start = found[-1]
+            depth += 1
+    except (ValueError, RecursionError):
+        return None
+    return Place((span[0] + shift, span[1] + shift), depth, depth == len(steps))
+
+
+def syntax_error(text: str, start: int, end: int) -> Span:
+    """Where `text[start:end]` stops being one JSON value."""
+    if end - start > MAX_SEARCHED:
+        return start, end
+    part = text[start:end]
+    try:
+        at = _skip(part, json.JSONDecoder().raw_decode(part, len(part) - len(part.lstrip()))[1])
+    except json.JSONDecodeError as error:
+        at = error.pos
+    except (ValueError, RecursionError):
+        at = 0
+    # Strings are matched only to be stepped over.
+    for token in re.finditer(r'"(?:[^"\\]+|\\.)*"?|(NaN|-?Infinity)', part[:at]):
+        if token[1]:
+            return start + token.start(), start + token.end()
+    return (start + at, min(start + at + 20, end)) if at < len(part) else (max(start, end - 1), end)
+
+
+def _members(text: str, start: int) -> Iterator[tuple[str | int, Span, int]]:
+    """Each member's name or position, its span, and the start of its value."""
+    if text[start] not in "{[":
+        return
+    at, position = _skip(text, start + 1), 0
+    while text[at] not in "}]":
+        first, name = at, position
+        if text[start] == "{":
+            name, at = _decode(text, at)
+            at = _skip(text, at)
+        end = _decode(text, at)[1]
+        yield name, (first, end), at
+        at, position = _skip(text, end), position + 1
+
+
+def _skip(text: str, at: int) -> int:
+    gap = _GAP.match(text, at)
+    return gap.end() if gap else at

@@ -1,0 +1,124 @@
+"""A plan as text or JSON."""
+
+from __future__ import annotations
+
+import base64
+import json
+from collections.abc import Callable
+
+from ..common.redact import printable
+from ..common.words import counted
+from ..config import MEDIA_KINDS, model_flag
+from ..http.request import request_headers, request_target
+from ..report.model import Json
+from ..wire.jsontext import loads_or_none
+from .plan import Plan, Planned
+
+PLAN_FORMAT = "llm-handshake-plan/1"
+
+
+def plan_as_json(plan: Plan) -> str:
+    document = {
+        "format": PLAN_FORMAT,
+        "request_count": plan.requests,
+        "inference_requests": plan.inference_requests,
+        "max_output_tokens": plan.max_output_tokens,
+        "estimated_cost_ceiling": plan.cost_ceiling,
+        "repeat": plan.config.repeat,
+        "proxy": plan.config.proxy,
+        "probes": [probe.name for probe in plan.probes],
+        "left_out": plan.left_out,
+        "requests": _entries(plan),
+    }
+    return json.dumps(document, indent=2)
+
+
+def plan_as_text(plan: Plan) -> str:
+    lines = []
+    for number, entry in enumerate(_entries(plan), 1):
+        lines += [
+            f"{number}. {entry['name']}{_remarks(entry)}",
+            f"   {entry['method']} {entry['url']}",
+        ]
+        lines += [f"   {name}: {value}" for name, value in entry["headers"].items()]
+        if "body" in entry:
+            lines.append(f"   {json.dumps(entry['body'], ensure_ascii=False)}")
+        lines += [f"   {entry[name]}" for name in ("body_text", "body_base64") if name in entry]
+        lines.append("")
+    return "\n".join(map(printable, [*lines, *_summary(plan)]))
+
+
+PLAN_FORMATS: dict[str, Callable[[Plan], str]] = {"text": plan_as_text, "json": plan_as_json}
+
+
+def _entries(plan: Plan) -> list[Json]:
+    if plan.upstream is None:
+        return [_entry(plan, planned) for planned in plan.planned]
+    sides = (("gateway", plan), ("upstream", plan.upstream))
+    return [
+        {"side": name, **_entry(side, planned)} for name, side in sides for planned in side.planned
+    ]
+
+
+def _entry(plan: Plan, planned: Planned) -> Json:
+    step, request = planned.step, planned.request
+    entry: Json = {
+        "name": step.name,
+        "probe": planned.probe.name,
+        "method": request.method,
+        "url": plan.config.base_url + request_target(plan.config, request),
+        "headers": request_headers(plan.config, request, shown=True),
+        "inference": step.inference,
+        "max_output_tokens": planned.output_tokens,
+    }
+    if step.sources:
+        entry["template_after"] = step.sources
+    return entry | _body(request.body)
+
+
+def _body(body: bytes | None) -> Json:
+    if body is None:
+        return {}
+    if (value := loads_or_none(body)) is not None:
+        return {"body": value}
+    try:
+        return {"body_text": body.decode()}
+    except UnicodeDecodeError:
+        return {"body_base64": base64.b64encode(body).decode()}
+
+
+def _remarks(entry: Json) -> str:
+    remarks = [
+        entry.get("side"),
+        "inference" * entry["inference"],
+        "body in base64" * ("body_base64" in entry),
+    ]
+    if "template_after" in entry:
+        remarks.append(
+            f"a template: <...> is filled from the reply to {' or '.join(entry['template_after'])}"
+        )
+    return f"  ({'; '.join(filter(None, remarks))})" if any(remarks) else ""
+
+
+def _summary(plan: Plan) -> list[str]:
+    config = plan.config
+    media = [kind for kind in MEDIA_KINDS if model_flag(kind) in plan.left_out]
+    others = (item for item in plan.left_out.items() if item[0] not in map(model_flag, media))
+    lines = [f"Add {missing} for: {', '.join(probes)}" for missing, probes in others]
+    if media:
+        lines.append(f"Add --KIND-model for each of: {', '.join(media)}")
+    if config.proxy:
+        lines.append(f"Everything goes through the proxy {config.proxy}")
+    if any(planned.step.name == "long-prompt" for planned in plan.planned):
+        lines.append(f"long-prompt sends about {config.long_prompt_tokens} input tokens")
+    passes = f", in {config.repeat} passes" if config.repeat > 1 else ""
+    lines.append(
+        f"{counted(plan.requests, 'request')}, {plan.inference_requests} inference, "
+        f"at most {plan.max_output_tokens} output tokens{passes}. Nothing was sent."
+    )
+    if plan.cost_ceiling is not None:
+        lines.append(
+            f"Estimated cost ceiling: {plan.cost_ceiling:.6f}. An estimate is not a bill: it prices tokens only, "
+            "and assumes that the server heeds token limits."
+        )
+    return lines

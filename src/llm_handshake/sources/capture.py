@@ -1,0 +1,66 @@
+"""What the readers of each kind of file produce, and the bytes that they start from."""
+
+from __future__ import annotations
+
+import json
+import re
+from codecs import BOM_UTF8
+from typing import NamedTuple
+
+from ..common.errors import InputError
+from ..http.exchange import Failure
+
+MAX_FILE_BYTES = 64 * 1024 * 1024
+METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+
+
+class SavedRequest(NamedTuple):
+    """Each part is None, or empty, where the file does not show it."""
+
+    method: str = ""
+    url: str = ""  # whole, or from the path on
+    headers: dict[str, str] | None = None  # names in lower case
+    body: bytes | None = None
+
+
+class Capture(NamedTuple):
+    """One reply as it was saved."""
+
+    body: bytes
+    status: int | None = None
+    headers: dict[str, str] | None = None  # names in lower case
+    request: SavedRequest | None = None
+    failure: Failure | None = None  # as curl reported it
+    exact: bool = False  # no editor or shell can have changed its last line break
+    entry: int | None = None  # in a HAR file, from 1
+    missing: str = ""  # why there is nothing to judge
+
+
+def content_of(saved: bytes | str) -> bytes:
+    """In UTF-8, and without the Markdown fence that it has when it is copied from a bug report."""
+    data = _as_utf8(saved)
+    fence = re.match(rb"\s*(```+)\w*[ \r]*\n", data)
+    return data[fence.end() :].rstrip().removesuffix(fence[1]) if fence else data
+
+
+def _as_utf8(data: bytes | str) -> bytes:
+    """Without a byte order mark. UTF-8 is passed on unchecked, since damage in it may be the server's."""
+    if isinstance(data, str):
+        return data.removeprefix("\ufeff").encode(errors="surrogatepass")
+    encoding = json.detect_encoding(data)
+    try:
+        return (
+            data.removeprefix(BOM_UTF8)
+            if encoding.startswith("utf-8")
+            else data.decode(encoding).encode()
+        )
+    except UnicodeError:
+        raise InputError(
+            f"starts as {encoding.upper()} and does not go on so; save it as UTF-8"
+        ) from None
+
+
+def add_header(headers: dict[str, str], name: str, value: str) -> None:
+    """As the client does: the name in lower case, and repeats joined by commas."""
+    name, value = name.strip().lower(), value.strip()
+    headers[name] = f"{headers[name]}, {value}" if name in headers else value

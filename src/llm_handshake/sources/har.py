@@ -1,0 +1,87 @@
+"""HTTP Archives, as browsers and proxies export them. http://www.softwareishard.com/blog/har-12-spec/"""
+
+from __future__ import annotations
+
+import base64
+import json
+import re
+from collections.abc import Iterator
+
+from ..common.errors import InputError
+from ..report.model import Json
+from ..wire.jsontext import as_object, as_objects, as_text
+from .capture import METHODS, Capture, SavedRequest
+from .request import headers_from
+
+
+def is_har(data: bytes) -> bool:
+    return bool(re.match(rb'\s*\{\s*(?:"[^"\\]*"\s*:\s*"[^"\\]*"\s*,\s*){0,8}"log"\s*:\s*\{', data))
+
+
+def read_har(data: bytes) -> Iterator[Capture]:
+    try:
+        entries = as_object(json.loads(data).get("log")).get("entries")
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"is a damaged HAR file ({error.msg}: line {error.lineno}, column {error.colno})"
+        ) from None
+    except (ValueError, RecursionError):
+        raise InputError("is a HAR file that is not in UTF-8, or is nested too deeply") from None
+    if not isinstance(entries, list):
+        raise InputError("is a HAR file without log.entries")
+    for number, entry in enumerate(map(as_object, entries), 1):
+        request = _request(as_object(entry.get("request")))
+        if request.method in METHODS:
+            yield _reply(as_object(entry.get("response")))._replace(request=request, entry=number)
+
+
+def _request(request: Json) -> SavedRequest:
+    text = as_text(as_object(request.get("postData")).get("text"))
+    headers = _with_cookies(request, "cookie")
+    return SavedRequest(
+        as_text(request.get("method")).upper(),
+        as_text(request.get("url")),
+        headers,
+        text.encode(errors="surrogatepass") or None,
+    )
+
+
+def _reply(response: Json) -> Capture:
+    digits = re.fullmatch(r"([1-5][0-9][0-9])(\.0)?", str(response.get("status")))
+    status, content = int(digits[1]) if digits else None, as_object(response.get("content"))
+    if not status or status == 304:
+        return Capture(
+            b"",
+            missing="it has no status of the server's: the request failed, or came from a cache",
+        )
+    headers = _with_cookies(response, "set-cookie")
+    if media_type := as_text(content.get("mimeType")):
+        headers.setdefault("content-type", media_type)
+    # A HAR file holds the body with its encodings undone, so these no longer describe it.
+    for name in ("content-encoding", "transfer-encoding"):
+        headers.pop(name, None)
+    try:
+        body = _body(content)
+    except ValueError:
+        return Capture(b"", status, missing="its body is not the base64 that it claims to be")
+    if not body and headers.get("content-length") != "0":
+        return Capture(b"", status, headers, missing="it was exported without its body")
+    return Capture(body, status, headers or None, exact=True)
+
+
+def _body(content: Json) -> bytes:
+    text = as_text(content.get("text"))
+    if content.get("encoding") == "base64":
+        return base64.b64decode("".join(text.split()), validate=True)
+    return text.encode(errors="surrogatepass")
+
+
+def _with_cookies(message: Json, name: str) -> dict[str, str]:
+    """The headers, and the cookies where only the list has them: they are secrets too."""
+    headers = headers_from(message.get("headers"))
+    cookies = [cookie.get("value") for cookie in as_objects(message.get("cookies"))]
+    return (
+        {name: "; ".join(f"={as_text(value)}" for value in cookies), **headers}
+        if cookies
+        else headers
+    )

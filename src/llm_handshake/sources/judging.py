@@ -1,0 +1,207 @@
+"""From one capture to its result, by the rules and the recorder that `check` uses."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import NamedTuple
+from urllib.parse import quote
+
+from ..common.redact import Redactor, printable
+from ..config import Config
+from ..config.endpoint import private_parts
+from ..engine.records import Recorder, Sent, quoted_name
+from ..http.exchange import Exchange, Failure, Request
+from ..report.model import Finding, Result
+from ..rules import judge, settle
+from ..rules.envelope import check_envelope
+from ..rules.errors import WRONG_KEY
+from ..rules.framing import carries_error
+from ..wire.jsontext import as_object, as_text, loads_or_none
+from ..wire.reply import Reply
+from . import apis
+from .apis import Api
+from .body import exchange_of
+from .capture import METHODS, Capture, SavedRequest
+from .curl import is_bare
+from .secrets import is_key_header, secrets_in, shown_headers
+
+_NO_REQUEST = SavedRequest()
+_UNKNOWN_API = (
+    "it is not a chat, Responses, embeddings, rerank, completions or models reply, or an error"
+)
+
+
+class Inspected(NamedTuple):
+    result: Result
+    server: str = ""
+    model: str = ""
+
+
+def inspected(name: str, capture: Capture, config: Config, secrets: list[str]) -> Inspected | None:
+    """None for a HAR entry that has nothing to do with the API."""
+    saved = capture.request or _NO_REQUEST
+    base, route, routed = apis.split_path(
+        re.sub(r"\A\w+://[^/]*|[?#].*", "", saved.url), saved.method
+    )
+    if capture.entry and not _is_related(capture, routed, base):
+        return None
+    redact = Redactor([*secrets, *secrets_in(capture)])
+    name = printable(redact(name))
+    if capture.missing:
+        return Inspected(Result(name, "skip", routed.feature, reason=capture.missing))
+    exchange = exchange_of(capture)
+    api = routed if routed is not apis.OTHER else _api_without_route(exchange, saved)
+    exchange.request = _request(saved, route or api.route)
+    reply = Reply(exchange, api.name, config.model or _model_in(saved.body or b""))
+    findings, known = _findings(reply, capture, config)
+    if not known and not findings:
+        advice = "" if capture.request else "; if it is meant to be, add --request"
+        return Inspected(Result(name, "skip", reason=_UNKNOWN_API + advice))
+    headers = saved.headers or {}
+    hiding = redact.also(
+        [*private_parts(base, [reply.model]), *private_parts(config.base_url, [reply.model])]
+    )
+    recorder = Recorder(_with_auth(config, saved), hiding)
+    sent = Sent(
+        name,
+        reply,
+        template=_without_prompt(exchange.request),
+        request_headers=shown_headers(headers),
+    )
+    result = recorder.result(name, _feature(api, reply), findings, [sent])
+    server, model = (
+        quoted_name(name, hiding)
+        for name in (reply.headers.get("server", ""), reply.answered_model)
+    )
+    return Inspected(result, server, model)
+
+
+def _is_related(capture: Capture, routed: Api, base: str) -> bool:
+    """A site may have a /models page of its own, and an application may pass replies on under any route."""
+    method = capture.request.method if capture.request else ""
+    replied = (
+        apis.api_of_reply(Exchange(None, body=capture.body)) if is_bare(capture.body) else None
+    )
+    if routed is apis.OTHER:
+        return method == "POST" and replied is not None and b'"object"' in capture.body[:4096]
+    if method != ("GET" if routed.feature == "models" else "POST"):
+        return False
+    names_model = b'"model"' in (capture.request and capture.request.body or b"")
+    return bool(replied or names_model or re.search(r"/v\d\w*$", base))
+
+
+def _api_without_route(exchange: Exchange, saved: SavedRequest) -> Api:
+    body = loads_or_none(saved.body or b"")
+    replied, asked = apis.api_of_reply(exchange), apis.api_of_request(as_object(body))
+    if saved.url:  # a route of some other API, or an application's own
+        return replied or apis.OTHER
+    malformed = apis.BY_NAME["chat"] if saved.body and body is None else None
+    return (
+        asked if asked and asked.name == "chat" else replied or asked or malformed
+    ) or apis.OTHER
+
+
+def _request(saved: SavedRequest, route: str) -> Request | None:
+    """None unless all that matters of it is known: rules read a missing body as an empty one."""
+    if not route or saved.method not in METHODS or saved.method != "GET" and saved.body is None:
+        return None
+    headers = saved.headers or {}
+    own = []
+    if "gzip" in headers.get("accept-encoding", ""):
+        own.append(("Accept-Encoding", "gzip"))
+    if headers.get("content-type", "").startswith("multipart/"):
+        own.append(("Content-Type", printable(headers["content-type"])))
+    key = WRONG_KEY if any(WRONG_KEY in value for value in headers.values()) else None
+    return Request(saved.method, quote(route, "/%", errors="replace"), saved.body, tuple(own), key)
+
+
+def _model_in(body: bytes) -> str:
+    if field := re.search(rb'; name="model"\r\n\r\n([^\r]{1,200})', body):  # of a form
+        return field[1].decode(errors="replace")
+    return as_text(as_object(loads_or_none(body)).get("model"))
+
+
+def _without_prompt(request: Request | None) -> Request | None:
+    """A saved request is the user's own text, which a report quotes only with evidence."""
+    return request._replace(body=b"<the saved request body>") if request and request.body else None
+
+
+def _findings(reply: Reply, capture: Capture, config: Config) -> tuple[list[Finding], bool]:
+    """The findings, and whether the rules knew what they were looking at."""
+    if (
+        reply.status is None
+        and not reply.streamed
+        and not reply.exchange.failure
+        and _is_error(reply)
+    ):
+        return settle(
+            check_envelope(reply)
+        ), True  # every other rule for errors starts from the status
+    as_probe = _as_probe(reply, capture, config)
+    known = reply.api != apis.OTHER.name or reply.refused
+    meant_as_json = reply.media_type.endswith(("json", "event-stream", "html"))
+    if not (known or meant_as_json or reply.error_events or reply.exchange.failure):
+        return [], False  # audio, or any file at all, would be called a reply that is not JSON
+    return judge(reply) if as_probe is None else as_probe, known
+
+
+def _as_probe(reply: Reply, capture: Capture, config: Config) -> list[Finding] | None:
+    """If the request is a probe's, makes the reply that probe's own, and judges it as check would."""
+    request = reply.exchange.request
+    if not request or not capture.request or capture.entry:
+        return None
+    from . import probes
+
+    matches = probes.matches(
+        request, capture.request.headers or {}, reply.model or "unnamed", config
+    )
+    if not matches:
+        return None
+    # A client's hanging up cannot be seen in a capture.
+    reply.exchange.request, reply.api = (
+        matches[0].request._replace(hang_up_after=None),
+        matches[0].step.api,
+    )
+    # Only of our own requests is it known that the answer is small.
+    if len(capture.body) > config.max_response_bytes:
+        reply.exchange.failure = Failure(
+            "too_large", f"more than {config.max_response_bytes:,} bytes"
+        )
+    own = (
+        finding for finding in judge(reply) if any(match.step.minds(finding) for match in matches)
+    )
+    return settle(
+        [*own, *(finding for match in matches for finding in probes.findings_of(match, reply))]
+    )
+
+
+def _is_error(reply: Reply) -> bool:
+    members = reply.body.keys()
+    return (
+        carries_error(reply)
+        or bool(members & {"detail", "message"})
+        and not members & {"id", "model", "choices"}
+    )
+
+
+def _feature(api: Api, reply: Reply) -> str:
+    if api.name == "chat" and (
+        reply.asked.get("tools") or any(choice.calls for choice in reply.choices)
+    ):
+        return "tools"
+    return "streaming" if api.name == "chat" and reply.streamed else api.feature or "errors"
+
+
+def _with_auth(config: Config, saved: SavedRequest) -> Config:
+    """So that the curl command sends a key where the saved request did, or may have."""
+    name = (
+        "authorization"
+        if saved.headers is None
+        else next(filter(is_key_header, saved.headers), None)
+    )
+    if name is None:
+        return config
+    return replace(
+        config, api_key="only-its-variable-is-shown", auth_header=name.replace("auth", "Auth")
+    )
