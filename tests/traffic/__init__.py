@@ -1,0 +1,1 @@
+"""`inspect` over hosted providers' recorded replies. RECORDED_TRAFFIC names the recordings."""
