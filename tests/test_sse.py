@@ -4,8 +4,9 @@ import unittest
 from unittest import mock
 
 from llm_handshake.http import sse
+from llm_handshake.http.endings import ends_stream
 from llm_handshake.http.exchange import Event, Exchange
-from llm_handshake.http.sse import BodyCollector, SseParser, ends_stream, fill_body, looks_like_sse
+from llm_handshake.http.sse import BodyCollector, SseParser, fill_body, looks_like_sse
 
 BOM = b"\xef\xbb\xbf"
 A, B = Event(b"a"), Event(b"b")

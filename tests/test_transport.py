@@ -100,6 +100,19 @@ class RequestTest(unittest.TestCase):
         self.assertEqual(request_headers(keyed, request._replace(key="")), DEFAULT_HEADERS)
         self.assertEqual(request_headers(Config(base_url=self.URL), request), DEFAULT_HEADERS)
 
+    def test_the_api_chooses_the_keys_header_unless_the_user_did(self):
+        request = Request("GET", "/models", key_header="x-api-key")
+        for options, name in (({}, "x-api-key"), ({"auth_header": "api-key"}, "api-key")):
+            config = Config(base_url=self.URL, api_key=KEY, **options)
+            self.assertEqual(request_headers(config, request), {**DEFAULT_HEADERS, name: KEY})
+
+    @mock.patch("llm_handshake.http.client.LINGER_SECONDS", 0.05)
+    def test_the_api_says_which_event_ends_its_stream(self):
+        request = POST._replace(ends_stream=lambda event: event.name == "message_stop")
+        with Server(head(), b"event: message_stop\ndata: {}\n\n") as server:
+            exchange = send(server.url, request)
+        self.assertEqual((exchange.left_open, exchange.failure), (True, None))
+
     def test_shown_headers_name_variables_that_only_the_client_needs_set(self):
         config = Config(
             base_url=self.URL,

@@ -154,14 +154,6 @@ class Config:
     def other_token_limit_field(self) -> str:
         return next(name for name in TOKEN_LIMIT_FIELDS if name != self.token_limit_field)
 
-    def auth(self, key: str) -> dict[str, str]:
-        """The header that carries a key: a bearer token in Authorization, bare in any other."""
-        return {
-            self.auth_header: f"Bearer {key}"
-            if self.auth_header.lower() == "authorization"
-            else key
-        }
-
     def secret_headers(self) -> dict[str, str]:
         """The values of `header_env`, read now so that `plan` works without them."""
         return {name: _secret_from(variable) for name, variable in self.header_env.items()}

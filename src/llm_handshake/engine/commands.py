@@ -11,7 +11,7 @@ from ..common.redact import printable
 from ..common.words import flag_of
 from ..config import Config, model_flag
 from ..http.exchange import Request
-from ..http.request import request_headers, request_target
+from ..http.request import key_header, request_headers, request_target
 
 BASE_URL = '"$OPENAI_BASE_URL"'
 _STATUS_LINE_ONLY = (
@@ -53,7 +53,7 @@ def curl(config: Config, request: Request) -> str:
 def _header_options(config: Config, request: Request) -> list[str]:
     secret = {name.lower() for name in config.header_env}
     if config.api_key and request.key is None:
-        secret.add(config.auth_header.lower())
+        secret.add(key_header(config, request).lower())
     words = []
     for name, value in request_headers(config, request, shown=True).items():
         if name.lower() in secret:

@@ -12,7 +12,7 @@ from .exchange import Exchange, Request
 from .head import Head
 from .opener import Call, build_opener
 from .pool import Pool, ReplySort
-from .sse import BodyCollector, ends_stream
+from .sse import BodyCollector
 
 LINGER_SECONDS = 1.0  # how long a body may stay open after its stream's last event
 DISCARD_BYTES = 64 * 1024  # an unwanted body is read, to save its connection, if it is this small
@@ -79,7 +79,7 @@ class Client:
                 Body(connection, head, request.method, DISCARD_BYTES), connection.deadline
             )
         body = Body(connection, head, request.method, limit)
-        _collect(body, connection.deadline, exchange, request.hang_up_after)
+        _collect(body, connection.deadline, request, exchange)
         return body.ended and exchange.failure is None
 
 
@@ -91,7 +91,8 @@ def _discard(body: Body, deadline: Deadline) -> bool:
     return body.ended
 
 
-def _collect(body: Body, deadline: Deadline, exchange: Exchange, hang_up_after: int | None) -> None:
+def _collect(body: Body, deadline: Deadline, request: Request, exchange: Exchange) -> None:
+    hang_up_after = request.hang_up_after
     collector = BodyCollector(exchange)
     stream_ended = False
     try:
@@ -100,7 +101,7 @@ def _collect(body: Body, deadline: Deadline, exchange: Exchange, hang_up_after: 
             if exchange.failure:
                 break
             # Looking at every event would add a third to the cost of a long stream.
-            if not stream_ended and any(map(ends_stream, arrived[-8:])):
+            if not stream_ended and any(map(request.ends_stream, arrived[-8:])):
                 stream_ended = True
                 deadline.shorten(LINGER_SECONDS)
             heard_enough = hang_up_after is not None and len(exchange.events or ()) >= hang_up_after

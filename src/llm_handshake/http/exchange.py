@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+
+from . import endings
 
 FailureKind = Literal[
     "dns",
@@ -40,15 +43,16 @@ class Request(NamedTuple):
     method: str
     route: str  # below the base URL, percent-encoded: "/chat/completions"
     body: bytes | None = None
-    headers: tuple[
-        tuple[str, str], ...
-    ] = ()  # its own; the client adds the key and the configured headers
+    # Its own headers. The client adds the key and the configured headers.
+    headers: tuple[tuple[str, str], ...] = ()
     key: str | None = None  # sent in place of the configured key
     hang_up_after: int | None = None  # close the connection once this many events have arrived
     status_only: bool = False  # keep neither the body nor the headers
-    websocket: bool = (
-        False  # ask for an upgrade; after a 101 the body is the first message, unless status_only
-    )
+    # Ask for an upgrade. After a 101, the body is the first message.
+    websocket: bool = False
+    # The API supplies these two: which event is a stream's last, and which header takes the key.
+    ends_stream: Callable[[Event], bool] = endings.ends_stream
+    key_header: str = "Authorization"
 
 
 @dataclass

@@ -41,7 +41,7 @@ def request_headers(config: Config, request: Request, shown: bool = False) -> di
     if request.body is not None:
         headers.append(("Content-Type", "application/json"))
     if key := _key(config, request, shown):
-        headers += config.auth(key).items()
+        headers.append(_with_key(key_header(config, request), key))
     headers += config.headers.items()
     if shown:
         headers += [(name, f"${variable}") for name, variable in config.header_env.items()]
@@ -53,6 +53,20 @@ def request_headers(config: Config, request: Request, shown: bool = False) -> di
     return dict(
         {name.lower(): (name, value) for name, value in headers}.values()
     )  # the last of a name wins
+
+
+def key_header(config: Config, request: Request) -> str:
+    """The name of the header that carries the key. The API chooses, unless the user did."""
+    if config.auth_header == "Authorization":
+        return request.key_header
+    return config.auth_header
+
+
+def _with_key(name: str, key: str) -> tuple[str, str]:
+    """A bearer token in Authorization, and the bare key in any other header."""
+    if name.lower() == "authorization":
+        return name, f"Bearer {key}"
+    return name, key
 
 
 def _key(config: Config, request: Request, shown: bool) -> str | None:

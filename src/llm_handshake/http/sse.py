@@ -13,15 +13,11 @@ from codecs import BOM_UTF8
 
 from .exchange import Event, Exchange, Failure, Flaw
 
-DONE = b"[DONE]"
-ENDINGS = ("response.completed", "response.incomplete", "response.failed")  # of a Responses stream
 MAX_EVENTS = 100_000  # about a second of judging; 16 MiB of tiny events would be two million
 
 _LF = ord("\n")
 _NAMED_START = re.compile(rb"event: ([!-~]*)\ndata: ")
 _OPENINGS = (b"data:", b"event:", b"id:", b"retry:", b":")
-# Inside a JSON string these quotes would be escaped, so a model's text cannot match.
-_TERMINAL_TYPE = re.compile(rb'"type"\s*:\s*"response\.(?:completed|incomplete|failed)"')
 _SLICE = 64 * 1024
 
 
@@ -132,12 +128,6 @@ def looks_like_sse(start: bytes) -> bool | None:
     if opening.startswith(_OPENINGS):
         return True
     return None if any(known.startswith(opening) for known in _OPENINGS) else False
-
-
-def ends_stream(event: Event) -> bool:
-    """Whether this is `[DONE]` or a terminal event of the Responses API."""
-    data = event.data or b""
-    return event.name in ENDINGS or data.strip() == DONE or _TERMINAL_TYPE.search(data) is not None
 
 
 class BodyCollector:

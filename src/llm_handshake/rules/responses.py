@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..common.words import counted
-from ..http.sse import ENDINGS
+from ..http.endings import ENDINGS
 from ..report.model import Json
 from ..wire.jsontext import as_object, as_objects, as_text
 from ..wire.reply import Reply

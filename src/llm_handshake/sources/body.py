@@ -7,9 +7,10 @@ import zlib
 
 from ..common.errors import InputError
 from ..engine.transcript import is_binary
+from ..http.endings import ends_stream
 from ..http.exchange import Exchange, Failure
 from ..http.footprint import MAX_FOOTPRINT, footprint
-from ..http.sse import ends_stream, fill_body
+from ..http.sse import fill_body
 from ..wire.jsontext import loads_or_none
 from .capture import MAX_FILE_BYTES, Capture
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import cached_property
 from typing import Any
 
+from ..http.endings import DONE
 from ..http.exchange import Exchange
-from ..http.sse import DONE
 from ..report.model import Json, Usage
 from .chat import MAX_MEMBERS, Choice, assemble, read_message
 from .jsontext import JsonError, as_count, as_object, as_objects, as_text, loads, loads_or_none
