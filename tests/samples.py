@@ -160,4 +160,5 @@ def awkward(text=AWKWARD):
         repairs=(Repair(text, text, text),),
         client_versions={text: text},
         next_command=text,
+        adaptations=(text,),
     )

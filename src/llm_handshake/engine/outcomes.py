@@ -40,8 +40,15 @@ class Outcomes:
             str, str
         ] = {}  # steps that are not sent, and why; no reason if a template had no input
         self.stop: Stop | None = None
+        self.stopped_models: dict[str | None, Stop] = {}  # by kind; the other models go on
         self._owners = {planned.step.name: planned.probe.name for planned in plan.planned}
         self._findings: dict[str, list[Finding]] = {}  # of finished probes
+
+    @property
+    def stop_reason(self) -> str:
+        """Why the pass stopped, for every model or for one. Empty when it did not."""
+        stop = self.stop or next(iter(self.stopped_models.values()), None)
+        return stop.reason if stop else ""
 
     def of(self, step: str) -> Judged:
         """A step that was not sent has an empty reply."""

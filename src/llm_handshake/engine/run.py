@@ -10,6 +10,7 @@ from ..common.redact import Redactor
 from ..config import DEFAULT_OUTPUT_TOKENS, Config
 from ..config.endpoint import fingerprint, origin, private_parts
 from ..http import Client
+from ..report.completeness import nothing_answered
 from ..report.model import Report, Result, Settings, Target
 from .commands import check_command
 from .ledger import Ledger, Progress
@@ -74,6 +75,7 @@ class _Side:
         self.target = target_of(plan.config)
         self.passes: list[list[Result]] = []
         self.stop: Stop | None = None
+        self.stop_reason = ""  # of the first pass that stopped, even if only for one model
         self._client, self._redact = client, redact
         self._current: Pass | None = None
 
@@ -88,6 +90,7 @@ class _Side:
             self.target = self.target if self.passes else answering(made, self._redact)
             results = results_of(made, Recorder(self.plan.config, self._redact))
             self.passes, self.stop, self._current = [*self.passes, results], made.stop, None
+            self.stop_reason = self.stop_reason or made.stop_reason or nothing_answered(results)
 
 
 def bare_report(config: Config, target: Target, repeat: int, ledger: Ledger) -> Report:
@@ -100,6 +103,8 @@ def _report(sides: list[_Side], ledger: Ledger, redact: Redactor) -> Report:
     report = replace(
         bare_report(config, front.target, len(front.passes), ledger),
         results=merge_passes(front.passes),
+        stopped=front.stop_reason,
+        planned_runs=config.repeat,
     )
     for behind in sides[1:]:
         upstream = merge_passes(behind.passes)
@@ -110,6 +115,8 @@ def _report(sides: list[_Side], ledger: Ledger, redact: Redactor) -> Report:
             repairs=repairs_of(report.results, upstream),
             upstream=behind.target,
         )
+        if behind.stop_reason and not report.stopped:
+            report = replace(report, stopped=f"on the upstream, {behind.stop_reason}")
     if not front.plan.inference_requests and not front.stop:
         report = replace(
             report, next_command=redact(check_command(config, "core", {"chat"}, inference=True))

@@ -45,7 +45,6 @@ class Pass(Outcomes):
         self._arrivals: SimpleQueue[tuple[Planned, Exchange | BaseException]] = SimpleQueue()
         self._pace = Pace(plan.config.timeout)
         self._tried: set[str | None] = set()  # kinds of model that have had their first request
-        self._stopped_models: dict[str | None, Stop] = {}
 
     @property
     def in_flight(self) -> list[Planned]:
@@ -114,7 +113,7 @@ class Pass(Outcomes):
         if (
             stop := self.stop
             or planned.step.inference
-            and self._stopped_models.get(planned.step.model)
+            and self.stopped_models.get(planned.step.model)
         ):
             return stop.reason
         for needed in filter(self.finished, self._needed(planned)):
@@ -201,7 +200,7 @@ class Pass(Outcomes):
         elif first and (
             effect == "stops_if_first" or step.plain and (effect == "stops_if_plain" or unserved)
         ):
-            self._stopped_models[step.model] = stop
+            self.stopped_models[step.model] = stop
             # With no model answering, the key or the URL is as likely the cause as the model.
             if not self._tried and finding.cause != "model":
                 self.stop = self.stop or stop

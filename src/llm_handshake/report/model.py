@@ -170,6 +170,14 @@ class Report:
     repairs: tuple[Repair, ...] = ()
     client_versions: dict[str, str] = field(default_factory=dict)
     next_command: str = ""  # how to go further, after a run without inference
+    stopped: str = ""  # why the run ended before its plan did
+    planned_runs: int | None = None  # from --repeat; Settings.repeat counts the runs that started
+    adaptations: tuple[str, ...] = ()  # sentences on what the run changed to suit the endpoint
+
+    @property
+    def complete(self) -> bool:
+        """An incomplete run passes no gate, has no grade and cannot be a baseline."""
+        return not self.stopped and not self.interrupted
 
 
 def status_of(findings: Iterable[Finding]) -> Status:

@@ -23,6 +23,7 @@ def render(report: Report, verbose: bool = False) -> str:
         _clients(report),
         findings(report, entries),
         _repairs(report),
+        _adaptations(report),
         _streams(report),
         _probes(report, entries),
         section(
@@ -219,6 +220,11 @@ def _repairs(report: Report) -> Child:
         for (code, message), probes in repairs(report).items()
     ]
     return section("Repaired by the gateway", tag("ul.card.padded", rows)) if rows else None
+
+
+def _adaptations(report: Report) -> Child:
+    rows = [tag("li", prose(sentence)) for sentence in report.adaptations]
+    return section(wording.ADAPTATIONS, tag("ul.card.padded", rows)) if rows else None
 
 
 def _streams(report: Report) -> Child:

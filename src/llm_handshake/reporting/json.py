@@ -24,6 +24,7 @@ def render(report: Report, verbose: bool = False) -> str:
 def derived(report: Report) -> Json:
     """Written for other programs, and never read back."""
     return {
+        "complete": report.complete,
         "summary": tally(report.results),
         "score": encode(score(report)),
         "clients": encode(client_verdicts(report)),

@@ -31,6 +31,7 @@ def render(report: Report, verbose: bool = False) -> str:
             [f"- {escape(line)}" for line in totals],
             *findings(report),
             *section("Repaired by the gateway", [mended]),
+            *section(wording.ADAPTATIONS, [[f"- {escape(line)}" for line in report.adaptations]]),
             *section(
                 "Probes",
                 [

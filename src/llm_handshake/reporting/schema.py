@@ -15,6 +15,7 @@ def report_schema() -> Json:
     definitions: Json = {}
     report = _record(Report, definitions)
     derived = {
+        "complete": _schema(bool, definitions),
         "summary": {
             "type": "object",
             "properties": dict.fromkeys(STATUSES, _schema(int, definitions)),

@@ -25,6 +25,7 @@ def render(report: Report, verbose: bool = False, style: Style = PLAIN) -> str:
             page.overview(),
             *page.findings(),
             page.repairs(),
+            page.adaptations(),
             page.skips(),
             page.other_exchanges(),
             page.totals(),
@@ -177,6 +178,12 @@ class Page:
         for (code, message), probes in repairs(self.report).items():
             lines += self.style.hang("  ", 2, f"{code}  {message} ({listed(probes, self.most)})")
         return lines and [self.style.paint("Repaired by the gateway", "bold"), *lines]
+
+    def adaptations(self) -> list[str]:
+        lines = []
+        for sentence in self.report.adaptations:
+            lines += self.style.hang("  ", 2, sentence)
+        return lines and [self.style.paint(wording.ADAPTATIONS, "bold"), *lines]
 
     def skips(self) -> list[str]:
         lines = []

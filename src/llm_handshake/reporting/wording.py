@@ -14,6 +14,7 @@ from .verdicts import VERDICTS, ClientVerdict, client_verdicts
 Row = tuple[str, str]
 
 INTERRUPTED = "Interrupted: these are the results so far."
+ADAPTATIONS = "Adapted to this endpoint"
 COMMAND_TITLES = {"curl": "Send the request", "rerun": "Run this probe alone"}
 _ORIGINS = {
     "gateway": "gateway (the upstream does not do this)",

@@ -15,6 +15,7 @@ from ..common.files import read_file
 from ..config import Config
 from ..engine.cost import total
 from ..engine.records import check_ignored, stamped
+from ..report.completeness import nothing_reached
 from ..report.model import Json, Report, Target, Totals
 from ..wire.jsontext import dumps
 from .capture import MAX_FILE_BYTES, Capture, SavedRequest, content_of
@@ -133,7 +134,8 @@ def _report(sources: Iterable[_Source], config: Config, secrets: list[str]) -> R
         answered_model=model,
     )
     usage = total(record.usage for result in results for record in result.requests)
-    return stamped(Report(tuple(results), target, totals=Totals(usage=usage), kind="inspect"))
+    report = Report(tuple(results), target, totals=Totals(usage=usage), kind="inspect")
+    return stamped(replace(report, stopped=nothing_reached(results)))
 
 
 def _agreed(texts: set[str]) -> str:

@@ -41,4 +41,3 @@ class BenchReport(Report):
     samples: tuple[Sample, ...]
     warmup_errors: tuple[str, ...] = ()  # their kinds
     narrowed: bool = False  # pacing held requests back, to keep them within the deadline
-    stopped: str = ""  # why there are fewer samples than requests

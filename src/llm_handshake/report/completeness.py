@@ -1,0 +1,37 @@
+"""What the results alone say about whether a run was complete."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .model import Finding, Result
+
+
+def setup_failure(result: Result) -> Finding | None:
+    """The problem with the address, key, model or quota that kept a probe from the server."""
+    for finding in result.findings:
+        if finding.cause == "setup" and finding.severity == "fail":
+            return finding
+    return None
+
+
+def nothing_reached(results: Sequence[Result]) -> str:
+    """Why no probe got through to the server. Empty when one did."""
+    ran = [result for result in results if result.status != "skip"]
+    if not ran or not all(map(setup_failure, ran)):
+        return ""
+    return f"nothing could be judged, because of {_first_code(ran)}"
+
+
+def nothing_answered(results: Sequence[Result]) -> str:
+    """As `nothing_reached`, for a live endpoint: one that gives only 5xx errors is down too."""
+    failed = [result for result in results if result.status == "fail"]
+    statuses = [request.status for result in results for request in result.requests]
+    if failed and statuses and all(status and status >= 500 for status in statuses):
+        return f"every request got a server error ({_first_code(failed)})"
+    return nothing_reached(results)
+
+
+def _first_code(results: Sequence[Result]) -> str:
+    codes = (finding.code for result in results for finding in result.findings)
+    return next(codes, "a failure")
