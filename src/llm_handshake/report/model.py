@@ -45,12 +45,13 @@ class Finding:
     event: int | None = None  # position in the stream, from 0
     occurrences: int = 1  # within one probe
     runs: int = 1  # out of Settings.repeat
-    clients: dict[str, Outcome] = field(
-        default_factory=dict
-    )  # a client that is absent was not measured
-    client_errors: dict[str, str] = field(
-        default_factory=dict
-    )  # what a client throws, or gets wrong
+    # Each client's worst outcome. A client that is absent was not measured.
+    clients: dict[str, Outcome] = field(default_factory=dict)
+    # What a client throws, or what its application sees.
+    client_errors: dict[str, str] = field(default_factory=dict)
+    # For a client that is harmed only in a helper: "not with the `.stream()` helper".
+    client_limits: dict[str, str] = field(default_factory=dict)
+    beyond_sdks: bool = False  # no call of any SDK can meet it, as with malformed JSON
     any_client: bool = False  # wrong whatever the client, such as an ignored parameter
     origin: Origin | None = None
     ignored: bool = False  # shown, but outside the gate
