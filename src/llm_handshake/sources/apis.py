@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ..http.exchange import Exchange
 from ..report.model import Json
+from ..wire.jsontext import as_object, loads_or_none
 
 
 class Api(NamedTuple):
@@ -61,6 +62,7 @@ APIS = (
 )
 BY_NAME = {api.name: api for api in APIS}
 OTHER = Api("other", "", "", b"")
+MESSAGES_ROUTE = "/messages"  # Anthropic's
 
 _VERSION = re.compile(r".*/v\d\w{0,6}(?=/)")
 _REQUEST_MARKS = {
@@ -71,6 +73,7 @@ _REQUEST_MARKS = {
     "max_output_tokens": "responses",
     "instructions": "responses",
 }
+_MESSAGES_TYPES = ("message", "message_start")  # of a whole reply, and of a stream's first event
 _SAMPLE = 16 * 1024
 
 
@@ -94,6 +97,18 @@ def api_of_reply(exchange: Exchange) -> Api | None:
     )
     found = next((api for api in APIS if re.search(api.mark, sample)), None)
     return found or (BY_NAME["chat"] if re.search(rb'"choices"\s*:', sample) else None)
+
+
+def is_messages_reply(exchange: Exchange, route: str) -> bool:
+    """Whether a reply is of Anthropic's Messages API. `route` is none of OpenAI's, or is empty."""
+    if exchange.events is None:
+        bodies = [exchange.body]
+    else:
+        bodies = [event.data or b"" for event in exchange.events[:8]]
+    if any(as_object(loads_or_none(body)).get("type") in _MESSAGES_TYPES for body in bodies):
+        return True
+    # An application may have a route of this name, and pass OpenAI's replies on under it.
+    return route == MESSAGES_ROUTE and api_of_reply(exchange) is None
 
 
 def api_of_request(body: Json) -> Api | None:

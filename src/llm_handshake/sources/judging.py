@@ -30,6 +30,7 @@ _NO_REQUEST = SavedRequest()
 _UNKNOWN_API = (
     "it is not a chat, Responses, embeddings, rerank, completions or models reply, or an error"
 )
+_MESSAGES_API = "it is a reply of Anthropic's Messages API, which inspect does not judge"
 
 
 class Inspected(NamedTuple):
@@ -44,13 +45,16 @@ def inspected(name: str, capture: Capture, config: Config, secrets: list[str]) -
     base, route, routed = apis.split_path(
         re.sub(r"\A\w+://[^/]*|[?#].*", "", saved.url), saved.method
     )
-    if capture.entry and not _is_related(capture, routed, base):
+    if capture.entry and not _is_related(capture, routed, base, route):
         return None
     redact = Redactor([*secrets, *secrets_in(capture)])
     name = printable(redact(name))
     if capture.missing:
         return Inspected(Result(name, "skip", routed.feature, reason=capture.missing))
     exchange = exchange_of(capture)
+    if routed is apis.OTHER and apis.is_messages_reply(exchange, route):
+        advice = "" if route else "; if it came from a chat route, give that path in --request"
+        return Inspected(Result(name, "skip", reason=_MESSAGES_API + advice))
     api = routed if routed is not apis.OTHER else _api_without_route(exchange, saved)
     exchange.request = _request(saved, route or api.route)
     reply = Reply(exchange, api.name, config.model or _model_in(saved.body or b""))
@@ -77,18 +81,23 @@ def inspected(name: str, capture: Capture, config: Config, secrets: list[str]) -
     return Inspected(result, server, model)
 
 
-def _is_related(capture: Capture, routed: Api, base: str) -> bool:
+def _is_related(capture: Capture, routed: Api, base: str, route: str) -> bool:
     """A site may have a /models page of its own, and an application may pass replies on under any route."""
     method = capture.request.method if capture.request else ""
     replied = (
         apis.api_of_reply(Exchange(None, body=capture.body)) if is_bare(capture.body) else None
     )
+    names_model = b'"model"' in (capture.request and capture.request.body or b"")
+    if route == apis.MESSAGES_ROUTE and names_model:
+        return True
     if routed is apis.OTHER:
         return method == "POST" and replied is not None and b'"object"' in capture.body[:4096]
     if method != ("GET" if routed.feature == "models" else "POST"):
         return False
-    names_model = b'"model"' in (capture.request and capture.request.body or b"")
-    return bool(replied or names_model or re.search(r"/v\d\w*$", base))
+    if replied or names_model or re.search(r"/v\d\w*$", base):
+        return True
+    error = as_object(as_object(loads_or_none(capture.body)).get("error"))
+    return "message" in error and "type" in error  # OpenAI's form of an error
 
 
 def _api_without_route(exchange: Exchange, saved: SavedRequest) -> Api:
