@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from itertools import pairwise
 
 from ..common.words import counted
@@ -20,7 +21,7 @@ from .chat import (
 )
 from .framing import LOST_EVENT_SYMPTOMS
 from .limits import LOGPROBS
-from .rule import SSE, Findings, bounded, openapi, rule
+from .rule import SSE, Findings, bounded, keyword, openapi, rule
 from .shapes import NAME, Limited, Shape, may, need
 from .tool_stream import FRAGMENT
 
@@ -105,7 +106,7 @@ EVENT_NAMED = rule(
 )
 ID_MISSING = rule(
     "chunk_id_missing",
-    "fail",
+    "warn",
     "server",
     "A chunk has no completion id.",
     why="Stream helpers skip such a chunk's own members, so the token counts are lost; typed clients refuse it.",
@@ -123,6 +124,19 @@ OBJECT_WRONG = rule(
     fix='Send "object": "chat.completion.chunk" on every chunk.',
     bad='"object": "chat.completion"',
     good='"object": "chat.completion.chunk"',
+    source=_SOURCE,
+    hides=("closing_chunk_object_wrong",),
+)
+CLOSING_OBJECT_WRONG = rule(
+    "closing_chunk_object_wrong",
+    "warn",
+    "server",
+    "After the answer, a chunk's object member is not chat.completion.chunk.",
+    why="The answer arrives whole, but openai-python's stream helper skips the chunk, "
+    "and loses its finish reason or token counts.",
+    fix='Send "object": "chat.completion.chunk" on the last chunks too.',
+    bad='"object": "chat.completion.done" on the last chunk',
+    good='"object": "chat.completion.chunk" throughout',
     source=_SOURCE,
 )
 INDEX_MISSING = rule(
@@ -149,14 +163,27 @@ FINISH_EMPTY = rule(
 )
 FINISH_REPEATED = rule(
     "finish_reason_repeated",
+    "warn",
+    "server",
+    "A choice's finish_reason is sent more than once.",
+    why="The answer arrives whole, but clients that add chunks up get stopstop as the reason.",
+    fix="Send a finish_reason on one chunk of each choice.",
+    bad='"stop", then "stop" again',
+    good='"stop" once',
+    source=_SOURCE,
+)
+FINISH_CHANGES = rule(
+    "finish_reason_changes",
     "fail",
     "server",
-    "A choice ends more than once.",
-    why="Clients that add chunks up get stopstop as the reason, and agents run their end-of-turn step twice.",
-    fix="Send a finish_reason on one chunk of each choice.",
+    "A choice ends twice, with different reasons.",
+    why="Some clients keep the first reason and some the last, so an application may skip "
+    "a tool call, or take a cut answer for a whole one.",
+    fix="Send a finish_reason on one chunk of each choice. A gateway must not add its own.",
     bad='"tool_calls", then "stop"',
     good='"tool_calls" once',
     source=_SOURCE,
+    hides=("finish_reason_repeated", "truncation_unreported", "tool_finish_reason"),
 )
 AFTER_FINISH = rule(
     "output_after_finish",
@@ -170,6 +197,7 @@ AFTER_FINISH = rule(
     source=_SOURCE,
     hides=(
         "finish_reason_repeated",
+        "finish_reason_changes",
         "truncation_unreported",
         "tool_finish_reason",
         "limit_unproven",
@@ -177,10 +205,10 @@ AFTER_FINISH = rule(
 )
 ID_CHANGES = rule(
     "chunk_id_changes",
-    "fail",
+    "warn",
     "server",
     "The completion's id changes within one stream.",
-    why="Most SDKs cope, but accumulators that key on the id drop every chunk after the first.",
+    why="Most SDKs cope, but openai-go's accumulator drops every chunk that has another id.",
     fix="Make the id once for each request.",
     bad='"id": "c1", then "id": "c2"',
     good='"id": "c1" throughout',
@@ -219,7 +247,12 @@ MESSAGE_FOR_DELTA = rule(
     bad='{"index": 0, "message": {"content": "Hi"}}',
     good='{"index": 0, "delta": {"content": "Hi"}}',
     source=_SOURCE,
-    hides=("delta_missing", "chunk_object_wrong", *LOST_EVENT_SYMPTOMS),
+    hides=(
+        "delta_missing",
+        "chunk_object_wrong",
+        "closing_chunk_object_wrong",
+        *LOST_EVENT_SYMPTOMS,
+    ),
 )
 CHOICELESS = rule(
     "chunk_without_choices",
@@ -231,6 +264,18 @@ CHOICELESS = rule(
     bad='{"choices": [], "prompt_filter_results": [...]}',
     good='{"choices": [{"index": 0, "delta": {}}]}',
     source="https://github.com/openai/openai-python/issues/1266",
+)
+FILTER_WITHOUT_DELTA = rule(
+    "filter_chunk_without_delta",
+    "warn",
+    "server",
+    "A content filter's results come in a choice that has no delta.",
+    why="Azure's asynchronous filter does this. The SDKs cope, but code that reads "
+    "choice.delta.content on every chunk crashes.",
+    fix='Send "delta": {} in the choice, or have the application skip choices without a delta.',
+    bad='{"index": 0, "content_filter_offsets": {...}}',
+    good='{"index": 0, "delta": {}, "content_filter_offsets": {...}}',
+    source=_SOURCE,
 )
 TEXT_REPEATED = rule(
     "deltas_repeat_text",
@@ -289,7 +334,7 @@ CHUNK = need(
 def check(reply: Reply) -> Findings:
     if not reply.streamed:
         return
-    yield from check_stream(reply, CHUNK)
+    yield from _soften_after_answer(reply, check_stream(reply, CHUNK))
     for choice in reply.choices:
         if not choice.role_events:
             yield ROLE_MISSING.at(
@@ -306,12 +351,25 @@ def check(reply: Reply) -> Findings:
             )
 
 
+def _soften_after_answer(reply: Reply, findings: Findings) -> Findings:
+    """A client that skips a chunk for its wrong object loses less once the answer is whole."""
+    ends = [choice.output_events[-1] for choice in reply.choices if choice.output_events]
+    answer_end = max(ends, default=math.inf)
+    for finding in findings:
+        if finding.code == OBJECT_WRONG.code and (finding.event or 0) > answer_end:
+            yield CLOSING_OBJECT_WRONG.at(
+                finding.path, finding.expected, finding.seen, finding.event
+            )
+        else:
+            yield finding
+
+
 def check_stream(reply: Reply, shape: Shape) -> Findings:
     """The members and the order of a chat or legacy completion stream."""
     yield from shape.check_each(
         (n, c) for n, c in reply.chunks if not (_is_annotation(c) or _is_late_annotation(c))
     )
-    yield from bounded(_check_chunks(reply.chunks))
+    yield from bounded(_check_chunks(reply))
     for first, _ in reply.chunks[:1]:
         if (reply.exchange.events or [])[first].name not in ("", "message"):
             yield EVENT_NAMED.at("event", "no name", "a name", first)
@@ -337,9 +395,15 @@ def _is_late_annotation(chunk: Json) -> bool:
     )
 
 
-def _check_chunks(chunks: list[tuple[int, Json]]) -> Findings:
+def _is_requested_moderation(chunk: Json, request: Json) -> bool:
+    """OpenAI sends the results of a request's `moderation` in a chunk without choices."""
+    may_be_requested = not request or request.get("moderation") is not None
+    return may_be_requested and isinstance(chunk.get("moderation"), dict)
+
+
+def _check_chunks(reply: Reply) -> Findings:
     known_id = known_model = None
-    for event, chunk in chunks:
+    for event, chunk in reply.chunks:
         if (identity := chunk.get("id")) != known_id and identity:
             if known_id:
                 yield ID_CHANGES.at("id", "the first chunk's id", "another", event)
@@ -348,10 +412,10 @@ def _check_chunks(chunks: list[tuple[int, Json]]) -> Findings:
             if known_model:
                 yield MODEL_CHANGES.at("model", "the first chunk's model", "another", event)
             known_model = known_model or model
-        if _is_annotation(chunk):
+        if _is_annotation(chunk) and not _is_requested_moderation(chunk, reply.asked):
             yield CHOICELESS.at("choices", "a choice, or usage", "neither", event)
         elif _is_late_annotation(chunk):
-            yield DELTA_MISSING.at(
+            yield FILTER_WITHOUT_DELTA.at(
                 "choices[0].delta", "an object", "a content filter's results alone", event
             )
         for choice in as_objects(chunk.get("choices")):
@@ -366,15 +430,19 @@ def _check_ending(choice: Choice) -> Findings:
     if not choice.finishes:
         yield FINISH_MISSING.at(path, "a reason on the last chunk", "none")
         return
-    ended = choice.finishes[0][0] or 0
+    (first_event, first_reason), *repeats = choice.finishes
+    ended = first_event or 0
     if choice.output_events and choice.output_events[-1] > ended:
         yield AFTER_FINISH.at(
             path, "null until the last output", "a reason, then more output", ended
         )
-    if len(choice.finishes) > 1:
-        yield FINISH_REPEATED.at(
-            path, "once", counted(len(choice.finishes), "time"), choice.finishes[1][0]
-        )
+    for event, reason in repeats:
+        if reason != first_reason:
+            seen = f"{keyword(first_reason)}, then {keyword(reason)}"
+            yield FINISH_CHANGES.at(path, "one reason", seen, event)
+            return
+    if repeats:
+        yield FINISH_REPEATED.at(path, "once", counted(len(choice.finishes), "time"), repeats[0][0])
 
 
 def _check_done(reply: Reply) -> Findings:

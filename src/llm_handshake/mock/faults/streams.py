@@ -88,6 +88,21 @@ def finish_reason_repeated(events: list[Any], request: Request) -> None:
     events.insert(at, copied(events[at]))
 
 
+@fault("events", "finish_reason_changes", "tool-stream")
+def finish_reason_changes(events: list[Any], request: Request) -> None:
+    """After the chunk that says "tool_calls", one more says "stop"."""
+    at = finishing(events)
+    if any(choice.get("finish_reason") == "tool_calls" for choice in choices(events[at])):
+        events.insert(at + 1, copied(events[at]))
+        put(events[at + 1], "choices.finish_reason", "stop")
+
+
+@fault("events", "closing_chunk_object_wrong", "stream")
+def closing_chunk_object_wrong(events: list[Any], request: Request) -> None:
+    """The finishing chunk's object member is chat.completion.done."""
+    events[finishing(events)]["object"] = "chat.completion.done"
+
+
 @fault("events", "output_after_finish", "stream")
 def output_after_finish(events: list[Any], request: Request) -> None:
     """The last token comes after the finishing chunk."""
@@ -114,7 +129,7 @@ def choice_without_delta(events: list[Any], request: Request) -> None:
     put(events[finishing(events)], "choices.delta", ABSENT)
 
 
-@fault("events", "delta_missing", "stream")
+@fault("events", "filter_chunk_without_delta", "stream")
 def late_filter_annotation(events: list[Any], request: Request) -> None:
     """A content filter's results come in a chunk with a blank id, object and model, and a choice without a delta."""
     choice = {"index": 0, "finish_reason": None, "content_filter_offsets": {"check_offset": 0}}
