@@ -25,7 +25,7 @@ JSON = "application/json"
 
 class MessagesTests(TestCase):
     def test_a_reply_is_not_taken_for_a_broken_chat_reply(self):
-        for capture in (WHOLE, EVENTS):
+        for capture in (WHOLE, EVENTS, b'{"input_tokens": 9}'):
             for request in (None, ASKED, {"path": "/v1/messages", "body": ASKED}):
                 with self.assertRaisesRegex(InputError, "Anthropic's Messages API"):
                     inspect_capture(capture, request)

@@ -10,7 +10,7 @@ FOLDER = ROOT / "fixtures" / "recordings"
 # llama-server's Responses objects are sparse, and LiteLLM passes them on.
 SPARSE = "response_settings_missing response_usage_details_missing response_nulls_omitted"
 SPARSE_STREAM = (
-    f"{SPARSE} field_missing response_output_missing response_index_missing response_sequence_missing"
+    f"{SPARSE} field_missing response_index_missing response_sequence_missing"
     " response_annotations_missing"
 )
 # What the reply shows alone, and what its request adds.

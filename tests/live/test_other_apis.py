@@ -4,12 +4,7 @@ import unittest
 
 from tests.live import check_live
 
-LLAMA_STREAM = {
-    "truncation_unreported",
-    "response_output_missing",
-    "response_index_missing",
-    "response_annotations_missing",
-}
+LLAMA_STREAM = {"truncation_unreported", "response_index_missing"}
 
 
 class OtherApiTests(unittest.TestCase):

@@ -233,7 +233,9 @@ def _check_members(events: Typed) -> Findings:
         elif kind in _LIFECYCLE and not isinstance(data.get("response"), dict):
             yield NOT_NESTED.at("response", "an object", kind_of(data.get("response")), number)
         elif kind in _LIFECYCLE:
-            yield from check_members(data["response"], "response.", number)
+            yield from check_members(
+                data["response"], "response.", number, finished=kind in ENDINGS
+            )
             yield from _check_beginning(kind, data["response"], number)
             for member, changes in (("id", ID_CHANGES), ("model", MODEL_CHANGES)):
                 if (value := as_text(data["response"].get(member))) and value != known.setdefault(

@@ -23,10 +23,10 @@ OUTPUT_MISSING = rule(
     "fail",
     "server",
     "A response has no readable output array.",
-    why="Clients iterate over output, and stream helpers append to the one in response.created.",
-    fix='Send output as an array of typed items in every response object; "output": [] while it is in progress.',
-    bad='{"id": "resp_1", "status": "in_progress"}',
-    good='{"id": "resp_1", "output": [], ...}',
+    why="Clients iterate over output to find the answer.",
+    fix="Send output as an array of typed items.",
+    bad='{"id": "resp_1", "status": "completed"}',
+    good='{"id": "resp_1", "output": [{"type": "message", ...}], ...}',
     source=_SOURCE,
     hides=(*_NO_OUTPUT, "response_output_differs"),
 )
@@ -54,7 +54,7 @@ NULLS_OMITTED = rule(
 )
 ITEM_STATUS = rule(
     "response_item_status_missing",
-    "fail",
+    "warn",
     "server",
     "An output message has no status.",
     why="Typed clients require it, and refuse the whole response or hand over its items untyped.",
@@ -65,7 +65,7 @@ ITEM_STATUS = rule(
 )
 ANNOTATIONS = rule(
     "response_annotations_missing",
-    "fail",
+    "warn",
     "server",
     "An output_text part has no annotations array.",
     why="Typed clients require it, and refuse the whole response or hand over its items untyped.",
@@ -157,43 +157,46 @@ _TOOL_CHOICE = Limited(
 _INSTRUCTIONS = Limited(
     (str, list), "a string or an array of items", lambda it: type(it) is str or as_objects(it) == it
 )
-_RESPONSE = need(
-    {
-        "id": need(NAME, missing=ID_MISSING, invalid=ID_MISSING),
-        "object": need({"response"}),
-        "created_at": need(_TIME),
-        "completed_at": may(_TIME),
-        "model": need(NAME),
-        "status": need({*_ITEM_STATES, "failed", "cancelled", "queued"}),
-        "output": need([ITEM], OUTPUT_MISSING),
-        "usage": may(USAGE),
-        "error": may({"code": need(str), "message": need(str)}),
-        "incomplete_details": may({"reason": may(str)}),
-        "instructions": may(_INSTRUCTIONS),
-        "tools": may([ByType({"function": _FUNCTION})]),
-        "tool_choice": may(_TOOL_CHOICE),
-        "text": may({"format": may(_FORMAT), "verbosity": may(str)}),
-        "reasoning": may({"effort": may(str), "summary": may(str)}),
-        "truncation": may({"auto", "disabled"}),
-        "service_tier": may(
-            {"auto", "default", "flex", "scale", "priority", "fast", "ultrafast"},
-            invalid=SERVICE_TIER,
-        ),
-        **dict.fromkeys((*_TEXTS, "prompt_cache_retention"), may(str)),
-        **dict.fromkeys(_OBJECTS, may(dict)),
-        **dict.fromkeys(("temperature", "top_p"), may(float)),
-        **dict.fromkeys(("max_output_tokens", "max_tool_calls", "top_logprobs"), may(COUNT)),
-        **dict.fromkeys(("parallel_tool_calls", "background", "store"), may(bool)),
-    },
-    OUTPUT_MISSING,
-)
+_MEMBERS = {
+    "id": need(NAME, missing=ID_MISSING, invalid=ID_MISSING),
+    "object": need({"response"}),
+    "created_at": need(_TIME),
+    "completed_at": may(_TIME),
+    "model": need(NAME),
+    "status": need({*_ITEM_STATES, "failed", "cancelled", "queued"}),
+    "output": need([ITEM], OUTPUT_MISSING),
+    "usage": may(USAGE),
+    "error": may({"code": need(str), "message": need(str)}),
+    "incomplete_details": may({"reason": may(str)}),
+    "instructions": may(_INSTRUCTIONS),
+    "tools": may([ByType({"function": _FUNCTION})]),
+    "tool_choice": may(_TOOL_CHOICE),
+    "text": may({"format": may(_FORMAT), "verbosity": may(str)}),
+    "reasoning": may({"effort": may(str), "summary": may(str)}),
+    "truncation": may({"auto", "disabled"}),
+    "service_tier": may(
+        {"auto", "default", "flex", "scale", "priority", "fast", "ultrafast"},
+        invalid=SERVICE_TIER,
+    ),
+    **dict.fromkeys((*_TEXTS, "prompt_cache_retention"), may(str)),
+    **dict.fromkeys(_OBJECTS, may(dict)),
+    **dict.fromkeys(("temperature", "top_p"), may(float)),
+    **dict.fromkeys(("max_output_tokens", "max_tool_calls", "top_logprobs"), may(COUNT)),
+    **dict.fromkeys(("parallel_tool_calls", "background", "store"), may(bool)),
+}
+_RESPONSE = need(_MEMBERS, OUTPUT_MISSING)
+# Before a stream's end there is no answer to lose, and the SDKs start from an empty output.
+_UNFINISHED = need({**_MEMBERS, "output": need([ITEM], wrong=OUTPUT_MISSING)})
 _SETTINGS = ("tools", "tool_choice", "parallel_tool_calls")
 _NULLABLE = ("error", "incomplete_details", "instructions", "metadata", "temperature", "top_p")
 
 
-def check_members(response: object, prefix: str = "", event: int | None = None) -> Findings:
+def check_members(
+    response: object, prefix: str = "", event: int | None = None, *, finished: bool = True
+) -> Findings:
     """`prefix` is the path to the response, with its dot."""
-    yield from _RESPONSE.check(response, prefix.rstrip("."), event)
+    shape = _RESPONSE if finished else _UNFINISHED
+    yield from shape.check(response, prefix.rstrip("."), event)
     if isinstance(response, dict):
         # Servers that lack one of these lack most, so each group is one finding.
         if lacking := [name for name in _SETTINGS if response.get(name) is None]:

@@ -105,10 +105,15 @@ def is_messages_reply(exchange: Exchange, route: str) -> bool:
         bodies = [exchange.body]
     else:
         bodies = [event.data or b"" for event in exchange.events[:8]]
-    if any(as_object(loads_or_none(body)).get("type") in _MESSAGES_TYPES for body in bodies):
+    if any(_has_messages_form(as_object(loads_or_none(body))) for body in bodies):
         return True
     # An application may have a route of this name, and pass OpenAI's replies on under it.
     return route == MESSAGES_ROUTE and api_of_reply(exchange) is None
+
+
+def _has_messages_form(body: Json) -> bool:
+    is_token_count = "input_tokens" in body and not body.keys() & {"object", "choices"}
+    return is_token_count or body.get("type") in _MESSAGES_TYPES
 
 
 def api_of_request(body: Json) -> Api | None:

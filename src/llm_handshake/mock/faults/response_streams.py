@@ -200,7 +200,7 @@ _sets(
 )
 _sets(
     "response-created-without-output",
-    "response_output_missing",
+    "field_missing",
     _STREAM,
     "created",
     "response.output",

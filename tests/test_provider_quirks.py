@@ -1,9 +1,11 @@
-"""Stream endings that hosted providers send, and how severe each one is."""
+"""Departures from the protocol that real providers make, and how severe each one is."""
 
 import json
 from unittest import TestCase
 
 from llm_handshake import inspect_capture
+from llm_handshake.mock import MockServer
+from tests.test_fault_matrix import found_in
 
 ASKED = {"model": "m", "messages": [{"role": "user", "content": "Hi"}], "stream": True}
 
@@ -80,3 +82,22 @@ class MetadataTests(TestCase):
         self.assertEqual(found, {"filter_chunk_without_delta": "warn"})
         found = verdicts(OPENING, TEXT, chunk(choices=[{"index": 0}]), STOP)
         self.assertEqual(found, {"delta_missing": "fail"})
+
+
+class ResponsesTests(TestCase):
+    def severities(self, fault, probe):
+        with MockServer([fault]) as mock:
+            return {finding.code: finding.severity for _, finding in found_in(mock, (probe,))}
+
+    def test_members_that_one_client_needs_are_warnings(self):
+        for fault, code in (
+            ("annotations-missing", "response_annotations_missing"),
+            ("item-status-missing", "response_item_status_missing"),
+        ):
+            self.assertEqual(self.severities(fault, "responses"), {code: "warn"})
+
+    def test_output_is_needed_only_when_the_response_is_finished(self):
+        found = self.severities("response-created-without-output", "responses-stream")
+        self.assertEqual(found, {"field_missing": "warn"})
+        found = self.severities("response-output-missing", "responses")
+        self.assertEqual(found, {"response_output_missing": "fail"})
