@@ -84,6 +84,16 @@ class MetadataTests(TestCase):
         self.assertEqual(found, {"delta_missing": "fail"})
 
 
+class OtherOutputTests(TestCase):
+    def test_streamed_audio_and_images_are_an_answer(self):
+        for delta in ({"audio": {"id": "a1", "data": "AAAA"}}, {"images": [{"type": "image_url"}]}):
+            self.assertEqual(verdicts(OPENING, *[chunk(delta)] * 8, STOP), {})
+
+    def test_empty_members_are_not(self):
+        empty = chunk({"audio": None, "images": []})
+        self.assertEqual(verdicts(OPENING, *[empty] * 8, STOP), {"text_lost": "fail"})
+
+
 class ResponsesTests(TestCase):
     def severities(self, fault, probe):
         with MockServer([fault]) as mock:

@@ -312,7 +312,7 @@ def _check_output(reply: Reply, choice: Choice) -> Findings:
 
 def _has_other_output(choice: Choice) -> bool:
     calls_claimed = choice.finish in ("tool_calls", "function_call")  # the tool rules judge that
-    return calls_claimed or bool(choice.message.get("audio") or choice.message.get("function_call"))
+    return calls_claimed or choice.has_other_output
 
 
 def _check_silence(reply: Reply, choice: Choice) -> Findings:

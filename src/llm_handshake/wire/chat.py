@@ -14,6 +14,8 @@ from .jsontext import as_object, as_objects, as_text
 from .runs import Run
 
 MAX_MEMBERS = 256  # choices in a reply, and calls in a choice; any more are not assembled
+# Members that hold an answer in place of text or calls. `images` is OpenRouter's.
+_OTHER_OUTPUT = ("audio", "function_call", "images")
 
 
 class Call:
@@ -65,6 +67,7 @@ class Choice:
         self.pieces: list[str] = []
         self.reasoning_pieces: list[str] = []
         self.refusal = False
+        self.has_other_output = False
         self.calls: list[Call] = []
         self._latest_calls: dict[Any, Call] = {}  # by index; under None, the latest of all
         self.logprobs: list[Json] = []
@@ -114,6 +117,7 @@ class Choice:
             self.reasoning_pieces.append(reasoning)
         refusal, fragments = message.get("refusal"), as_objects(message.get("tool_calls"))
         self.refusal |= bool(refusal)
+        self.has_other_output |= any(map(message.get, _OTHER_OUTPUT))
         for fragment in fragments[:MAX_MEMBERS]:
             if call := self._call_for(fragment, whole=event is None):
                 call.add(event, fragment)
