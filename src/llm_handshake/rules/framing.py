@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from codecs import BOM_UTF8
 
+from ..wire.duplicates import duplicate_keys
 from ..wire.jsontext import JsonError
 from ..wire.reply import Reply
 from .complaints import OUTPUT_DISCARDED, botched_output
@@ -119,6 +120,17 @@ NOT_FINITE = rule(
         "rerank_score_invalid",
         "embedding_invalid",
     ),
+)
+DUPLICATE_KEY = rule(
+    "json_duplicate_key",
+    "warn",
+    "server",
+    "A JSON object has the same key twice.",
+    why="Python and JavaScript keep the last value. Other parsers keep the first, or refuse it.",
+    fix="Send each key once. A gateway must replace a member, not add a second one.",
+    bad='{"model": "a", "model": "b"}',
+    good='{"model": "b"}',
+    source=JSON,
 )
 ERROR_WITH_200 = rule(
     "error_with_200",
@@ -289,6 +301,7 @@ def check(reply: Reply) -> Findings:
     request = reply.exchange.request
     if request and (request.route == "/audio/speech" or request.websocket):
         return  # the body is audio or a WebSocket message, which the media rules judge
+    yield from _check_keys(reply)
     if reply.streamed:
         yield from _check_stream(reply)
     elif reply.json_error:
@@ -301,6 +314,12 @@ def check(reply: Reply) -> Findings:
         yield NOT_STREAMED.at("body", "server-sent events", f"{kind_of(reply.value)} in plain JSON")
     elif reply.exchange.headers is not None and not reply.media_type.endswith(("/json", "+json")):
         yield JSON_CONTENT_TYPE.at("Content-Type", "application/json", _label(reply))
+
+
+def _check_keys(reply: Reply) -> Findings:
+    path = "data" if reply.streamed else "body"
+    for event, key in duplicate_keys(reply):
+        yield DUPLICATE_KEY.at(path, "each key once", f"{keyword(key)} more than once", event)
 
 
 def carries_error(reply: Reply) -> bool:

@@ -274,3 +274,21 @@ def chunk_without_data_prefix(wire: Wire, request: Request) -> None:
     """A stream's third chunk is written without its data: prefix."""
     if wire.streamed and len(wire.pieces) > 3:
         wire.pieces[2] = wire.pieces[2]._replace(data=wire.pieces[2].data.removeprefix(b"data: "))
+
+
+@fault("wire", "json_duplicate_key", "chat")
+def json_key_repeated(wire: Wire, request: Request) -> None:
+    """A gateway adds its own model member to a plain reply, and leaves the first one in."""
+    if _answered(wire):
+        wire.rewrite(_with_second_model)
+
+
+@fault("wire", "json_duplicate_key", "stream")
+def stream_json_key_repeated(wire: Wire, request: Request) -> None:
+    """A gateway adds its own model member to each chunk, and leaves the first one in."""
+    if wire.streamed:
+        wire.rewrite(_with_second_model)
+
+
+def _with_second_model(data: bytes) -> bytes:
+    return data.replace(b'"model":', b'"model":"upstream","model":', 1)
