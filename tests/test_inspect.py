@@ -284,7 +284,7 @@ class SavedFormsTests(TestCase):
                 inspect_capture(capture, request)
 
     def test_the_size_limit(self):
-        for module, capture in (("captures", STREAM), ("captures.body", gzip.compress(STREAM))):
+        for module, capture in (("sources", STREAM), ("sources.body", gzip.compress(STREAM))):
             with (
                 mock.patch(f"llm_handshake.{module}.MAX_FILE_BYTES", 99),
                 self.assertRaisesRegex(InputError, "limit"),

@@ -13,7 +13,7 @@ from llm_handshake import Config
 from llm_handshake.common.errors import InputError
 from llm_handshake.config import MEDIA_KINDS
 from llm_handshake.engine.plan import build_plan
-from llm_handshake.http import Client
+from llm_handshake.http.client import Client
 from llm_handshake.http.exchange import Exchange, Request
 from llm_handshake.http.sse import fill_body
 from llm_handshake.mock import MockServer

@@ -198,7 +198,9 @@ class StopTest(unittest.TestCase):
         )
 
     def test_a_bug_is_exit_5_and_shows_no_text(self):
-        with patching.patch("llm_handshake.http.Client.send", side_effect=KeyError("sk-canary")):
+        with patching.patch(
+            "llm_handshake.http.client.Client.send", side_effect=KeyError("sk-canary")
+        ):
             ran = cli("demo")
         self.assertEqual((ran.code, ran.out), (5, ""))
         self.assertIn("KeyError", ran.err)

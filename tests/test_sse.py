@@ -167,6 +167,8 @@ class CollectorTest(unittest.TestCase):
                 None, events=[A, B], stream_flaws=["unterminated"]
             ),
         }.items():
+            if expected.events is not None:
+                expected.stream_bytes = body
             whole, pieced = Exchange(None), Exchange(None)
             fill_body(whole, body)
             collector = BodyCollector(pieced)

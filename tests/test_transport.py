@@ -10,7 +10,7 @@ from unittest import mock
 from llm_handshake import __version__
 from llm_handshake.common.errors import InputError
 from llm_handshake.config import Config
-from llm_handshake.http import Client
+from llm_handshake.http.client import Client
 from llm_handshake.http.exchange import Request
 from llm_handshake.http.request import request_headers, request_target
 from tests.servers import (

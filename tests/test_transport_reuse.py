@@ -6,7 +6,8 @@ import unittest
 from unittest import mock
 
 from llm_handshake.config import Config
-from llm_handshake.http import Client, pool
+from llm_handshake.http import pool
+from llm_handshake.http.client import Client
 from tests.servers import (
     CA_FILE,
     Server,
@@ -51,7 +52,7 @@ class ReuseTest(unittest.TestCase):
             {"status only": [OK]}, connections=1, requests=[POST._replace(status_only=True)] * 3
         )
 
-    @mock.patch.object(pool, "OTHER_TRIAL_SECONDS", 0.05)
+    @mock.patch.object(pool, "OTHER_WATCH_SECONDS", 0.05)
     def test_streams_and_errors_share_one_once_it_has_outlived_them(self):
         self.check(
             {"stream": [STREAM], "error": [reply(b"{}", status=404)]}, connections=1, gap=0.06
@@ -74,9 +75,8 @@ class ReuseTest(unittest.TestCase):
         steps = [chunked_head(), chunks(b"data: 1\n\n")]
         self.check({"hung up": steps}, connections=3, requests=[POST._replace(hang_up_after=1)] * 3)
 
-    @mock.patch.multiple(
-        pool, PLAIN_TRIAL_SECONDS=5, OTHER_TRIAL_SECONDS=10
-    )  # so that a busy machine cannot matter
+    # Long times, so that a busy machine cannot matter.
+    @mock.patch.multiple(pool, PLAIN_WATCH_SECONDS=5, OTHER_WATCH_SECONDS=10)
     def test_a_server_that_closes_just_after_a_reply_without_saying_so(self):
         cases = {
             "at once": [OK, close],

@@ -19,7 +19,7 @@ from llm_handshake.engine.plan import build_plan
 from llm_handshake.engine.records import Recorder
 from llm_handshake.engine.results import results_of
 from llm_handshake.engine.schedule import Pass
-from llm_handshake.http import Client
+from llm_handshake.http.client import Client
 from llm_handshake.http.exchange import Exchange
 from llm_handshake.http.sse import fill_body
 from llm_handshake.mock import MockServer

@@ -10,7 +10,7 @@ from llm_handshake.config import MEDIA_KINDS
 from llm_handshake.engine.ledger import Ledger
 from llm_handshake.engine.records import Recorder, Sent
 from llm_handshake.engine.schedule import Pass
-from llm_handshake.http import Client
+from llm_handshake.http.client import Client
 from llm_handshake.http.exchange import Exchange
 from llm_handshake.http.sse import fill_body
 from llm_handshake.mock import MockServer

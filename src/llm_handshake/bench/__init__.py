@@ -10,7 +10,7 @@ from ..engine.ledger import Ledger
 from ..engine.plan import Plan, require_consent
 from ..engine.records import check_ignored
 from ..engine.run import Interrupted, Progress
-from ..http import Client
+from ..http.client import Client
 from ..reporting.bench.comparison import Tolerance, compare_benches
 from ..reporting.bench.gating import Thresholds
 from ..reporting.bench.model import BenchReport

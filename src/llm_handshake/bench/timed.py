@@ -9,7 +9,7 @@ from ..engine.ledger import Ledger
 from ..engine.outcomes import Judged
 from ..engine.plan import Plan, Planned
 from ..engine.schedule import Pass
-from ..http import Client
+from ..http.client import Client
 from ..http.exchange import Exchange, Request
 from ..http.footprint import footprint, raw_size
 from ..wire.reply import Reply
@@ -66,4 +66,6 @@ class TimedPass(Pass):
 
     def send(self, planned: Planned, request: Request) -> Exchange:
         self.started[planned.step.name] = time.perf_counter()
-        return super().send(planned, request)
+        exchange = super().send(planned, request)
+        exchange.stream_bytes = b""  # timing needs only the events, and a run holds many streams
+        return exchange

@@ -9,7 +9,7 @@ from dataclasses import replace
 from ..common.redact import Redactor
 from ..config import DEFAULT_OUTPUT_TOKENS, Config
 from ..config.endpoint import fingerprint, origin, private_parts
-from ..http import Client
+from ..http.client import Client
 from ..report.completeness import nothing_answered
 from ..report.model import Report, Result, Settings, Target
 from .commands import check_command

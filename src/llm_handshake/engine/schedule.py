@@ -8,7 +8,7 @@ from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import NamedTuple
 
-from ..http import Client
+from ..http.client import Client
 from ..http.exchange import Exchange, Request
 from ..probes.probe import Probe
 from ..report.model import Finding

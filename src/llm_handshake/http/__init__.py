@@ -1,5 +1,1 @@
-"""Sends a request once, within one deadline, and records whatever comes back."""
-
-from .client import Client
-
-__all__ = ["Client"]
+"""HTTP/1.1 and server-sent events. `client` sends requests, and `listener` accepts connections."""

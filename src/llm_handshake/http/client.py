@@ -1,26 +1,37 @@
-"""The client: one request in, one exchange out, whatever the server does."""
+"""The client. It never retries, follows a redirect or reads proxy variables.
+
+`open` sends a request and returns at the reply's head, so that the caller can read the body as it
+arrives. `send` is built on it, and records the whole reply as an Exchange.
+"""
 
 from __future__ import annotations
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from ..config import Config
 from . import websocket
-from .body import Body
-from .connection import Connection, Deadline, TransportError
+from .connection import Deadline
+from .errors import TransportError
 from .exchange import Exchange, Request
-from .head import Head
-from .opener import Call, build_opener
-from .pool import Pool, ReplySort
+from .incoming import IncomingReply
+from .opener import OutgoingRequest, build_opener
+from .pool import Pool, ReplyKind
 from .sse import BodyCollector
 
 LINGER_SECONDS = 1.0  # how long a body may stay open after its stream's last event
-DISCARD_BYTES = 64 * 1024  # an unwanted body is read, to save its connection, if it is this small
-DISCARD_SECONDS = 0.05  # and this prompt
+
+# An unwanted body is read, so that its connection can be reused, if it is this small and quick.
+DISCARD_BYTES = 64 * 1024
+DISCARD_SECONDS = 0.05
+
+# Only the last events of each piece are tested for the stream's end. Testing all of them would
+# add a third to the cost of a long stream.
+_EVENTS_TESTED_FOR_END = 8
 
 
 class Client:
-    """Safe to share between threads. It never retries, follows a redirect or reads proxy variables."""
+    """Safe to share between threads."""
 
     def __init__(self, config: Config) -> None:
         config.secret_headers()  # an unset variable is refused now, before anything is sent
@@ -37,80 +48,84 @@ class Client:
     def close(self) -> None:
         self._pool.close()
 
+    @contextmanager
+    def open(self, request: Request, deadline: Deadline) -> Iterator[IncomingReply]:
+        """Sends the request once. Opening and reading both raise TransportError.
+
+        Leaving the block before the end of the body closes the connection.
+        """
+        outgoing = OutgoingRequest(self._config, request, deadline)
+        with ExitStack() as cleanup:
+            cleanup.callback(outgoing.close)
+            reply: IncomingReply = self._opener.open(outgoing)
+            yield reply
+            if reply.leaves_connection_usable():
+                cleanup.pop_all()
+                kind = ReplyKind(reply.head.status, reply.is_stream)
+                self._pool.give_back(reply.connection, kind)
+
     def send(self, request: Request) -> Exchange:
-        """Sends the request once. What the server or the network does wrong is in the exchange, never raised."""
+        """Sends the request once. A failure is recorded in the exchange, and never raised."""
         exchange = Exchange(request)
-        call = Call(self._config, request)
-        reusable = False
+        deadline = Deadline(self._config.timeout)
         try:
-            connection, head = self._opener.open(call)
-            read_to_end = self._read_reply(connection, head, request, exchange)
-            reusable = read_to_end and head.keeps_alive() and not connection.unread
+            with self.open(request, deadline) as reply:
+                _record(reply, request, exchange, self._config.max_response_bytes)
+                exchange.duration = deadline.elapsed()  # before any wait for the pool's lock
         except TransportError as error:
             exchange.failure = error.failure
-        finally:
-            exchange.duration = call.deadline.elapsed()
-            if reusable:
-                self._pool.give_back(
-                    connection, ReplySort(head.status, exchange.events is not None)
-                )
-            elif call.connection:
-                call.connection.close()
+            exchange.duration = deadline.elapsed()
         return exchange
 
-    def _read_reply(
-        self, connection: Connection, head: Head, request: Request, exchange: Exchange
-    ) -> bool:
-        """Fills the exchange, and says whether the reply was read to its end."""
-        limit = self._config.max_response_bytes
-        connection.deadline.stage = "reading the reply's body"
-        exchange.status = head.status
-        exchange.headers = None if request.status_only else head.headers
-        if request.websocket and head.status == 101:
-            try:
-                exchange.body = (
-                    b"" if request.status_only else websocket.read_first_message(connection, limit)
-                )
-            finally:
-                websocket.say_goodbye(connection)
-            return False
-        if request.status_only:
-            return _discard(
-                Body(connection, head, request.method, DISCARD_BYTES), connection.deadline
-            )
-        body = Body(connection, head, request.method, limit)
-        _collect(body, connection.deadline, request, exchange)
-        return body.ended and exchange.failure is None
+
+def _record(reply: IncomingReply, request: Request, exchange: Exchange, limit: int) -> None:
+    exchange.status = reply.head.status
+    if not request.status_only:
+        exchange.headers = reply.head.headers
+    if request.websocket and reply.head.status == 101:
+        try:
+            if not request.status_only:
+                exchange.body = websocket.read_first_message(reply.connection, limit)
+        finally:
+            websocket.send_close(reply.connection)
+    elif request.status_only:
+        _discard_body(reply)
+    else:
+        _record_body(reply, request, exchange, limit)
+    reply.is_stream = exchange.events is not None
 
 
-def _discard(body: Body, deadline: Deadline) -> bool:
-    deadline.shorten(DISCARD_SECONDS)
+def _discard_body(reply: IncomingReply) -> None:
+    reply.connection.deadline.shorten(DISCARD_SECONDS)
     with suppress(TransportError):
-        for _ in body:
+        for _ in reply.decoded_pieces(DISCARD_BYTES):
             pass
-    return body.ended
 
 
-def _collect(body: Body, deadline: Deadline, request: Request, exchange: Exchange) -> None:
-    hang_up_after = request.hang_up_after
+def _record_body(reply: IncomingReply, request: Request, exchange: Exchange, limit: int) -> None:
+    deadline = reply.connection.deadline
     collector = BodyCollector(exchange)
     stream_ended = False
     try:
-        for piece in body:
-            arrived = collector.feed(piece, deadline.elapsed())
+        for piece in reply.decoded_pieces(limit):
+            newest = collector.feed(piece, deadline.elapsed())[-_EVENTS_TESTED_FOR_END:]
             if exchange.failure:
                 break
-            # Looking at every event would add a third to the cost of a long stream.
-            if not stream_ended and any(map(request.ends_stream, arrived[-8:])):
+            if not stream_ended and any(map(request.ends_stream, newest)):
                 stream_ended = True
                 deadline.shorten(LINGER_SECONDS)
-            heard_enough = hang_up_after is not None and len(exchange.events or ()) >= hang_up_after
-            if heard_enough and not (stream_ended or body.ended):
+            if _wants_to_hang_up(request, exchange) and not (stream_ended or reply.ended):
                 exchange.hung_up = True
                 break
     except TransportError as error:
-        if stream_ended and error.failure.kind == "timeout":
-            exchange.left_open = True
-        else:
-            exchange.failure = error.failure
-    collector.close()
+        if not (stream_ended and error.failure.kind == "timeout"):
+            raise
+        exchange.left_open = True
+    finally:
+        collector.close()
+
+
+def _wants_to_hang_up(request: Request, exchange: Exchange) -> bool:
+    if request.hang_up_after is None:
+        return False
+    return len(exchange.events or ()) >= request.hang_up_after

@@ -1,4 +1,8 @@
-"""A socket whose every operation ends by one deadline, and the error that all of transport raises."""
+"""A socket whose operations all end by one deadline.
+
+A socket's own timeout starts again with each call, so a slow server could hold a request for
+ever. Here the timeout is set to the time that is left, before every call.
+"""
 
 from __future__ import annotations
 
@@ -7,29 +11,23 @@ import ssl
 from contextlib import suppress
 from time import perf_counter
 
-from .exchange import Failure, FailureKind
+from .errors import TransportError
+from .exchange import FailureKind
 from .tls import TlsSocket
 
 READ_SIZE = 64 * 1024
 
 
-class TransportError(Exception):
-    """Ends an exchange. `Client.send` turns it into the exchange's failure."""
-
-    def __init__(self, kind: FailureKind, detail: str) -> None:
-        super().__init__(detail)
-        self.failure = Failure(kind, detail)
-
-
 def reason(error: OSError) -> str:
-    """The operating system's or OpenSSL's words for an error, which hold nothing that a server wrote."""
+    """The operating system's or OpenSSL's words for an error. No server's text is in them."""
     if isinstance(error, ssl.SSLError):
-        return (getattr(error, "reason", None) or "connection closed").lower().replace("_", " ")
+        code = getattr(error, "reason", None) or "connection closed"
+        return code.lower().replace("_", " ")
     return error.strerror or type(error).__name__
 
 
 class Deadline:
-    """The time that one request may take, and what it is doing meanwhile."""
+    """The time that one request may take, and the stage that the request has reached."""
 
     def __init__(self, seconds: float) -> None:
         self.stage = "starting"
@@ -52,12 +50,16 @@ class Deadline:
             raise self.expired()
         return left
 
+    def check(self) -> None:
+        """Raises if the time is over."""
+        self.remaining()
+
     def expired(self) -> TransportError:
         return TransportError("timeout", f"while {self.stage}")
 
 
 class Connection:
-    """A socket's own timeout starts afresh with each call, so it is set to the time left before every one."""
+    """Each method that reads is told which kind of failure a lost connection would be."""
 
     def __init__(self, sock: socket.socket, deadline: Deadline) -> None:
         self.socket: socket.socket | TlsSocket = sock
@@ -65,12 +67,13 @@ class Connection:
         self.unread = bytearray()  # received, and not yet taken
 
     def send(self, data: bytes) -> None:
-        """Sends all of it, unless the server closes first: it may have replied early, and reading will tell."""
+        """A server that closes first is no error here. It may have replied early."""
         view = memoryview(data)
         try:
             while view:
                 self.socket.settimeout(self.deadline.remaining())
-                view = view[self.socket.send(view) :]
+                sent = self.socket.send(view)
+                view = view[sent:]
         except TimeoutError:
             raise self.deadline.expired() from None
         except OSError:
@@ -99,7 +102,7 @@ class Connection:
         return data
 
     def stays_quiet(self, seconds: float) -> bool:
-        """Whether an idle connection stays open, with nothing to read, for so long. If not, it is spent."""
+        """Whether it stays open and silent for this long. If not, it must not be used again."""
         try:
             self.socket.settimeout(seconds)
             self.socket.recv(1)
@@ -118,7 +121,7 @@ class Connection:
         except TimeoutError:
             raise self.deadline.expired() from None
         except OSError as error:
-            in_tls = isinstance(error, ssl.SSLError) and error.errno == ssl.SSL_ERROR_SSL
-            raise TransportError(
-                "tls" if in_tls else if_reset, f"{reason(error)} while {self.deadline.stage}"
-            ) from None
+            detail = f"{reason(error)} while {self.deadline.stage}"
+            if isinstance(error, ssl.SSLError) and error.errno == ssl.SSL_ERROR_SSL:
+                raise TransportError("tls", detail) from None
+            raise TransportError(if_reset, detail) from None

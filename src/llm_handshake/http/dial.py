@@ -1,4 +1,4 @@
-"""Opens a connection: DNS, TCP, the proxy's tunnel and the TLS handshake, all under the request's deadline."""
+"""Opens a connection within the request's deadline: DNS, TCP, a proxy's tunnel and TLS."""
 
 from __future__ import annotations
 
@@ -14,15 +14,13 @@ from urllib.parse import urlsplit
 from ..common.errors import InputError
 from ..common.redact import Redactor
 from ..config import Config
-from .connection import Connection, Deadline, TransportError, reason
-from .exchange import FailureKind
+from .connection import Connection, Deadline, reason
+from .errors import TransportError
 from .head import read_head
 from .tls import TlsSocket
 
-_WRONG_HOST_CODES = (
-    62,
-    64,
-)  # OpenSSL's X509_V_ERR_HOSTNAME_MISMATCH and X509_V_ERR_IP_ADDRESS_MISMATCH
+# OpenSSL's X509_V_ERR_HOSTNAME_MISMATCH and X509_V_ERR_IP_ADDRESS_MISMATCH.
+_WRONG_HOST_CODES = (62, 64)
 
 
 class Dialer:
@@ -43,21 +41,21 @@ class Dialer:
             if self._tls:
                 if self._proxy:
                     _open_tunnel(connection, self._host, self._port)
-                _shake_hands(connection, self._tls, self._host)
+                _start_tls(connection, self._tls, self._host)
             on_failure.pop_all()
         return connection
 
 
 def _address(url: str) -> tuple[str, int]:
     parts = urlsplit(url.strip())
-    return parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
+    default_port = 443 if parts.scheme == "https" else 80
+    return parts.hostname or "", parts.port or default_port
 
 
 def _tls_context(config: Config) -> ssl.SSLContext | None:
     if not config.base_url.startswith("https:"):
-        if (
-            config.ca_file is not None
-        ):  # checked all the same, without the 25 ms that the system's roots take
+        if config.ca_file is not None:
+            # A bad file is still reported. This context skips the system's roots, which take 25 ms.
             _trust(ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), config)
         return None
     context = ssl.create_default_context()  # its own `cafile` would replace the system's roots
@@ -72,9 +70,8 @@ def _trust(context: ssl.SSLContext, config: Config) -> None:
     try:
         context.load_verify_locations(config.ca_file)
     except (ssl.SSLError, ValueError):
-        raise InputError(
-            f"--ca-file {shown} is not a PEM file of certificates (BEGIN CERTIFICATE)"
-        ) from None
+        message = f"--ca-file {shown} is not a PEM file of certificates (BEGIN CERTIFICATE)"
+        raise InputError(message) from None
     except OSError as error:
         raise InputError(f"--ca-file {shown} cannot be read: {reason(error)}") from None
 
@@ -130,7 +127,7 @@ def _connect_to_proxy(host: str, port: int, deadline: Deadline) -> Connection:
 
 
 def _open_tunnel(connection: Connection, host: str, port: int) -> None:
-    """The proxy learns the host and port. Every header of the request, the key too, goes inside TLS."""
+    """The proxy learns only the host and port. The request and its key go inside TLS."""
     connection.deadline.stage = "waiting for the proxy's tunnel"
     authority = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
     try:
@@ -140,28 +137,29 @@ def _open_tunnel(connection: Connection, host: str, port: int) -> None:
         raise _blame_proxy(error) from None
     if not 200 <= status < 300:
         raise TransportError("proxy", f"it answered CONNECT with status {status}")
-    connection.unread.clear()  # bytes from before the handshake must never pass for the server's reply
+    # Bytes from before the handshake must never be taken for the server's reply.
+    connection.unread.clear()
 
 
 def _blame_proxy(error: TransportError) -> TransportError:
-    return (
-        error if error.failure.kind == "timeout" else TransportError("proxy", error.failure.detail)
-    )
+    if error.failure.kind == "timeout":
+        return error
+    return TransportError("proxy", error.failure.detail)
 
 
-def _shake_hands(connection: Connection, context: ssl.SSLContext, host: str) -> None:
+def _start_tls(connection: Connection, context: ssl.SSLContext, host: str) -> None:
     connection.deadline.stage = "waiting for the TLS handshake"
     try:
         assert isinstance(connection.socket, socket.socket)
-        connection.socket = secured = TlsSocket(connection.socket, context, host.rstrip("."))
+        secured = TlsSocket(connection.socket, context, host.rstrip("."))
+        connection.socket = secured
         secured.settimeout(connection.deadline.remaining())
         secured.do_handshake()
     except TimeoutError:
         raise connection.deadline.expired() from None
     except ssl.SSLCertVerificationError as error:
-        kind: FailureKind = (
-            "tls_hostname" if error.verify_code in _WRONG_HOST_CODES else "tls_untrusted"
-        )
-        raise TransportError(kind, error.verify_message) from None
+        if error.verify_code in _WRONG_HOST_CODES:
+            raise TransportError("tls_hostname", error.verify_message) from None
+        raise TransportError("tls_untrusted", error.verify_message) from None
     except OSError as error:
         raise TransportError("tls", reason(error)) from None

@@ -60,10 +60,10 @@ class Exchange:
     request: Request | None  # None for a capture saved without its request
     status: int | None = None  # None when there was no reply, or a capture has no status line
     headers: dict[str, str] | None = None  # names in lower case; None when unknown
-    body: bytes = b""  # without its Content-Encoding; empty when `events` holds it
-    events: list[Event] | None = (
-        None  # set when the body is an event stream, whatever its Content-Type
-    )
+    body: bytes = b""  # without its Content-Encoding; empty for an event stream
+    # These three are for a body that is an event stream, whatever its Content-Type says.
+    events: list[Event] | None = None
+    stream_bytes: bytes = b""  # what the events were read from, with comments and line endings
     stream_flaws: list[Flaw] = field(default_factory=list)
     failure: Failure | None = None  # whatever arrived before it is kept above
     hung_up: bool = False  # we closed it, as the request said

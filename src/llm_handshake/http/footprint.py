@@ -1,45 +1,60 @@
-"""How much memory a reply would take once parsed, which can be a hundred times its size: `{}` is two bytes."""
+"""Estimates how much memory a reply would take once parsed, without parsing it.
+
+That can be a hundred times its size: `{}` is two bytes of JSON, and a dict of about 200.
+"""
 
 from __future__ import annotations
 
-from .exchange import Exchange, Failure
+from .exchange import Event, Exchange, Failure
 
 MAX_FOOTPRINT = 256 * 1024 * 1024
 
-# In bytes, on CPython.
-_EVENT, _CONTAINER, _STRING, _VALUE = 200, 200, 60, 32
-_SAMPLE_EVENTS, _SAMPLE_BYTES = 8, 4096  # what is kept of a reply that is too large to parse
+# The size of each object in bytes, on CPython.
+_EVENT_SIZE = 200
+_CONTAINER_SIZE = 200
+_STRING_SIZE = 60
+_VALUE_SIZE = 32
+
+# What is kept of a reply that is too large to parse.
+_SAMPLE_EVENTS = 8
+_SAMPLE_BYTES = 4096
 
 
 def raw_size(exchange: Exchange) -> int:
-    """What it takes unparsed."""
-    return len(exchange.body) + sum(
-        _EVENT + len(data or b"") + len(name) for data, name, _ in exchange.events or ()
-    )
+    """The memory that it takes before its JSON is parsed."""
+    events = exchange.events or ()
+    size_of_events = sum(_EVENT_SIZE + len(data or b"") + len(name) for data, name, _ in events)
+    return len(exchange.body) + len(exchange.stream_bytes) + size_of_events
 
 
 def footprint(exchange: Exchange) -> int:
-    """An estimate from its brackets, quotes and commas, made without parsing."""
+    """The memory that it takes once parsed, from a count of its brackets, quotes and commas."""
     data = b"".join([exchange.body, *(event.data or b"" for event in exchange.events or ())])
+    containers = data.count(b"{") + data.count(b"[")
     strings = data.count(b'"') // 2
-    values = (
-        _CONTAINER * (data.count(b"{") + data.count(b"["))
-        + _STRING * strings
-        + _VALUE * data.count(b",")
-    )
-    # Text is held as parsed and as joined, and one wide character makes all of it four bytes a character.
-    width = 1 if data.isascii() and b"\\u" not in data else 4
-    return raw_size(exchange) + values + 2 * width * max(0, len(data) - 8 * strings)
+    values = data.count(b",")
+    objects = _CONTAINER_SIZE * containers + _STRING_SIZE * strings + _VALUE_SIZE * values
+    characters = max(0, len(data) - 8 * strings)  # a short string fits in _STRING_SIZE
+    text = 2 * characters * _character_size(data)  # held twice: as parsed, and as joined
+    return raw_size(exchange) + objects + text
+
+
+def _character_size(data: bytes) -> int:
+    """One wide character makes every character of its string take four bytes."""
+    if data.isascii() and b"\\u" not in data:
+        return 1
+    return 4
 
 
 def cut_down(exchange: Exchange, detail: str) -> None:
-    """Makes it a reply that was too large, and keeps only enough of it to show as evidence."""
+    """Marks the reply as too large, and keeps only enough of it to show as evidence."""
     exchange.failure = exchange.failure or Failure("too_large", detail)
     exchange.body = exchange.body[:_SAMPLE_BYTES]
+    exchange.stream_bytes = exchange.stream_bytes[:_SAMPLE_BYTES]
     if exchange.events:
-        exchange.events = [
-            event._replace(
-                data=event.data and event.data[:_SAMPLE_BYTES], name=event.name[:_SAMPLE_BYTES]
-            )
-            for event in exchange.events[:_SAMPLE_EVENTS]
-        ]
+        exchange.events = [_shortened(event) for event in exchange.events[:_SAMPLE_EVENTS]]
+
+
+def _shortened(event: Event) -> Event:
+    data = event.data and event.data[:_SAMPLE_BYTES]
+    return Event(data, event.name[:_SAMPLE_BYTES], event.at)

@@ -1,6 +1,7 @@
 """A reply's status line and headers. https://www.rfc-editor.org/rfc/rfc9112#section-4
 
-http.client takes a 103 for the final reply, and one cut inside its headers for a whole one.
+http.client is not used for this. It takes a 103 for the final reply, and it does not notice when
+the connection closes in the middle of the headers.
 """
 
 from __future__ import annotations
@@ -8,7 +9,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from .connection import Connection, TransportError
+from .connection import Connection
+from .errors import TransportError
 
 MAX_HEAD_BYTES = 64 * 1024
 MAX_HEADERS = 256
@@ -30,9 +32,10 @@ class Head(NamedTuple):
     def keeps_alive(self) -> bool:
         """Whether the server says that the connection will stay open for two seconds or more."""
         options = self.tokens("connection")
-        if "close" in options or {"timeout=0", "timeout=1"}.intersection(self.tokens("keep-alive")):
+        closes_soon = {"timeout=0", "timeout=1"}.intersection(self.tokens("keep-alive"))
+        if "close" in options or closes_soon or self.status == 101:
             return False
-        return self.status != 101 and (not self.is_http_1_0 or "keep-alive" in options)
+        return not self.is_http_1_0 or "keep-alive" in options
 
 
 def read_head(connection: Connection) -> Head:
@@ -45,7 +48,7 @@ def read_head(connection: Connection) -> Head:
 
 
 def _read_one_head(connection: Connection) -> Head:
-    # Judged byte by byte: another protocol's greeting may never end in a line break.
+    # Checked as the bytes arrive: another protocol's greeting may never end in a line break.
     while not connection.unread.startswith(b"HTTP/"):
         if not b"HTTP/".startswith(connection.unread):
             raise TransportError("not_http", "the reply does not start with an HTTP status line")
@@ -54,7 +57,17 @@ def _read_one_head(connection: Connection) -> Head:
     status_line = _STATUS_LINE.fullmatch(line)
     if not status_line:
         raise TransportError("not_http", "the status line is not that of HTTP/1.0 or HTTP/1.1")
-    return Head(int(status_line[2]), _read_headers(connection, room), status_line[1] == "0")
+    minor_version, status = status_line.groups()
+    return Head(int(status), _read_headers(connection, room), is_http_1_0=minor_version == "0")
+
+
+def add_header(headers: dict[str, str], name: str, value: str) -> None:
+    """Stores the name in lower case, and joins the values of a repeated name with commas."""
+    name = name.lower()
+    if name in headers:
+        headers[name] += f", {value}"
+    else:
+        headers[name] = value
 
 
 def _read_headers(connection: Connection, room: int) -> dict[str, str]:
@@ -66,21 +79,23 @@ def _read_headers(connection: Connection, room: int) -> dict[str, str]:
             return headers
         if name and line[0] in " \t":  # the obsolete way to continue a value
             headers[name] += " " + line.strip(" \t")
-        elif header := _HEADER_LINE.fullmatch(line):
-            name, value = header[1].lower(), header[2].strip(" \t")
-            headers[name] = f"{headers[name]}, {value}" if name in headers else value
-        else:
+            continue
+        header = _HEADER_LINE.fullmatch(line)
+        if not header:
             raise TransportError("not_http", "a header line is not NAME: VALUE")
+        name = header[1].lower()
+        add_header(headers, name, header[2].strip(" \t"))
     raise TransportError("not_http", f"more than {MAX_HEADERS} headers")
 
 
 def _read_line(connection: Connection, room: int) -> tuple[str, int]:
     """One line without its ending, and the bytes of room left after it."""
-    searched = 0
-    while (end := connection.unread.find(b"\n", searched, room)) < 0:
+    end = connection.unread.find(b"\n", 0, room)
+    while end < 0:
         searched = len(connection.unread)
         if searched >= room:
             raise TransportError("not_http", f"more than {MAX_HEAD_BYTES // 1024} KiB of headers")
         connection.buffer_more("reset")
+        end = connection.unread.find(b"\n", searched, room)
     line = connection.take(end + 1, "reset")
     return line.rstrip(b"\r\n").decode("latin-1"), room - len(line)

@@ -1,4 +1,8 @@
-"""A urllib opener with one handler: no redirects, no proxy variables, no file: or ftp:, no added headers."""
+"""A urllib opener with one handler of our own.
+
+urllib's default handlers follow redirects, read proxy variables, open file: and ftp: URLs, add
+headers, force `Connection: close` and time each read separately. None of them is installed here.
+"""
 
 from __future__ import annotations
 
@@ -7,26 +11,30 @@ import urllib.request
 from typing import Any
 
 from ..config import Config
-from .connection import Connection, Deadline, TransportError
+from .connection import Connection, Deadline
 from .dial import Dialer
+from .errors import TransportError
 from .exchange import Request
 from .head import Head, read_head
+from .incoming import IncomingReply
 from .pool import Pool
 from .request import request_headers, request_target
 
 
-class Call(urllib.request.Request):
-    """A request on its way. Whoever opens it must close its connection, or give that back to the pool."""
+class OutgoingRequest(urllib.request.Request):
+    """Whoever opens it must close it, or give its connection back to the pool."""
 
-    def __init__(self, config: Config, request: Request) -> None:
-        super().__init__(
-            config.base_url + request_target(config, request), request.body, method=request.method
-        )
-        self.headers = request_headers(
-            config, request
-        )  # `add_header` would change the case of their names
-        self.deadline = Deadline(config.timeout)
+    def __init__(self, config: Config, request: Request, deadline: Deadline) -> None:
+        url = config.base_url + request_target(config, request)
+        super().__init__(url, request.body, method=request.method)
+        # `add_header` would change the case of the names.
+        self.headers = request_headers(config, request)
+        self.deadline = deadline
         self.connection: Connection | None = None
+
+    def close(self) -> None:
+        if self.connection:
+            self.connection.close()
 
 
 def build_opener(config: Config, pool: Pool) -> urllib.request.OpenerDirector:
@@ -37,47 +45,53 @@ def build_opener(config: Config, pool: Pool) -> urllib.request.OpenerDirector:
 
 
 class _KeepAliveHandler(urllib.request.BaseHandler):
-    """Stands in for urllib's own handlers, which force `Connection: close` and time each read separately."""
-
     def __init__(self, config: Config, pool: Pool) -> None:
         self._pool = pool
         self._dialer = Dialer(config)
-        self._names_whole_url = config.proxy is not None and config.base_url.startswith("http:")
+        # Without a tunnel, a proxy learns the server from the request line.
+        self._sends_whole_url = config.proxy is not None and config.base_url.startswith("http:")
 
-    def http_open(self, call: Call) -> tuple[Connection, Head]:
-        message = _Serializer.serialize(
-            call, call.full_url if self._names_whole_url else call.selector
-        )
+    def http_open(self, request: OutgoingRequest) -> IncomingReply:
+        target = request.full_url if self._sends_whole_url else request.selector
+        message = _serialize(request, target)
+        deadline = request.deadline
         reused = self._pool.take()
-        call.deadline.restart()  # time spent watching an idle connection is not the server's
-        call.connection = connection = reused or self._dialer.dial(call.deadline)
-        connection.deadline = call.deadline
-        call.deadline.stage = "sending the request"
+        deadline.restart()  # time spent watching an idle connection is not the server's
+        connection = reused or self._dialer.dial(deadline)
+        request.connection = connection
+        connection.deadline = deadline
+        deadline.stage = "sending the request"
         connection.send(message)
-        call.deadline.stage = "waiting for the reply's headers"
-        try:
-            return connection, read_head(connection)
-        except TransportError as error:
-            if reused is None or error.failure.kind != "reset":
-                raise
-            self._pool.close()  # this server cannot be trusted with another
-            raise TransportError(
-                "reset", f"{error.failure.detail}, on a reused connection"
-            ) from None
+        deadline.stage = "waiting for the reply's headers"
+        head = self._read_head(connection, is_reused=reused is not None)
+        deadline.stage = "reading the reply's body"
+        return IncomingReply(connection, head, request.get_method())
 
     https_open = http_open
 
+    def _read_head(self, connection: Connection, is_reused: bool) -> Head:
+        try:
+            return read_head(connection)
+        except TransportError as error:
+            if not is_reused or error.failure.kind != "reset":
+                raise
+            self._pool.close()  # from now on, every request gets a new connection
+            detail = f"{error.failure.detail}, on a reused connection"
+            raise TransportError("reset", detail) from None
 
-class _Serializer(http.client.HTTPConnection):
-    """Has http.client check and write a request, so that head and body can then leave in one packet."""
+
+def _serialize(request: OutgoingRequest, target: str) -> bytes:
+    """http.client checks and writes the request. Head and body can then leave in one packet."""
+    writer = _MessageWriter("")
+    headers = {"Host": request.host, **request.headers}
+    writer.request(request.get_method(), target, request.data, headers)
+    return writer.message
+
+
+class _MessageWriter(http.client.HTTPConnection):
+    """Keeps what it would have sent."""
 
     message = b""
 
     def send(self, data: Any) -> None:
         self.message += data
-
-    @classmethod
-    def serialize(cls, call: Call, target: str) -> bytes:
-        writer = cls("")
-        writer.request(call.get_method(), target, call.data, {"Host": call.host, **call.headers})
-        return writer.message

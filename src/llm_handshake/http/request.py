@@ -1,4 +1,7 @@
-"""The target and headers of a request. `plan`, curl commands and the client all take them from here."""
+"""The target and headers of a request.
+
+The client, `plan` and the curl commands all take them from here, so they cannot differ.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +18,7 @@ _UPGRADE = {
     "Connection": "Upgrade",
     "Upgrade": "websocket",
     "Sec-WebSocket-Version": "13",
-    # RFC 6455's sample nonce. It is no secret, and a fixed one lets the plan show exactly what is sent.
+    # RFC 6455's sample nonce. A fixed one lets the plan show exactly what is sent.
     "Sec-WebSocket-Key": "dGhlIHNhbXBsZSBub25jZQ==",
 }
 
@@ -24,15 +27,15 @@ def request_target(config: Config, request: Request) -> str:
     """What follows the base URL: the route and the configured query."""
     if not config.query:
         return request.route
-    return (
-        request.route
-        + ("&" if "?" in request.route else "?")
-        + urlencode(config.query, quote_via=quote)
-    )
+    separator = "&" if "?" in request.route else "?"
+    return request.route + separator + urlencode(config.query, quote_via=quote)
 
 
 def request_headers(config: Config, request: Request, shown: bool = False) -> dict[str, str]:
-    """Every header sent but Host and Content-Length. When `shown`, each secret is `$VARIABLE` and none is read."""
+    """Every header that is sent, except Host and Content-Length.
+
+    When `shown`, each secret appears as `$VARIABLE`, and no variable is read.
+    """
     headers = [
         ("User-Agent", f"llm-handshake/{__version__}"),
         ("Accept", "application/json"),  # as OpenAI's SDKs send it, for streams too
@@ -40,7 +43,8 @@ def request_headers(config: Config, request: Request, shown: bool = False) -> di
     ]
     if request.body is not None:
         headers.append(("Content-Type", "application/json"))
-    if key := _key(config, request, shown):
+    key = _key(config, request, shown)
+    if key:
         headers.append(_with_key(key_header(config, request), key))
     headers += config.headers.items()
     if shown:
@@ -50,9 +54,8 @@ def request_headers(config: Config, request: Request, shown: bool = False) -> di
     if request.websocket:
         headers += _UPGRADE.items()
     headers += request.headers
-    return dict(
-        {name.lower(): (name, value) for name, value in headers}.values()
-    )  # the last of a name wins
+    last_of_each_name = {name.lower(): (name, value) for name, value in headers}
+    return dict(last_of_each_name.values())
 
 
 def key_header(config: Config, request: Request) -> str:
@@ -74,4 +77,6 @@ def _key(config: Config, request: Request, shown: bool) -> str | None:
         return None
     if request.key is not None:
         return request.key
-    return f"${config.api_key_env}" if shown else config.api_key
+    if shown:
+        return f"${config.api_key_env}"
+    return config.api_key

@@ -2,8 +2,12 @@
 
 https://html.spec.whatwg.org/multipage/server-sent-events.html#event-stream-interpretation
 
-Two things go beyond the standard, since a diagnosis needs what a browser would drop: a block with
-fields but no data is an event, and so is a last block that no blank line closes.
+A stream is made of blocks, each closed by a blank line. The parser drops a byte order mark, turns
+every line ending into LF, and splits the bytes into blocks. A whole block in one of the two usual
+forms becomes an event at once. Everything else is read line by line, which is slower.
+
+A diagnosis needs two things that a browser would drop, so these are events too: a block with
+fields but no data, and a last block that no blank line closes.
 """
 
 from __future__ import annotations
@@ -26,7 +30,7 @@ class SseParser:
 
     def __init__(self) -> None:
         self.flaws: list[Flaw] = []
-        self._start: bytes | None = b""  # the first bytes, while they may still be a BOM
+        self._first_bytes: bytes | None = b""  # None once they cannot be a BOM
         self._after_cr = False
         self._line = bytearray()  # the line that has not ended yet
         self._in_block = False
@@ -38,41 +42,34 @@ class SseParser:
         """The events that these bytes complete, stamped with `at`."""
         self._at = at
         events: list[Event] = []
-        *blocks, rest = self._with_lf_endings(self._without_bom(data)).split(b"\n\n")
-        make = tuple.__new__  # takes half the time of Event(...)
-        if blocks and (self._line or self._in_block):
+        data = self._with_lf_endings(self._without_bom(data))
+        *blocks, rest = data.split(b"\n\n")
+        if blocks and (self._line or self._in_block):  # the first one began in earlier bytes
             self._read_lines(blocks.pop(0) + b"\n\n", events)
-        # The first two branches are only short cuts, for the blocks that chat and Responses streams are made of.
-        for block in blocks:
-            if block[:6] == b"data: " and _LF not in block:
-                events.append(make(Event, (block[6:], "", at)))
-            elif (named := _NAMED_START.match(block)) and _LF not in (
-                value := block[named.end() :]
-            ):
-                events.append(make(Event, (value, named[1].decode(), at)))
-            elif block:
-                self._read_lines(block + b"\n\n", events)
+        self._read_blocks(blocks, events)
         self._read_lines(rest, events)
         return events
 
     def close(self) -> list[Event]:
         """The last block, if the stream stopped inside one."""
-        if line := self._start or bytes(self._line):
+        line = self._first_bytes or bytes(self._line)
+        if line:
             self._read_field(line)
-        self._start, self._line = None, bytearray()
+        self._first_bytes = None
+        self._line.clear()
         if not self._in_block:
             return []
         self._note("unterminated")
         return [self._end_block()]
 
     def _without_bom(self, data: bytes) -> bytes:
-        if self._start is None:
+        if self._first_bytes is None:
             return data
-        data = self._start + data
-        if BOM_UTF8.startswith(data):
-            self._start = None if data == BOM_UTF8 else data
+        data = self._first_bytes + data
+        if len(data) < len(BOM_UTF8) and BOM_UTF8.startswith(data):
+            self._first_bytes = data
             return b""
-        self._start = None
+        self._first_bytes = None
         return data.removeprefix(BOM_UTF8)
 
     def _with_lf_endings(self, data: bytes) -> bytes:
@@ -82,7 +79,26 @@ class SseParser:
         self._after_cr = data.endswith(b"\r")
         if completes_crlf:
             data = data[1:]
-        return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+        if b"\r" not in data:
+            return data
+        return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+    def _read_blocks(self, blocks: list[bytes], events: list[Event]) -> None:
+        """The two short cuts give the same events as `_read_lines` would."""
+        at = self._at
+        new = tuple.__new__  # takes half the time of Event(...)
+        for block in blocks:
+            if block[:6] == b"data: " and _LF not in block:
+                events.append(new(Event, (block[6:], "", at)))
+                continue
+            named = _NAMED_START.match(block)
+            if named:
+                value = block[named.end() :]
+                if _LF not in value:
+                    events.append(new(Event, (value, named[1].decode(), at)))
+                    continue
+            if block:
+                self._read_lines(block + b"\n\n", events)
 
     def _read_lines(self, data: bytes, events: list[Event]) -> None:
         *lines, rest = data.split(b"\n")
@@ -110,8 +126,10 @@ class SseParser:
         self._in_block = True
 
     def _end_block(self) -> Event:
-        event = Event(bytes(self._data[:-1]) if self._data else None, self._name, self._at)
-        self._in_block, self._name = False, ""
+        data = bytes(self._data[:-1]) if self._data else None
+        event = Event(data, self._name, self._at)
+        self._in_block = False
+        self._name = ""
         self._data.clear()
         return event
 
@@ -121,17 +139,19 @@ class SseParser:
 
 
 def looks_like_sse(start: bytes) -> bool | None:
-    """Whether a body that starts so is an event stream; None when there are too few bytes to tell."""
+    """Whether a body with this start is an event stream. None if it is too short to tell."""
     if BOM_UTF8.startswith(start):
         return None
     opening = start.removeprefix(BOM_UTF8).lstrip()[:6]
     if opening.startswith(_OPENINGS):
         return True
-    return None if any(known.startswith(opening) for known in _OPENINGS) else False
+    if any(known.startswith(opening) for known in _OPENINGS):
+        return None
+    return False
 
 
 class BodyCollector:
-    """Fills an exchange's `body`, or its `events` and `stream_flaws`, according to how the bytes start.
+    """Fills an exchange with a plain body or an event stream. The first bytes decide which.
 
     Past MAX_EVENTS it sets the exchange's `failure`, and the caller should stop.
     """
@@ -145,22 +165,22 @@ class BodyCollector:
 
     def feed(self, data: bytes, at: float = 0.0) -> list[Event]:
         """Takes the next bytes, and returns the events that they complete."""
-        if self._is_sse:
-            return self._keep(self._parser.feed(data, at))
         self._body += data
         if self._is_sse is None:
-            # Some servers send blank lines for as long as a request queues; one stands for them all.
+            # Some servers send blank lines while a request waits in a queue. Keep only one.
             self._opening = re.sub(rb"\s+", b" ", self._opening + data)
             self._is_sse = looks_like_sse(self._opening)
             if self._is_sse:
-                data, self._body = bytes(self._body), bytearray()
-                return self.feed(data, at)
-        return []
+                data = bytes(self._body)  # the parser has seen none of it yet
+        if not self._is_sse:
+            return []
+        return self._keep(self._parser.feed(data, at))
 
     def close(self) -> None:
         if not self._is_sse:
             self._exchange.body = bytes(self._body)
             return
+        self._exchange.stream_bytes = bytes(self._body)
         # When we chose to stop reading, half an event is our doing and not the server's.
         if not (self._exchange.hung_up or self._exchange.left_open):
             self._keep(self._parser.close())
@@ -173,9 +193,8 @@ class BodyCollector:
         exchange.events += arrived
         if len(exchange.events) > MAX_EVENTS:
             del exchange.events[MAX_EVENTS:]
-            exchange.failure = exchange.failure or Failure(
-                "too_large", f"more than {MAX_EVENTS:,} events"
-            )
+            too_many = Failure("too_large", f"more than {MAX_EVENTS:,} events")
+            exchange.failure = exchange.failure or too_many
         return arrived
 
 

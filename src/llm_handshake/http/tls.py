@@ -1,7 +1,8 @@
-"""TLS over a socket, with a timeout that holds.
+"""TLS over a socket, with a timeout that always applies.
 
-ssl.SSLSocket looks at its timeout only when the socket runs dry, so a server that never stops sending handshake
-messages keeps it inside OpenSSL for ever. Here OpenSSL gets one read at a time.
+ssl.SSLSocket looks at its timeout only when there is nothing to read. A server that never stops
+sending handshake messages would keep it inside OpenSSL for ever. Here OpenSSL works on memory
+buffers, and we do the reads, one at a time.
 """
 
 from __future__ import annotations
@@ -23,20 +24,20 @@ class TlsSocket:
 
     def __init__(self, sock: socket.socket, context: ssl.SSLContext, host: str) -> None:
         self._socket = sock
-        self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
+        self._incoming = ssl.MemoryBIO()
+        self._outgoing = ssl.MemoryBIO()
         self._tls = context.wrap_bio(self._incoming, self._outgoing, server_hostname=host)
-        self._ends = 0.0
+        self._deadline = 0.0
 
     def settimeout(self, seconds: float) -> None:
-        self._ends = perf_counter() + seconds
+        self._deadline = perf_counter() + seconds
 
     def do_handshake(self) -> None:
         try:
             self._complete(self._tls.do_handshake)
         finally:
-            with suppress(
-                OSError
-            ):  # the last message, or an alert that says why not; a read will tell the rest
+            # Sends our last message, or our alert. If that fails, the next read will show it.
+            with suppress(OSError):
                 self._flush()
 
     def send(self, data: memoryview) -> int:
@@ -48,12 +49,14 @@ class TlsSocket:
         try:
             return self._complete(lambda: self._tls.read(size))
         except (ssl.SSLEOFError, ssl.SSLZeroReturnError):
-            return b""  # many servers close without TLS's goodbye; HTTP's framing shows whether anything was lost
+            # Many servers close without close_notify. HTTP's framing shows if anything was lost.
+            return b""
 
     def close(self) -> None:
         self._socket.close()
 
     def _complete(self, operation: Callable[[], _Result]) -> _Result:
+        """Feeds OpenSSL from the socket until the operation succeeds."""
         out_of_time = False
         while True:
             with suppress(ssl.SSLWantReadError):
@@ -61,9 +64,8 @@ class TlsSocket:
             if out_of_time:
                 raise TimeoutError
             self._flush()
-            out_of_time = (
-                not self._limit_wait()
-            )  # even then, what has already arrived is looked at once
+            # Even with no time left, what has already arrived is read once.
+            out_of_time = self._apply_timeout() == 0
             try:
                 data = self._socket.recv(_READ_SIZE)
             except BlockingIOError:
@@ -75,10 +77,10 @@ class TlsSocket:
 
     def _flush(self) -> None:
         if self._outgoing.pending:
-            self._limit_wait()
+            self._apply_timeout()
             self._socket.sendall(self._outgoing.read())
 
-    def _limit_wait(self) -> float:
-        left = max(self._ends - perf_counter(), 0.0)
+    def _apply_timeout(self) -> float:
+        left = max(self._deadline - perf_counter(), 0.0)
         self._socket.settimeout(left)
         return left

@@ -1,21 +1,38 @@
-"""Just enough WebSocket to hear a server's first message. https://www.rfc-editor.org/rfc/rfc6455#section-5.2"""
+"""Just enough WebSocket to read a server's first message.
+
+https://www.rfc-editor.org/rfc/rfc6455#section-5.2
+"""
 
 from __future__ import annotations
 
 import os
 from contextlib import suppress
 
-from .body import check_size
-from .connection import Connection, TransportError
+from .connection import Connection
+from .errors import TransportError, check_size
 
-_CONTINUATION, _TEXT, _BINARY, _CLOSE, _PING, _PONG = 0, 1, 2, 8, 9, 10
-_FINAL = _MASKED = 0x80
+# The types of frame.
+_CONTINUATION = 0
+_TEXT = 1
+_BINARY = 2
+_CLOSE = 8
+_PING = 9
+_PONG = 10
+
+# The parts of a frame's first byte, and of its second.
+_FINAL = 0x80
+_EXTENSIONS = 0x70
+_OPCODE = 0x0F
+_MASKED = 0x80
+
+# These two lengths mean that the real length follows, in so many bytes.
+_LONG_LENGTHS = {126: 2, 127: 8}
 
 
 def read_first_message(connection: Connection, limit: int) -> bytes:
-    """The first whole text message. Pings and binary messages before it count towards the limit."""
+    """The first whole text message. The frames before it count towards the limit."""
     message = bytearray()
-    started: int | None = None  # the type of the message whose frames are arriving
+    message_type: int | None = None  # None between messages
     received = 0
     while True:
         is_final, opcode, length = _read_frame_header(connection)
@@ -23,25 +40,24 @@ def read_first_message(connection: Connection, limit: int) -> bytes:
         check_size(received, limit)
         payload = connection.take(length, "cut")
         if opcode == _CLOSE:
-            raise TransportError(
-                "cut", "the server closed the WebSocket before its first text message"
-            )
+            detail = "the server closed the WebSocket before its first text message"
+            raise TransportError("cut", detail)
         if opcode in (_PING, _PONG):
             continue
-        if opcode not in ((_TEXT, _BINARY) if started is None else (_CONTINUATION,)):
-            raise TransportError(
-                "framing", "a WebSocket frame is of an unknown type, or out of order"
-            )
-        started = started or opcode
-        if started == _TEXT:
+        if message_type is None and opcode in (_TEXT, _BINARY):
+            message_type = opcode
+        elif message_type is None or opcode != _CONTINUATION:
+            detail = "a WebSocket frame is of an unknown type, or out of order"
+            raise TransportError("framing", detail)
+        if message_type == _TEXT:
             message += payload
             if is_final:
                 return bytes(message)
         elif is_final:
-            started = None
+            message_type = None
 
 
-def say_goodbye(connection: Connection) -> None:
+def send_close(connection: Connection) -> None:
     """Sends an empty close frame, so that the server ends its session at once."""
     with suppress(TransportError):
         connection.send(bytes((_FINAL | _CLOSE, _MASKED)) + os.urandom(4))
@@ -49,10 +65,9 @@ def say_goodbye(connection: Connection) -> None:
 
 def _read_frame_header(connection: Connection) -> tuple[bool, int, int]:
     first, length = connection.take(2, "cut")
-    if first & 0x70 or length & _MASKED:
-        raise TransportError(
-            "framing", "a WebSocket frame is masked, or uses an extension that was not agreed"
-        )
-    if length >= 126:
-        length = int.from_bytes(connection.take(2 if length == 126 else 8, "cut"), "big")
-    return bool(first & _FINAL), first & 0x0F, length
+    if first & _EXTENSIONS or length & _MASKED:
+        detail = "a WebSocket frame is masked, or uses an extension that was not agreed"
+        raise TransportError("framing", detail)
+    if length in _LONG_LENGTHS:
+        length = int.from_bytes(connection.take(_LONG_LENGTHS[length], "cut"), "big")
+    return bool(first & _FINAL), first & _OPCODE, length
