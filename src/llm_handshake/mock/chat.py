@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from .chat_request import read_task
+from .chat_request import read_task, uses_legacy_functions
 from .fields import integer, invalid, items, optional, stream_usage
 from .generation import Call, Output, generate
 from .messages import DONE, Json, Reply, Request, TokenEvent, new_id
@@ -42,11 +42,25 @@ def create(request: Request) -> Reply:
     else:
         whole = [_choice(index, output, top) for index, output in enumerate(outputs)]
         reply = Reply({**head, "choices": whole, "usage": usage}, tokens=usage["completion_tokens"])
+    if uses_legacy_functions(body):
+        _use_function_call(reply)
     if spoken:
         from .media import add_speech
 
         add_speech(reply, body)
     return reply
+
+
+def _use_function_call(reply: Reply) -> None:
+    """Rewrites a reply's tool call in the form that answers the deprecated `functions`."""
+    chunks = [chunk for chunk in reply.events or [reply.body] if isinstance(chunk, dict)]
+    for chunk in chunks:
+        for choice in chunk["choices"]:
+            message = choice.get("message") or choice["delta"]
+            if "tool_calls" in message:
+                message["function_call"] = message.pop("tool_calls")[0]["function"]
+            if choice["finish_reason"] == "tool_calls":
+                choice["finish_reason"] = "function_call"
 
 
 def usage_of(prompt_tokens: int, outputs: list[Output]) -> Json:

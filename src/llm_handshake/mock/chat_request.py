@@ -18,7 +18,7 @@ from .fields import (
 from .generation import MEDIA_TOKENS, MESSAGE_TOKENS, Task, check_context, count_tokens
 from .messages import Json, refusal
 
-_ROLES = ("system", "developer", "user", "assistant", "tool")
+_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 _PARTS = ("text", "refusal", "image_url", "input_audio", "input_video", "file")
 
 
@@ -28,7 +28,8 @@ def read_task(body: Json, thinking: int) -> tuple[Task, int]:
     messages = items(body, "messages")
     if not messages:
         raise invalid("messages", "at least one message", "empty_array")
-    tokens = sum(map(_message_tokens, messages)) + count_tokens(body.get("tools"))
+    tokens = sum(map(_message_tokens, messages))
+    tokens += count_tokens(body.get("tools") or body.get("functions"))
     check_context(tokens, "messages")
     _check_tool_results(messages)
     check_sampling(body)
@@ -40,12 +41,28 @@ def read_task(body: Json, thinking: int) -> tuple[Task, int]:
         limit=min(filter(None, limits), default=None),
         stops=stop_strings(body),
         schema=_schema(body, messages),
-        after_tool=messages[-1]["role"] == "tool",
+        after_tool=messages[-1]["role"] in ("tool", "function"),
         thinking=thinking,
     )
+    if uses_legacy_functions(body):
+        return _with_legacy_functions(task, body), tokens
     choice = body.get("tool_choice")
     named = _function(choice) if isinstance(choice, dict) else None
     return with_tools(task, body, [_function(tool) for tool in items(body, "tools")], named), tokens
+
+
+def uses_legacy_functions(body: Json) -> bool:
+    return bool(body.get("functions")) and not body.get("tools")
+
+
+def _with_legacy_functions(task: Task, body: Json) -> Task:
+    """`functions` and `function_call` came before `tools`, and allow one call a turn."""
+    choice = body.get("function_call")
+    named = choice if isinstance(choice, dict) else None
+    settings: Json = {"parallel_tool_calls": False}
+    if named is None:
+        settings["tool_choice"] = one_of(body, "function_call", ("none", "auto"), "auto")
+    return with_tools(task, settings, items(body, "functions"), named)
 
 
 def with_tools(task: Task, body: Json, functions: Sequence[Json], named: Json | None) -> Task:
@@ -90,7 +107,7 @@ def _text(message: Json) -> str:
 def _message_tokens(message: Json) -> int:
     role = one_of(message, "role", _ROLES)
     calls = items(message, "tool_calls")
-    if not (role == "assistant" and calls):
+    if not (role == "assistant" and (calls or message.get("function_call"))):
         required(message, "content", str, list)
     tokens = MESSAGE_TOKENS
     for part in _parts(message):

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..http.exchange import Request
 from ..report.model import Json
-from ..rules import delivery, lost_input, replay
+from ..rules import delivery, legacy_functions, lost_input, replay
 from ..rules import tool_choice as choice
 from ..rules.rule import Findings
 from ..wire.chat import Choice
@@ -42,6 +42,7 @@ _CALL_TOKENS = 64
 _BOTH = [RECORD, CLOCK]
 
 _OFFERED = chat("tools-offered", STORY, 24, tools=_BOTH, step={"any_answer": True}, **WITH_USAGE)
+_LEGACY = accepted("legacy-functions", STORY, functions=[each["function"] for each in _BOTH])
 _AUTO = chat("tool-auto", primed(), _CALL_TOKENS, tools=_BOTH)
 # The history primes one tool and the choice names the other, so a call cannot pass by chance.
 _NAMED = chat("tool-choice-named", primed(), _CALL_TOKENS, tools=_BOTH, tool_choice=named(CLOCK))
@@ -262,6 +263,13 @@ PROBES = (
         "json",
         borrows=(_AUTO,),
         compare=choice.check_with_schema,
+    ),
+    _probe(
+        _LEGACY,
+        "the deprecated functions parameter reaches the model",
+        groups=("parameters",),
+        borrows=(CHAT, LIMIT),
+        compare=legacy_functions.check_offered,
     ),
     Probe(
         "tool-result",

@@ -58,6 +58,7 @@ TOPICS = {
     "tool_stream": "Streamed tools",
     "tool_choice": "Tool choice",
     "replay": "The second turn",
+    "legacy_functions": "Legacy functions",
     "structured": "Structured output",
     "text": "Text",
     "lost_input": "Lost input",

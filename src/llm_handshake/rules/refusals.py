@@ -178,6 +178,14 @@ _chat(
     "Use a model and template that support tools, and turn the server's tool parser on.",
 )
 _chat(
+    "functions",
+    "the deprecated functions parameter",
+    "functions",
+    lambda r: r.get("functions"),
+    "Send tools in place of functions.",
+    "functions",
+)
+_chat(
     "json_object",
     "JSON mode",
     "response_format",

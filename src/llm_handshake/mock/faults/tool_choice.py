@@ -63,7 +63,21 @@ _rows.ignores(
     "parallel_tool_calls",
     "parallel_tool_calls: false still allows two calls.",
 )
+_rows.ignores(
+    "legacy-functions-dropped",
+    "functions_dropped",
+    "legacy-functions",
+    "functions function_call",
+    "The deprecated functions are accepted, and never shown to the model.",
+)
 
+_rows.refuses(
+    "legacy-functions-rejected",
+    "functions_rejected",
+    "legacy-functions",
+    lambda body: "functions" in body,
+    "Unknown field: functions",
+)
 _rows.refuses(
     "tools-rejected",
     "request_rejected tools_rejected",
