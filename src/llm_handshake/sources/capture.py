@@ -1,4 +1,4 @@
-"""What the readers of each kind of file produce, and the bytes that they start from."""
+"""A saved reply and its request, as every reader of a file returns them."""
 
 from __future__ import annotations
 
@@ -37,30 +37,22 @@ class Capture(NamedTuple):
 
 
 def content_of(saved: bytes | str) -> bytes:
-    """In UTF-8, and without the Markdown fence that it has when it is copied from a bug report."""
+    """The bytes in UTF-8, without the Markdown fence that a copy from a bug report may have."""
     data = _as_utf8(saved)
     fence = re.match(rb"\s*(```+)\w*[ \r]*\n", data)
-    return data[fence.end() :].rstrip().removesuffix(fence[1]) if fence else data
+    if not fence:
+        return data
+    return data[fence.end() :].rstrip().removesuffix(fence[1])
 
 
 def _as_utf8(data: bytes | str) -> bytes:
-    """Without a byte order mark. UTF-8 is passed on unchecked, since damage in it may be the server's."""
+    """Drops a byte order mark. UTF-8 is not checked, since damage in it may be the server's."""
     if isinstance(data, str):
         return data.removeprefix("\ufeff").encode(errors="surrogatepass")
     encoding = json.detect_encoding(data)
+    if encoding.startswith("utf-8"):
+        return data.removeprefix(BOM_UTF8)
     try:
-        return (
-            data.removeprefix(BOM_UTF8)
-            if encoding.startswith("utf-8")
-            else data.decode(encoding).encode()
-        )
+        return data.decode(encoding).encode()
     except UnicodeError:
-        raise InputError(
-            f"starts as {encoding.upper()} and does not go on so; save it as UTF-8"
-        ) from None
-
-
-def add_header(headers: dict[str, str], name: str, value: str) -> None:
-    """As the client does: the name in lower case, and repeats joined by commas."""
-    name, value = name.strip().lower(), value.strip()
-    headers[name] = f"{headers[name]}, {value}" if name in headers else value
+        raise InputError(f"is not valid {encoding.upper()}; save it as UTF-8") from None

@@ -9,14 +9,16 @@ from urllib.parse import unquote
 
 from ..common.redact import REDACTED
 from ..rules.errors import WRONG_KEY
-from .capture import Capture
+from .capture import Capture, SavedRequest
 
-_MOST = 32  # from each source, so that the time to redact stays linear
-_LONGEST = 4096
+_MAX_SECRETS = 32  # from each place, so that the time to redact stays linear
+_MAX_SECRET_LENGTH = 4096
 _SECRET_NAME = re.compile(
     r"auth|key|token(?!s)|secret|passw|session|sig(nature)?$|organi[sz]ation|project|account|^code$"
 )
-_NO_SECRET = re.compile(r"www-authenticate|proxy-authenticate|:authority|.*-spend|sec-websocket-.*")
+_NOT_A_SECRET = re.compile(
+    r"www-authenticate|proxy-authenticate|:authority|.*-spend|sec-websocket-.*"
+)
 _PLACEHOLDER = re.compile(r"(\w+ )?(\$\{?\w+}?|<.*>|[\[*x.]*(redacted)?[\]*x.]*)", re.IGNORECASE)
 # A reply saved without its request can still repeat the key.
 _KEYLIKE = re.compile(rb"(?:sk-|gsk_|hf_|xai-|AIza|nvapi-|Bearer )[\w.~+/-]{16,400}")
@@ -25,44 +27,47 @@ _SHOWN = ("content-type", "accept", "accept-encoding", "user-agent", "openai-bet
 
 
 def secrets_in(capture: Capture) -> list[str]:
-    request = capture.request
-    found = [
-        *islice(_of_headers(request and request.headers or {}), _MOST),
-        *islice(_of_headers(capture.headers or {}), _MOST),
-        *islice(_of_url(request.url if request else ""), _MOST),
-        *islice(_keylike(request and request.body or b""), _MOST),
-        *islice(_keylike(capture.body), _MOST),
-    ]
-    return [
-        secret[:_LONGEST]
-        for secret in found
-        if WRONG_KEY not in secret and not _PLACEHOLDER.fullmatch(secret[:200])
-    ]
+    request = capture.request or SavedRequest()
+    places = (
+        _in_headers(request.headers or {}),
+        _in_headers(capture.headers or {}),
+        _in_url(request.url),
+        _in_body(request.body or b""),
+        _in_body(capture.body),
+    )
+    found = [secret for place in places for secret in islice(place, _MAX_SECRETS)]
+    return [secret[:_MAX_SECRET_LENGTH] for secret in found if not _is_placeholder(secret)]
+
+
+def _is_placeholder(text: str) -> bool:
+    return WRONG_KEY in text or _PLACEHOLDER.fullmatch(text[:200]) is not None
 
 
 def shown_headers(headers: dict[str, str]) -> dict[str, str]:
     """A request's harmless headers, and the names of those that carried a key."""
-    keys = dict.fromkeys(filter(is_key_header, headers), REDACTED)
-    return {**{name: headers[name] for name in _SHOWN if name in headers}, **keys}
+    harmless = {name: headers[name] for name in _SHOWN if name in headers}
+    keys = {name: REDACTED for name in headers if is_key_header(name)}
+    return harmless | keys
 
 
 def is_key_header(name: str) -> bool:
     return name in ("authorization", "api-key", "x-api-key", "x-goog-api-key")
 
 
-def _of_headers(headers: dict[str, str]) -> Iterator[str]:
+def _in_headers(headers: dict[str, str]) -> Iterator[str]:
     for name, value in headers.items():
         if "cookie" in name:
-            values = (
-                pair[1] for pair in re.finditer(r"=([^;,]{16,})", value)
-            )  # shorter ones are settings
-            yield from (value for value in values if " " not in value)
-        elif _SECRET_NAME.search(name) and not _NO_SECRET.fullmatch(name):
+            # A value that is short or has a space is a setting, and not a secret.
+            for cookie in re.finditer(r"=([^;,]{16,})", value):
+                if " " not in cookie[1]:
+                    yield cookie[1]
+        elif _SECRET_NAME.search(name) and not _NOT_A_SECRET.fullmatch(name):
             yield value
 
 
-def _of_url(url: str) -> Iterator[str]:
-    if login := re.match(r"\w+://([^/?#]*)@", url):
+def _in_url(url: str) -> Iterator[str]:
+    login = re.match(r"\w+://([^/?#]*)@", url)
+    if login:
         yield from login[1].split(":")
     for pair in url.partition("?")[2].split("&"):
         name, _, value = pair.partition("=")
@@ -70,7 +75,7 @@ def _of_url(url: str) -> Iterator[str]:
             yield unquote(value)
 
 
-def _keylike(data: bytes) -> Iterator[str]:
+def _in_body(data: bytes) -> Iterator[str]:
     for found in _KEYLIKE.finditer(data):
         within_word = data[max(found.start() - 1, 0) : found.start()].isalnum()
         if not within_word and re.search(rb"\d", found[0]):
