@@ -7,6 +7,7 @@ from dataclasses import replace
 from ..probes.probe import Probe
 from ..report.model import Finding, Result
 from ..rules import RULES
+from ..rules.lost_input import discount_unreliable
 from ..rules.models import without_list
 from ..rules.status import ROUTE_NOT_FOUND
 from .advice import with_advice
@@ -58,6 +59,8 @@ def _result(made: Outcomes, probe: Probe, recorder: Recorder) -> Result:
 def _verdict(made: Outcomes, probe: Probe) -> tuple[list[Finding], str]:
     """The probe's findings, or the reason why it counts as not run."""
     findings = [_in_context(made, probe, finding) for finding in made.findings(probe)]
+    whole_run = (found for other in made.plan.probes for found in made.findings(other))
+    findings = discount_unreliable(findings, whole_run)
     stop = made.stop
     if stop and stop.probe != probe.name and _has_same_cause(findings, stop.finding):
         return [], stop.reason  # one cause is reported once

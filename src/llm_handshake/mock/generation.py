@@ -56,6 +56,7 @@ class Output:
     def __init__(self, limit: int | None) -> None:
         self.reasoning: list[str] = []
         self.text: list[str] = []
+        self.after_stop = ""  # what a stop sequence kept from being generated, itself included
         self.calls: list[Call] = []
         self.finish = "stop"
         self.tokens = 0
@@ -95,7 +96,9 @@ def generate(task: Task, request: Request) -> Output:
             if output.spend([name]):
                 output.calls.append(Call(name, output.spend(tokenize(to_json(arguments)))))
     else:
-        output.text = output.spend(tokenize(_before_stop(_text(task), task.stops)))
+        text = _text(task)
+        kept = _before_stop(text, task.stops)
+        output.text, output.after_stop = output.spend(tokenize(kept)), text[len(kept) :]
     request.apply("output", output)
     return output
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from ..rules import rerank
-from ..rules.embeddings import check_same_as_alone
+from ..rules.embeddings import check_same_as_alone, check_shortened
 from .probe import Probe, Step
 from .steps import model_step
 
@@ -71,6 +71,8 @@ PROBES = (
         _embed("dimensions", input=_TEXT, dimensions=32),
         "dimensions shortens the vector, or is refused",
         SINGLE,
+        borrows=(SINGLE,),
+        compare=check_shortened,
     ),
     _like_single(_embed("tokens", input=_TOKENS), "arrays of token ids are taken as input"),
     _probe(

@@ -4,7 +4,12 @@ from __future__ import annotations
 
 from ..wire.jsontext import as_text
 from ..wire.reply import Reply
+from ..wire.text import count_words
 from .rule import Findings, openapi, rule
+
+PROMPT_COUNT = "usage.prompt_tokens"
+_END_TOKENS = 2  # counted as output, and never sent in a delta
+_FEW_DELTAS = 5
 
 ID_REUSED = rule(
     "completion_id_reused",
@@ -21,9 +26,9 @@ USAGE_DIFFERS = rule(
     "usage_differs_when_streamed",
     "warn",
     "server",
-    "One prompt has very different token counts, plain and streamed.",
+    "The same text has very different token counts, plain and streamed.",
     why="At least one is an estimate or a placeholder, so cost tracking depends on how the call was made.",
-    fix="Report the model's own count in both forms, cached tokens included.",
+    fix="Report the model's own counts in both forms: once, and with cached tokens included.",
     bad="35 prompt tokens plain, 1 streamed",
     good="35 in both",
     source=openapi("CompletionUsage.prompt_tokens"),
@@ -45,5 +50,34 @@ def check_agreement(plain: Reply, streamed: Reply, other: Reply) -> Findings:
         whole, joined = plain.usage.input_tokens, streamed.usage.input_tokens
         if abs(whole - joined) > max(3, whole / 4):
             yield USAGE_DIFFERS.at(
-                "usage.prompt_tokens", f"{whole}, as in the plain reply", str(joined), request=1
+                PROMPT_COUNT, f"{whole}, as in the plain reply", str(joined), request=1
             )
+    yield from _check_output_counts(plain, streamed)
+
+
+def _check_output_counts(plain: Reply, streamed: Reply) -> Findings:
+    """Finds a stream that counts its answer twice. The two answers may have different words."""
+    plain_count, stream_count = _tokens_of_text(plain), _tokens_of_text(streamed)
+    if not (plain_count and stream_count):
+        return
+    whole, joined = plain.choices[0], streamed.choices[0]
+    at_plain_rate = plain_count * len(joined.text) / len(whole.text)
+    if stream_count < max(1.7 * at_plain_rate, at_plain_rate + 2 * _END_TOKENS):
+        return
+    # Other words may simply take more tokens, so then the deltas must show the doubling too.
+    deltas = len(joined.pieces)
+    twice_the_deltas = deltas >= _FEW_DELTAS and 0 <= stream_count - 2 * deltas <= 2 * _END_TOKENS
+    if whole.text == joined.text or twice_the_deltas:
+        expected = f"about {at_plain_rate:.0f}, going by the plain reply"
+        yield USAGE_DIFFERS.at("usage.completion_tokens", expected, str(stream_count), request=1)
+
+
+def _tokens_of_text(reply: Reply) -> int | None:
+    """The output count, if it can be that of the answer's text alone."""
+    usage, choice = reply.usage, reply.turn
+    if not (usage and choice) or usage.reasoning_tokens or choice.reasoning or choice.calls:
+        return None
+    # A count beyond a token a character includes thinking that the server does not list.
+    if count_words(choice.text) <= usage.output_tokens <= len(choice.text):
+        return usage.output_tokens
+    return None

@@ -11,6 +11,7 @@ from .rule import HTTP1, SSE, Findings, Rule, rule
 
 _SAME_BURST = 0.002  # seconds; no model makes tokens this close together for long
 _HELD = 0.1  # seconds between bursts that scheduling noise does not explain
+_STALL = 0.5  # seconds; a busy client can stop reading once, for less than this
 _WAITED = 0.25  # seconds beyond a short reply that show generation taking time
 _MANY = 16  # deltas
 
@@ -78,8 +79,8 @@ def check(reply: Reply) -> Findings:
         )
     elif len(reply.delta_times) >= _MANY:
         times, bursts = reply.delta_times, _bursts(reply.delta_times)
-        held = sum(later - earlier >= _HELD for earlier, later in pairwise(times))
-        if held and bursts <= min(len(times) / 6, held + 2):
+        holds = _holds(times)
+        if holds and bursts <= min(len(times) / 6, len(holds) + 2):
             seen = f"{len(times)} deltas in {bursts} bursts over {(times[-1] - times[0]) * 1000:.0f} ms"
             yield _buffered(reply).at("timing", "deltas as they are made", seen)
 
@@ -126,3 +127,14 @@ def _buffered(reply: Reply) -> Rule:
 
 def _bursts(times: list[float]) -> int:
     return 1 + sum(later - earlier > _SAME_BURST for earlier, later in pairwise(times))
+
+
+def _holds(times: list[float]) -> list[float]:
+    """The long gaps between deltas; none if our own machine could have caused them.
+
+    A client that stops reading for a moment finds a backlog, which looks like a second burst.
+    """
+    gaps = [later - earlier for earlier, later in pairwise(times)]
+    holds = [gap for gap in gaps if gap >= _HELD]
+    needed = _STALL if len(holds) == 1 else _WAITED
+    return holds if sum(holds) >= needed else []

@@ -13,6 +13,7 @@ from ..common.words import counted
 from ..report.model import Json
 from ..wire.jsontext import as_count, as_object, as_objects
 from ..wire.reply import Reply
+from ..wire.usage import INPUT_ONLY
 from . import usage
 from .rule import Findings, kind_of, openapi, rule
 from .shapes import COUNT, NAME, Limited, may, need
@@ -20,6 +21,7 @@ from .shapes import COUNT, NAME, Limited, may, need
 _SOURCE = openapi("CreateEmbeddingResponse")
 _REQUEST = "CreateEmbeddingRequest"
 _SAME = 0.98  # cosine; batching and quantisation move a real vector by far less
+_RELATED = 0.8  # cosine; looser, because a few numbers are noisier than a whole vector
 _COMPARED = ("embedding_differs", "embedding_misplaced", "embeddings_identical")
 
 Vector = Sequence[float]
@@ -153,6 +155,20 @@ DIMENSIONS_IGNORED = rule(
     source=openapi(f"{_REQUEST}.dimensions"),
     any_client=True,
 )
+DIMENSIONS_UNRELATED = rule(
+    "dimensions_unrelated",
+    "warn",
+    "server",
+    "The shortened vector is not the start of the same text's full vector.",
+    why="Models made for shortening give the start. This may be a projection, or a wrong vector. "
+    "Either way, it cannot be compared with full vectors that you cut yourself.",
+    fix="Keep the first numbers and renormalise them. If the model projects instead, "
+    "send the same dimensions for documents and queries.",
+    bad="a cosine of 0.1 with the first 32 numbers",
+    good="a cosine of 0.9999",
+    source=openapi(f"{_REQUEST}.dimensions"),
+    any_client=True,
+)
 DIFFERS = rule(
     "embedding_differs",
     "fail",
@@ -236,9 +252,7 @@ def check(reply: Reply) -> Findings:
     if reply.body.get("usage") is None:
         yield usage.MISSING.at("usage", "token counts", "none")
     else:
-        yield from usage.check_sums(
-            {**as_object(reply.body["usage"]), "completion_tokens": 0}, "prompt", "completion"
-        )
+        yield from usage.check_sums(as_object(reply.body["usage"]), INPUT_ONLY)
 
 
 def _inputs(reply: Reply) -> list[Any]:
@@ -362,3 +376,19 @@ def check_same_as_alone(other: Reply, alone: Reply) -> Findings:
             yield (MISPLACED if elsewhere else DIFFERS).at(
                 f"data[{position}].embedding", expected, f"{cosine:.2f}"
             )
+
+
+def check_shortened(short: Reply, full: Reply) -> Findings:
+    """Both embed one text, and `short` asks for fewer dimensions.
+
+    The API does not say how a vector is shortened, so a mismatch proves no fault and only warns.
+    """
+    size = as_count(short.asked.get("dimensions"))
+    for vector, whole in zip(_vectors(short), _vectors(full), strict=False):
+        start = whole[:size]
+        if len(vector) != size or len(whole) <= len(vector) or not any(start):
+            continue
+        cosine = _cosine(vector, start)
+        if cosine < _RELATED:
+            expected = f"a cosine near 1 with the first {size} numbers of the full vector"
+            yield DIMENSIONS_UNRELATED.at("data[0].embedding", expected, f"{cosine:.2f}")

@@ -5,8 +5,10 @@ from __future__ import annotations
 import math
 import re
 import unicodedata
+from itertools import islice, pairwise
 
 from ..common.words import counted
+from ..report.model import Json
 from ..wire import asked
 from ..wire.chat import Choice
 from ..wire.jsontext import as_count, as_objects, as_text
@@ -55,6 +57,18 @@ SMALL_LIMIT_REJECTED = rule(
     good="200 OK",
     source=openapi(f"{_REQUEST}.max_completion_tokens"),
     hides=("token_field_rejected", "request_rejected"),
+)
+SMALL_LIMIT_RAISED = rule(
+    "small_limit_raised",
+    "warn",
+    "server",
+    "A token limit below 16 is treated as 16.",
+    why="Health checks and classifiers that ask for one token or a few get more.",
+    fix="Honour any limit from 1. Until then, cut the answer in the client.",
+    bad='"max_tokens": 1 gets 16 tokens, and finish_reason length',
+    good="1 token",
+    source=openapi(f"{_REQUEST}.max_completion_tokens"),
+    any_client=True,
 )
 UNREPORTED = rule(
     "truncation_unreported",
@@ -139,6 +153,19 @@ STOP_LEAKED = rule(
     any_client=True,
     hides=("stop_unproven",),
 )
+STOP_DELETED = rule(
+    "stop_deleted",
+    "fail",
+    "server",
+    "The stop sequence is deleted from the answer, and generation goes on.",
+    why="Callers get text past the point where the model should have stopped, with a hole in it.",
+    fix="End generation at the first stop sequence. Removing it from the text is not enough.",
+    bad='"stop": ["fox"] gives "the  jumps"',
+    good='"the "',
+    source=openapi("StopConfiguration"),
+    any_client=True,
+    hides=("stop_unproven",),
+)
 STOP_UNPROVEN = rule(
     "stop_unproven",
     "warn",
@@ -186,6 +213,18 @@ LOGPROBS_MISMATCH = rule(
     source=openapi("ChatCompletionTokenLogprob"),
     any_client=True,
 )
+TOP_UNSORTED = rule(
+    "top_logprobs_unsorted",
+    "warn",
+    "server",
+    "A token's alternatives are not in order of likelihood.",
+    why="No order is promised, but OpenAI puts the likeliest first and some code relies on it.",
+    fix="Sort top_logprobs by descending logprob. Until then, sort them in the client.",
+    bad="-2.3, then -0.1",
+    good="-0.1, then -2.3",
+    source=openapi("ChatCompletionTokenLogprob.top_logprobs"),
+    any_client=True,
+)
 LOGPROB_POSITIVE = rule(
     "logprob_positive",
     "fail",
@@ -207,6 +246,7 @@ LOGPROBS = may(
 )
 
 _USUAL_MINIMUM = 16  # the Responses API's, which gateways to it pass on
+_ROUNDING = 1e-4  # of a log probability
 _SENTENCE_ENDS = tuple(".!?\"')]}`*>…。！？”")
 
 
@@ -238,7 +278,10 @@ def check_limit(
     # Some servers do not count reasoning against the limit.
     visible = usage.output_tokens - usage.reasoning_tokens if usage and alone else 0
     words = count_words(output)
-    if words > limit * 1.5 + 1:
+    if says_cut and _was_raised_to_minimum(reply, limit, words):
+        seen = f"cut off at {_USUAL_MINIMUM}"
+        yield SMALL_LIMIT_RAISED.at(field, f"at most {counted(limit, 'token')}", seen)
+    elif words > limit * 1.5 + 1:
         yield LIMIT_IGNORED.at(field, f"at most {counted(limit, 'token')}", counted(words, "word"))
     elif visible > limit + 1 and len(output) >= visible and (not says_cut or words > limit + 1):
         yield LIMIT_IGNORED.at(field, f"at most {counted(limit, 'token')}", str(visible))
@@ -256,6 +299,13 @@ def check_limit(
             yield UNREPORTED.at(path, "an ending that says it was cut off", used)
         elif says_cut and words <= usage.output_tokens < min(limit / 2, limit - 4, 100) and output:
             yield FALSE_LENGTH.at(path, "a normal ending", used)
+
+
+def _was_raised_to_minimum(reply: Reply, limit: int, words: int) -> bool:
+    if reply.api == "completions":  # 16 is its default, so there the limit was ignored
+        return False
+    made = reply.usage.output_tokens if reply.usage else len(reply.delta_times)
+    return made == _USUAL_MINIMUM and limit + 1 < words <= made
 
 
 def _check_deltas_at_limit(reply: Reply, choice: Choice) -> Findings:
@@ -334,6 +384,23 @@ def _check_stop(reply: Reply, choice: Choice) -> Findings:
             yield STOP_LEAKED.at(
                 choice.text_path, "text without the stop sequence", "text that ends with part of it"
             )
+        elif _has_hole(text, stop, asked.prompt_text(reply.asked)):
+            seen = "the text on both sides of the sequence"
+            yield STOP_DELETED.at(choice.text_path, "an end at the stop sequence", seen)
+
+
+def _has_hole(text: str, stop: str, prompt: str) -> bool:
+    """Whether the answer repeats the prompt with exactly the stop sequence taken out.
+
+    A model can skip words too, but it does not keep the spaces on both sides of them.
+    """
+    for before, after in islice(pairwise(prompt.split(stop)), 20):
+        seam = before[-6:] + after[:4]
+        keeps_spaces = before.endswith(" ") and after.startswith(" ")
+        between_words = before[-6:].strip() and after[:4].strip()
+        if keeps_spaces and between_words and seam in text and seam not in prompt:
+            return True
+    return False
 
 
 def _ends_inside(text: str, stop: str, prompt: str) -> bool:
@@ -377,6 +444,20 @@ def _check_logprobs(reply: Reply, choice: Choice) -> Findings:
         )
     else:
         yield from _check_logprob_entries(choice, path)
+        for position, entry in enumerate(choice.logprobs[:1000]):
+            yield from _check_order(entry, f"{path}[{position}].top_logprobs")
+
+
+def _check_order(entry: Json, path: str) -> Findings:
+    alternatives = as_objects(entry.get("top_logprobs"))
+    given = [other.get("logprob") for other in alternatives]
+    scores = [score for score in given if isinstance(score, (int, float)) and abs(score) < 1e300]
+    if any(later - earlier > _ROUNDING for earlier, later in pairwise(scores)):
+        sampled_first = alternatives[0].get("token") == entry.get("token")
+        seen = "another order"
+        if sampled_first and scores[0] < max(scores):
+            seen = "the sampled token first"
+        yield TOP_UNSORTED.at(path, "the likeliest first", seen)
 
 
 def _check_logprob_entries(choice: Choice, path: str) -> Findings:

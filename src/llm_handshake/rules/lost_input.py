@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from ..common.words import counted
+from ..report.model import Finding, Json
 from ..wire import asked
 from ..wire.reply import Reply
+from ..wire.text import count_words
 from .complaints import was_accepted
+from .consistency import PROMPT_COUNT, USAGE_DIFFERS
 from .rule import Findings, Rule, openapi, rule
 from .usage import IMPLAUSIBLE
 
@@ -72,9 +77,9 @@ UNPROVEN = rule(
     "input_unproven",
     "note",
     "server",
-    "The request is accepted; without token counts, its effect cannot be shown.",
+    "The request is accepted; without reliable token counts, its effect cannot be shown.",
     why="Only a change in the prompt's token count proves that a message or tool reached the model.",
-    fix="Have the server report usage.",
+    fix="Have the server report the model's own token counts.",
     bad='"usage": null',
     good='"usage": {"prompt_tokens": 120, ...}',
     source=_SOURCE,
@@ -105,9 +110,23 @@ OVERFLOW_EMPTY = rule(
     hides=("empty_reply", "reasoning_budget", "usage_implausible", "usage_missing"),
 )
 
+# Findings whose only evidence is the prompt's token count.
+_SHOWN_BY_COUNTS = {
+    SYSTEM_DROPPED.code,
+    SYSTEM_MESSAGES_DROPPED.code,
+    HISTORY_DROPPED.code,
+    PARTS_DROPPED.code,
+    TOOLS_DROPPED.code,
+    TOOL_RESULT_DROPPED.code,
+    PREVIOUS_IGNORED.code,
+    INSTRUCTIONS_DROPPED.code,
+    PROMPT_TRUNCATED.code,
+    "image_dropped",
+}
+
 
 def check(reply: Reply) -> Findings:
-    words = len(asked.prompt_text(reply.asked).split())
+    words = _prompt_words(reply.asked)
     if words < LONG_PROMPT_WORDS:
         return
     usage = reply.usage
@@ -118,12 +137,21 @@ def check(reply: Reply) -> Findings:
         yield OVERFLOW_EMPTY.at(
             reply.choices[0].text_path, "an answer or a 400", "no output at all"
         )
-    elif (
-        usage and usage.input_tokens + usage.cached_tokens < 0.9 * words
-    ):  # a word is at least a token
+    elif usage and usage.input_tokens < 0.9 * words:  # a word is at least a token
         yield PROMPT_TRUNCATED.at(
             "usage.prompt_tokens", f"about {words} or more", str(usage.input_tokens)
         )
+
+
+def _prompt_words(request: Json) -> int:
+    """Without the thinking in earlier answers, which chat templates remove on purpose."""
+    words = 0
+    for message in asked.messages(request):
+        text = asked.prompt_text({"messages": [message]})
+        if message.get("role") == "assistant":
+            text = text.rpartition("</think>")[2]
+        words += count_words(text)
+    return words
 
 
 def check_long_prompt(reply: Reply) -> Findings:
@@ -184,3 +212,19 @@ def check_tools_delivered(offered: Reply, called: Reply, short: Reply, long: Rep
     """A real call is better evidence than counts, which some gateways estimate from the messages alone."""
     if not any(choice.calls for reply in (offered, called) for choice in reply.choices):
         yield from check_delivered(TOOLS_DROPPED, offered, long, short, long)
+
+
+def discount_unreliable(findings: list[Finding], whole_run: Iterable[Finding]) -> list[Finding]:
+    """One probe's findings. If the run saw two counts for one prompt, no count proves a loss."""
+    if not any(finding.code in _SHOWN_BY_COUNTS for finding in findings):
+        return findings
+    if not any(f.code == USAGE_DIFFERS.code and f.path == PROMPT_COUNT for f in whole_run):
+        return findings
+    return [_as_unproven(finding) for finding in findings]
+
+
+def _as_unproven(finding: Finding) -> Finding:
+    if finding.code not in _SHOWN_BY_COUNTS:
+        return finding
+    seen = f"{finding.seen}; but this server's counts disagree ({USAGE_DIFFERS.code})"
+    return UNPROVEN.at(finding.path, finding.expected, seen, request=finding.request)

@@ -10,6 +10,7 @@ from ..report.model import Json
 from ..wire.jsontext import as_object, as_objects, as_text
 from ..wire.reply import Reply
 from ..wire.text import count_words
+from ..wire.usage import RESPONSES
 from . import tools, usage
 from .chat import DECLINED, EMPTY_REPLY, REASONING_BUDGET, TEXT_LOST
 from .consistency import ID_REUSED
@@ -279,7 +280,7 @@ def _check_usage(response: Json) -> Findings:
         yield usage.MISSING.at("usage", "token counts", "none")
         return
     counts = as_object(response["usage"])
-    yield from usage.check_sums(counts, "input", "output")
+    yield from usage.check_sums(counts, RESPONSES)
     yield from usage.check_output_count(
         counts, "output", count_words(_text_of(response)), bool(calls_of(response))
     )

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ..common.words import counted
 from ..report.model import Json
 from ..wire.jsontext import as_count, as_object, as_objects
 from ..wire.reply import Reply
 from ..wire.text import count_words
+from ..wire.usage import CHAT, INPUT_PARTS, OUTPUT_PARTS, UsageNames, part_of, read_usage
 from .rule import Findings, openapi, rule
 from .shapes import COUNT, may, need
 
@@ -26,11 +29,11 @@ MISSING = rule(
 )
 TOTAL = rule(
     "usage_total_wrong",
-    "fail",
+    "warn",
     "server",
     "The total token count is not the sum of its parts.",
     why="Tools that add the parts and tools that read the total disagree about the cost.",
-    fix="Count reasoning in the output tokens, and make the total their sum with the input.",
+    fix="Make the total the sum of the input and output counts.",
     bad="9 + 3, total 40",
     good="9 + 31, total 40",
     source=_SOURCE,
@@ -41,7 +44,7 @@ DETAIL_EXCEEDS = rule(
     "server",
     "A part of a token count is larger than the count.",
     why="Clients subtract the part, get a negative number and fail validation.",
-    fix="Include reasoning tokens in the output count, and cached tokens in the input count.",
+    fix="Include reasoning in the output count, and cached and audio tokens in the input count.",
     bad="completion_tokens 3, reasoning_tokens 90",
     good="completion_tokens 93, reasoning_tokens 90",
     source=_SOURCE,
@@ -83,7 +86,7 @@ UNREQUESTED = rule(
 )
 REPEATED = rule(
     "usage_repeated",
-    "fail",
+    "warn",
     "server",
     "Usage comes on more than one chunk.",
     why="Clients that add usage up overcount, and some take the first as the end of the turn.",
@@ -94,7 +97,7 @@ REPEATED = rule(
 )
 EARLY = rule(
     "usage_not_last",
-    "fail",
+    "warn",
     "server",
     "Usage comes before the stream's last chunk.",
     why="Clients read usage from the last chunk, or let later chunks overwrite it.",
@@ -124,6 +127,11 @@ ON_FINISH = rule(
     bad='{"choices": [{"finish_reason": "stop"}], "usage": {...}}',
     good='{"choices": [], "usage": {...}}',
     source=_OPTIONS,
+)
+
+_HIDDEN_REASONING_FIX = (
+    "If the extra tokens are hidden reasoning, add them to the output count and list them as "
+    "reasoning_tokens. Until then, work out cost from the total."
 )
 
 
@@ -159,30 +167,41 @@ def check(reply: Reply) -> Findings:
                 "usage", "token counts", "none, despite include_usage" if reply.streamed else "none"
             )
         return
-    yield from check_sums(as_object(reply.reported_usage), "prompt", "completion")
+    yield from check_sums(as_object(reply.reported_usage), CHAT)
     yield from _check_against_text(reply)
     if reply.streamed:
         yield from _check_place(reply, requested)
 
 
-def check_sums(usage: Json, inward: str, outward: str) -> Findings:
-    """`inward` and `outward` start the members' names: prompt and completion, or input and output."""
-    sent, made, total = (
-        as_count(usage.get(f"{name}_tokens")) for name in (inward, outward, "total")
-    )
-    if sent == 0:
-        yield IMPLAUSIBLE.at(f"usage.{inward}_tokens", "at least 1", "0")
-    if sent is not None and made is not None and total is not None and total != sent + made:
-        yield TOTAL.at("usage.total_tokens", f"{sent} + {made}", str(total))
-    for name, whole, detail in (
-        (inward, sent, "cached_tokens"),
-        (outward, made, "reasoning_tokens"),
-    ):
-        part = as_count(as_object(usage.get(f"{name}_tokens_details")).get(detail))
-        if part is not None and whole is not None and part > whole:
-            yield DETAIL_EXCEEDS.at(
-                f"usage.{name}_tokens_details.{detail}", f"at most {whole}", str(part)
-            )
+def check_sums(usage: Json, names: UsageNames) -> Findings:
+    if as_count(usage.get(names.input)) == 0:
+        yield IMPLAUSIBLE.at(f"usage.{names.input}", "at least 1", "0")
+    yield from _check_total(usage, names)
+    yield from _check_parts(usage, names.input, INPUT_PARTS)
+    if names.output:
+        yield from _check_parts(usage, names.output, OUTPUT_PARTS)
+
+
+def _check_total(usage: Json, names: UsageNames) -> Findings:
+    sent = as_count(usage.get(names.input))
+    made = as_count(usage.get(names.output)) if names.output else 0
+    total = as_count(usage.get("total_tokens"))
+    if sent is None or made is None or total is None or total == sent + made:
+        return
+    finding = TOTAL.at("usage.total_tokens", f"{sent} + {made}", str(total))
+    whole = read_usage(usage, names)
+    if whole and whole.output_tokens > made:
+        seen = f"{total}, of which {whole.output_tokens - made} may be hidden reasoning"
+        finding = replace(finding, seen=seen, hint=_HIDDEN_REASONING_FIX)
+    yield finding
+
+
+def _check_parts(usage: Json, name: str, parts: tuple[str, ...]) -> Findings:
+    whole = as_count(usage.get(name))
+    for part in parts:
+        size = part_of(usage, name, part)
+        if whole is not None and size > whole:
+            yield DETAIL_EXCEEDS.at(f"usage.{name}_details.{part}", f"at most {whole}", str(size))
 
 
 def _check_against_text(reply: Reply) -> Findings:

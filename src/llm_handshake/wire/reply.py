@@ -11,6 +11,7 @@ from ..report.model import Json, Usage
 from .chat import MAX_MEMBERS, Choice, assemble, read_message
 from .jsontext import JsonError, as_count, as_object, as_objects, as_text, loads, loads_or_none
 from .runs import Run, run_after
+from .usage import names_for, read_usage
 
 LIMIT_FIELDS = ("max_completion_tokens", "max_tokens", "max_output_tokens")
 RUNS_FROM = 200  # events; in a shorter stream, a finding's count is of every chunk
@@ -152,9 +153,9 @@ class Reply:
 
     @cached_property
     def usage(self) -> Usage | None:
-        return _read_usage(
-            as_object(self.reported_usage), generates=self.api not in ("embeddings", "rerank")
-        )
+        request = self.exchange.request
+        names = names_for(self.api, request.route if request else "")
+        return read_usage(as_object(self.reported_usage), names)
 
     @cached_property
     def delta_times(self) -> list[float]:
@@ -187,22 +188,3 @@ class Reply:
 def token_limit(request: Json) -> int | None:
     limits = (as_count(request.get(name)) for name in LIMIT_FIELDS)
     return next((limit for limit in limits if limit is not None), None)
-
-
-def _read_usage(usage: Json, generates: bool) -> Usage | None:
-    inward, outward = ("input", "output") if "input_tokens" in usage else ("prompt", "completion")
-    sent, made = as_count(usage.get(f"{inward}_tokens")), as_count(usage.get(f"{outward}_tokens"))
-    total = as_count(usage.get("total_tokens"))
-    if not generates:
-        sent, made = total if sent is None else sent, 0
-    if not sent or made is None:  # no request is free, so a zero is a placeholder
-        return None
-    cached = as_count(as_object(usage.get(f"{inward}_tokens_details")).get("cached_tokens")) or 0
-    reasoning = (
-        as_count(as_object(usage.get(f"{outward}_tokens_details")).get("reasoning_tokens")) or 0
-    )
-    # Some servers leave reasoning out of the output count, and only the total shows it.
-    unlisted = max(0, (total or 0) - sent - made) if generates else 0
-    return Usage(
-        sent, made + unlisted, min(cached, sent), min(max(reasoning, unlisted), made + unlisted)
-    )

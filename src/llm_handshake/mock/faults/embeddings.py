@@ -253,3 +253,10 @@ def embeddings_vary_slightly(body: Json, request: Request) -> None:
     """A text's vector differs a little in a batch, as on real hardware."""
     for item in _batch(body):
         item["embedding"] = [round(number, 3) for number in item["embedding"]]
+
+
+@fault("request", "dimensions_unrelated", "embeddings-dimensions", _ROUTE)
+def dimensions_unrelated(body: Json, request: Request) -> None:
+    """With dimensions, the vector has the right length and is that of another text."""
+    if body.get("dimensions") and isinstance(body.get("input"), str):
+        body["input"] = "placeholder"

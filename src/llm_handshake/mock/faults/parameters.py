@@ -113,6 +113,14 @@ _rows.plain(
     lambda top: top * 10,
     "There are more alternatives than were asked for.",
 )
+_rows.plain(
+    "top-logprobs-unsorted",
+    "top_logprobs_unsorted",
+    "logprobs",
+    f"{_TOKENS}.top_logprobs",
+    lambda top: top[::-1],
+    "The likeliest alternative comes last.",
+)
 
 _rows.refuses(
     "max-tokens-rejected",
@@ -213,6 +221,22 @@ def max_tokens_overshot(body: Json, request: Request) -> None:
     """Generation runs three tokens past max_tokens."""
     if type(body.get("max_tokens")) is int:
         body["max_tokens"] += 3
+
+
+@fault("request", "small_limit_raised", "token-limit token-limit-other")
+def small_limit_raised(body: Json, request: Request) -> None:
+    """A token limit below 16 is treated as 16."""
+    for field in ("max_tokens", "max_completion_tokens"):
+        if body.get(field) in range(1, 16):
+            body[field] = 16
+
+
+@fault("output", "stop_deleted", "stop stop-stream")
+def stop_sequence_deleted(output: Output, request: Request) -> None:
+    """The stop sequence is taken out of the answer, and generation goes on."""
+    stop = "".join(_stop_sequence(request))
+    if stop and output.after_stop:
+        output.text += output.spend(tokenize(output.after_stop.replace(stop, "")))
 
 
 def _stop_sequence(request: Request) -> list[str]:

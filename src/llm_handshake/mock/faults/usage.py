@@ -154,3 +154,17 @@ def usage_on_finish_chunk(events: list[Any], request: Request) -> None:
 def usage_null_on_other_chunks(chunk: Json, request: Request) -> None:
     """Chunks have a null usage, even when none was asked for."""
     chunk.setdefault("usage", None)
+
+
+@fault("body", "", "chat system")
+def usage_with_zeros_of_other_api(body: Json, request: Request) -> None:
+    """Chat usage also has input_tokens and output_tokens, both 0."""
+    for usage in objects([body.get("usage")]):
+        usage.update(input_tokens=0, output_tokens=0)
+
+
+@fault("event", "usage_differs_when_streamed", "consistency")
+def stream_completion_tokens_doubled(chunk: Json, request: Request) -> None:
+    """A stream counts each token of its answer twice."""
+    if usage := chunk.get("usage"):
+        chunk["usage"] = _with_counts(completion_tokens=2 * usage["completion_tokens"])(usage)
