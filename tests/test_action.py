@@ -70,6 +70,10 @@ class ActionTests(TerminalCase):
         self.assertRegex(self.log, r"(?s)\A::stop-commands::(\S+)\n.*\n::\1::\n\Z")
         self.assertFalse(Path("ran").exists())
 
+    def test_a_key_given_with_a_url_is_sent_there(self):
+        with MockServer(api_key="sk-proj-1234") as mock:
+            self.assertEqual(self.run_action(base_url=mock.base_url, api_key="sk-proj-1234"), 0)
+
     def test_a_bad_input_is_exit_2_with_a_summary(self):
         for inputs in (
             {"allow_inference": "maybe"},

@@ -84,7 +84,7 @@ Clients, on the features probed
   langchain      breaks   streaming; works: chat
   litellm        unknown  streaming; works: chat
 
-Next, with the base URL in OPENAI_BASE_URL:
+Next:
   llm-handshake check --probes all
 """,
         )

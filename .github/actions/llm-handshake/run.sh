@@ -56,7 +56,11 @@ while IFS=$' \t\r' read -r flag value; do
   esac
 done <<<"${INPUT_ARGS:-}"
 
-if [[ -n ${INPUT_API_KEY:-} ]]; then export OPENAI_API_KEY="$INPUT_API_KEY"; fi
+if [[ -n ${INPUT_API_KEY:-} ]]; then
+  export OPENAI_API_KEY="$INPUT_API_KEY"
+  # A key that is given together with a URL is meant for that URL.
+  if [[ -n ${INPUT_BASE_URL:-} ]]; then export OPENAI_BASE_URL="$INPUT_BASE_URL"; fi
+fi
 if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))'; then
   refuse "Python 3.10 or later is needed; add actions/setup-python, or name it in the input python"
 fi

@@ -150,13 +150,13 @@ def _write_or_drop(name: str, text: str) -> None:
 
 
 def _complain(message: str, code: int) -> int:
-    from ..common.redact import Redactor, printable
+    from ..common.redact import Redactor, printable, without_known_keys
 
-    # A message may name a file or a value, and a slip of the shell may have put a key there.
-    keys = (
-        value.strip()
-        for name, value in os.environ.items()
-        if name.upper().endswith(("KEY", "TOKEN", "SECRET"))
-    )
-    _write_or_drop("stderr", f"llm-handshake: {printable(Redactor(keys)(message))}\n")
+    # A message may name a file or a value, and a mistake in the shell may have put a key there.
+    keys = []
+    for name, value in os.environ.items():
+        if name.upper().endswith(("KEY", "TOKEN", "SECRET")):
+            keys.append(value.strip())
+    message = without_known_keys(Redactor(keys)(message))
+    _write_or_drop("stderr", f"llm-handshake: {printable(message)}\n")
     return code

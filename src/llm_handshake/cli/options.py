@@ -5,21 +5,17 @@ from __future__ import annotations
 import argparse
 import json
 import os
-from collections.abc import Callable
 from typing import Any
 
 from ..common.errors import InputError
-from ..config import (
-    MEDIA_KINDS,
-    TOKEN_LIMIT_FIELDS,
-    Config,
-    Prices,
-    check_variable_name,
-    model_flag,
-)
+from ..config import MEDIA_KINDS, TOKEN_LIMIT_FIELDS, Config, Prices, model_flag
+from ..config.keys import URL_VARIABLE, read_default_key, read_key
 from ..report.model import Json
 
-# Each has no default here, so that a value from a config file can be told from one that was not given.
+_UNREAD_KEY = "not-read-for-a-plan"
+
+# These go to the Config field of the same name. No option has a default here: None means that the
+# command line left it out, so that a config file may set it.
 _PLAIN_OPTIONS = (
     "probes",
     "allow_inference",
@@ -89,7 +85,7 @@ def add_endpoint_arguments(parser: argparse.ArgumentParser) -> None:
         "--header",
         action="append",
         metavar="'NAME: VALUE'",
-        help="add to every request; shown in plans and reports",
+        help="add to every request; shown unless it looks secret",
     )
     add(
         "--header-env",
@@ -211,7 +207,8 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     add_endpoint_arguments(parser)
     add_probe_arguments(parser)
     add_limit_arguments(parser)
-    media = f"Media probes, which can be costly, run only with --KIND-model for: {', '.join(MEDIA_KINDS)}."
+    kinds = ", ".join(MEDIA_KINDS)
+    media = f"Media probes, which can be costly, run only with --KIND-model for: {kinds}."
     add = parser.add_argument_group("other models", media).add_argument
     add("--embedding-model", metavar="MODEL", help="adds the embeddings probes")
     add("--rerank-model", metavar="MODEL", help="adds the rerank probes")
@@ -235,47 +232,51 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
 def config_from(
     args: argparse.Namespace, fixed: Json | None = None, sending: bool = True
 ) -> Config:
-    """The Config that the options describe. Keys are read only when `sending`; `fixed` overrides everything."""
+    """The Config that the options describe. `fixed` overrides them. Only `sending` reads keys."""
     given = {name: value for name, value in vars(args).items() if value is not None}
+    settings = _settings(given) | (fixed or {})
+    if settings["base_url"] is None:
+        raise InputError(
+            "no endpoint: pass --base-url, such as http://localhost:8080/v1, or set OPENAI_BASE_URL"
+        )
+    if "api_key" not in settings and not given.get("no_auth"):
+        without_key = Config(**settings)  # any other mistake is reported before a missing key
+        if not sending:
+            settings["api_key"] = _UNREAD_KEY
+        elif "api_key_env" in given:
+            settings["api_key"] = read_key("--api-key-env", given["api_key_env"])
+        else:
+            settings["api_key"] = read_default_key(without_key.base_url)
+    if "upstream_api_key_env" in given:
+        settings["upstream_api_key"] = _UNREAD_KEY
+        if sending:
+            variable = given["upstream_api_key_env"]
+            settings["upstream_api_key"] = read_key("--upstream-api-key-env", variable)
+    return Config(**settings)
+
+
+def _settings(given: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a Config, other than the keys."""
     settings = {name: given[name] for name in _PLAIN_OPTIONS if name in given}
-    settings |= {
-        "base_url": given.get("base_url", os.environ.get("OPENAI_BASE_URL")),
+    return settings | {
+        "base_url": given.get("base_url", os.environ.get(URL_VARIABLE)),
         "model": given.get("model", os.environ.get("OPENAI_MODEL")) or None,
-        "media_models": {
-            kind: given[key]
-            for kind in MEDIA_KINDS
-            if (key := f"{kind}_model".replace("-", "_")) in given
-        },
+        "media_models": _media_models(given),
         "query": _pairs("--query", given.get("query", ()), "="),
         "headers": _pairs("--header", given.get("header", ()), ":"),
         "header_env": _pairs("--header-env", given.get("header_env", ()), "="),
         "ignore": ",".join(given.get("ignore", ())),
         "prices": _prices(given),
-        **(fixed or {}),
     }
-    if settings["base_url"] is None:
-        raise InputError(
-            "no endpoint: pass --base-url, such as http://localhost:8080/v1, or set OPENAI_BASE_URL"
-        )
-    read: Callable[[str, str], str] = (
-        _key_from if sending else lambda flag, variable: "not-read-for-a-plan"
-    )
-    if "api_key" not in settings and not given.get("no_auth"):
-        Config(**settings)  # any other mistake is said first, as it is the more surprising
-        settings["api_key"] = read("--api-key-env", given.get("api_key_env", "OPENAI_API_KEY"))
-    if "upstream_api_key_env" in given:
-        settings["upstream_api_key"] = read("--upstream-api-key-env", given["upstream_api_key_env"])
-    return Config(**settings)
 
 
-def _key_from(flag: str, variable: str) -> str:
-    check_variable_name(flag, variable)
-    if key := os.environ.get(variable):
-        return key
-    # Some keys are made of a variable name's characters, so only a conventional name is repeated.
-    name = variable if variable.isupper() else f"the variable named by {flag}"
-    otherwise = "; if the server needs no key, pass --no-auth" if flag == "--api-key-env" else ""
-    raise InputError(f"no key: {name} is not set{otherwise}")
+def _media_models(given: dict[str, Any]) -> dict[str, str]:
+    models = {}
+    for kind in MEDIA_KINDS:
+        option = f"{kind}_model".replace("-", "_")
+        if option in given:
+            models[kind] = given[option]
+    return models
 
 
 def _pairs(flag: str, texts: list[str], separator: str) -> dict[str, str]:
@@ -290,9 +291,11 @@ def _pairs(flag: str, texts: list[str], separator: str) -> dict[str, str]:
 
 def _prices(given: dict[str, Any]) -> Prices | None:
     prices = {kind: given[f"{kind}_price"] for kind in Prices._fields if f"{kind}_price" in given}
-    if prices and not prices.keys() >= {"input", "output"}:
+    if not prices:
+        return None
+    if "input" not in prices or "output" not in prices:
         raise InputError("prices need both --input-price and --output-price")
-    return Prices(**prices) if prices else None
+    return Prices(**prices)
 
 
 def _json_object(text: str) -> Any:

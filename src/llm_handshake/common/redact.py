@@ -1,4 +1,17 @@
-"""Keeps secrets out of text, and control characters out of terminals."""
+"""Keeps secrets out of text, and control characters out of terminals.
+
+A server may repeat a key in part, in another case, or escaped. So a Redactor looks for more than
+the exact value:
+
+- A key is hidden wherever any 16 of its characters stand in a row, in its own, lower or upper case.
+- A key that could be an ordinary word, such as "ollama", is hidden only after a label such as
+  "Bearer". Hiding it everywhere would damage the text, and would show what the word is.
+- A private text, such as a URL's path, is hidden only as a whole.
+
+Each search runs on the text as it is, and again with its JSON, URL and HTML escapes decoded. The
+result is a list of spans in the original text, so that a caller can quote any part of it safely.
+The time is linear in the text's size, because the server chooses the text.
+"""
 
 from __future__ import annotations
 
@@ -8,16 +21,29 @@ from collections.abc import Iterable, Iterator
 
 REDACTED = "[redacted]"
 
-Span = tuple[int, int]
+Span = tuple[int, int]  # start and end, as in a slice
 
-_STRETCH = 16  # this much of a key is hidden even without the rest
-_OPENING = 6  # and this much of its start, where a text was cut off
+_SHORTEST_PIECE = 16  # this much of a key is hidden even without the rest
+_SHORTEST_START = 6  # and this much of its start, at the end of a text that was cut off
 _SCHEME = re.compile(r"(?i)(?:bearer|basic|token) +")
-_LABEL = r"""(?i:bearer|key(?: provided)?(?:\\?["']? ?[:=])?) ?\\?["'`]?(?<![\w-])"""
-# One character as JSON (nested too), a URL or HTML spells it.
+# What stands before a key, as in `Bearer x`, `"api_key": "x"` or `key provided: x`.
+_LABEL = (
+    r"""(?i:bearer|key(?: provided)?(?:\\?["']? ?[:=])?"""
+    r"""|(?:password|passwd|passphrase|secret|token|cookie|authorization)\\?["']? ?[:=])"""
+    r""" ?\\?["'`]?(?<![\w-])"""
+)
+# Keys that are known by their prefix, and JSON Web Tokens.
+_KNOWN_KEY = (
+    r"(?<![A-Za-z0-9])(?:"
+    r"(?:sk-|gsk_|hf_|xai-|nvapi-|pplx-|csk-|r8_|gh[pousr]_|github_pat_)(?=[a-z_-]*[A-Z0-9])"
+    r"[\w-]{12,}|AIza[\w-]{30,}|A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)"
+)
+# One escaped character. JSON that is nested in JSON has several backslashes.
 _ESCAPE = (
     r"(?:\\{1,8}u00|%(?:25)?|(?P<html>&#[xX]0{0,2}))(?P<hex>[2-7][0-9A-Fa-f])(?(html);)"
-    r"""|&#0?(?P<decimal>[0-9]{2,3});|&(?P<name>amp|lt|gt|quot|apos);|\\{1,8}(?P<plain>[/"'\\])"""
+    r"|&#0?(?P<decimal>[0-9]{2,3});"
+    r"|&(?P<entity>amp|lt|gt|quot|apos);"
+    r"""|\\{1,8}(?P<plain>[/"'\\])"""
 )
 _ENTITIES = {"amp": "&", "lt": "<", "gt": ">", "quot": '"', "apos": "'"}
 # C0 and C1 controls, line separators, bidirectional overrides and lone surrogates.
@@ -27,21 +53,19 @@ _UNPRINTABLE = re.compile(
 
 
 class Redactor:
-    """Replaces each secret, however it is escaped. `private` texts, such as a URL's path, match only as a whole."""
+    """Call it with a text, and it replaces each secret and each private text."""
 
     def __init__(self, secrets: Iterable[str], private: Iterable[str] = ()) -> None:
-        self._secrets = {
-            form for secret in secrets for form in (secret, _SCHEME.sub("", secret, 1)) if form
-        }
-        self._private = set(filter(None, private))
-        # Header values and media types are often folded to one case on their way back.
-        self._keys = {
-            form
-            for key in self._secrets
-            if not _is_word(key)
-            for form in (key, key.lower(), key.upper())
-        }
-        self._words = [secret for secret in self._secrets if _is_word(secret)]
+        self._secrets: set[str] = set()
+        for secret in secrets:
+            self._secrets.update((secret, _SCHEME.sub("", secret, 1)))
+        self._secrets.discard("")
+        self._private = {text for text in private if text}
+        self._words = {secret for secret in self._secrets if is_ordinary_word(secret)}
+        self._keys: set[str] = set()
+        for key in self._secrets - self._words:
+            # Header values and media types often come back in one case.
+            self._keys.update((key, key.lower(), key.upper()))
 
     def __bool__(self) -> bool:
         return bool(self._secrets or self._private)
@@ -50,116 +74,151 @@ class Redactor:
         return without(text, self.spans(text), 0, len(text))
 
     def also(self, private: Iterable[str]) -> Redactor:
+        """A Redactor that hides these private texts too."""
         return Redactor(self._secrets, (*self._private, *private))
 
     def spans(self, text: str, cut: bool = False) -> list[Span]:
         """Where the secrets are, in order. With `cut`, the text may stop in the middle of one."""
         found = list(self._find(text, cut))
         if self and ("\\" in text or "%" in text or "&" in text):
-            plain, places, shifts = _unescaped(text)
-            for span in self._find(plain, cut):
-                start, end = (at + shifts[bisect_right(places, at) - 1] for at in span)
-                found.append((start, end))
+            decoded = _Decoded(text)
+            for start, end in self._find(decoded.text, cut):
+                found.append((decoded.original_position(start), decoded.original_position(end)))
         return merged(found)
 
     def _find(self, text: str, cut: bool) -> Iterator[Span]:
         for private in self._private:
-            yield from (
-                (start, end)
-                for start, end in _occurrences(private, text)
-                if not text[end : end + 1].isalnum()
-            )
+            yield from _whole_matches(private, text)
         for key in self._keys:
-            yield from _stretches(key, text)
+            yield from _pieces(key, text)
             if cut:
-                yield from (
-                    (len(text) - n, len(text))
-                    for n in range(_OPENING, _STRETCH)
-                    if text.endswith(key[:n])
-                )
+                yield from _starts_at_end(key, text)
         for word in self._words:
-            if word in text:
-                yield from (
-                    found.span(1)
-                    for found in re.finditer(rf"{_LABEL}({re.escape(word)})(?![\w-])", text)
-                )
+            yield from _labelled_matches(word, text)
+
+
+class _Decoded:
+    """A text with its escapes decoded, and the way back to positions in the original."""
+
+    def __init__(self, original: str) -> None:
+        # From _positions[n] on, the original is _shifts[n] characters ahead.
+        self._positions = [0]
+        self._shifts = [0]
+        self.text = re.sub(_ESCAPE, self._decode, original)
+
+    def original_position(self, position: int) -> int:
+        return position + self._shifts[bisect_right(self._positions, position) - 1]
+
+    def _decode(self, escape: re.Match[str]) -> str:
+        shift = self._shifts[-1] + len(escape[0]) - 1
+        self._shifts.append(shift)
+        self._positions.append(escape.end() - shift)
+        if escape["hex"]:
+            return chr(int(escape["hex"], 16))
+        if escape["decimal"]:
+            return chr(int(escape["decimal"]))
+        if escape["entity"]:
+            return _ENTITIES[escape["entity"]]
+        return escape["plain"]
 
 
 def looks_like_key(word: str) -> bool:
-    """For a word given in the place of a name or a number: whether it had better not be repeated."""
+    """Whether a word that was given as a name or a number may be a key, and must not be shown."""
     return len(word) >= 20 and sum(map(str.isdigit, word)) >= 3
 
 
-def _is_word(secret: str) -> bool:
-    """Whether it could be ordinary text, as "x" and "ollama" are. Hiding those everywhere would also give them away."""
-    mixed = any(map(str.isdigit, secret)) and any(map(str.isalpha, secret))
-    return len(secret) < (6 if mixed else 8)
+def has_known_key(text: str) -> bool:
+    """Whether the text holds a key in a form that a well-known provider issues."""
+    return re.search(_KNOWN_KEY, text) is not None
 
 
-def _stretches(key: str, text: str) -> Iterator[Span]:
-    size = min(len(key), _STRETCH)
+def without_known_keys(text: str) -> str:
+    return re.sub(_KNOWN_KEY, REDACTED, text)
+
+
+def is_ordinary_word(secret: str) -> bool:
+    """Whether a secret is short enough to be ordinary text, as "x" and "ollama" are."""
+    has_digits_and_letters = any(map(str.isdigit, secret)) and any(map(str.isalpha, secret))
+    if has_digits_and_letters:
+        return len(secret) < 6
+    return len(secret) < 8
+
+
+def _whole_matches(private: str, text: str) -> Iterator[Span]:
+    """Each place where the private text is not just the start of a longer word."""
+    start = text.find(private)
+    while start >= 0:
+        end = start + len(private)
+        if not text[end : end + 1].isalnum():
+            yield start, end
+        start = text.find(private, start + 1)
+
+
+def _labelled_matches(word: str, text: str) -> Iterator[Span]:
+    if word in text:
+        for match in re.finditer(rf"{_LABEL}({re.escape(word)})(?![\w-])", text):
+            yield match.span(1)
+
+
+def _starts_at_end(key: str, text: str) -> Iterator[Span]:
+    for length in range(_SHORTEST_START, _SHORTEST_PIECE):
+        if text.endswith(key[:length]):
+            yield len(text) - length, len(text)
+
+
+def _pieces(key: str, text: str) -> Iterator[Span]:
+    """Each place where the text has a long enough piece of the key."""
+    size = min(len(key), _SHORTEST_PIECE)
+    regions = _regions_to_search(key, text, size)
+    if not regions:
+        return
+    pieces = {key[at : at + size] for at in range(len(key) - size + 1)}
+    for start, end in regions:
+        # One byte for each position: 1 where a piece starts.
+        starts = bytes(text[at : at + size] in pieces for at in range(start, end))
+        for run in re.finditer(b"\1+", starts):
+            yield start + run.start(), start + run.end() + size - 1
+
+
+def _regions_to_search(key: str, text: str, size: int) -> list[Span]:
+    """Where a piece of this size could start. For nearly every text, nowhere.
+
+    Cut the key into blocks of half that size, and every piece holds a whole block. Looking for the
+    blocks is fast. The regions are merged, so that each position is tried only once.
+    """
     half = size // 2
-    # Every stretch holds one of these blocks, and nearly every text holds none.
-    blocks = {
-        block
-        for at in range(0, len(key) - half + 1, half)
-        if (block := key[at : at + half]) in text
-    }
-    stretches = {key[at : at + size] for at in range(len(key) - size + 1)} if blocks else set()
-    # Near them each position is tried once, however much of the text is made of the key.
-    hits = (
-        found.span() for block in blocks for found in re.finditer(f"(?:{re.escape(block)})+", text)
-    )
-    for start, end in merged((max(start - size, 0), end + half) for start, end in hits):
-        matches = bytes(text[at : at + size] in stretches for at in range(start, end))
-        yield from (
-            (start + run.start(), start + run.end() + size - 1)
-            for run in re.finditer(b"\1+", matches)
-        )
-
-
-def _occurrences(part: str, text: str) -> Iterator[Span]:
-    at = text.find(part)
-    while at >= 0:
-        yield at, at + len(part)
-        at = text.find(part, at + 1)
-
-
-def _unescaped(text: str) -> tuple[str, list[int], list[int]]:
-    """The text without escapes; and from each of some places in it on, how far ahead the original is."""
-    places, shifts = [0], [0]
-
-    def character(escape: re.Match[str]) -> str:
-        shifts.append(shifts[-1] + len(escape[0]) - 1)
-        places.append(escape.end() - shifts[-1])
-        if escape["plain"] or escape["name"]:
-            return escape["plain"] or _ENTITIES[escape["name"]]
-        return chr(int(escape["hex"], 16) if escape["hex"] else int(escape["decimal"]))
-
-    return re.sub(_ESCAPE, character, text), places, shifts
+    blocks = {key[at : at + half] for at in range(0, len(key) - half + 1, half)}
+    regions = []
+    for block in blocks:
+        if block in text:
+            for match in re.finditer(f"(?:{re.escape(block)})+", text):
+                regions.append((max(match.start() - size, 0), match.end() + half))
+    return merged(regions)
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:
-    """In order, with those that overlap or touch made one."""
+    """The spans in order. Those that overlap or touch are joined."""
     joined: list[Span] = []
     for start, end in sorted(spans):
         if joined and start <= joined[-1][1]:
-            joined[-1] = joined[-1][0], max(end, joined[-1][1])
+            last_start, last_end = joined[-1]
+            joined[-1] = last_start, max(end, last_end)
         else:
             joined.append((start, end))
     return joined
 
 
 def without(text: str, spans: Iterable[Span], start: int, end: int) -> str:
-    """`text[start:end]`, with whatever the ordered spans cover of it replaced."""
+    """`text[start:end]`, with each part that the ordered spans cover replaced."""
     parts = []
-    for first, last in spans:
-        if max(first, start) < min(last, end):
-            parts += [text[start:first], REDACTED]
-            start = last
-    return "".join([*parts, text[start:end]])
+    for span_start, span_end in spans:
+        if max(span_start, start) < min(span_end, end):
+            parts += [text[start:span_start], REDACTED]
+            start = span_end
+    parts.append(text[start:end])
+    return "".join(parts)
 
 
 def printable(text: str) -> str:
-    """One inert line: every control character is written as its escape."""
+    """The text as one harmless line: every control character is written as its escape."""
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

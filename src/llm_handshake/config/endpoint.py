@@ -13,6 +13,9 @@ from urllib.parse import SplitResult, urlsplit
 
 from ..common.errors import InputError
 
+# For a Config about saved replies, whose endpoint is not known. It is neither called nor shown.
+UNKNOWN_URL = "https://capture.invalid"
+
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _COMMON_PATH = re.compile(r"(/(api|openai|v\d\w{0,6}))*/?")
 
@@ -24,7 +27,8 @@ def check_base_url(url: str, allow_http: bool, flag: str) -> str:
         raise InputError(f"{flag} cannot have a query or fragment; use --query NAME=VALUE")
     if parts.scheme == "http" and not allow_http and not _is_loopback(parts):
         raise InputError(
-            f"{flag} is plain HTTP to another machine; use https, or --allow-http to send in the clear"
+            f"{flag} is plain HTTP to another machine; "
+            "use https, or --allow-http to send in the clear"
         )
     return origin(url.strip()) + parts.path.rstrip("/")
 
@@ -37,33 +41,60 @@ def check_proxy_url(url: str, base_url: str, allow_http: bool) -> None:
         )
     if base_url.startswith("http:") and not allow_http and not _is_loopback(parts):
         raise InputError(
-            "--proxy would carry plain HTTP to another machine; add --allow-http to send in the clear"
+            "--proxy would carry plain HTTP to another machine; "
+            "add --allow-http to send in the clear"
         )
 
 
 def origin(url: str) -> str:
-    """Scheme, host and port: all that a report says of a URL, since paths often name an account."""
+    """Scheme, host and port. A report says no more of a URL, since paths often name an account."""
     parts = urlsplit(url)
     host = parts.hostname or ""
-    port = "" if parts.port in (None, _DEFAULT_PORTS[parts.scheme]) else f":{parts.port}"
-    return f"{parts.scheme}://{f'[{host}]' if ':' in host else host}{port}"
+    if ":" in host:
+        host = f"[{host}]"
+    if parts.port in (None, _DEFAULT_PORTS[parts.scheme]):
+        return f"{parts.scheme}://{host}"
+    return f"{parts.scheme}://{host}:{parts.port}"
+
+
+def same_origin(url: str, base_url: str) -> bool:
+    """Whether an unchecked URL has the origin of a checked one."""
+    try:
+        return origin(url) == origin(base_url)
+    except (ValueError, KeyError):  # a bad host or port, or another scheme
+        return False
+
+
+def same_endpoint(url: str, base_url: str) -> bool:
+    """Whether an unchecked URL is a way to write a checked base URL."""
+    try:
+        return check_base_url(url, allow_http=True, flag="") == base_url
+    except InputError:
+        return False
+
+
+def is_public(url: str) -> bool:
+    """Whether a report may show the whole base URL, because its path is one like /v1."""
+    return url != UNKNOWN_URL and _COMMON_PATH.fullmatch(urlsplit(url).path) is not None
 
 
 def private_parts(url: str, models: Iterable[str]) -> list[str]:
-    """What a server must not repeat of a base URL: its path unless that is like /v1, and the ids within it."""
-    path, named = urlsplit(url).path, " ".join(models)
+    """What to redact of a base URL: its path, unless that is like /v1, and the ids in the path."""
+    path = urlsplit(url).path
     if _COMMON_PATH.fullmatch(path):
         return []
-    ids = [
-        part
-        for part in path.split("/")
-        if len(part) >= 8 and re.search(r"\d", part) and part not in named
-    ]
-    return [path, re.sub(r"/v\d\w{0,6}$", "", path), *ids]
+    without_version = re.sub(r"/v\d\w{0,6}$", "", path)
+    model_names = " ".join(models)
+    ids = [part for part in path.split("/") if _is_id(part) and part not in model_names]
+    return [path, without_version, *ids]
 
 
 def fingerprint(base_url: str, model: str | None) -> str:
     return hashlib.sha256(f"{base_url}\n{model or ''}".encode()).hexdigest()
+
+
+def _is_id(part: str) -> bool:
+    return len(part) >= 8 and re.search(r"\d", part) is not None
 
 
 def _split(url: str, flag: str) -> SplitResult:
@@ -72,9 +103,7 @@ def _split(url: str, flag: str) -> SplitResult:
         raise InputError(f"{flag} is empty, or has a space, backslash or non-ASCII character")
     if not url.lower().startswith(("http://", "https://")):
         raise InputError(f"{flag} must start with http:// or https://")
-    authority, _, path = url.partition("://")[2].partition("/")
-    # The second form is a password with a slash in it: what follows the colon is no port.
-    if "@" in authority or "@" in path and re.search(r"[^\d\]]", authority.partition(":")[2]):
+    if _has_credentials(url):
         raise InputError(f"{flag} cannot hold credentials; put the key in an environment variable")
     try:
         parts = urlsplit(url)
@@ -85,10 +114,19 @@ def _split(url: str, flag: str) -> SplitResult:
     raise InputError(f"{flag} has no valid host and port")
 
 
+def _has_credentials(url: str) -> bool:
+    authority, _, path = url.partition("://")[2].partition("/")
+    if "@" in authority:
+        return True
+    # A password with a slash puts the @ in the path. Then what follows the colon is not a port.
+    port = authority.partition(":")[2]
+    return "@" in path and re.search(r"[^\d\]]", port) is not None
+
+
 def _is_loopback(parts: SplitResult) -> bool:
+    if parts.hostname == "localhost":
+        return True
     try:
-        return (
-            parts.hostname == "localhost" or ipaddress.ip_address(parts.hostname or "").is_loopback
-        )
+        return ipaddress.ip_address(parts.hostname or "").is_loopback
     except ValueError:
         return False

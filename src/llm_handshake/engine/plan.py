@@ -41,6 +41,9 @@ class Plan(NamedTuple):
     left_out: dict[str, list[str]]
     upstream: Plan | None = None
 
+    def __repr__(self) -> str:
+        return f"Plan({self.config!r}, requests={self.requests})"  # a body may hold a secret
+
     @property
     def everything(self) -> list[Planned]:
         """Each request as often as it may be sent: in every pass, to both sides."""

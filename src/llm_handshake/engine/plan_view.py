@@ -66,14 +66,14 @@ def _entry(plan: Plan, planned: Planned) -> Json:
         "name": step.name,
         "probe": planned.probe.name,
         "method": request.method,
-        "url": plan.config.base_url + request_target(plan.config, request),
+        "url": plan.config.base_url + request_target(plan.config, request, shown=True),
         "headers": request_headers(plan.config, request, shown=True),
         "inference": step.inference,
         "max_output_tokens": planned.output_tokens,
     }
     if step.sources:
         entry["template_after"] = step.sources
-    return entry | _body(request.body)
+    return entry | _body(request.body and plan.config.inline_secrets.shown_json(request.body))
 
 
 def _body(body: bytes | None) -> Json:

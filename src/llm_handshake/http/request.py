@@ -5,6 +5,7 @@ The client, `plan` and the curl commands all take them from here, so they cannot
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 from urllib.parse import quote, urlencode
 
@@ -23,12 +24,21 @@ _UPGRADE = {
 }
 
 
-def request_target(config: Config, request: Request) -> str:
-    """What follows the base URL: the route and the configured query."""
-    if not config.query:
-        return request.route
-    separator = "&" if "?" in request.route else "?"
-    return request.route + separator + urlencode(config.query, quote_via=quote)
+def request_target(config: Config, request: Request, shown: bool = False) -> str:
+    """What follows the base URL: the route and the query. When `shown`, a secret is `$VARIABLE`."""
+    if not shown:
+        return with_query(request.route, config.query)
+    target = with_query(request.route, config.inline_secrets.shown_members(config.query))
+    for variable in config.inline_secrets.variables.values():
+        target = target.replace(f"=%24{variable}", f"=${variable}")
+    return target
+
+
+def with_query(route: str, query: Mapping[str, str]) -> str:
+    if not query:
+        return route
+    separator = "&" if "?" in route else "?"
+    return route + separator + urlencode(query, quote_via=quote)
 
 
 def request_headers(config: Config, request: Request, shown: bool = False) -> dict[str, str]:
@@ -46,10 +56,11 @@ def request_headers(config: Config, request: Request, shown: bool = False) -> di
     key = _key(config, request, shown)
     if key:
         headers.append(_with_key(key_header(config, request), key))
-    headers += config.headers.items()
     if shown:
+        headers += config.inline_secrets.shown_members(config.headers).items()
         headers += [(name, f"${variable}") for name, variable in config.header_env.items()]
     else:
+        headers += config.headers.items()
         headers += config.secret_headers().items()
     if request.websocket:
         headers += _UPGRADE.items()

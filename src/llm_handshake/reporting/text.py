@@ -12,7 +12,6 @@ from .verdicts import client_verdicts
 
 _MOST_PROBE_ROWS = 16  # a longer list is shown by feature
 _HEAD_LINES, _TAIL_LINES = 14, 5  # of a long request or reply
-_NEXT = "Next, with the base URL in OPENAI_BASE_URL:"
 _MARGIN = " " * 6
 _LABEL_WIDTH = 10
 
@@ -30,9 +29,18 @@ def render(report: Report, verbose: bool = False, style: Style = PLAIN) -> str:
             page.other_exchanges(),
             page.totals(),
             page.clients(),
-            [_NEXT, *_verbatim("  ", report.next_command)] if report.next_command else [],
+            _next_step(report.next_command),
         ]
     )
+
+
+def _next_step(command: str) -> list[str]:
+    if not command:
+        return []
+    title = "Next:"
+    if "$OPENAI_BASE_URL" in command:
+        title = "Next, with the base URL in OPENAI_BASE_URL:"
+    return [title, *_verbatim("  ", command)]
 
 
 def finding_lines(report: Report, entry: Entry) -> list[str]:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from ..common.errors import InputError
 from ..common.files import read_file
 from ..config import Config
+from ..config.endpoint import UNKNOWN_URL
 from ..engine.cost import total
 from ..engine.records import check_ignored, stamped
 from ..report.completeness import nothing_reached
@@ -25,8 +26,6 @@ from .judging import Inspected, inspected
 from .request import read_request
 
 __all__ = ["inspect_capture", "inspect_files", "settings"]
-
-_NOWHERE = "https://capture.invalid"  # a Config needs one; it is neither called nor shown
 
 
 class _Source(NamedTuple):
@@ -84,7 +83,7 @@ def inspect_files(
 
 def settings(base_url: str = "", **options: object) -> Config:
     """The part of a Config that bears on saved replies. A base URL serves only to keep its path out of the report."""
-    config = Config(base_url=_NOWHERE, allow_http=True, **options)  # type: ignore[arg-type]
+    config = Config(base_url=UNKNOWN_URL, allow_http=True, **options)  # type: ignore[arg-type]
     check_ignored(config.ignore)
     with suppress(InputError):
         return replace(config, base_url=base_url)

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from ..common.redact import Redactor, printable
 from ..config import Config
-from ..config.endpoint import private_parts
+from ..config.endpoint import UNKNOWN_URL, private_parts
 from ..engine.records import Recorder, Sent, quoted_name
 from ..http.exchange import Exchange, Failure, Request
 from ..report.model import Finding, Result
@@ -66,6 +66,8 @@ def inspected(name: str, capture: Capture, config: Config, secrets: list[str]) -
     hiding = redact.also(
         [*private_parts(base, [reply.model]), *private_parts(config.base_url, [reply.model])]
     )
+    if "://" in saved.url and not saved.url.startswith(f"{config.base_url}/"):
+        config = replace(config, base_url=UNKNOWN_URL)  # so that no command names another endpoint
     recorder = Recorder(_with_auth(config, saved), hiding)
     sent = Sent(
         name,
