@@ -104,7 +104,8 @@ class ConfigFileTests(TerminalCase):
         with MockServer(["include-usage-ignored"]) as server:
             self.write(
                 "c.ini",
-                f"base-url = {server.base_url}\nmodel = mock-chat\nno-auth\nprobes = stream-usage\nstrict",
+                f"base-url = {server.base_url}\nmodel = mock-chat\n"
+                "no-auth\nprobes = stream-usage\nstrict",
             )
             self.assert_refused("--allow-inference", "check", "--config", "c.ini")
             self.assertFalse(server.requests)

@@ -1,4 +1,4 @@
-"""The key is in nothing that the tool writes, and without --evidence neither are the server's words."""
+"""No output has the key. Without --evidence, no output has the server's words either."""
 
 import html
 import json
@@ -22,7 +22,7 @@ WORDS, PATH = "Zebra crossing", "/accounts/zebra-team/v1"
 
 
 def leaked(text):
-    """The stretches of a key that a reader could put together, whatever stands between their letters."""
+    """The pieces of a key that a reader could put together, whatever is between their letters."""
     letters = re.sub(r"[^a-z0-9]", "", html.unescape(text).lower())
     keys = (re.sub(r"[^a-z0-9]", "", key.lower()) for key in SECRETS)
     return [

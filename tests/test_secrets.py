@@ -96,6 +96,10 @@ class WhatIsSecretTest(unittest.TestCase):
         config = Config(base_url=URL, headers={"Idempotency-Key": "run-123456"})
         self.assertEqual(config.secrets(), [])
 
+    def test_the_model_is_not_a_secret_under_a_doubtful_name(self):
+        config = Config(base_url=URL, model="llama3.2-1b", query={"route_key": "llama3.2-1b"})
+        self.assertEqual(config.secrets(), [])
+
     def test_random_keys_are_found_under_any_name(self):
         chance = random.Random(1)
         for _ in range(200):

@@ -30,5 +30,6 @@ jobs:
         with:
           python-version: "3.13"
       - run: python -m pip install -r .ci/requirements.txt
+      - run: ruff format --check .
       - run: ruff check .
       - run: mypy

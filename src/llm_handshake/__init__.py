@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from importlib import import_module
 
-TYPE_CHECKING = False  # spares `--help` the import of typing
+TYPE_CHECKING = False  # so that `--help` does not import typing
 if TYPE_CHECKING:
     from .bench import run_bench as run_bench
     from .common.errors import InputError as InputError
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 # Names load on first use, so that each command pays only for the modules it runs.
-_HOMES = {
+_MODULE_OF = {
     "Config": "config",
     "Finding": "report.model",
     "InputError": "common.errors",
@@ -32,10 +32,10 @@ _HOMES = {
     "run_bench": "bench",
     "run_checks": "engine.run",
 }
-__all__ = list(_HOMES)
+__all__ = list(_MODULE_OF)
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    return getattr(import_module(f".{_MODULE_OF[name]}", __name__), name)

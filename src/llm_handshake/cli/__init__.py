@@ -1,4 +1,8 @@
-"""The command line. Each command is a module with `add_arguments(parser)` and `run(args)`, imported on use."""
+"""The command line: picks the command, and turns every error into one line and an exit code.
+
+Each command is a module with `add_arguments(parser)` and `run(args)`. It is imported only when it
+is used. Other imports here are inside functions for the same reason: `--help` must start fast.
+"""
 
 from __future__ import annotations
 
@@ -12,6 +16,10 @@ from importlib import import_module
 
 from .. import __version__
 from ..common.errors import EXIT_BUG, EXIT_INPUT, EXIT_INTERRUPTED, InputError, unknown
+
+TYPE_CHECKING = False  # so that `--help` does not import typing
+if TYPE_CHECKING:
+    from typing import NoReturn, TextIO
 
 COMMANDS = {
     "plan": "print the requests that check would send, and send nothing",
@@ -28,13 +36,15 @@ COMMANDS = {
 
 
 class Parser(argparse.ArgumentParser):
-    def error(self, message: str):  # type: ignore[no-untyped-def]  # NoReturn would cost the import of typing
+    """Raises InputError for a mistake, and reads the config file that the options name."""
+
+    def error(self, message: str) -> NoReturn:
         from ..common.redact import REDACTED, looks_like_key
 
-        # argparse quotes a value that it cannot convert.
-        message = " ".join(
-            REDACTED if looks_like_key(word) else word for word in message.split(" ")
-        )
+        # argparse quotes a value that it cannot convert, and that value may be a key.
+        for word in message.split(" "):
+            if looks_like_key(word):
+                message = message.replace(word, REDACTED)
         raise InputError(f"{message} (see {self.prog} --help)")
 
     def read(self, words: Sequence[str]) -> argparse.Namespace:
@@ -54,33 +64,43 @@ class Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    gc.set_threshold(
-        100_000
-    )  # parsed replies hold no cycles, and searching them for some slows long streams
-    for name in ("stdout", "stderr"):
-        if getattr(sys, name) is None:  # it was closed before we started
-            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
-        if isinstance(stream := getattr(sys, name), io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")  # a console may not have every character
+    # Parsed replies hold no reference cycles, and looking for them slows long streams down.
+    gc.set_threshold(100_000)
+    _prepare_stream("stdout")
+    _prepare_stream("stderr")
+    if argv is None:
+        argv = sys.argv[1:]
     try:
-        code = _dispatch(list(sys.argv[1:] if argv is None else argv))
+        code = _run_command(list(argv))
         sys.stdout.flush()
         return code
     except InputError as error:
-        return _complain(str(error), EXIT_INPUT)
+        _print_error(str(error))
+        return EXIT_INPUT
     except KeyboardInterrupt:
-        return _complain("interrupted", EXIT_INTERRUPTED)
-    except BrokenPipeError:  # its reader has had enough, as head does
-        _write_or_drop("stdout", "")
+        _print_error("interrupted")
+        return EXIT_INTERRUPTED
+    except BrokenPipeError:  # the reader closed the pipe, as head does
+        _write_or_drop(sys.stdout, "")
         return EXIT_INPUT
     except OSError as error:
-        _write_or_drop("stdout", "")
-        return _complain(f"local I/O failed: {error.strerror or type(error).__name__}", EXIT_INPUT)
+        _write_or_drop(sys.stdout, "")
+        _print_error(f"local I/O failed: {error.strerror or type(error).__name__}")
+        return EXIT_INPUT
     except Exception as error:
-        return _complain(_bug(error), EXIT_BUG)
+        _print_error(_describe_bug(error))
+        return EXIT_BUG
 
 
-def _dispatch(argv: list[str]) -> int:
+def _prepare_stream(name: str) -> None:
+    if getattr(sys, name) is None:  # it was closed before we started
+        setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+    stream = getattr(sys, name)
+    if isinstance(stream, io.TextIOWrapper):
+        stream.reconfigure(errors="backslashreplace")  # a console may not have every character
+
+
+def _run_command(argv: list[str]) -> int:
     if not argv or argv[0].startswith("-"):
         overview = _overview()
         overview.parse_args(argv[:1])  # exits for --help and --version
@@ -98,7 +118,7 @@ def _dispatch(argv: list[str]) -> int:
 
 
 def _usage(parser: Parser) -> str:
-    """argparse's own lists every option, which fills a screen."""
+    """A short usage line. That of argparse lists every option, and fills a screen."""
     forms: dict[object, str] = {None: "{}", "?": "[{}]", "+": "{}..."}
     operands = [
         forms[action.nargs].format(action.metavar)
@@ -110,10 +130,11 @@ def _usage(parser: Parser) -> str:
 
 def _overview() -> Parser:
     commands = "\n".join(f"  {name:<13}{summary}" for name, summary in COMMANDS.items())
+    purpose = "Find out what an OpenAI-compatible endpoint will break."
     parser = Parser(
         prog="llm-handshake",
         usage="llm-handshake COMMAND [options]",
-        description=f"Find out what an OpenAI-compatible endpoint will break.\n\ncommands:\n{commands}",
+        description=f"{purpose}\n\ncommands:\n{commands}",
         epilog="Start with: llm-handshake demo --broken",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -126,30 +147,31 @@ def _unexpected(word: str, parser: Parser) -> InputError:
     advice = f"see {parser.prog} --help"
     if not word.startswith("--"):
         return InputError(
-            f"unexpected argument; a list takes commas, and a value with spaces takes quotes; {advice}"
+            "unexpected argument; a list takes commas, "
+            f"and a value with spaces takes quotes; {advice}"
         )
     return unknown("option", word.partition("=")[0], parser._option_string_actions, advice)
 
 
-def _bug(error: Exception) -> str:
+def _describe_bug(error: Exception) -> str:
     """Where it happened, without the exception's text, which may quote a key or a reply."""
     from traceback import extract_tb
 
     frames = extract_tb(error.__traceback__)[-4:]
     places = " > ".join(f"{os.path.basename(frame.filename)}:{frame.lineno}" for frame in frames)
-    return f"a bug in this tool, not a verdict: {type(error).__name__} at {places} (version {__version__})"
+    kind = type(error).__name__
+    return f"a bug in this tool, not a verdict: {kind} at {places} (version {__version__})"
 
 
-def _write_or_drop(name: str, text: str) -> None:
-    """Keeps the interpreter from failing again on a closed pipe or a full disk as it exits."""
-    stream = getattr(sys, name)
+def _write_or_drop(stream: TextIO, text: str) -> None:
+    """Writes and flushes. If that fails, later output is dropped, so that exit cannot fail too."""
     try:
         print(text, end="", file=stream, flush=True)
     except OSError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
-def _complain(message: str, code: int) -> int:
+def _print_error(message: str) -> None:
     from ..common.redact import Redactor, printable, without_known_keys
 
     # A message may name a file or a value, and a mistake in the shell may have put a key there.
@@ -158,5 +180,4 @@ def _complain(message: str, code: int) -> int:
         if name.upper().endswith(("KEY", "TOKEN", "SECRET")):
             keys.append(value.strip())
     message = without_known_keys(Redactor(keys)(message))
-    _write_or_drop("stderr", f"llm-handshake: {printable(message)}\n")
-    return code
+    _write_or_drop(sys.stderr, f"llm-handshake: {printable(message)}\n")

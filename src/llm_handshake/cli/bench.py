@@ -1,4 +1,4 @@
-"""Measure latency with a few streamed requests, and judge every reply. A small profile, not a load test."""
+"""Measure latency with a few streamed requests, and judge every reply. It is not a load test."""
 
 from __future__ import annotations
 
@@ -21,6 +21,14 @@ from .progress import live_progress
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_endpoint_arguments(parser)
+    _add_workload_arguments(parser)
+    add_limit_arguments(parser, DEFAULT_CONCURRENCY)
+    add_finding_arguments(parser)
+    _add_threshold_arguments(parser)
+    add_output_arguments(parser, FORMATS)
+
+
+def _add_workload_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("workload").add_argument
     add(
         "--requests",
@@ -39,12 +47,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="print the requests, as text or JSON; send and write nothing",
     )
-    add_limit_arguments(parser, DEFAULT_CONCURRENCY)
-    add_finding_arguments(parser)
 
-    add = parser.add_argument_group(
-        "gate (by default, any error or failed rule exits 1)"
-    ).add_argument
+
+def _add_threshold_arguments(parser: argparse.ArgumentParser) -> None:
+    title = "gate (by default, any error or failed rule exits 1)"
+    add = parser.add_argument_group(title).add_argument
     for name, label in MEASURES.items():
         add(flag_of(f"max_{name}"), type=float, metavar="MS", help=f"fail above this {label}")
     add(
@@ -66,17 +73,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="allow this share of errors (default: 0)",
     )
     add("--strict", action="store_true", default=None, help="fail on warnings too")
-    add_output_arguments(parser, FORMATS)
 
 
 def run(args: argparse.Namespace) -> int:
-    concurrency = DEFAULT_CONCURRENCY if args.concurrency is None else args.concurrency
-    requests = DEFAULT_REQUESTS if args.requests is None else args.requests
+    given = {name: value for name, value in vars(args).items() if value is not None}
+    concurrency = given.get("concurrency", DEFAULT_CONCURRENCY)
+    requests = given.get("requests", DEFAULT_REQUESTS)
     config = config_from(args, {"concurrency": concurrency}, sending=not args.plan)
     plan = build_bench_plan(config, requests, args.warmup)
-    thresholds = Thresholds(
-        **{name: value for name in Thresholds._fields if (value := getattr(args, name)) is not None}
-    )
+    thresholds = Thresholds(**{name: given[name] for name in Thresholds._fields if name in given})
     thresholds.check(requests)
     outputs = Outputs(args, FORMATS)
     if args.plan:
@@ -89,9 +94,11 @@ def run(args: argparse.Namespace) -> int:
         _write(outputs, interruption.report, args.verbose)
         return EXIT_INTERRUPTED
     _write(outputs, report, args.verbose)
-    if reasons := thresholds.unmet(report):
+    reasons = thresholds.unmet(report)
+    if reasons:
         say_unmet(reasons)
-    return EXIT_FAILED if reasons else EXIT_OK
+        return EXIT_FAILED
+    return EXIT_OK
 
 
 def _write(outputs: Outputs, report: Report, verbose: bool) -> None:

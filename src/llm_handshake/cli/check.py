@@ -1,4 +1,4 @@
-"""Probe an endpoint and report what will break. Without --probes, only its model list is fetched."""
+"""Probe an endpoint and report what will break. Without --probes, only fetch its model list."""
 
 from __future__ import annotations
 
@@ -30,12 +30,12 @@ def check(
     args: argparse.Namespace,
     relabel: Callable[[Target], Target] = lambda same: same,
 ) -> int:
+    """Runs the probes, writes the reports and gives the exit code. `demo` relabels the target."""
     plan = build_plan(config)
     require_consent(plan)
     delivery = Delivery(args)
-    delivery.expect(
-        [probe.name for probe in plan.probes], relabel(target_of(config)), settings_of(config)
-    )
+    probe_names = [probe.name for probe in plan.probes]
+    delivery.expect(probe_names, relabel(target_of(config)), settings_of(config))
     try:
         with live_progress() as progress:
             report = run_plan(plan, progress)

@@ -1,4 +1,11 @@
-"""--config: gives options their values from a file. Its keys are whatever flags the commands have."""
+"""--config: gives options their values from a file.
+
+The file has no schema of its own. Each key is a flag without its dashes, and the command's argparse
+action for that flag says how to convert the value. So a new flag is at once a new key.
+
+An option takes the first value that it finds in: the command line, the endpoint's section, the
+shared section. An error gives the line's number and never its value, which may be an API key.
+"""
 
 from __future__ import annotations
 
@@ -17,56 +24,49 @@ from .ini import SHARED, Section, Setting
 
 MAX_CONFIG_BYTES = 1024 * 1024
 
-Actions = dict[str, argparse.Action]
+Actions = dict[str, argparse.Action]  # by key
+Options = dict[str, Any]  # by the name that argparse stores each under
 
 _COMMANDS = ("check", "bench")  # between them, they have every key
-_HOLDS_NO_KEY = "a config file holds no key; name the variable that does with api-key-env"
+_API_KEY_NAMES = ("api-key", "apikey", "key", "token", "openai-api-key", "upstream-api-key")
+_NO_API_KEY = "a config file holds no key; name the variable that does with api-key-env"
+_ONLY_A_FLAG = "this is only for the command line; the URL's key is base-url"
 _REFUSED = {
     "allow-inference": "a config file cannot consent to inference; pass --allow-inference",
-    **dict.fromkeys(
-        ("api-key", "apikey", "key", "token", "openai-api-key", "upstream-api-key"), _HOLDS_NO_KEY
-    ),
-    **dict.fromkeys(
-        ("config", "endpoint", "help"),
-        "this is only for the command line; the URL's key is base-url",
-    ),
+    **dict.fromkeys(_API_KEY_NAMES, _NO_API_KEY),
+    **dict.fromkeys(("config", "endpoint", "help"), _ONLY_A_FLAG),
 }
-_BOOLEANS = {
-    "yes": True,
-    "true": True,
-    "on": True,
-    "1": True,
-    "no": False,
-    "false": False,
-    "off": False,
-    "0": False,
-}
-_SPAN_LINES = ("probes", "extra-body")  # one value that may be written over several lines
+_YES = ("yes", "true", "on", "1")
+_NO = ("no", "false", "off", "0")
+_MULTILINE_KEYS = ("probes", "extra-body")  # one value that may be written over several lines
 
 
 def apply_config(args: argparse.Namespace, parser: argparse.ArgumentParser) -> None:
     """Sets each option that the command line left out."""
     data = read_file(args.config, MAX_CONFIG_BYTES)
-    actions = _actions(parser)
     try:
-        sections = ini.parse(_text(data))
-        for section in sections.values():
-            _check_keys(section, actions)
-        # The first layer to set an option wins.
-        layers = [
-            _options(section, actions, args.config) for section in _chosen(sections, args.endpoint)
-        ]
+        layers = _layers(data, _actions(parser), args.endpoint, os.path.dirname(args.config))
     except InputError as error:
         raise InputError(f"{args.config}: {error}") from None
-    given = {dest for dest, value in vars(args).items() if value != parser.get_default(dest)}
+    given = {name for name, value in vars(args).items() if value != parser.get_default(name)}
     for layer in layers:
         if "api_key_env" in given:  # naming a key is the way to undo no-auth
             layer.pop("no_auth", None)
-        vars(args).update({dest: value for dest, value in layer.items() if dest not in given})
+        for name, value in layer.items():
+            if name not in given:
+                setattr(args, name, value)
         given.update(layer)
 
 
-def _text(data: bytes) -> str:
+def _layers(data: bytes, actions: Actions, endpoint: str | None, folder: str) -> list[Options]:
+    """The options of each section that applies, the strongest first."""
+    sections = ini.parse(_decode(data))
+    for section in sections.values():
+        _check_keys(section, actions)
+    return [_options(section, actions, folder) for section in _sections_for(sections, endpoint)]
+
+
+def _decode(data: bytes) -> str:
     try:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
@@ -76,32 +76,29 @@ def _text(data: bytes) -> str:
 
 
 def _actions(parser: argparse.ArgumentParser) -> Actions:
-    actions = {
-        flag[2:]: action
-        for flag, action in parser._option_string_actions.items()
-        if flag.startswith("--")
-    }
+    actions = {}
+    for flag, action in parser._option_string_actions.items():
+        if flag.startswith("--"):
+            actions[flag.removeprefix("--")] = action
     if "output" not in actions:
-        actions.pop("format", None)  # the file's is that of a report, not of a plan
+        actions.pop("format", None)  # in a file, format is that of a report, not of a plan
     return actions
 
 
 def _check_keys(section: Section, actions: Actions) -> None:
-    """A key that only another command has is passed over, so that one file serves them all."""
+    """A key that only another command has is allowed, so that one file serves every command."""
     for key, setting in section.items():
         if key in _REFUSED:
             raise InputError(f"line {setting.line}: {_REFUSED[key]}")
-        if key not in actions and key not in (known := _every_key()):
-            # What is not a few words may be a key that was pasted in.
-            wordlike = re.fullmatch(
-                r"[a-z\d]{1,14}([-.][a-z]{1,14}){0,4}", key
-            ) and not key.startswith("sk-")
-            problem = (
-                unknown("key", key, known, "keys are the flags of check and bench")
-                if wordlike
-                else "unknown key"
-            )
-            raise InputError(f"line {setting.line}: {problem}")
+        if key not in actions and key not in _every_key():
+            raise InputError(f"line {setting.line}: {_unknown_key_message(key)}")
+
+
+def _unknown_key_message(key: str) -> str:
+    is_a_few_words = re.fullmatch(r"[a-z\d]{1,14}([-.][a-z]{1,14}){0,4}", key)
+    if not is_a_few_words or key.startswith("sk-"):
+        return "unknown key"  # it may be an API key that was pasted in
+    return str(unknown("key", key, _every_key(), "keys are the flags of check and bench"))
 
 
 def _every_key() -> set[str]:
@@ -113,69 +110,83 @@ def _every_key() -> set[str]:
     return keys - _REFUSED.keys()
 
 
-def _chosen(sections: dict[str, Section], name: str | None) -> list[Section]:
-    endpoints = [known for known in sections if known != SHARED]
-    if name is None and len(endpoints) > 1:
-        raise InputError(
-            f"there are several endpoints; pick one with --endpoint: {', '.join(endpoints)}"
-        )
-    if name is not None and name not in endpoints:
-        raise unknown("endpoint", name, endpoints, f"the file has {', '.join(endpoints) or 'none'}")
-    return [*(sections[known] for known in endpoints if name in (None, known)), sections[SHARED]]
+def _sections_for(sections: dict[str, Section], endpoint: str | None) -> list[Section]:
+    """The endpoint's section, if the file has one, and then the shared one."""
+    names = [name for name in sections if name != SHARED]
+    choices = ", ".join(names)
+    if endpoint is not None:
+        if endpoint not in names:
+            raise unknown("endpoint", endpoint, names, f"the file has {choices or 'none'}")
+        names = [endpoint]
+    elif len(names) > 1:
+        raise InputError(f"there are several endpoints; pick one with --endpoint: {choices}")
+    return [sections[name] for name in [*names, SHARED]]
 
 
-def _options(section: Section, actions: Actions, path: str) -> dict[str, Any]:
-    options: dict[str, Any] = {}
+def _options(section: Section, actions: Actions, folder: str) -> Options:
+    options: Options = {}
     for key, setting in section.items():
-        if action := actions.get(key):
-            try:
-                value = _value(key, setting, action, os.path.dirname(path))
-            except InputError as error:
-                raise InputError(f"line {setting.line}: {key} {error}") from None
-            # format and output add to one list
-            options[action.dest] = (
-                options.get(action.dest, []) + value if isinstance(value, list) else value
-            )
+        if key not in actions:
+            continue
+        action = actions[key]
+        try:
+            value = _value(key, setting, action, folder)
+        except InputError as error:
+            raise InputError(f"line {setting.line}: {key} {error}") from None
+        if isinstance(value, list):  # two keys, format and output, add to the same list
+            value = options.get(action.dest, []) + value
+        options[action.dest] = value
     if options.get("no_auth") and "api_key_env" in options:
-        raise InputError(
-            f"line {section['no-auth'].line}: no-auth contradicts api-key-env in the same section"
-        )
+        line = section["no-auth"].line
+        raise InputError(f"line {line}: no-auth contradicts api-key-env in the same section")
     return options
 
 
 def _value(key: str, setting: Setting, action: argparse.Action, folder: str) -> Any:
-    texts = [" ".join(setting.values)] if key in _SPAN_LINES and setting.values else setting.values
+    texts = setting.values
+    if key in _MULTILINE_KEYS and texts:
+        texts = [" ".join(texts)]
     if isinstance(action, argparse._AppendAction) and not setting.bare:
-        return [_converted(text, action, folder) for text in texts]
+        return [_convert(text, action, folder) for text in texts]
     if len(texts) > 1:
         raise InputError("takes one value; an indented line continues the line above it")
     if action.nargs == 0:
-        answer = "yes" if setting.bare else "".join(texts).lower()
-        if answer not in _BOOLEANS:
-            raise InputError("takes yes or no")
-        return _BOOLEANS[answer]
+        return _is_on(setting)
     if not texts:
         raise InputError("has no value")
-    return _converted(texts[0], action, folder)
+    return _convert(texts[0], action, folder)
 
 
-def _converted(text: str, action: argparse.Action, folder: str) -> Any:
-    """As argparse would, but no message repeats the value."""
+def _is_on(switch: Setting) -> bool:
+    answer = "".join(switch.values).lower()
+    if switch.bare or answer in _YES:
+        return True
+    if answer in _NO:
+        return False
+    raise InputError("takes yes or no")
+
+
+def _convert(text: str, action: argparse.Action, folder: str) -> Any:
+    """Converts as argparse would, but no message repeats the value."""
+    value: Any = text
     if action.metavar == "FILE" and text != "-":
-        text = _path(text, folder)
+        value = _path(text, folder)
     try:
-        value = action.type(text) if callable(action.type) else text
+        if callable(action.type):
+            value = action.type(value)
     except argparse.ArgumentTypeError as error:
         raise InputError(f"is {error}") from None
     except ValueError:
-        kind = "a whole number" if action.type is int else "a number, such as 20 or 0.5"
-        raise InputError(f"takes {kind}") from None
+        if action.type is int:
+            raise InputError("takes a whole number") from None
+        raise InputError("takes a number, such as 20 or 0.5") from None
     if action.choices and value not in action.choices:
         raise InputError(f"takes {' or '.join(map(str, action.choices))}")
     return value
 
 
 def _path(text: str, folder: str) -> str:
+    """A path in the file is relative to the file's folder."""
     with suppress(UnicodeEncodeError):
         if b"\0" not in os.fsencode(text):
             return os.path.join(folder, os.path.expanduser(text))

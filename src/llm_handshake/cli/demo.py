@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -32,12 +33,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--gateway",
         action="store_true",
-        help="put a gateway with eight defects in front, and find whose each is",
+        help="put a gateway with eight defects in front, and find where each fault is",
     )
     add("--fixed", action="store_true", help="with --gateway: the same gateway without its defects")
-    add(
-        "--allow-inference", action="store_true", help=argparse.SUPPRESS
-    )  # implied: the mock is free
+    # Accepted and not needed: the mock costs nothing.
+    add("--allow-inference", action="store_true", help=argparse.SUPPRESS)
     add_probe_arguments(parser, default="core, and what shows the fault")
     add_limit_arguments(parser)
     add_gate_arguments(parser)
@@ -47,41 +47,60 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.fixed and (args.fault or not args.gateway):
         raise InputError("--fixed goes with --gateway, and not with --fault")
-    broken = list(faults.BROKEN if args.broken else ())
-    with ExitStack() as stack:
-        mock = stack.enter_context(
-            MockServer(broken if args.gateway else broken + args.fault, api_key=_KEY)
-        )
-        chosen, urls = args.fault, {"base_url": mock.base_url}
+    with ExitStack() as servers:
         if args.gateway:
-            from ..mock.gateway import DEFECTS, MockGateway
-
-            chosen = chosen or DEFECTS
-            gateway = stack.enter_context(MockGateway(mock.base_url, () if args.fixed else chosen))
-            urls = {
-                "base_url": gateway.base_url,
-                "upstream_url": mock.base_url,
-                "upstream_api_key": _KEY,
+            settings = _start_gateway_demo(servers, args)
+        else:
+            settings = {
+                "base_url": _start_mock(servers, args.broken, args.fault),
+                "probes": _probes(args.probes, args.fault),
             }
-        probes = args.probes
-        if probes is None:
-            probes = ["core", *(probe for name in chosen for probe in faults.lookup(name).probes)]
-        media = {
-            kind: model
-            for kind, model in MODELS.items()
-            if kind not in ("chat", "embedding", "rerank")
-        }
-        fixed = {
-            **urls,
-            "api_key": _KEY,
-            "probes": probes,
-            "allow_inference": True,
-            "model": MODELS["chat"],
-            "embedding_model": MODELS["embedding"],
-            "rerank_model": MODELS["rerank"],
-            "media_models": media,
-        }
-        return check(config_from(args, fixed), args, _as_demo)
+        settings |= _models()
+        settings |= {"api_key": _KEY, "allow_inference": True}
+        return check(config_from(args, settings), args, _as_demo)
+
+
+def _start_gateway_demo(servers: ExitStack, args: argparse.Namespace) -> dict[str, object]:
+    """Starts the mock with a gateway in front, and gives the Config fields for the pair."""
+    from ..mock.gateway import DEFECTS, MockGateway  # the plain demo starts faster without it
+
+    upstream_url = _start_mock(servers, args.broken, [])
+    defects = args.fault or DEFECTS
+    gateway = servers.enter_context(MockGateway(upstream_url, () if args.fixed else defects))
+    return {
+        "base_url": gateway.base_url,
+        "upstream_url": upstream_url,
+        "upstream_api_key": _KEY,
+        "probes": _probes(args.probes, defects),
+    }
+
+
+def _start_mock(servers: ExitStack, broken: bool, fault_names: Sequence[str]) -> str:
+    """Starts the mock, and gives its base URL."""
+    if broken:
+        fault_names = [*faults.BROKEN, *fault_names]
+    return servers.enter_context(MockServer(fault_names, api_key=_KEY)).base_url
+
+
+def _probes(given: str | None, fault_names: Sequence[str]) -> Sequence[str]:
+    """The user's choice; or else core, and the probes that show these faults."""
+    if given is not None:
+        return given
+    probes = ["core"]
+    for name in fault_names:
+        probes += faults.lookup(name).probes
+    return probes
+
+
+def _models() -> dict[str, object]:
+    """The Config fields that name every model of the mock."""
+    others = dict(MODELS)
+    return {
+        "model": others.pop("chat"),
+        "embedding_model": others.pop("embedding"),
+        "rerank_model": others.pop("rerank"),
+        "media_models": others,
+    }
 
 
 def _as_demo(target: Target) -> Target:

@@ -18,5 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     style = style_for(sys.stdout)
-    sys.stdout.write(overview(style) if args.name is None else explain(args.name, style))
+    if args.name is None:
+        sys.stdout.write(overview(style))
+    else:
+        sys.stdout.write(explain(args.name, style))
     return EXIT_OK

@@ -27,11 +27,8 @@ def run(args: argparse.Namespace) -> int:
         print(text, end="")
         return EXIT_OK
     _create(args.file, text)
-    print(
-        printable(
-            f"Wrote {args.file}. Edit it, then run: llm-handshake plan --config {shlex.quote(args.file)}"
-        )
-    )
+    command = f"llm-handshake plan --config {shlex.quote(args.file)}"
+    print(printable(f"Wrote {args.file}. Edit it, then run: {command}"))
     return EXIT_OK
 
 
@@ -44,6 +41,6 @@ def _create(path: str, text: str) -> None:
     except FileExistsError:
         raise InputError(f"{path} exists, and was left as it is; name another file") from None
     except OSError as error:
-        if created:  # half a file would stand in the way of the next try
+        if created:  # a half-written file would block the next try
             os.unlink(path)
         raise InputError(f"cannot write {path}: {error.strerror}") from None

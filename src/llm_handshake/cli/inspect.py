@@ -1,4 +1,4 @@
-"""Judge replies that were saved elsewhere, offline: curl -i or -v output, an SSE dump, a JSON body or a HAR file."""
+"""Judge saved replies, offline: curl -i or -v output, an SSE dump, a JSON body or a HAR file."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Serve the mock on loopback until interrupted: a faithful OpenAI server, or one with the faults that you name."""
+"""Serve a mock of OpenAI's API on loopback until interrupted, healthy or with the faults named."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import sys
 import time
 
 from ..common.errors import EXIT_OK
+from ..mock import MockServer, faults
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,12 +55,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..mock import MockServer, faults
-
     if args.list_faults:
         print(faults.listing())
         return EXIT_OK
-    delay, token_delay = args.delay_ms / 1000, args.token_delay_ms / 1000
+    delay = args.delay_ms / 1000
+    token_delay = args.token_delay_ms / 1000
     with MockServer(args.fault, args.port, delay, token_delay, args.slots, args.thinking) as mock:
         print(mock.base_url, flush=True)
         print(

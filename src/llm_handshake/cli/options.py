@@ -68,7 +68,10 @@ def add_endpoint_arguments(parser: argparse.ArgumentParser) -> None:
         help="consent to requests that run the model",
     )
     add_label_arguments(parser)
+    _add_network_arguments(parser)
 
+
+def _add_network_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("dialect and network").add_argument
     add(
         "--auth-header",
@@ -207,6 +210,11 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     add_endpoint_arguments(parser)
     add_probe_arguments(parser)
     add_limit_arguments(parser)
+    _add_model_arguments(parser)
+    _add_upstream_arguments(parser)
+
+
+def _add_model_arguments(parser: argparse.ArgumentParser) -> None:
     kinds = ", ".join(MEDIA_KINDS)
     media = f"Media probes, which can be costly, run only with --KIND-model for: {kinds}."
     add = parser.add_argument_group("other models", media).add_argument
@@ -215,11 +223,13 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     for kind in MEDIA_KINDS:
         add(model_flag(kind), metavar="MODEL", help=argparse.SUPPRESS)
 
+
+def _add_upstream_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("gateway or upstream").add_argument
     add(
         "--upstream-url",
         metavar="URL",
-        help="also probe the server behind the gateway, to see whose each fault is",
+        help="also probe the server behind the gateway, to see which one causes each fault",
     )
     add("--upstream-model", metavar="MODEL", help="its chat model (default: --model)")
     add(

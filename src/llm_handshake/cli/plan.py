@@ -22,5 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    print(PLAN_FORMATS[args.format or "text"](build_plan(config_from(args, sending=False))))
+    plan = build_plan(config_from(args, sending=False))
+    render = PLAN_FORMATS[args.format or "text"]
+    print(render(plan))
     return EXIT_OK

@@ -13,15 +13,15 @@ _WIDTH = 60
 
 @contextmanager
 def live_progress() -> Iterator[Callable[[Progress], None] | None]:
-    """Nothing is shown in a log or a pipe, where the server's words would be kept."""
+    """Yields the callback for a run. For a log or a pipe it is None: those would keep the text."""
     if not sys.stderr.isatty():
         yield None
         return
-    said: set[str] = set()
+    shown_messages: set[str] = set()
 
     def show(progress: Progress) -> None:
-        if progress.server_message and progress.server_message not in said:
-            said.add(progress.server_message)
+        if progress.server_message and progress.server_message not in shown_messages:
+            shown_messages.add(progress.server_message)
             _overwrite(f"{progress.step}: the server says: {progress.server_message}", "\n")
         _overwrite(f"[{progress.done}/{progress.planned}] {progress.step}")
 

@@ -1,4 +1,4 @@
-"""Render a saved JSON report in another format, or several as a matrix of probes by endpoint. Nothing is gated."""
+"""Render a saved JSON report in another format, or several as a matrix. Nothing is gated."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import argparse
 from .. import reporting
 from ..common.errors import EXIT_OK, InputError
 from ..reporting.bench import is_bench
+from ..reporting.matrix import FORMATS, build_matrix, render_matrix
 from .output import Outputs, add_output_arguments, render_report
 
 
@@ -32,14 +33,13 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _run_matrix(args: argparse.Namespace) -> int:
-    from ..reporting.matrix import FORMATS, build_matrix, render_matrix
-
     outputs = Outputs(args, FORMATS)
     reports = [(path, reporting.load(path)) for path in args.files]
     for path, report in reports:
         if is_bench(report):
             raise InputError(
-                f"{path} is a bench report, which has no place in a matrix; use compare for two of them"
+                f"{path} is a bench report, which cannot go in a matrix; "
+                "use compare for two of them"
             )
     matrix = build_matrix(reports, args.differences)
     outputs.write(lambda format, style: render_matrix(matrix, format, args.verbose, style))

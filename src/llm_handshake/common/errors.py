@@ -1,4 +1,4 @@
-"""The error for a mistake of the user's, and the exit codes."""
+"""The error for a user's mistake, and the exit codes."""
 
 from __future__ import annotations
 
@@ -13,28 +13,44 @@ EXIT_INTERRUPTED = 130
 
 
 class InputError(ValueError):
-    """Bad configuration, local I/O or an unusable file. The message is one line and holds no secret."""
+    """Bad settings, failed local I/O or an unusable file. Its one line holds no secret."""
 
 
 def unknown(what: str, name: str, known: Iterable[str], otherwise: str = "") -> InputError:
-    """The error for a mistyped name: the nearest known one, or else the advice given."""
+    """The error for a mistyped name. It suggests the nearest known one, or says `otherwise`."""
+    # Imported here, because `--help` loads this module and must start fast.
     from difflib import get_close_matches
 
     from .redact import REDACTED, looks_like_key
 
-    near = get_close_matches(name.lower(), list(known), n=1)
-    advice = f"did you mean {near[0]!r}?" if near else otherwise
-    shown = REDACTED if looks_like_key(name) else repr(name)
-    return InputError(f"unknown {what} {shown}" + (f"; {advice}" if advice else ""))
+    message = f"unknown {what} {name!r}"
+    if looks_like_key(name):
+        message = f"unknown {what} {REDACTED}"
+    nearest = get_close_matches(name.lower(), list(known), n=1)
+    if nearest:
+        message += f"; did you mean {nearest[0]!r}?"
+    elif otherwise:
+        message += f"; {otherwise}"
+    return InputError(message)
 
 
 def check_range(
     what: str, value: float | None, low: float, high: float | None = None, whole: bool = True
 ) -> None:
     """Refuses anything but None or a finite number within the bounds."""
-    if value is None:
+    if value is None or _is_in_range(value, low, high, whole):
         return
-    is_number = type(value) in ((int,) if whole else (int, float))
-    if not (is_number and low <= value < float("inf") and (high is None or value <= high)):
-        bounds = f"of at least {low}" if high is None else f"from {low} to {high}"
-        raise InputError(f"{what} must be a {'whole ' if whole else ''}number {bounds}")
+    kind = "a whole number" if whole else "a number"
+    if high is None:
+        raise InputError(f"{what} must be {kind} of at least {low}")
+    raise InputError(f"{what} must be {kind} from {low} to {high}")
+
+
+def _is_in_range(value: float, low: float, high: float | None, whole: bool) -> bool:
+    if type(value) not in (int, float):  # isinstance would accept True
+        return False
+    if whole and type(value) is float:
+        return False
+    if high is None:
+        return low <= value < float("inf")
+    return low <= value <= high

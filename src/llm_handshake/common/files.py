@@ -1,4 +1,4 @@
-"""Reading files up to a limit, and writing them so that a failure never damages what was there."""
+"""Reads files up to a limit, and writes them so that a failure never damages the old file."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from io import BufferedReader
 
 from .errors import InputError
 
@@ -17,31 +18,34 @@ _DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(dev|proc/[^/]+)/fd/\d+")
 
 
 def read_file(path: Path, limit: int) -> bytes:
-    """`-` is standard input."""
-    with (
-        _explained("read", path),
-        open(0 if path == "-" else path, "rb", closefd=path != "-") as file,
-    ):
+    """The file's bytes. `-` is standard input."""
+    with _as_input_error("read", path), _open_to_read(path) as file:
         data = file.read(limit + 1)
     if len(data) > limit:
         raise InputError(f"{path} is larger than the limit of {limit >> 20} MiB")
     return data
 
 
+def _open_to_read(path: Path) -> BufferedReader:
+    if path == "-":
+        return open(0, "rb", closefd=False)
+    return open(path, "rb")
+
+
 def is_special(path: Path) -> bool:
-    """A device, pipe or open descriptor: written into, never replaced."""
-    return bool(_DESCRIPTOR.fullmatch(os.path.abspath(path))) or (
-        os.path.exists(path) and not os.path.isfile(path)
-    )
+    """Whether it is a device, a pipe or an open descriptor. Those are never replaced."""
+    if _DESCRIPTOR.fullmatch(os.path.abspath(path)):
+        return True
+    return os.path.exists(path) and not os.path.isfile(path)
 
 
 def is_stdout(path: str) -> bool:
     if path in ("-", "/dev/stdout", "/dev/fd/1"):
         return True
+    if not os.path.isfile(path):
+        return False
     try:
-        return os.path.isfile(path) and os.path.samestat(
-            os.stat(path), os.fstat(sys.stdout.fileno())
-        )
+        return os.path.samestat(os.stat(path), os.fstat(sys.stdout.fileno()))
     except (OSError, ValueError):  # stdout is not a file
         return False
 
@@ -57,9 +61,9 @@ def check_writable(path: Path) -> None:
     """Raises now what `write_file` would raise later, and leaves nothing behind."""
     if os.path.isdir(path) or not os.path.basename(path):
         raise InputError(f"cannot write {os.fspath(path)!r}: it does not name a file")
-    with _explained("write", path):
+    with _as_input_error("write", path):
         with suppress(FileNotFoundError):
-            os.stat(path)  # a name that is too long, or a loop of links
+            os.stat(path)  # raises for a name that is too long, or a loop of links
             if not os.access(path, os.W_OK):
                 raise InputError(f"cannot write {path}: it is read-only")
             if is_special(path):
@@ -69,9 +73,12 @@ def check_writable(path: Path) -> None:
 
 
 def write_file(path: Path, text: str) -> None:
-    """Writes UTF-8, all or nothing, for the owner only. A symbolic link stays, and its target is replaced."""
+    """Writes UTF-8, all or nothing, in a file that only its owner can read.
+
+    A symbolic link stays, and its target is replaced.
+    """
     data = text.encode()
-    with _explained("write", path):
+    with _as_input_error("write", path):
         if is_special(path):
             with open(path, "ab") as file:
                 file.write(data)
@@ -87,7 +94,7 @@ def write_file(path: Path, text: str) -> None:
 
 @contextmanager
 def _temporary_beside(target: str) -> Iterator[tuple[int, str]]:
-    from tempfile import mkstemp
+    from tempfile import mkstemp  # slow to import, and most runs write no file
 
     descriptor, name = mkstemp(prefix=".llm-handshake-", suffix=".tmp", dir=os.path.dirname(target))
     try:
@@ -98,10 +105,9 @@ def _temporary_beside(target: str) -> Iterator[tuple[int, str]]:
 
 
 @contextmanager
-def _explained(verb: str, path: Path) -> Iterator[None]:
+def _as_input_error(verb: str, path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(
-            f"cannot {verb} {path}: {error.strerror or type(error).__name__}"
-        ) from None
+        reason = error.strerror or type(error).__name__
+        raise InputError(f"cannot {verb} {path}: {reason}") from None

@@ -104,7 +104,7 @@ class Config:
     @cached_property
     def inline_secrets(self) -> InlineSecrets:
         """The secrets among the values of `headers`, `query` and `extra_body`."""
-        return InlineSecrets(self.headers, self.query, self.extra_body)
+        return InlineSecrets(self.headers, self.query, self.extra_body, self.models.values())
 
     def secret_headers(self) -> dict[str, str]:
         """The values of `header_env`. They are read only now, so that `plan` works without them."""

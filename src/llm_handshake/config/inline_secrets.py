@@ -12,7 +12,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from ..common.redact import has_known_key, is_ordinary_word
@@ -40,15 +40,19 @@ _LONGEST_RANDOM_KEY = 512  # a longer value is data, such as an image
 
 
 class InlineSecrets:
-    """The secrets among the values of the three options."""
+    """The secrets among the values of the three options. A model's id is never one."""
 
     def __init__(
-        self, headers: Mapping[str, str], query: Mapping[str, str], body: Mapping[str, Any]
+        self,
+        headers: Mapping[str, str],
+        query: Mapping[str, str],
+        body: Mapping[str, Any],
+        models: Collection[str],
     ) -> None:
         self.variables: dict[str, str] = {}  # by the secret that each stands for
         for prefix, members in (("HEADER", headers), ("QUERY", query), ("BODY", body)):
             for name, value in _secret_members(members):
-                if value not in self.variables:
+                if value not in self.variables and value not in models:
                     self.variables[value] = self._unused_variable(prefix, name)
 
     def shown_json(self, data: bytes) -> bytes:
@@ -119,7 +123,7 @@ def _is_secret(name: str, value: str, in_credentials: bool) -> bool:
 
 
 def _looks_random(value: str) -> bool:
-    """Whether it has a long run of letters and digits that are well mixed, as a model id has not."""
+    """Whether it has a long run of well-mixed letters and digits. A model id does not."""
     if len(value) > _LONGEST_RANDOM_KEY:
         return False
     for run in re.findall(r"[A-Za-z0-9]{20,}", value):
