@@ -34,8 +34,12 @@ def calling(name, arguments, finish="tool_calls"):
 
 
 def stream(pieces):
-    deltas = [{"role": "assistant"}, *({"content": piece} for piece in pieces)]
-    choices = [*({"delta": delta} for delta in deltas), {"delta": {}, "finish_reason": "stop"}]
+    return deltas([{"content": piece} for piece in pieces])
+
+
+def deltas(given, finish="stop"):
+    choices = [{"delta": delta} for delta in [{"role": "assistant"}, *given]]
+    choices.append({"delta": {}, "finish_reason": finish})
     head = {"id": "c", "object": "chat.completion.chunk", "created": 1, "model": "m"}
     return [*({**head, "choices": [{"index": 0, **choice}]} for choice in choices), "[DONE]"]
 

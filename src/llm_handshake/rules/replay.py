@@ -7,6 +7,7 @@ from .complaints import was_accepted
 from .lost_input import TOOL_RESULT_DROPPED, check_delivered
 from .rule import Findings, openapi, rule
 from .tool_choice import NO_CALL, calls_in
+from .tools import check_ids_differ
 
 _SOURCE = openapi("ChatCompletionRequestAssistantMessage")
 _GENERAL = ("tool_history_rejected", "server_error", "input_unproven")
@@ -89,6 +90,7 @@ def check_second_turn(
     an id in OpenAI's style and a short result. `short` and `long` show whether token counts can be trusted.
     """
     sent = (standard, verbatim, bare, narrated)
+    yield from check_ids_differ([*sent, forced, auto])
     no_standard, no_verbatim, no_bare, no_narrated = map(_is_refused, sent)
     if no_standard and narrated.answered:
         cause = NULL_CONTENT, 0

@@ -7,6 +7,7 @@ from dataclasses import replace
 from ..common.words import counted
 from ..http.endings import ENDINGS
 from ..report.model import Json
+from ..wire import asked
 from ..wire.jsontext import as_object, as_objects, as_text
 from ..wire.reply import Reply
 from ..wire.text import count_words
@@ -22,10 +23,11 @@ from .rule import Findings, keyword, openapi, rule
 from .shapes import FIELD_CONTRADICTS
 from .structured import check_format
 from .text import check_free_text
-from .tool_choice import check_choice
+from .tool_choice import Answer, check_choice
 
 # Other paths are the request's.
 _PLACES = ("output", "output_text", "usage", "status", "error", "incomplete_details", "store")
+_NAMED_CALLS = ("function_call", "custom_tool_call")
 
 
 ITEM_ID_REPEATED = rule(
@@ -49,6 +51,17 @@ INCOMPLETE_REASON = rule(
     bad='{"reason": "length"}',
     good='{"reason": "max_output_tokens"}',
     source=openapi("Response.incomplete_details"),
+)
+CUT_ITEM_COMPLETED = rule(
+    "response_cut_item_completed",
+    "warn",
+    "server",
+    "The message that the token limit cut off has the status completed.",
+    why="The response itself says incomplete, but code that reads the item takes it as whole.",
+    fix="Give the last item the status incomplete. Until then, read the response's own status.",
+    bad='"status": "incomplete", "output": [{"status": "completed", ...}]',
+    good='"status": "incomplete", "output": [{"status": "incomplete", ...}]',
+    source=openapi("OutputMessage.status"),
 )
 UNFINISHED = rule(
     "response_unfinished",
@@ -158,7 +171,8 @@ def _check_finished(reply: Reply, response: Json) -> Findings:
             status, as_object(response.get("incomplete_details")).get("reason")
         )
         yield from _check_agreement(response)
-        yield from _check_ids(response)
+        yield from _check_cut_item(response)
+        yield from _check_ids(reply.asked, response)
         yield from check_item_types(reply.asked, response)
         yield from _check_output(reply, response)
         yield from _check_usage(response)
@@ -196,14 +210,54 @@ def _check_agreement(response: Json) -> Findings:
         yield FIELD_CONTRADICTS.at("output_text", "the text of the output", "other text")
 
 
-def _check_ids(response: Json) -> Findings:
-    items, calls = as_objects(response.get("output")), calls_of(response)
-    yield from tools.check_distinct(
-        ITEM_ID_REPEATED, (item.get("id") for item in items), "output[].id"
+def _check_cut_item(response: Json) -> Findings:
+    items = as_objects(response.get("output"))
+    reason = as_object(response.get("incomplete_details")).get("reason")
+    if not items or response.get("status") != "incomplete" or reason != "max_output_tokens":
+        return
+    if items[-1].get("type") == "message" and items[-1].get("status") == "completed":
+        path = f"output[{len(items) - 1}].status"
+        yield CUT_ITEM_COMPLETED.at(path, '"incomplete"', '"completed"')
+
+
+def _check_ids(request: Json, response: Json) -> Findings:
+    item_ids = [item.get("id") for item in as_objects(response.get("output"))]
+    call_ids = [call.get("call_id") for call in _named_calls(response)]
+    yield from tools.check_distinct(ITEM_ID_REPEATED, item_ids, "output[].id")
+    yield from tools.check_distinct(tools.ID_REPEATED, call_ids, "output[].call_id")
+    yield from tools.check_id_is_new(request, call_ids, "output[].call_id")
+
+
+def _named_calls(response: Json) -> list[Json]:
+    """The calls to functions and to custom tools."""
+    items = as_objects(response.get("output"))
+    return [item for item in items if item.get("type") in _NAMED_CALLS]
+
+
+def _calls_built_in_tool(response: Json) -> bool:
+    kinds = {as_text(item.get("type")) for item in as_objects(response.get("output"))}
+    return any(
+        kind.endswith("_call") or kind in ("mcp_approval_request", "program")
+        for kind in kinds.difference(_NAMED_CALLS)
     )
-    yield from tools.check_distinct(
-        tools.ID_REPEATED, (call.get("call_id") for call in calls), "output[].call_id"
-    )
+
+
+def _reasoning_of(response: Json) -> str:
+    texts = []
+    for item in as_objects(response.get("output")):
+        if item.get("type") == "reasoning":
+            parts = as_objects(item.get("content")) or as_objects(item.get("summary"))
+            texts += [as_text(part.get("text")) for part in parts]
+    return "".join(texts).strip()
+
+
+def _with_loaded_tools(request: Json, response: Json) -> Json:
+    """The request, with the tools that a tool search loaded during this response."""
+    items = as_objects(response.get("output"))
+    loaded = [tool for item in items for tool in asked.tools_in(item)]
+    if not (request and loaded):
+        return request
+    return {**request, "tools": [*as_objects(request.get("tools")), *loaded]}
 
 
 def _parts(response: Json) -> list[Json]:
@@ -220,7 +274,7 @@ def _text_of(response: Json) -> str:
 
 
 def _check_output(reply: Reply, response: Json) -> Findings:
-    status, text, calls = response.get("status"), _text_of(response), calls_of(response)
+    status, text, calls = response.get("status"), _text_of(response), _named_calls(response)
     filtered = as_object(response.get("incomplete_details")).get("reason") == "content_filter"
     if filtered or any(part.get("type") == "refusal" for part in _parts(response)):
         yield DECLINED.at("output", "an answer", "content_filter" if filtered else "a refusal")
@@ -233,7 +287,8 @@ def _check_output(reply: Reply, response: Json) -> Findings:
     says_cut = {"incomplete": True, "completed": False}.get(as_text(status))
     yield from check_limit(reply, written, says_cut, "status", keyword(status))
     if not (text.strip() or calls):
-        yield from _check_silence(reply, response, cut)
+        if cut or not _calls_built_in_tool(response):
+            yield from _check_silence(reply, response, cut)
     elif not calls:
         yield from check_format(reply.asked, text, cut, "output[].content[].text")
     yield from check_free_text(reply.asked, text, cut, "output[].content[].text")
@@ -241,19 +296,28 @@ def _check_output(reply: Reply, response: Json) -> Findings:
 
 
 def _check_calls(reply: Reply, response: Json, cut: bool) -> Findings:
-    items, text = as_objects(response.get("output")), _text_of(response)
-    names = [as_text(call.get("name")) for call in calls_of(response)]
-    if names or text.strip() or not cut:
-        for finding in check_choice(reply.asked, names, text, not cut, "output"):
+    request = _with_loaded_tools(reply.asked, response)
+    answer = Answer(
+        called=[as_text(call.get("name")) for call in _named_calls(response)],
+        text=_text_of(response),
+        reasoning=_reasoning_of(response),
+        finished=not cut,
+        other_call=_calls_built_in_tool(response),
+    )
+    if answer.called or answer.text.strip() or not cut:
+        for finding in check_choice(request, answer, "output"):
             yield replace(finding, path="output") if finding.path.startswith("output.") else finding
+    items, offered = as_objects(response.get("output")), asked.functions(request)
     for position, item in enumerate(items):
-        if item.get("type") == "function_call" and isinstance(
-            arguments := item.get("arguments"), str
-        ):
-            name, path = as_text(item.get("name")), f"output[{position}]"
-            yield from tools.check_arguments(
-                reply.asked, name, arguments, cut and item is items[-1], path
-            )
+        arguments = item.get("arguments")
+        if item.get("type") != "function_call" or not isinstance(arguments, str):
+            continue
+        name = as_text(item.get("name"))
+        qualified = f"{as_text(item.get('namespace'))}.{name}"
+        if qualified in offered:
+            name = qualified
+        is_cut = cut and item is items[-1]
+        yield from tools.check_arguments(request, name, arguments, is_cut, f"output[{position}]")
 
 
 def _check_silence(reply: Reply, response: Json, cut: bool) -> Findings:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
 from ..common.words import counted
 from ..report.model import Json
@@ -50,9 +51,24 @@ IN_CONTENT = rule(
         *_UNPROVEN,
         "tool_choice_ignored",
         "tool_calls_lost",
+        "output_discarded",
         "response_format_ignored",
         "json_with_extra_text",
     ),
+)
+IN_REASONING = rule(
+    "tool_call_in_reasoning",
+    "fail",
+    "server",
+    "A tool call is left as text in the reasoning, and the turn has no call.",
+    why="The model wrote a well-formed call. Agents get nothing to run, and stop.",
+    fix="Have the reasoning parser end the reasoning where a call starts. "
+    "Until then, turn thinking off in requests with tools.",
+    bad='"reasoning_content": "<tool_call>{...}</tool_call>"',
+    good='"tool_calls": [...]',
+    source=openapi("ChatCompletionResponseMessage.tool_calls"),
+    any_client=True,
+    hides=(*IN_CONTENT.hides, "tools_with_schema_unproven"),
 )
 MARKUP_LEAK = rule(
     "tool_markup_leaked",
@@ -145,49 +161,89 @@ _TAGGED_JSON = re.compile(r"(?:<tool_call>|\[TOOL_CALLS]|<\|python_tag\|>)\s*([^
 _TAGGED_NAME = re.compile(
     r'(?:<function=|<invoke name="|\[TOOL_CALLS]|▁sep｜>|_begin\|>functions\.)([\w-]+)'
 )
+_SEARCHED = 20_000  # characters of a text that are searched for markup
+
+
+class Answer(NamedTuple):
+    """What one turn holds, in any API."""
+
+    called: list[str]  # the names of the functions and custom tools that it calls
+    text: str
+    reasoning: str
+    finished: bool  # false if it was cut off
+    other_call: bool  # a call that is not in `called` may have met the tool_choice
 
 
 def check(reply: Reply) -> Findings:
-    for choice in [] if reply.exchange.hung_up else reply.choices:
-        if not choice.declined and (choice.calls or choice.text.strip() or choice.finish == "stop"):
-            names = [call.name for call in choice.calls]
-            finished = choice.finish not in ("length", "")
-            yield from check_choice(reply.asked, names, choice.text, finished, choice.message_path)
-
-
-def check_choice(
-    request: Json, called: list[str], text: str, finished: bool, path: str
-) -> Findings:
-    """Judges one turn in any API: `called` has the names of its calls, and `finished` is false if it was cut."""
-    choice, forced = request.get("tool_choice"), asked.forced_name(request)
-    if not asked.functions(request):
+    if reply.exchange.hung_up:
         return
-    if _is_written_call(request, text):
-        broken = MARKUP_LEAK if choice == "none" or called else IN_CONTENT
+    for choice in reply.choices:
+        ended = choice.finish in ("stop", "tool_calls")
+        if choice.declined or not (choice.calls or choice.text.strip() or ended):
+            continue
+        # Chat does not show a hosted tool's calls. The tool rules judge calls that went missing.
+        other_call = asked.has_hosted_tools(reply.asked) or choice.finish == "tool_calls"
+        answer = Answer(
+            called=[call.name for call in choice.calls],
+            text=choice.text,
+            reasoning=choice.reasoning,
+            finished=choice.finish not in ("length", ""),
+            other_call=other_call,
+        )
+        yield from check_choice(reply.asked, answer, choice.message_path)
+
+
+def check_choice(request: Json, answer: Answer, path: str) -> Findings:
+    if not asked.tools(request):
+        return
+    yield from _check_markup(request, answer, path)
+    yield from _check_obeyed(request, answer, path)
+    if request.get("parallel_tool_calls") is False and len(answer.called) > 1:
+        seen = str(len(answer.called))
+        yield PARALLEL_IGNORED.at("parallel_tool_calls", "at most one call", seen)
+
+
+def _check_markup(request: Json, answer: Answer, path: str) -> Findings:
+    wants_call = not answer.called and request.get("tool_choice") != "none"
+    if _is_written_call(request, answer.text):
+        broken = IN_CONTENT if wants_call else MARKUP_LEAK
         yield broken.at(f"{path}.content", "text without markup", "a whole call, as text")
-    elif called and _MARKER.fullmatch(text.strip()):
+    elif answer.called and _MARKER.fullmatch(answer.text.strip()):
         yield MARKUP_LEAK.at(f"{path}.content", "text without markup", "a leftover tag")
-    if choice == "none" and called:
+    elif wants_call and _is_call_in_reasoning(request, answer):
+        yield IN_REASONING.at(path, "a tool call", "a whole call, as text in the reasoning")
+
+
+def _is_call_in_reasoning(request: Json, answer: Answer) -> bool:
+    # A model may draft a call while it thinks, go on thinking, and then answer in words.
+    changed_its_mind = answer.text.strip() and not answer.reasoning.endswith(">")
+    if changed_its_mind or not answer.finished:
+        return False
+    return _is_written_call(request, answer.reasoning[-_SEARCHED:])
+
+
+def _check_obeyed(request: Json, answer: Answer, path: str) -> Findings:
+    called, forced = answer.called, asked.forced_name(request)
+    if request.get("tool_choice") == "none" and called:
         yield IGNORED.at("tool_choice", 'no call for "none"', counted(len(called), "call"))
-    elif forced and set(called) - {forced, ""} and finished:
+    elif forced and set(called) - {forced, ""} and answer.finished:
         yield IGNORED.at("tool_choice", "a call to the named function", "a call to another")
-    elif asked.must_call(request) and not called:
+    elif asked.forbidden_names(request).intersection(called):
+        yield IGNORED.at("tool_choice", "a call to one of the allowed tools", "a call to another")
+    elif asked.must_call(request) and not (called or answer.other_call):
         demanded = "a call to the named function" if forced else 'a call for "required"'
-        if finished:
+        if answer.finished:
             yield IGNORED.at("tool_choice", demanded, "a finished answer with no call")
         else:
             yield TRUNCATED.at(f"{path}.tool_calls", demanded, "text, up to the token limit")
-    if request.get("parallel_tool_calls") is False and len(called) > 1:
-        yield PARALLEL_IGNORED.at("parallel_tool_calls", "at most one call", str(len(called)))
 
 
 def _is_written_call(request: Json, text: str) -> bool:
     """Whether the text holds a well-formed call to an offered tool. A botched one is the model's doing."""
     offered = asked.functions(request)
-    candidates = _TAGGED_JSON.findall(text[:20_000])
-    if asked.must_call(
-        request
-    ):  # the model could not have chosen to answer, so bare JSON counts too
+    candidates = _TAGGED_JSON.findall(text[:_SEARCHED])
+    # When the model could not have chosen to answer, bare JSON counts too.
+    if asked.must_call(request):
         candidates.append(text)
         schema = offered.get(asked.forced_name(request), {}).get("parameters")
         if schema and isinstance(bare := loads_or_none(text), dict) and not misfit(bare, schema):
@@ -196,7 +252,7 @@ def _is_written_call(request: Json, text: str) -> bool:
         call = as_object(value[0] if isinstance(value, list) and value else value)
         if as_text(call.get("name")) in offered and (call.keys() & {"arguments", "parameters"}):
             return True
-    return any(name in offered for name in _TAGGED_NAME.findall(text[:20_000]))
+    return any(name in offered for name in _TAGGED_NAME.findall(text[:_SEARCHED]))
 
 
 def calls_in(reply: Reply) -> int:

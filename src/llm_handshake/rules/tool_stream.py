@@ -5,8 +5,8 @@ from __future__ import annotations
 from itertools import pairwise
 
 from ..common.words import counted
-from ..wire.chat import Call, Choice
-from ..wire.jsontext import as_object, loads_or_none
+from ..wire.chat import Call, Choice, called_in
+from ..wire.jsontext import loads_or_none
 from ..wire.reply import Reply
 from .rule import Findings, keyword, openapi, rule
 from .shapes import need
@@ -19,6 +19,7 @@ _SPLIT_CALL_SYMPTOMS = (
     "tool_name_missing",
     "tool_arguments",
     "tool_arguments_empty",
+    "tool_arguments_mismatch",
     "parallel_calls_ignored",
 )
 
@@ -100,6 +101,17 @@ TYPE_NULL = rule(
     good='{"index": 0, "function": {...}}',
     source=_SOURCE,
 )
+BLANKED = rule(
+    "tool_delta_blank",
+    "warn",
+    "server",
+    "Later deltas of a tool call have an empty string as its id or name.",
+    why="Clients that keep the latest value overwrite the real one, and lose the call.",
+    fix="Leave the id and the name out of later deltas.",
+    bad='{"index": 0, "id": "", "function": {"name": "", "arguments": "7}"}}',
+    good='{"index": 0, "function": {"arguments": "7}"}}',
+    source=_SOURCE,
+)
 NAME_REPEATED = rule(
     "tool_name_repeated",
     "fail",
@@ -154,7 +166,8 @@ def check(reply: Reply) -> Findings:
         yield from _check_indexes(choice)
         for call in choice.calls:
             yield from _check_identity(call)
-            if _resends_arguments(call):
+            yield from _check_blanks(call)
+            if call.kind == "function" and _resends_arguments(call):
                 path, event = f"{call.path}.function.arguments", call.fragments[-1][0]
                 yield ARGUMENTS_RESENT.at(
                     path, "only new characters", "the arguments starting over", event
@@ -186,7 +199,7 @@ def _check_identity(call: Call) -> Findings:
     nulls = (event for event, fragment in call.fragments if fragment.get("type", "") is None)
     if call.fragments[0][1].get("type") and (event := next(nulls, None)) is not None:
         yield TYPE_NULL.at(f"{call.path}.type", '"function", or no member', "null", event)
-    if call.names and not as_object(call.fragments[0][1].get("function")).get("name"):
+    if call.names and not called_in(call.fragments[0][1]).get("name"):
         yield NAME_LATE.at(name_path, "the name in the first delta", "in a later one", call.event)
     elif len(set(call.names)) > 1:
         yield NAME_SPLIT.at(
@@ -194,6 +207,22 @@ def _check_identity(call: Call) -> Findings:
         )
     elif len(call.names) > 1:
         yield NAME_REPEATED.at(name_path, "once", counted(len(call.names), "time"), last)
+
+
+def _check_blanks(call: Call) -> Findings:
+    """Reports the first delta that has an empty id or name after the real one."""
+    has_id = has_name = False
+    for event, fragment in call.fragments:
+        identity, name = fragment.get("id"), called_in(fragment).get("name")
+        if has_id and identity == "":
+            yield BLANKED.at(f"{call.path}.id", "no member", "an empty string", event)
+            return
+        if has_name and name == "":
+            path = f"{call.path}.{call.kind}.name"
+            yield BLANKED.at(path, "no member", "an empty string", event)
+            return
+        has_id = has_id or bool(identity)
+        has_name = has_name or bool(name)
 
 
 def _resends_arguments(call: Call) -> bool:

@@ -7,16 +7,19 @@ from collections.abc import Iterable
 from ..common.words import counted
 from ..report.model import Json
 from ..wire import asked
+from ..wire.arguments import is_encoded_twice, is_object_with_slip
 from ..wire.chat import Call, Choice
-from ..wire.jsontext import JsonError, as_text, loads
+from ..wire.jsontext import JsonError, as_object, as_text, loads
 from ..wire.reply import Reply
 from ..wire.schema import misfit
+from .complaints import OUTPUT_DISCARDED
 from .rule import Findings, Rule, keyword, kind_of, openapi, rule
 from .shapes import may, need
 from .structured import TRUNCATED
 from .text import check_constant
 
 _SOURCE = openapi("ChatCompletionMessageToolCall")
+_STRIPPED_DELTAS = 4  # a healthy stream has up to three deltas that carry no output
 
 ID_MISSING = rule(
     "tool_id_missing",
@@ -38,6 +41,19 @@ ID_REPEATED = rule(
     fix="Give each call its own id.",
     bad='"call_0" and "call_0"',
     good='"call_0" and "call_1"',
+    source=_SOURCE,
+    hides=("tool_id_reused",),
+)
+ID_REUSED = rule(
+    "tool_id_reused",
+    "warn",
+    "server",
+    "A tool call has the same id as a call of another turn.",
+    why="Clients that key on the id overwrite the earlier call or skip the new one, "
+    "and some providers refuse a history in which an id repeats.",
+    fix="Make a new, random id for each call. Until then, replace the ids in your client.",
+    bad='"call_0" in every turn',
+    good='"call_a1", then "call_x7"',
     source=_SOURCE,
 )
 TYPE_MISSING = rule(
@@ -100,9 +116,10 @@ ARGUMENTS_MISMATCH = rule(
     "tool_arguments_mismatch",
     "warn",
     "model",
-    "A tool call's arguments parse, but do not fit the tool's schema.",
+    "The model wrote arguments that do not fit the tool's schema.",
     why="Without strict, the model chooses the arguments, so this does not show a fault of the server.",
-    fix="Run again. If a capable model always does this, look for a parser that changes types or text.",
+    fix="Validate the arguments, or make the tool strict. "
+    "If a capable model always does this, look for a parser that changes types or text.",
     bad='{"n": "7"} for an integer',
     good='{"n": 7}',
     source=_SOURCE,
@@ -159,7 +176,8 @@ CALLS_LOST = rule(
     "fail",
     "server",
     "The turn ends as a tool call, and has no tool_calls.",
-    why="Agent loops find nothing to run, and crash or ask again forever.",
+    why="Agent loops find nothing to run, and crash or ask again forever. "
+    "The reply shows that there was a call, or the request left the model no way to spoil it.",
     fix="Look for a gateway that rebuilds replies from their text, or that answers with the old function_call.",
     bad='"finish_reason": "tool_calls" alone',
     good='"tool_calls": [...], "finish_reason": "tool_calls"',
@@ -177,7 +195,8 @@ CALLS_LOST = rule(
 # Absent and empty ids, names and arguments are judged on the joined call, the same for both forms.
 CALL_MEMBERS = {
     "id": may(str, ID_MISSING),
-    "type": may({"function"}, TYPE_MISSING),
+    "type": may({"function", "custom"}, TYPE_MISSING),
+    "custom": may({"name": may(str, NAME_MISSING), "input": may(str, ARGUMENTS_TYPE)}),
     "function": may(
         {"name": may(str, NAME_MISSING), "arguments": may(str, ARGUMENTS_TYPE)}, NAME_MISSING
     ),
@@ -203,10 +222,34 @@ def check_distinct(repeated: Rule, given: Iterable[object], path: str) -> Findin
         yield repeated.at(path, counted(len(ids), "id"), str(len(set(ids))))
 
 
+def check_id_is_new(request: Json, given: Iterable[object], path: str) -> Findings:
+    if not asked.call_ids(request).isdisjoint(map(as_text, given)):
+        yield ID_REUSED.at(path, "a new id", "the id of a call in the request's history")
+
+
+def check_ids_differ(replies: Iterable[Reply]) -> Findings:
+    """Looks for one id in the replies to separate requests.
+
+    Some servers number the calls of a conversation, which is sound. So a repeat counts only
+    when the two histories hold different numbers of calls.
+    """
+    history_sizes: dict[str, int] = {}  # by call id
+    for position, reply in enumerate(replies):
+        size = len(asked.call_ids(reply.asked))
+        for call in reply.turn.calls if reply.turn else ():
+            if call.id and history_sizes.setdefault(call.id, size) != size:
+                seen = "the same id in separate replies"
+                yield ID_REUSED.at(f"{call.path}.id", "a new id", seen, request=position)
+                return
+
+
 def _check_turn(reply: Reply, choice: Choice) -> Findings:
-    yield from check_distinct(
-        ID_REPEATED, (call.id for call in choice.calls), f"{choice.message_path}.tool_calls[].id"
-    )
+    ids, id_path = [call.id for call in choice.calls], f"{choice.message_path}.tool_calls[].id"
+    yield from check_distinct(ID_REPEATED, ids, id_path)
+    if ids:
+        yield from check_id_is_new(reply.asked, ids, id_path)
+    else:
+        yield from _check_missing_calls(reply.asked, choice)
     if (
         choice.calls
         and choice.finish == "stop"
@@ -220,12 +263,29 @@ def _check_turn(reply: Reply, choice: Choice) -> Findings:
         yield FINISH.at(
             f"{choice.path}.finish_reason", '"tool_calls"', '"function_call"', choice.finishes[0][0]
         )
-    old_style = bool(choice.finish == "function_call" or choice.message.get("function_call"))
-    if not choice.calls and (
-        choice.finish == "tool_calls" or old_style and reply.asked.get("tools")
-    ):
-        seen = "function_call" if old_style else "none"
-        yield CALLS_LOST.at(f"{choice.message_path}.tool_calls", "at least one call", seen)
+
+
+def _check_missing_calls(request: Json, choice: Choice) -> Findings:
+    path = f"{choice.message_path}.tool_calls"
+    old_style = choice.finish == "function_call" or choice.message.get("function_call")
+    if old_style and (request.get("tools") or choice.finish == "tool_calls"):
+        yield CALLS_LOST.at(path, "at least one call", "function_call")
+    elif choice.finish == "tool_calls":
+        broken = CALLS_LOST if _server_had_a_call(request, choice) else OUTPUT_DISCARDED
+        yield broken.at(path, "at least one call", "none")
+
+
+def _server_had_a_call(request: Json, choice: Choice) -> bool:
+    """A server that cannot parse what a weak model wrote may also end with no calls."""
+    if choice.empty_deltas >= _STRIPPED_DELTAS:  # the chunks came, and their calls were taken out
+        return True
+    if not asked.must_call(request):
+        return False
+    functions = asked.functions(request).values()
+    if functions and all(function.get("strict") is True for function in functions):
+        return True
+    # A named function needs no parser. An empty list shows that one ran and found nothing.
+    return bool(asked.forced_name(request)) and choice.message.get("tool_calls") != []
 
 
 def _check_call(request: Json, call: Call, cut: bool) -> Findings:
@@ -234,13 +294,16 @@ def _check_call(request: Json, call: Call, cut: bool) -> Findings:
         yield ID_MISSING.at(
             f"{call.path}.id", "a non-empty string", keyword(first.get("id")), call.event
         )
-    if first.get("type") is None:
-        yield TYPE_MISSING.at(f"{call.path}.type", '"function"', "none", call.event)
+    kind = first.get("type")
+    if kind is None:
+        yield TYPE_MISSING.at(f"{call.path}.type", f'"{call.kind}"', "none", call.event)
+    elif kind in ("function", "custom") and kind != call.kind:
+        yield TYPE_MISSING.at(f"{call.path}.type", f'"{call.kind}"', keyword(kind), call.event)
     if not call.name and not cut:
         yield NAME_MISSING.at(
-            f"{call.path}.function.name", "the function's name", "none", call.event
+            f"{call.path}.{call.kind}.name", "the function's name", "none", call.event
         )
-    if call.arguments_are_text:
+    if call.kind == "function" and call.arguments_are_text:
         path, last = f"{call.path}.function", call.fragments[-1][0]
         yield from check_arguments(request, call.name, call.arguments, cut, path, last)
 
@@ -249,26 +312,50 @@ def check_arguments(
     request: Json, name: str, text: str, cut: bool, path: str, event: int | None = None
 ) -> Findings:
     """Judges a call's name and argument text, in any API. `cut` says that the token limit ended it."""
-    where, offered = f"{path}.arguments", asked.functions(request)
+    where = f"{path}.arguments"
+    function = asked.functions(request).get(name)
     try:
         value = loads(text)
     except JsonError as error:
-        broken = TRUNCATED if cut else ARGUMENTS_EMPTY if error.kind == "empty" else ARGUMENTS
+        broken = TRUNCATED if cut else _rule_for_unparsed(text, error, function or {})
         yield broken.at(where, "a JSON object", str(error), event)
         return
     if not isinstance(value, dict):
-        yield ARGUMENTS.at(where, "a JSON object", kind_of(value), event)
-    elif name not in offered:
-        if (forced := asked.forced_name(request)) and forced in name:
-            yield NAME_ALTERED.at(
-                f"{path}.name", "the function's name", "that name with more around it", event
-            )
-        elif offered and name:
-            yield UNKNOWN_TOOL.at(f"{path}.name", "an offered function", "another name", event)
-    elif wrong := misfit(value, offered[name].get("parameters")):
-        strict = offered[name].get("strict") is True
+        broken = _rule_for_other_value(value, function or {})
+        yield broken.at(where, "a JSON object", kind_of(value), event)
+    elif function is None:
+        yield from _check_name(request, name, f"{path}.name", event)
+    elif wrong := misfit(value, function.get("parameters")):
         garbled = list(check_constant(wrong, where, enforced=False))
-        mismatch = STRICT_IGNORED if strict else ARGUMENTS_MISMATCH
+        mismatch = STRICT_IGNORED if function.get("strict") is True else ARGUMENTS_MISMATCH
         yield from garbled or [
             mismatch.at(where, f"{wrong.expected} at {wrong.path}", kind_of(wrong.value), event)
         ]
+
+
+def _rule_for_unparsed(text: str, error: JsonError, function: Json) -> Rule:
+    if error.kind == "empty":
+        return ARGUMENTS_EMPTY
+    if function.get("strict") is not True and is_object_with_slip(text):
+        return ARGUMENTS_MISMATCH
+    return ARGUMENTS
+
+
+def _rule_for_other_value(value: object, function: Json) -> Rule:
+    """Unless the tool is strict, a parser passes on any JSON value that the model wrote."""
+    if function.get("strict") is True or is_encoded_twice(value):
+        return ARGUMENTS
+    if value is None and not as_object(function.get("parameters")).get("required"):
+        return ARGUMENTS  # the model rightly gave no arguments, and the server wrote null for that
+    return ARGUMENTS_MISMATCH
+
+
+def _check_name(request: Json, name: str, path: str, event: int | None) -> Findings:
+    """For a call whose name is not that of an offered function."""
+    forced, offered = asked.forced_name(request), asked.tool_names(request)
+    if not name or name in offered:
+        return
+    if forced and forced in name:
+        yield NAME_ALTERED.at(path, "the function's name", "that name with more around it", event)
+    elif offered and not asked.has_stored_context(request):
+        yield UNKNOWN_TOOL.at(path, "an offered function", "another name", event)

@@ -18,6 +18,11 @@ MAX_MEMBERS = 256  # choices in a reply, and calls in a choice; any more are not
 _OTHER_OUTPUT = ("audio", "function_call", "images")
 
 
+def called_in(fragment: Json) -> Json:
+    """The object that holds a call's name and its arguments or input."""
+    return as_object(fragment.get("function") or fragment.get("custom"))
+
+
 class Call:
     """A tool call. `fragments` holds each (event number, object) that it was joined from."""
 
@@ -32,14 +37,20 @@ class Call:
 
     def add(self, event: int | None, fragment: Json) -> None:
         self.fragments.append((event, fragment))
-        function = as_object(fragment.get("function"))
-        arguments = function.get("arguments")
+        function = called_in(fragment)
+        arguments = function.get("arguments", function.get("input"))
         self.arguments_are_text &= arguments is None or type(arguments) is str
         for values, value in ((self.ids, fragment.get("id")), (self.names, function.get("name"))):
             if text := as_text(value):
                 values.append(text)
         if piece := as_text(arguments):
             self.pieces.append(piece)
+
+    @property
+    def kind(self) -> str:
+        """Either "function", or "custom" for a tool whose input is free text."""
+        first = self.fragments[0][1]
+        return "custom" if first.get("custom") and not first.get("function") else "function"
 
     @property
     def id(self) -> str:
@@ -138,10 +149,8 @@ class Choice:
 
 def _opens_another(call: Call, fragment: Json) -> bool:
     """Whether a fragment starts a new call although its index does not say so."""
-    name, identity = (
-        as_text(as_object(fragment.get("function")).get("name")),
-        as_text(fragment.get("id")),
-    )
+    name = as_text(called_in(fragment).get("name"))
+    identity = as_text(fragment.get("id"))
     if not name or not call.names:
         return False
     if identity:

@@ -287,6 +287,12 @@ def responses_truncation_completed(body: Json, request: Request) -> None:
     body.update(status="completed", incomplete_details=None)
 
 
+@fault("body", "response_cut_item_completed", _HISTORY, ROUTE)
+def responses_cut_message_completed(body: Json, request: Request) -> None:
+    """The response says incomplete, and the message that was cut off says completed."""
+    put(body, "output.status", "completed")
+
+
 @fault("body", "response_failed", _TEXT, ROUTE)
 def response_failed(body: Json, request: Request) -> None:
     """The response fails, and says why."""

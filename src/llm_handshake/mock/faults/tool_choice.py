@@ -230,6 +230,15 @@ def tool_call_left_in_content(output: Output, request: Request) -> None:
     _write_calls(output, '<tool_call>{"name":"%(name)s","arguments":%(arguments)s}</tool_call>')
 
 
+@fault("output", "tool_call_in_reasoning", "tools tool-stream tool-auto")
+def tool_call_left_in_reasoning(output: Output, request: Request) -> None:
+    """A call arrives as markup at the end of the reasoning."""
+    if output.finish == "tool_calls":
+        tool_call_left_in_content(output, request)
+        output.reasoning.append("".join(output.text))
+        output.text = []
+
+
 @fault("output", "tool_call_in_content", "tool-stream")
 def stream_tool_call_left_in_content(output: Output, request: Request) -> None:
     """Only in a stream, a call arrives as markup in the content."""

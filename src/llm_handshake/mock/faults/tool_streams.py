@@ -193,3 +193,11 @@ def tool_type_null_in_later_deltas(chunk: Json, request: Request) -> None:
     """After a call's first delta, its type is null and not absent."""
     for call in calls(chunk):
         call.setdefault("type", None)
+
+
+@fault("event", "tool_delta_blank", "tool-stream")
+def tool_id_and_name_blank_in_later_deltas(chunk: Json, request: Request) -> None:
+    """After a call's first delta, its id and name are empty strings and not absent."""
+    for call in calls(chunk):
+        call.setdefault("id", "")
+        call["function"].setdefault("name", "")

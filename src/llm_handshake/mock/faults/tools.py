@@ -30,14 +30,6 @@ _rows.both(
 )
 _rows.both("tool-id-missing", "tool_id_missing", _BOTH, f"{_CALL}.id", ABSENT, "A call has no id.")
 _rows.both(
-    "tool-id-repeated",
-    "tool_id_repeated",
-    _PARALLEL,
-    f"{_CALL}.id",
-    lambda old: "call_0",
-    "Every call has the same id.",
-)
-_rows.both(
     "tool-name-missing",
     "tool_name_missing",
     _BOTH,
@@ -103,6 +95,15 @@ _rows.plain(
 )
 
 
+@fault("body", "tool_id_repeated", "tool-parallel")
+@fault("events", "tool_id_repeated", "tool-parallel-stream", name="stream-tool-id-repeated")
+def tool_id_repeated(reply: Json, request: Request) -> None:
+    """Every call of a turn has the same id."""
+    calls = openings(reply)
+    for call in calls:
+        call["id"] = calls[0]["id"]
+
+
 @fault("output", "tool_arguments_empty", "tool-no-arguments tool-parallel-stream")
 def no_arg_arguments_empty(output: Output, request: Request) -> None:
     """A call without arguments has an empty string for them, not {}."""
@@ -151,6 +152,27 @@ def model_invents_arguments(output: Output, request: Request) -> None:
     """The model's arguments do not fit the schema of a tool that is not strict."""
     if not _is_strict(request.body):
         _misfit(output)
+
+
+@fault("output", "tool_arguments_mismatch", "tools tool-stream")
+def model_writes_array_arguments(output: Output, request: Request) -> None:
+    """The model's arguments for a tool that is not strict are an array."""
+    if output.finish == "tool_calls" and not _is_strict(request.body):
+        rewrite_arguments(output, lambda text: "[1, 2, 3]")
+
+
+@fault("output", "output_discarded", "tool-choice-required")
+def unparsed_call_discarded(output: Output, request: Request) -> None:
+    """A required call that the server cannot parse is left out, and the turn ends as a call."""
+    if request.body.get("tool_choice") == "required":
+        output.calls = []
+
+
+@fault("output", "tool_id_reused", "tool-result")
+def tool_ids_restart_each_turn(output: Output, request: Request) -> None:
+    """The calls of every turn are call_0, call_1 and so on."""
+    for position, call in enumerate(output.calls):
+        call.id = f"call_{position}"
 
 
 @fault("output", "tool_unknown", "tool-auto")
