@@ -47,6 +47,15 @@ class SmallLimitTests(unittest.TestCase):
         self.assertEqual(self.judge(100), [("token_limit_ignored", "fail")])
         self.assertEqual(self.judge(16, "completions"), [("token_limit_ignored", "fail")])
 
+    def test_the_end_token_may_be_the_last_that_a_tiny_limit_allows(self):
+        def judge(text, limit):
+            usage = {"prompt_tokens": 9, "completion_tokens": limit}
+            return verdicts(limit_findings(text, {"max_tokens": limit}, "stop", usage))
+
+        self.assertEqual(judge("", 1), [])
+        self.assertEqual(judge("Yes", 2), [])
+        self.assertEqual(judge("Once upon a", 3), [("truncation_unreported", "fail")])
+
 
 class TopLogprobsTests(unittest.TestCase):
     def judge(self, **alternatives):

@@ -27,7 +27,8 @@ USAGE_DIFFERS = rule(
     "warn",
     "server",
     "The same text has very different token counts, plain and streamed.",
-    why="At least one is an estimate or a placeholder, so cost tracking depends on how the call was made.",
+    why="At least one is an estimate or a placeholder, "
+    "so cost tracking depends on how the call was made.",
     fix="Report the model's own counts in both forms: once, and with cached tokens included.",
     bad="35 prompt tokens plain, 1 streamed",
     good="35 in both",

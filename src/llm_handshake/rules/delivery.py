@@ -31,7 +31,8 @@ BUFFERED_BY_GZIP = rule(
     "warn",
     "server",
     "Compression holds the stream back for clients that accept gzip.",
-    why="SDKs send Accept-Encoding: gzip and curl does not, so it streams in a terminal and not in the application.",
+    why="SDKs send Accept-Encoding: gzip and curl does not, "
+    "so it streams in a terminal and not in the application.",
     fix="Do not compress text/event-stream: in nginx, take it out of gzip_types.",
     bad="Content-Encoding: gzip, and one burst",
     good="no Content-Encoding on a stream",
@@ -81,12 +82,12 @@ def check(reply: Reply) -> Findings:
         times, bursts = reply.delta_times, _bursts(reply.delta_times)
         holds = _holds(times)
         if holds and bursts <= min(len(times) / 6, len(holds) + 2):
-            seen = f"{len(times)} deltas in {bursts} bursts over {(times[-1] - times[0]) * 1000:.0f} ms"
+            seen = f"{len(times)} deltas in {bursts} bursts over {_ms(times[-1] - times[0])}"
             yield _buffered(reply).at("timing", "deltas as they are made", seen)
 
 
 def check_buffering(stream: Reply, *short: Reply) -> Findings:
-    """One burst is buffering only if it took clearly longer than a short reply; else the model is just fast."""
+    """One burst may be a fast model. It is buffering if it took much longer than a short reply."""
     times = stream.delta_times
     durations = [
         reply.exchange.duration
@@ -100,7 +101,8 @@ def check_buffering(stream: Reply, *short: Reply) -> Findings:
     elif durations and len(times) >= _MANY and _bursts(times) <= 2 and times[-1] - times[0] < _HELD:
         quick = min(durations)
         if times[0] - quick >= max(_WAITED, quick / 2):
-            seen = f"{len(times)} deltas at once after {times[0] * 1000:.0f} ms; a short reply took {quick * 1000:.0f} ms"
+            seen = f"{len(times)} deltas at once after {_ms(times[0])}"
+            seen += f"; a short reply took {_ms(quick)}"
             yield _buffered(stream).at("timing", "deltas as they are made", seen)
 
 
@@ -123,6 +125,10 @@ def check_survival(left: Reply, following: Reply) -> Findings:
 
 def _buffered(reply: Reply) -> Rule:
     return BUFFERED_BY_GZIP if "gzip" in reply.headers.get("content-encoding", "") else BUFFERED
+
+
+def _ms(seconds: float) -> str:
+    return f"{seconds * 1000:.0f} ms"
 
 
 def _bursts(times: list[float]) -> int:

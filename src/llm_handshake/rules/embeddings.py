@@ -1,4 +1,4 @@
-"""Embeddings: one usable vector for each input, in its place, and the same however it is asked for."""
+"""Embeddings: one usable vector for each input, in its place, however it is asked for."""
 
 from __future__ import annotations
 
@@ -68,8 +68,10 @@ INDEX_WRONG = rule(
     "fail",
     "server",
     "The indexes are not 0, 1, 2 and so on, each once.",
-    why="Most SDKs go by position, but code that files vectors by index overwrites some and leaves others empty.",
-    fix="Set index to the input's position in the whole request, also when it is split into batches.",
+    why="Most SDKs go by position, "
+    "but code that files vectors by index overwrites some and leaves others empty.",
+    fix="Set index to the input's position in the whole request, "
+    "also when it is split into batches.",
     bad='"index": 0 on every item',
     good='"index": 0, 1, 2',
     source=openapi("Embedding.index"),
@@ -79,7 +81,8 @@ OUT_OF_ORDER = rule(
     "warn",
     "server",
     "The embeddings have the right indexes, in another order.",
-    why="Most applications ignore index and go by position, so they pair texts with the wrong vectors.",
+    why="Most applications ignore index and go by position, "
+    "so they pair texts with the wrong vectors.",
     fix="Sort data by index.",
     bad='"index": 1, then 0',
     good='"index": 0, then 1',
@@ -126,7 +129,8 @@ BASE64_IGNORED = rule(
     "fail",
     "server",
     "encoding_format base64 is accepted, and arrays of numbers come back.",
-    why="OpenAI's SDKs ask for base64 by default, and some versions decode the array into a short vector of zeros.",
+    why="OpenAI's SDKs ask for base64 by default, "
+    "and some versions decode the array into a short vector of zeros.",
     fix='Encode the vector as asked. Until then, pass encoding_format "float" to the SDK.',
     bad='"embedding": [0.1, 0.2]',
     good='"embedding": "zczMPc3MTD4="',
@@ -339,7 +343,7 @@ def _cosine(one: Vector, other: Vector) -> float:
 
 
 def _check_batch(batch: Reply, vectors: list[Vector], alone: Reply) -> Findings:
-    """A probe's inputs are short and unrelated, so no tokenizer or truncation makes two of them alike."""
+    """A probe's inputs are short and unrelated, so no tokenizer or truncation makes two alike."""
     inputs, distinct = _inputs(batch), len({tuple(vector) for vector in vectors})
     if 1 < distinct < (wanted := len(set(map(str, inputs)))):
         yield IDENTICAL.at("data[].embedding", counted(wanted, "different vector"), str(distinct))

@@ -1,4 +1,4 @@
-"""Whether token limits, stop, n and logprobs take effect, and whether the ending is reported truthfully."""
+"""Whether token limits, stop, n and logprobs take effect, and whether the ending is true."""
 
 from __future__ import annotations
 
@@ -120,7 +120,8 @@ REASONING_AS_CONTENT = rule(
     "fail",
     "server",
     "Reasoning that the token limit cut off is returned as the answer.",
-    why="Users see the model's thinking as its answer. The same request, streamed, labels it as reasoning.",
+    why="Users see the model's thinking as its answer. "
+    "The same request, streamed, labels it as reasoning.",
     fix="Treat an unclosed thinking block as reasoning.",
     bad='"content": "Okay, the user wants"',
     good='"content": null, "reasoning_content": "Okay, the user wants"',
@@ -246,6 +247,7 @@ LOGPROBS = may(
 )
 
 _USUAL_MINIMUM = 16  # the Responses API's, which gateways to it pass on
+_LABEL_TOKENS = 3  # a limit this small is for an answer that is no sentence
 _ROUNDING = 1e-4  # of a log probability
 _SENTENCE_ENDS = tuple(".!?\"')]}`*>…。！？”")
 
@@ -269,7 +271,7 @@ def check(reply: Reply) -> Findings:
 def check_limit(
     reply: Reply, output: str, says_cut: bool | None, path: str, ending: str
 ) -> Findings:
-    """Judges one answer against the limit. `says_cut` is None when its ending is unknown or a fault of its own."""
+    """Judges one answer against the limit. `says_cut` is None if its ending is unknown or wrong."""
     limit, usage = reply.limit, reply.usage
     if limit is None or reply.asked.get("echo"):
         return
@@ -309,7 +311,7 @@ def _was_raised_to_minimum(reply: Reply, limit: int, words: int) -> bool:
 
 
 def _check_deltas_at_limit(reply: Reply, choice: Choice) -> Findings:
-    """Without usage, a stream shows that it reached the limit by having a delta for each token allowed."""
+    """Without usage, a delta for each token allowed shows that a stream reached the limit."""
     at_limit = reply.streamed and not reply.usage and len(choice.pieces) == reply.limit
     says_whole = at_limit and choice.finish == "stop"
     if says_whole and count_words(choice.text) > 1 and not _could_be_whole(reply, choice.text):
@@ -321,6 +323,8 @@ def _check_deltas_at_limit(reply: Reply, choice: Choice) -> Findings:
 
 def _could_be_whole(reply: Reply, output: str) -> bool:
     text = output.strip()
+    if count_words(text) < (reply.limit or 0) <= _LABEL_TOKENS:
+        return True  # a label or nothing at all, and then the end token
     emoji = any(
         unicodedata.category(char) == "So" for char in text[-2:]
     )  # a modifier may follow it
@@ -329,7 +333,7 @@ def _could_be_whole(reply: Reply, output: str) -> bool:
 
 
 def _check_small_limit(reply: Reply) -> Findings:
-    """For a request whose limit is the probe's own, so that its refusal is no mistake of the user's."""
+    """For a limit that the probe chose, so that a refusal is not the user's mistake."""
     if wants_higher_limit(reply) and (reply.limit or 0) < _USUAL_MINIMUM:
         yield SMALL_LIMIT_REJECTED.at("status", "HTTP 200", f"HTTP {reply.status}")
 
@@ -343,14 +347,15 @@ def check_limit_reached(reply: Reply) -> Findings:
 
 
 def check_other_field(streamed: Reply, plain: Reply) -> Findings:
-    """Two replies to one prompt and limit: streamed with the other field, and plain with the configured one."""
+    """One prompt and limit: streamed with the other field, and plain with the configured one."""
     if streamed.status in (400, 422) and was_accepted(plain) and not was_accepted(streamed):
         field = next(name for name in LIMIT_FIELDS if name in streamed.asked)
         yield FIELD_UNSUPPORTED.at(field, "HTTP 200", f"HTTP {streamed.status}")
     yield from check_limit_reached(streamed)
     limit = as_count(streamed.asked.get("max_completion_tokens"))
     for delta, whole in zip(streamed.choices, plain.choices, strict=False):
-        # This field counts reasoning by definition, and the plain reply shows that the server can cut reasoning off.
+        # This field counts reasoning by definition.
+        # The plain reply shows that the server can cut reasoning off.
         thoughts = len(delta.reasoning_pieces)
         if (
             limit
@@ -413,7 +418,7 @@ def _ends_inside(text: str, stop: str, prompt: str) -> bool:
 
 
 def check_stop_reached(reply: Reply) -> Findings:
-    """The probe asks for a sentence that has the stop sequence in it, so a stop shows as an end just before it."""
+    """The probe asks for a sentence with the stop sequence in it. It must end just before that."""
     if not (choice := reply.turn):
         return
     prompt = asked.prompt_text(reply.asked)
@@ -461,7 +466,7 @@ def _check_order(entry: Json, path: str) -> Findings:
 
 
 def _check_logprob_entries(choice: Choice, path: str) -> Findings:
-    """Only plain words are compared: servers spell spaces and parts of characters in their own ways."""
+    """Only plain words are compared: servers spell spaces and partial characters differently."""
     spelled = "".join(as_text(entry.get("token")) for entry in choice.logprobs)
     words = re.findall("[A-Za-z]{3,}", choice.text[:1000])
     if len(words) >= 3 and sum(word in spelled for word in words) < len(words) / 2:

@@ -1,4 +1,4 @@
-"""Input that never reaches the model, shown by token counts so that the model's skill does not matter."""
+"""Input that never reaches the model. Token counts show it, whatever the model's skill."""
 
 from __future__ import annotations
 
@@ -25,7 +25,8 @@ def _dropped(code: str, what: str, fix: str, blocks: bool = False, source: str =
         "fail",
         "server",
         f"{what} accepted, and never shown to the model.",
-        why="The answer looks normal and is to a different question. The prompt's token count does not change with it.",
+        why="The answer looks normal and is to a different question. "
+        "The prompt's token count does not change with it.",
         fix=fix,
         bad="45 prompt tokens with it, and 45 without",
         good="120 with it, and 45 without",
@@ -78,7 +79,8 @@ UNPROVEN = rule(
     "note",
     "server",
     "The request is accepted; without reliable token counts, its effect cannot be shown.",
-    why="Only a change in the prompt's token count proves that a message or tool reached the model.",
+    why="Only a change in the prompt's token count proves that a message or "
+    "tool reached the model.",
     fix="Have the server report the model's own token counts.",
     bad='"usage": null',
     good='"usage": {"prompt_tokens": 120, ...}',
@@ -188,7 +190,8 @@ def check_delivered(
         seen = f"{short.usage.input_tokens} for a short prompt and a long one"
         yield IMPLAUSIBLE.at(path, "a count that follows the prompt", seen, request=request)
     elif -_NOISE <= more.usage.input_tokens - less.usage.input_tokens <= _NOISE + besides:
-        seen = f"{counted(more.usage.input_tokens, f'{inward} token')} with it, {less.usage.input_tokens} without"
+        with_it = counted(more.usage.input_tokens, f"{inward} token")
+        seen = f"{with_it} with it, {less.usage.input_tokens} without"
         yield dropped.at(path, "dozens more tokens", seen, request=request)
 
 
@@ -209,7 +212,7 @@ def check_added(dropped: Rule, text: str, more: Reply, less: Reply, short: Reply
 
 
 def check_tools_delivered(offered: Reply, called: Reply, short: Reply, long: Reply) -> Findings:
-    """A real call is better evidence than counts, which some gateways estimate from the messages alone."""
+    """A real call is better evidence than counts: some gateways count only the messages."""
     if not any(choice.calls for reply in (offered, called) for choice in reply.choices):
         yield from check_delivered(TOOLS_DROPPED, offered, long, short, long)
 

@@ -1,4 +1,4 @@
-"""JSON as RFC 8259 has it, which is stricter than the json module, and safe ways to look into a value."""
+"""Strict JSON, as RFC 8259 defines it, and safe ways to look into a value."""
 
 from __future__ import annotations
 
@@ -20,7 +20,8 @@ _DESCRIPTIONS: dict[ErrorKind, str] = {
     "syntax": "text that is not JSON",
     "extra": "a JSON value with more after it",
     "constant": "NaN or Infinity",
-    "limit": f"JSON nested over {MAX_DEPTH} deep, with over {MAX_CONTAINERS:,} containers, or with a huge number",
+    "limit": f"JSON nested over {MAX_DEPTH} deep, with over {MAX_CONTAINERS:,} containers, "
+    "or with a huge number",
 }
 
 
@@ -69,7 +70,7 @@ def loads_or_none(data: bytes | str) -> Any:
 
 
 def dumps(value: Any) -> bytes:
-    """A request body. Non-ASCII text goes as UTF-8, as the SDKs send it; a lone surrogate goes as its escape."""
+    """A request body, in UTF-8 as the SDKs send it. A lone surrogate goes as its escape."""
     return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace")
 
 

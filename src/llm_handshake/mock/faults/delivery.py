@@ -53,7 +53,8 @@ def not_http(wire: Wire, request: Request) -> None:
 @fault("wire", "http_framing", "chat")
 def chunk_size_invalid(wire: Wire, request: Request) -> None:
     """The headers announce a chunked body, and the body is not chunked."""
-    head = f"HTTP/1.1 200 OK\r\nContent-Type: {wire.headers['Content-Type']}\r\nTransfer-Encoding: chunked\r\n\r\n"
+    kind = wire.headers["Content-Type"]
+    head = f"HTTP/1.1 200 OK\r\nContent-Type: {kind}\r\nTransfer-Encoding: chunked\r\n\r\n"
     _send_only(wire, head.encode() + wire.data + b"\r\n")
 
 
