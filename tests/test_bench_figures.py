@@ -215,7 +215,7 @@ class Compare(unittest.TestCase):
             "--concurrency": bench(settings=Settings(concurrency=3)),
             "--max-output-tokens": bench(settings=Settings(64, concurrency=2)),
             "interrupted": bench(interrupted=True),
-            "cut short": bench(stopped="stopped after timeout in bench"),
+            "incomplete run": bench(stopped="stopped after timeout in bench"),
             "pacing": bench(serial, narrowed=True),
             "kinds of run": report(),
             "--allow-target-change": bench(target=replace(TARGET, model="other")),

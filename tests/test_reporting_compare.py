@@ -28,12 +28,12 @@ class Regressions(unittest.TestCase):
         for old, new, expected in (
             (PASSED, WARNED, "lower status"),
             (WARNED, FAILED, "lower status"),
-            (PASSED, result("a", finding("cut", "warn", "model")), "now inconclusive"),
+            (PASSED, result("a", finding("cut", "warn", "model")), ""),
             (FAILED, skipped("a"), "now skipped"),
             (PASSED, None, "now missing"),
             (FAILED, result("a", FAILURE, finding("other")), "new failure"),
             (FAILED, result("a", finding(path="elsewhere")), "new failure"),
-            (FAILED, result("a", FAILURE, WARNING), ""),
+            (FAILED, result("a", FAILURE, WARNING), "new warning"),
             (
                 result("a", finding(path="calls[0].id")),
                 result("a", finding(path="calls[1].id", seen="x", event=3)),
@@ -56,7 +56,7 @@ class Regressions(unittest.TestCase):
     def test_ignored_findings(self):
         self.assertEqual(why(PASSED, result("a", IGNORED)), "")
         self.assertEqual(why(result("a", IGNORED), FAILED), "")
-        self.assertEqual(why(FAILED, result("a", IGNORED, WARNING)), "lower status")
+        self.assertEqual(why(FAILED, result("a", IGNORED, WARNING)), "new warning")
 
     def test_named_clients(self):
         harmful = finding("odd", "warn", clients={"litellm": "raises"})

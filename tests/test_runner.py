@@ -160,7 +160,7 @@ class StopTest(unittest.TestCase):
         self.assertEqual(
             [(f.code, f.cause) for f in findings(spent)], [("reasoning_budget", "model")]
         )
-        self.assertEqual(gate(spent), 0)
+        self.assertEqual(gate(spent), 1)
         self.assertLessEqual({f.cause for f in findings(enough)}, {"model"})
 
     def test_reported_usage_past_the_cost_limit_stops(self):

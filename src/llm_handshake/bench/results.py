@@ -56,7 +56,7 @@ def report_of(
         samples=tuple(samples),
         warmup_errors=tuple(filter(None, (_error(result.findings) for result in warming))),
         narrowed=made.narrowed,
-        stopped=why_short,
+        stopped=why_short or made.stop_reason,
     )
 
 

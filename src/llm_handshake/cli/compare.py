@@ -1,4 +1,4 @@
-"""Find regressions between two saved JSON reports: a lower status, a new failure, a probe skipped or missing."""
+"""Find regressions between two saved JSON reports, such as a new fault or a probe now missing."""
 
 from __future__ import annotations
 

@@ -229,26 +229,38 @@ class Delivery:
 
     def _judge(self, report: Report, comparison: Comparison | None) -> int:
         reasons = self._gate.unmet(report)
+        changes = comparison.changes if comparison else ()
+        regressions = [change.probe for change in changes if change.regression]
+        if regressions:
+            regressed = f"regression against the baseline in {listed(regressions)}"
+            say_unmet([regressed, *reasons] if report.complete else reasons)
+            return EXIT_REGRESSION
         failures = [] if comparison else self._gate.failures(report)
         clients = ",".join(self._gate.clients)
-        regressions = (
-            [change.probe for change in comparison.changes if change.regression]
-            if comparison
-            else []
-        )
-        if regressions:
-            reasons.insert(0, f"regression against the baseline in {listed(regressions)}")
-        elif failures and clients:
+        if failures and clients and report.complete:
             reasons.insert(0, f"--for {clients} is stopped by {listed(failures)}")
-        if reasons:
+        # A failure that ended the run is plain from the report, and needs no second line.
+        if reasons and (report.complete or not failures):
             say_unmet(reasons)
-        elif not failures and any(result.status == "fail" for result in report.results):
-            excuse = "are known or ignored" if comparison else "are ignored"
-            _say(
-                f"gate met: the failures {excuse}"
-                + (f", or do not break {clients}" if clients else "")
-            )
-        return EXIT_REGRESSION if regressions else EXIT_FAILED if reasons or failures else EXIT_OK
+        if reasons or failures:
+            return EXIT_FAILED
+        self._say_why_met(report, comparison)
+        return EXIT_OK
+
+    def _say_why_met(self, report: Report, comparison: Comparison | None) -> None:
+        """Only when the report alone would suggest another outcome."""
+        remarks = []
+        if any(result.status == "fail" for result in report.results):
+            remark = "the failures are " + ("known or ignored" if comparison else "ignored")
+            if self._gate.clients:
+                remark += f", or do not break {','.join(self._gate.clients)}"
+            remarks.append(remark)
+        changes = comparison.changes if comparison else ()
+        excused = [change.probe for change in changes if change.excuse]
+        if excused:
+            remarks.append(f"the change in {listed(excused)} may be the model's luck")
+        if remarks:
+            _say(f"gate met: {'; '.join(remarks)}")
 
 
 def render_report(report: Report, format: str, verbose: bool, style: Style) -> str:
@@ -283,11 +295,13 @@ def _input_paths(args: argparse.Namespace) -> list[str]:
 
 
 def _load_baseline(path: str) -> Report:
-    from ..reporting.comparison import by_probe
+    # Imported on use, because most runs have no baseline.
+    from ..reporting.comparison import unfit_as_baseline
+    from ..reporting.pairing import by_probe
 
     baseline = reporting.load(path)
-    if baseline.interrupted:
-        raise InputError(f"--baseline: {path} is from an interrupted run")
+    if not baseline.complete:
+        raise InputError(f"--baseline: {path} {unfit_as_baseline(baseline)}")
     by_probe(baseline)  # refuses a probe that is there twice
     return baseline
 

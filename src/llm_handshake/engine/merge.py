@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..report.model import Finding, Origin, Repair, Result, identity, status_of
+from ..report.model import Finding, Origin, Repair, Result, identity, is_worse, status_of
 from ..rules import blocked
 from ..rules.run import UPSTREAM_STOPPED
 
@@ -16,23 +16,29 @@ def merge_passes(passes: Sequence[Sequence[Result]]) -> tuple[Result, ...]:
 
 
 def _merge(results: Sequence[Result]) -> Result:
-    """Every finding of any pass, with the number of passes that had it and the requests of the first that did."""
+    """Every finding of any pass, with the number of passes that had it.
+
+    The requests are those of the first pass, and those that show a finding of a later one.
+    """
     ran = [result for result in results if result.status != "skip"]
-    if len(ran) < 2:
-        return (ran or results)[0]
+    if len(results) == 1 or not ran:
+        return results[0]
     runs = Counter(key for result in ran for key in set(map(identity, result.findings)))
     findings: dict[tuple[str, str], Finding] = {}
     requests = list(ran[0].requests)
     for result in ran:
         for finding in result.findings:
-            if identity(finding) not in findings:
-                record = result.requests[finding.request]
-                requests += [] if record in requests else [record]
-                findings[identity(finding)] = replace(
-                    finding, runs=runs[identity(finding)], request=requests.index(record)
-                )
+            key = identity(finding)
+            if key in findings and not is_worse(finding, findings[key]):
+                continue
+            record = result.requests[finding.request]
+            if record not in requests:
+                requests.append(record)
+            findings[key] = replace(finding, runs=runs[key], request=requests.index(record))
     merged = tuple(findings.values())
-    return replace(ran[0], status=status_of(merged), findings=merged, requests=tuple(requests))
+    return replace(
+        ran[0], status=status_of(merged), findings=merged, requests=tuple(requests), runs=len(ran)
+    )
 
 
 def assign_origins(

@@ -4,7 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .model import Finding, Result
+from .model import Finding, Report, Result
+
+# The findings after which release 0.1.0 sent nothing more.
+_STOPPING_CODES = (
+    "connection_closed",
+    "connection_failed",
+    "cost_limit_reached",
+    "dns_failed",
+    "not_http",
+    "proxy_failed",
+    "quota_exhausted",
+    "rate_limited",
+    "server_unavailable",
+    "timeout",
+    "tls_failed",
+    "tls_hostname",
+    "tls_untrusted",
+    "upstream_stopped",
+)
 
 
 def setup_failure(result: Result) -> Finding | None:
@@ -30,6 +48,21 @@ def nothing_answered(results: Sequence[Result]) -> str:
     if failed and statuses and all(status and status >= 500 for status in statuses):
         return f"every request got a server error ({_first_code(failed)})"
     return nothing_reached(results)
+
+
+def stop_shown_by(report: Report) -> str:
+    """Why a saved run stopped, for a report that does not say whether it is complete."""
+    if report.kind == "inspect":
+        return nothing_reached(report.results)
+    for result in report.results:
+        if result.reason.startswith("stopped after "):
+            return result.reason
+    # Nothing is skipped when the stop comes in the last probe, in a later run or on the upstream.
+    for result in report.results:
+        for finding in result.findings:
+            if finding.code in _STOPPING_CODES:
+                return f"stopped after {finding.code} in {result.probe}"
+    return nothing_answered(report.results)
 
 
 def _first_code(results: Sequence[Result]) -> str:

@@ -18,6 +18,8 @@ Outcome = Literal["raises", "wrong", "ok"]
 Origin = Literal["gateway", "upstream"]
 
 CLIENTS = ("openai-python", "openai-node", "vercel-ai", "langchain", "litellm")
+# These say nothing without their path: what is true of one member is not true of another.
+GENERIC_CODES = ("field_missing", "field_type", "field_value", "field_contradicts")
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,7 @@ class Result:
         default_factory=dict
     )  # duration_ms, first_delta_ms, ...; never gating
     unmeasured_clients: tuple[str, ...] = ()  # they lack this API, or were not run against it
+    runs: int | None = None  # in which it was not skipped; only with --repeat
 
 
 @dataclass(frozen=True)
@@ -178,13 +181,22 @@ class Report:
     @property
     def complete(self) -> bool:
         """An incomplete run passes no gate, has no grade and cannot be a baseline."""
-        return not self.stopped and not self.interrupted
+        return not self.why_incomplete
+
+    @property
+    def why_incomplete(self) -> str:
+        return "interrupted" if self.interrupted else self.stopped
 
 
 def status_of(findings: Iterable[Finding]) -> Status:
     """A probe's status is its worst finding; a note does not lower it."""
     severities = {finding.severity for finding in findings}
     return "fail" if "fail" in severities else "warn" if "warn" in severities else "pass"
+
+
+def is_worse(finding: Finding, other: Finding) -> bool:
+    order = ("note", "warn", "fail")
+    return order.index(finding.severity) > order.index(other.severity)
 
 
 def identity(finding: Finding) -> tuple[str, str]:

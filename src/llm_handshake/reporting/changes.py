@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..common.words import counted, listed
 from ..report.model import Result, Target
 from . import markup, wording
-from .comparison import Comparison
+from .comparison import Change, Comparison
 from .folding import fold
 from .terminal import PLAIN, Style, paragraphs
 
@@ -33,7 +33,7 @@ def render_comparison(
         return paragraphs(
             [
                 [f"## {heading}: {markup.code(subject)}"],
-                [f"**{verdict}**"],
+                [f"**{markup.escape(verdict)}**"],
                 markup.table([("Probe", "Before", "After", "Change"), *rows]) if rows else [],
                 markup.bullets(findings),
                 _cost(comparison),
@@ -54,21 +54,20 @@ def _describe(target: Target) -> str:
 
 
 def _rows(comparison: Comparison) -> list[tuple[str, str, str, str]]:
-    """The probes whose status moved, regressions first."""
+    """The probes whose status moved or that need a word, regressions first."""
     moved = [
-        change
-        for change in comparison.changes
-        if change.regression or change.before != change.after
+        change for change in comparison.changes if _remark(change) or change.before != change.after
     ]
     return [
-        (
-            one.probe,
-            one.before or "absent",
-            one.after or "absent",
-            one.regression and f"regression ({one.regression})",
-        )
+        (one.probe, one.before or "absent", one.after or "absent", _remark(one))
         for one in sorted(moved, key=lambda change: not change.regression)
     ]
+
+
+def _remark(change: Change) -> str:
+    if change.regression:
+        return f"regression ({change.regression})"
+    return f"not counted ({change.excuse})" if change.excuse else ""
 
 
 def _findings(comparison: Comparison, most: int | None) -> list[wording.Row]:
@@ -112,6 +111,8 @@ def _cost(comparison: Comparison) -> list[str]:
 def _verdict(comparison: Comparison) -> tuple[str, str]:
     count = sum(bool(change.regression) for change in comparison.changes)
     count += bool(comparison.cost and comparison.cost.regressed)
+    if comparison.incomplete:
+        return f"The later run is incomplete: {comparison.incomplete}", "fail"
     start = counted(count, "regression") if count else "No regression"
     return (
         f"{start}; {counted(comparison.unchanged, 'probe')} unchanged",

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from ..common.errors import InputError, check_range
-from ..report.model import Finding, Report, Result, Status, Target, identity, status_of
-from .gating import blocks
-from .scoring import judged, standing, without_ignored
-
-_RANK = {"fail": 0, "warn": 1, "pass": 2}
+from ..report.model import Finding, Report, Result, Status, Target, identity
+from .pairing import pairs
+from .regressions import Judge
+from .scoring import judged
 
 
 class Change(NamedTuple):
@@ -22,6 +20,7 @@ class Change(NamedTuple):
     regression: str  # why it is one; empty when it is not
     new: tuple[Finding, ...]
     fixed: tuple[Finding, ...]
+    excuse: str  # why a change for the worse is not a regression
 
 
 class CostChange(NamedTuple):
@@ -40,9 +39,12 @@ class Comparison(NamedTuple):
     changes: tuple[Change, ...]
     unchanged: int
     cost: CostChange | None
+    incomplete: str  # why the later run is; that alone sets `regressed`
 
 
 def check_comparable(before: Report, after: Report, allow_target_change: bool) -> None:
+    if not before.complete:
+        raise InputError(f"incomparable: the earlier report {unfit_as_baseline(before)}")
     for what, old, new in (
         ("kinds of run", before.kind, after.kind),
         ("suite versions", before.suite_version, after.suite_version),
@@ -65,6 +67,13 @@ def check_comparable(before: Report, after: Report, allow_target_change: bool) -
         )
 
 
+def unfit_as_baseline(report: Report) -> str:
+    """Ends a sentence about an incomplete report."""
+    if report.interrupted:
+        return "is from an interrupted run; save a complete one"
+    return f"is from an incomplete run ({report.stopped}); save a complete one"
+
+
 def _same_target(old: Target, new: Target) -> bool:
     # A kind of model that only one run names comes with probes that only one run has.
     models_agree = all(
@@ -77,17 +86,6 @@ def _same_target(old: Target, new: Target) -> bool:
     )
 
 
-def by_probe(report: Report) -> dict[str, Result]:
-    results: dict[str, Result] = {}
-    for result in report.results:
-        if result.probe in results:
-            raise InputError(
-                f"a report has two results for {result.probe!r}, so it cannot be matched with another"
-            )
-        results[result.probe] = result
-    return results
-
-
 def differences(
     before: Report,
     after: Report,
@@ -96,66 +94,40 @@ def differences(
     as_baseline: bool = False,
     clients: Sequence[str] = (),
 ) -> Comparison:
-    """`as_baseline` excuses only known failures, so one in a probe that had not run before is a regression too."""
-    old, new = by_probe(before), by_probe(after)
-    every = [
-        _change(probe, old.get(probe), new.get(probe), as_baseline, clients)
-        for probe in {**new, **old}
-    ]
+    """`as_baseline` also counts a failure in a probe that the earlier report did not run."""
+    judge = Judge(before, after, as_baseline, clients)
+    every = [_change(old, new, judge) for old, new in pairs(before, after)]
     changes = tuple(
         one for one in every if one.before != one.after or one.regression or one.new or one.fixed
     )
     cost = None if max_cost_increase is None else _cost_change(before, after, max_cost_increase)
     regressed = any(change.regression for change in changes) or bool(cost and cost.regressed)
     return Comparison(
-        regressed, before.target, after.target, changes, len(every) - len(changes), cost
+        regressed=regressed or not after.complete,
+        before=before.target,
+        after=after.target,
+        changes=changes,
+        unchanged=len(every) - len(changes),
+        cost=cost,
+        incomplete=after.why_incomplete,
     )
 
 
-def _change(
-    probe: str, old: Result | None, new: Result | None, as_baseline: bool, clients: Sequence[str]
-) -> Change:
+def _change(old: Result | None, new: Result | None, judge: Judge) -> Change:
     known, found = _identified(old), _identified(new)
-    appeared = tuple(finding for key, finding in found.items() if key not in known)
-    # A finding that could not have been seen this time is not fixed.
-    fixed = (
-        tuple(finding for key, finding in known.items() if key not in found)
-        if new and judged(new)
-        else ()
-    )
-    blocking = any(blocks(finding, clients) and not finding.ignored for finding in appeared)
-    why = ""
-    if new is None:
-        why = "now missing"
-    elif old and old.status != "skip" and new.status == "skip":
-        why = "now skipped"
-    elif (
-        old
-        and old.status != "skip"
-        and not clients
-        and _RANK[without_ignored(new).status] < _RANK[_status_then(old, new)]
-    ):
-        why = (
-            "now inconclusive"
-            if standing(without_ignored(new)) == "inconclusive"
-            else "lower status"
-        )
-    elif blocking and (as_baseline or (old and old.status != "skip")):
-        why = "new for these clients" if clients else "new failure"
+    fixed = []
+    if new and judged(new):  # a finding that could not have been seen this time is not fixed
+        fixed = [finding for key, finding in known.items() if key not in found]
+    judgement = judge.probe(old, new)
     return Change(
-        probe, old.status if old else None, new.status if new else None, why, appeared, fixed
+        probe=next(result.probe for result in (new, old) if result),
+        before=old.status if old else None,
+        after=new.status if new else None,
+        regression=judgement.regression,
+        new=tuple(finding for key, finding in found.items() if key not in known),
+        fixed=tuple(fixed),
+        excuse=judgement.excuse,
     )
-
-
-def _status_then(old: Result, new: Result) -> Status:
-    """The earlier status, with a code ignored or counted as it is now."""
-    ignored_now = {finding.code: finding.ignored for finding in new.findings}
-    findings = [
-        replace(finding, ignored=ignored_now.get(finding.code, finding.ignored))
-        for finding in old.findings
-    ]
-    kept = [finding for finding in findings if not finding.ignored]
-    return old.status if len(kept) == len(findings) else status_of(kept)
 
 
 def _identified(result: Result | None) -> dict[tuple[str, str, str], Finding]:

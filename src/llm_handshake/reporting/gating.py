@@ -18,17 +18,15 @@ def gate(
     for_clients: Iterable[str] = (),
     min_score: float | None = None,
 ) -> int:
-    """An exit code: 1 if a probe failed, or a probe that must pass did not, or the score is too low; else 0.
+    """An exit code: 0 if the report passes, else 1.
 
+    It does not pass if the run is incomplete, a probe failed, a probe that must pass did not,
+    or the score is too low.
     With `for_clients`, what breaks those clients takes the place of "a probe failed".
     """
     rules = Gate(required, strict, for_clients, min_score)
     rules.check_selected([result.probe for result in report.results])
-    return (
-        EXIT_FAILED
-        if report.interrupted or rules.failures(report) or rules.unmet(report)
-        else EXIT_OK
-    )
+    return EXIT_FAILED if rules.failures(report) or rules.unmet(report) else EXIT_OK
 
 
 class Gate:
@@ -70,6 +68,8 @@ class Gate:
 
     def unmet(self, report: Report) -> list[str]:
         """The demands that no baseline excuses, each as a phrase."""
+        if not report.complete:
+            return [f"the run is incomplete ({report.why_incomplete})"]
         statuses = [(result.probe, without_ignored(result).status) for result in report.results]
         lacking = [
             f"{probe} ({status})"

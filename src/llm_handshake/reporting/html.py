@@ -9,7 +9,7 @@ from ..report.model import Excerpt, Report, RequestRecord, Result
 from . import wording
 from .folding import Entry, fold, repairs, skips
 from .page import Child, Html, definitions, grid, page, pill, prose, section, tag
-from .scoring import by_feature, judged, score, tally, worst_status
+from .scoring import by_feature, score, tally, worst_status
 from .timeline import timeline
 from .verdicts import client_verdicts
 
@@ -50,12 +50,11 @@ def _verdict(report: Report, entries: list[Entry]) -> Html:
             wording.address(report.target),
         ),
         _bar(report),
+        tag("p.counts", wording.incomplete(report)) if report.stopped else None,
         tag("p.counts", wording.counts(report.results)),
         (tag("p.quiet", line) for line in totals),
     )
-    return tag(
-        f"header.card.{tone}", _dial(report) if any(map(judged, report.results)) else None, words
-    )
+    return tag(f"header.card.{tone}", _dial(report) if wording.is_scored(report) else None, words)
 
 
 def _headline(report: Report, entries: list[Entry]) -> tuple[str, str]:
@@ -66,6 +65,8 @@ def _headline(report: Report, entries: list[Entry]) -> tuple[str, str]:
         return "warn", wording.INTERRUPTED
     if entries and entries[0].label == "setup":
         return "fail", f"Stopped: {entries[0].finding.message}"
+    if report.stopped:
+        return "fail", "The run stopped early"
     if broken := verdicts.count("breaks"):
         return "fail", f"Breaks {broken} of {len(verdicts)} clients"
     if counts["fail"]:

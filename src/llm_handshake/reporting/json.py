@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
+from dataclasses import replace
 from typing import Any
 
 from ..common.errors import InputError
 from ..common.files import Path, read_file
 from ..report.codec import Mismatch, decode, encode
+from ..report.completeness import stop_shown_by
 from ..report.model import Json, Report
 from . import bench
 from .scoring import score, tally
@@ -22,7 +24,7 @@ def render(report: Report, verbose: bool = False) -> str:
 
 
 def derived(report: Report) -> Json:
-    """Written for other programs, and never read back."""
+    """Written for other programs. Only "complete" is read back."""
     return {
         "complete": report.complete,
         "summary": tally(report.results),
@@ -84,8 +86,19 @@ def report_from(document: Any, source: str) -> Report:
         kind = BenchReport
     try:
         report: Report = decode(kind, document)
+        return _with_completeness(report, document)
     except Mismatch as mismatch:
         raise InputError(
             f"{source}: {mismatch.place.lstrip('.') or 'the report'} {mismatch.problem}"
         ) from None
-    return report
+
+
+def _with_completeness(report: Report, document: Json) -> Report:
+    """Release 0.1.0 did not write "complete", so there the results must show it."""
+    if not report.complete:
+        return report
+    if "complete" not in document:
+        return replace(report, stopped=stop_shown_by(report))
+    if document["complete"] is True:
+        return report
+    return replace(report, stopped='the report does not have "complete": true')

@@ -14,10 +14,11 @@ from .text import finding_lines
 
 def render(report: Report, verbose: bool = False) -> str:
     counts = tally(map(without_ignored, report.results))
+    errors = 0 if report.complete else 1
     totals = {
-        "tests": str(len(report.results)),
+        "tests": str(len(report.results) + errors),
         "failures": str(counts["fail"]),
-        "errors": "0",
+        "errors": str(errors),
         "time": _seconds(report.totals.duration_ms),
     }
     root = Element("testsuites", name="llm-handshake", attrib=totals)
@@ -29,19 +30,16 @@ def render(report: Report, verbose: bool = False) -> str:
             "timestamp", printable(report.created[:19])
         )  # the JUnit schema allows no time zone
     properties = _add(suite, "properties")
-    for name, value in [
-        ("score", str(score(report).value)),
-        *wording.facts(report),
-        *wording.provenance(report),
-    ]:
+    if report.complete:
+        _add(properties, "property", name="score", value=str(score(report).value))
+    for name, value in wording.facts(report) + wording.provenance(report):
         _add(properties, "property", name=name, value=value)
     for result in report.results:
         _add_case(suite, result, report)
-    closing = (
-        [wording.INTERRUPTED] * report.interrupted
-        + wording.totals(report)
-        + wording.verdict_lines(report)
-    )
+    closing = wording.totals(report) + wording.verdict_lines(report)
+    if not report.complete:
+        _add_incomplete(suite, report)
+        closing.insert(0, wording.incomplete(report))
     _add(suite, "system-out").text = "\n".join(map(printable, closing))
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "us-ascii").decode()}\n'
@@ -69,6 +67,12 @@ def _add_case(suite: Element, result: Result, report: Report) -> None:
         _add(case, "skipped", message=result.reason)
     elif story:
         _add(case, "system-out").text = story
+
+
+def _add_incomplete(suite: Element, report: Report) -> None:
+    """Skipped cases and ignored failures alone would leave the build green."""
+    case = _add(suite, "testcase", classname="llm-handshake.run", name="complete", time="0.000")
+    _add(case, "error", message=wording.incomplete(report), type="incomplete")
 
 
 def _add(parent: Element, tag: str, **attributes: str) -> Element:

@@ -26,7 +26,7 @@ def render(report: Report, verbose: bool = False) -> str:
     return paragraphs(
         [
             [f"# llm-handshake: {code(wording.title(report.target))}"],
-            [f"> {wording.INTERRUPTED}"] if report.interrupted else [],
+            [] if report.complete else [f"> {escape(wording.incomplete(report))}"],
             [f"**{counts}**"],
             [f"- {escape(line)}" for line in totals],
             *findings(report),

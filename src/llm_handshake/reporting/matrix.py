@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..common.words import counted, listed
 from ..report.model import Report, Result, Status, Target
 from . import markup, wording
-from .comparison import by_probe
+from .pairing import by_probe
 from .scoring import Score, score, standing
 from .terminal import PLAIN, Style, paragraphs
 from .verdicts import VERDICTS, Verdict, client_verdicts
@@ -107,7 +107,9 @@ def _caveats(reports: Sequence[Report], rows: Sequence[Row]) -> list[str]:
             None in row.cells for row in rows
         ),
         "The runs differ in token settings or suite version.": len(settings) > 1,
-        "At least one run was interrupted.": any(one.interrupted for one in reports),
+        "A run that stopped early or was interrupted has no score.": not all(
+            one.complete for one in reports
+        ),
     }
     return [caveat for caveat, applies in caveats.items() if applies]
 
@@ -164,7 +166,7 @@ def _standings(matrix: Matrix) -> list[list[str]]:
     scores = [column.score for column in matrix.columns]
     clients = dict.fromkeys(name for column in matrix.columns for name in column.clients)
     return [
-        ["score", *(f"{own.value} ({own.grade})" for own in scores)],
+        ["score", *(f"{own.value} ({own.grade})" if own.grade else "incomplete" for own in scores)],
         ["skipped, inconclusive", *(f"{own.skipped}, {own.inconclusive}" for own in scores)],
         *(
             [name, *(column.clients.get(name, _ABSENT) for column in matrix.columns)]

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from ..report.completeness import setup_failure
 from ..report.model import Report, Result, Status, status_of
 
 STATUSES: tuple[Status, ...] = ("pass", "warn", "fail", "skip")
@@ -23,7 +24,7 @@ class FeatureScore(NamedTuple):
 
 class Score(NamedTuple):
     value: int
-    grade: str
+    grade: str | None  # an incomplete run has none
     skipped: int
     inconclusive: int
     features: dict[str, FeatureScore]
@@ -32,15 +33,20 @@ class Score(NamedTuple):
 def score(report: Report) -> Score:
     results = report.results
     value = _mean_points(results)
-    grade = next(letter for least, letter in _GRADES if value >= least)
-    if grade == "A" and any(result.status == "fail" for result in results):
-        grade = "B"
+    grade = _grade(value, results) if report.complete else None
     standings = [standing(without_ignored(result)) for result in results]
     features = {
         feature: FeatureScore(worst_status(group), _mean_points(group), len(group))
         for feature, group in by_feature(results).items()
     }
     return Score(value, grade, standings.count("skip"), standings.count("inconclusive"), features)
+
+
+def _grade(value: int, results: Sequence[Result]) -> str:
+    grade = next(letter for least, letter in _GRADES if value >= least)
+    if grade == "A" and any(result.status == "fail" for result in results):
+        return "B"
+    return grade
 
 
 def without_ignored(result: Result) -> Result:
@@ -63,10 +69,7 @@ def standing(result: Result) -> str:
 
 def judged(result: Result) -> bool:
     """Whether the probe got far enough to say something about the server."""
-    stopped = any(
-        finding.cause == "setup" and finding.severity == "fail" for finding in result.findings
-    )
-    return not stopped and standing(result) not in ("skip", "inconclusive")
+    return not setup_failure(result) and standing(result) not in ("skip", "inconclusive")
 
 
 def tally(results: Iterable[Result]) -> dict[Status, int]:

@@ -211,13 +211,16 @@ class Page:
         report = self.report
         # Painted as a whole, so that the line can be found as it stands.
         tone = worst_status(report.results) if report.results else ""
-        lines = [self.style.paint(wording.INTERRUPTED, "warn")] if report.interrupted else []
+        lines = []
+        if not report.complete:
+            tone = "warn" if report.interrupted else "fail"
+            lines.append(self.style.paint(wording.incomplete(report), tone))
         counts, *others = wording.totals(report)
         return [*lines, self.style.paint(counts, tone), *others]
 
     def clients(self) -> list[str]:
         verdicts = client_verdicts(self.report)
-        stopped = any(map(_only_setup, self.report.results))
+        stopped = not self.report.complete or any(map(_only_setup, self.report.results))
         if (
             stopped
             and not self.verbose

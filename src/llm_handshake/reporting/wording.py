@@ -35,9 +35,31 @@ def counts(results: Iterable[Result]) -> str:
     return " / ".join(f"{count} {status}" for status, count in tally(results).items())
 
 
+def incomplete(report: Report) -> str:
+    """What every format says of a run that did not finish. Empty for one that did."""
+    if report.interrupted:
+        return INTERRUPTED
+    if report.stopped:
+        return f"Incomplete, so there is no grade: {report.stopped}."
+    return ""
+
+
+def is_scored(report: Report) -> bool:
+    return report.complete and any(map(judged, report.results))
+
+
+def runs_made(report: Report) -> str:
+    """Empty without --repeat."""
+    made = report.settings.repeat
+    planned = report.planned_runs or made
+    if made < planned:
+        return f"{made} of {planned} runs"
+    return f"{made} runs" if made > 1 else ""
+
+
 def totals(report: Report) -> list[str]:
     """The counts, and then the score, the traffic and the tokens."""
-    scored = score_line(score(report)) if any(map(judged, report.results)) else ""
+    scored = score_line(score(report)) if is_scored(report) else ""
     return [
         counts(report.results),
         *filter(None, (scored, _traffic(report))),
@@ -60,7 +82,7 @@ def _traffic(report: Report) -> str:
     totals = report.totals
     if report.kind == "inspect":
         return "Saved replies; nothing was sent"
-    requests = counted(totals.requests, "request")
+    requests = ", ".join(filter(None, (runs_made(report), counted(totals.requests, "request"))))
     return f"{requests} ({totals.inference_requests} inference) in {duration(totals.duration_ms)}"
 
 
@@ -110,7 +132,7 @@ def limits(settings: Settings) -> str:
 def provenance(report: Report) -> list[Row]:
     """What someone needs in order to repeat the run."""
     settings = report.settings
-    runs = f", {settings.repeat} runs" if settings.repeat > 1 else ""
+    runs = f", {runs_made(report)}" if runs_made(report) else ""
     rows = [
         ("made", report.created),
         (

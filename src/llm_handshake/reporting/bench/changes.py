@@ -29,7 +29,9 @@ def render_bench_comparison(
     worse = sum(shift.outcome == "regression" for shift in comparison.shifts)
     verdict = "Regression" if comparison.regressed else "No regression"
     verdict += f": {counted(worse, 'figure')} worse beyond the tolerance"
-    if comparison.findings.regressed:
+    if comparison.findings.incomplete:
+        verdict += ", and the later run is incomplete"
+    elif comparison.findings.regressed:
         verdict += ", and the findings or the cost are worse"
     if format == "markdown":
         return paragraphs(

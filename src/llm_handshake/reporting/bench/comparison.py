@@ -68,12 +68,10 @@ def _check_alike(before: BenchReport, after: BenchReport, old: Figures, new: Fig
     ):
         if one != other:
             raise InputError(f"incomparable: the runs have different {what} ({one} and {other})")
-    if before.interrupted or after.interrupted:
-        raise InputError("incomparable: one of the runs was interrupted")
-    if before.stopped:
-        raise InputError(
-            "incomparable: the earlier run was cut short, so it cannot be the standard"
-        )
+    if after.interrupted:
+        raise InputError("incomparable: the later run was interrupted")
+    if not old.timed:
+        raise InputError("incomparable: no request of the earlier run could be timed")
     if (before.narrowed or after.narrowed) and round(old.mean_concurrency) != round(
         new.mean_concurrency
     ):

@@ -41,6 +41,8 @@ class Thresholds(NamedTuple):
             reasons.append(
                 f"only {len(report.samples)} of {report.workload.requests} requests ran ({report.stopped})"
             )
+        elif not report.complete:
+            reasons.append(f"the run is incomplete ({report.why_incomplete})")
         elif not figures.timed:
             reasons.append("no request could be timed")
         if report.samples:

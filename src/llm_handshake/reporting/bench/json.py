@@ -11,4 +11,5 @@ from .model import BenchReport
 
 def render(report: BenchReport, verbose: bool = False) -> str:
     figures = {"percentile_method": "nearest-rank", **encode(figures_of(report.samples))}
-    return dumps({"format": FORMAT, "figures": figures, **encode(report)})
+    derived = {"complete": report.complete, "figures": figures}
+    return dumps({"format": FORMAT, **derived, **encode(report)})

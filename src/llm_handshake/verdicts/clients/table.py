@@ -14,15 +14,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple, cast
 
-from ...report.model import CLIENTS, Finding, Json, Outcome, identity
+from ...report.model import CLIENTS, GENERIC_CODES, Finding, Json, Outcome, identity
 from ...wire.jsontext import as_count, as_object
 from ...wire.reply import Reply
 
 Cell = tuple[Outcome, str]
 Cells = dict[str, Cell]
-
-# These say nothing without their path, so what was measured for one member is never said of another.
-GENERIC_CODES = ("field_missing", "field_type", "field_value", "field_contradicts")
 
 
 class Place(NamedTuple):
