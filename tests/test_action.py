@@ -74,6 +74,20 @@ class ActionTests(TerminalCase):
         with MockServer(api_key="sk-proj-1234") as mock:
             self.assertEqual(self.run_action(base_url=mock.base_url, api_key="sk-proj-1234"), 0)
 
+    def test_an_incomplete_run_fails_the_step_and_is_no_baseline(self):
+        with MockServer(["rate-limited"]) as mock:
+            inputs = {
+                "base_url": mock.base_url,
+                "model": "mock-chat",
+                "no_auth": "true",
+                "probes": "core",
+                "allow_inference": "true",
+                "args": "--ignore rate_limited",
+            }
+            self.assertEqual(self.run_action(**inputs, report="stopped.json"), 1)
+            self.assertIn("Incomplete, so there is no grade", self.summary)
+            self.assertEqual(self.run_action(**inputs, baseline="stopped.json"), 2)
+
     def test_a_bad_input_is_exit_2_with_a_summary(self):
         for inputs in (
             {"allow_inference": "maybe"},

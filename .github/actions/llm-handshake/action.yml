@@ -32,7 +32,7 @@ inputs:
 
 outputs:
   exit-code:
-    description: 0 passed, 1 failed, 2 bad configuration, 3 a regression against the baseline, 5 a bug in the tool.
+    description: 0 passed, 1 failed or stopped early, 2 bad configuration, 3 a regression against the baseline, 5 a bug in the tool.
     value: ${{ steps.check.outputs.exit-code }}
   report:
     description: The JSON report's path, if this run wrote one.

@@ -111,7 +111,9 @@ class Judge:
             return Judgement(f"{finding.code} rose from {earlier} to {later}")
         return Judgement()
 
-    def _known_elsewhere(self, finding: Finding, old: Result | None, new: Result) -> Judgement | None:
+    def _known_elsewhere(
+        self, finding: Finding, old: Result | None, new: Result
+    ) -> Judgement | None:
         if _is_refusal(finding, new):
             return None  # that the server refuses one request does not excuse refusing another
         for result, known in self._known.get(finding.code, ()):
