@@ -40,6 +40,10 @@ class Luck(unittest.TestCase):
         self.assert_no_regression([result("tools")], [result("tools", NO_CALL)])
         self.assert_no_regression([result("tools", BAD_ARGUMENTS)], [result("tools", NO_CALL)])
 
+    def test_a_note_that_something_is_unproven(self):
+        unproven = finding("input_unproven", "note", clients={"litellm": "raises"})
+        self.assert_no_regression([result("a")], [result("a", unproven), result("b", unproven)])
+
     def test_probes_skipped_because_of_that(self):
         self.assert_no_regression(
             [result("tools"), result("turn")],
@@ -199,6 +203,7 @@ class ThroughTheCommandLine(TerminalCase):
             with self.subTest(unlucky):
                 self.assertEqual(self.against_baseline([], [unlucky], probes), 0, self.out)
                 self.assertIn("may be the model's luck", self.err)
+                self.assertRegex(self.out, r"No regression; \d+ changes? not counted")
                 self.assertEqual(self.against_baseline([unlucky], [], probes), 0, self.out)
 
     def test_captures_are_matched_whatever_their_names(self):

@@ -140,7 +140,7 @@ class Outputs:
             taken.append(path)
 
     def write(self, render: Renderer, keep_existing: bool = False) -> None:
-        """Files come first, so that a closed pipe loses none; stdout is written whatever happens to them."""
+        """Files come first, so that a closed pipe loses none. Stdout is written in any case."""
         render = cache(render)
         problems = []
         try:
@@ -171,7 +171,10 @@ class Outputs:
 
 
 class Delivery:
-    """Takes a report to its outputs and through its gate. Refuses what it can before anything is paid for."""
+    """Takes a report to its outputs and through its gate.
+
+    It refuses what it can before anything is paid for.
+    """
 
     def __init__(self, args: argparse.Namespace, inputs: Iterable[str] = ()) -> None:
         self._verbose: bool = args.verbose
@@ -271,7 +274,10 @@ def render_report(report: Report, format: str, verbose: bool, style: Style) -> s
 
 
 def _paired(options: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    """Formats with their paths, `-` for stdout. Unless they match one for one, a file takes the --format before it."""
+    """Formats with their paths, `-` for stdout.
+
+    Unless they match one for one, a file takes the --format before it.
+    """
     formats = [value for option, value in options if option == "format"]
     paths = [value for option, value in options if option == "output"]
     if len(formats) == len(paths):

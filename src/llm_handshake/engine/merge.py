@@ -46,7 +46,7 @@ def assign_origins(
 ) -> tuple[Result, ...]:
     """The gateway's results with an origin on each finding that allows one."""
     behind = {result.probe: result for result in upstream}
-    # A fault that shows only when the model provokes it may turn up in another probe on the other side.
+    # A fault that depends on the model may show in another probe on the other side.
     inherited = _faults(upstream)
 
     def origin(result: Result, finding: Finding) -> Origin | None:

@@ -113,8 +113,9 @@ def _verdict(comparison: Comparison) -> tuple[str, str]:
     count += bool(comparison.cost and comparison.cost.regressed)
     if comparison.incomplete:
         return f"The later run is incomplete: {comparison.incomplete}", "fail"
-    start = counted(count, "regression") if count else "No regression"
-    return (
-        f"{start}; {counted(comparison.unchanged, 'probe')} unchanged",
-        "fail" if count else "pass",
-    )
+    parts = [counted(count, "regression") if count else "No regression"]
+    excused = sum(bool(change.excuse) for change in comparison.changes)
+    if excused:
+        parts.append(f"{counted(excused, 'change')} not counted")
+    parts.append(f"{counted(comparison.unchanged, 'probe')} unchanged")
+    return "; ".join(parts), "fail" if count else "pass"

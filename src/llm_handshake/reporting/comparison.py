@@ -1,4 +1,4 @@
-"""What changed between two reports, and whether it is a regression. Timing and token counts never matter."""
+"""What changed between two reports, and whether it is a regression. Timings never matter."""
 
 from __future__ import annotations
 
@@ -63,7 +63,8 @@ def check_comparable(before: Report, after: Report, allow_target_change: bool) -
             raise InputError(f"incomparable: the runs have different {what} ({old} and {new})")
     if not allow_target_change and not _same_target(before.target, after.target):
         raise InputError(
-            "the runs are of a different endpoint or model; pass --allow-target-change to compare them"
+            "the runs are of a different endpoint or model; "
+            "pass --allow-target-change to compare them"
         )
 
 
@@ -141,11 +142,12 @@ def _cost_change(before: Report, after: Report, allowed_percent: float) -> CostC
     if old.cost is None or new.cost is None:
         which = "earlier" if old.cost is None else "later"
         raise InputError(
-            f"the {which} report has no cost: that needs reported usage, --input-price and --output-price"
+            f"the {which} report has no cost: "
+            "that needs reported usage, --input-price and --output-price"
         )
     ceiling = old.cost * (1 + allowed_percent / 100)
     dearer = new.cost > ceiling and not math.isclose(new.cost, ceiling)
-    # A plain stream never reports usage, but a server must not look cheaper by reporting less than before.
+    # A plain stream never reports usage, but a server must not look cheaper by reporting less.
     hidden = new.usage_unknown > old.usage_unknown
     return CostChange(
         old.cost, new.cost, old.usage_unknown, new.usage_unknown, allowed_percent, dearer or hidden

@@ -57,7 +57,7 @@ class Gate:
                 )
 
     def failures(self, report: Report) -> list[str]:
-        """The probes that failed, or with named clients the codes that may break one. A baseline can excuse these."""
+        """What a baseline can excuse: failed probes, or the codes that may break a named client."""
         results = [without_ignored(result) for result in report.results]
         if not self.clients:
             return [result.probe for result in results if result.status == "fail"]
@@ -87,7 +87,7 @@ class Gate:
 
 
 def blocks(finding: Finding, clients: Sequence[str]) -> bool:
-    """Whether a finding fails a gate. For named clients, a failure that was not measured is never taken as harmless."""
+    """Whether a finding fails a gate. For a client, an unmeasured failure is never harmless."""
     if not clients:
         return finding.severity == "fail"
     outcomes = {finding.clients.get(client) for client in clients}

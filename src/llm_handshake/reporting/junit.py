@@ -1,4 +1,4 @@
-"""JUnit XML as GitLab and Jenkins read it: a test case for each probe, and one failure for each that failed."""
+"""JUnit XML as GitLab and Jenkins read it: a test case for each probe."""
 
 from __future__ import annotations
 

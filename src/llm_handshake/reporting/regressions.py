@@ -69,7 +69,7 @@ class Judge:
 
     def _first_run(self, old: Result | None, new: Result) -> Judgement:
         """The earlier report says nothing of this probe."""
-        failures = [f for f in new.findings if blocks(f, self._clients) and not f.ignored]
+        failures = [f for f in new.findings if blocks(f, self._clients) and _is_fault(f)]
         if not self._as_baseline or not failures:
             return Judgement()
         if old and luck.skipped_for(old, self._earlier_luck):
@@ -81,7 +81,7 @@ class Judge:
         return _worst(judgements)
 
     def _matters(self, finding: Finding, old: Result, new: Result) -> bool:
-        if finding.ignored or finding.cause == "model":
+        if not _is_fault(finding):
             return False
         if self._clients:
             return blocks(finding, self._clients)
@@ -143,6 +143,12 @@ def _worst(judgements: Sequence[Judgement]) -> Judgement:
     regressions = [one for one in judgements if one.regression]
     excuses = [one for one in judgements if one.excuse]
     return next(iter(regressions + excuses), Judgement())
+
+
+def _is_fault(finding: Finding) -> bool:
+    """A note that something could not be proven says nothing against the server."""
+    unproven = finding.severity == "note" and finding.code.endswith("_unproven")
+    return not finding.ignored and finding.cause != "model" and not unproven
 
 
 def _covers(known: Finding, finding: Finding) -> bool:
