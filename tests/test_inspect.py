@@ -143,7 +143,6 @@ class SavedFormsTests(TestCase):
                 self.assertEqual(codes(capture), [code])
 
     def test_rules_that_cannot_be_judged_stay_silent(self):
-        error = b'{"error": {"message": "no", "type": "t"}}'
         for capture, request in (
             (MODELS, None),
             (
@@ -151,20 +150,27 @@ class SavedFormsTests(TestCase):
                 + MODELS,
                 None,
             ),
-            (b"HTTP/1.1 400 Bad\r\nContent-Length: 999\r\n\r\n", None),
             (
                 b"HTTP/2 200\r\ncontent-type: a/json\r\ncontent-length: %d\r\n\r\n%s$ "
                 % (len(MODELS), MODELS),
                 None,
             ),
-            (error, None),
-            (error, ASKED),
-            (b"HTTP/1.1 400 Bad\r\n\r\n" + error, None),
-            (VERBOSE.replace(b"2 200", b"2 404") + error, None),
         ):
             with self.subTest(capture):
                 self.assertEqual(codes(capture, request), [])
-        self.assertEqual(codes('{"detail": "no"}'), ["error_not_nested"])
+
+    def test_an_error_is_a_finding_however_little_was_saved(self):
+        error = b'{"error": {"message": "no", "type": "t"}}'
+        for capture, request, code in (
+            (b"HTTP/1.1 400 Bad\r\nContent-Length: 999\r\n\r\n", None, "request_rejected"),
+            (error, None, "request_rejected"),
+            (error, ASKED, "request_rejected"),
+            (b"HTTP/1.1 400 Bad\r\n\r\n" + error, None, "request_rejected"),
+            (VERBOSE.replace(b"2 200", b"2 404") + error, None, "route_not_found"),
+        ):
+            with self.subTest(capture):
+                self.assertEqual(codes(capture, request), [code])
+        self.assertEqual(codes('{"detail": "no"}'), ["request_rejected", "error_not_nested"])
         self.assertEqual(codes(MODELS, model="other"), ["model_not_listed"])
 
     def test_the_forms_of_a_request(self):

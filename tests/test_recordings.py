@@ -47,7 +47,7 @@ VERDICTS = {
     "ollama-tools/n2": ("", "n_ignored"),
     "ollama-tools/responses": ("", "truncation_unreported"),
     "ollama-tools/stream": ("role_repeated", ""),
-    "ollama-tools/unknown_model": ("", "model_rejected"),  # a proper 404
+    "ollama-tools/unknown_model": ("model_rejected", ""),  # a proper 404
 }
 # Here the request changes the verdict: it shows whose mistake the 500 is.
 MALFORMED = "llama-tools/malformed_json"

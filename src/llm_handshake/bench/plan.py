@@ -8,6 +8,7 @@ from ..engine.plan import Plan, Planned, within_limits
 from ..probes.core import WITH_USAGE
 from ..probes.probe import Probe, Step
 from ..probes.prompts import STORY, chat
+from ..wire.expectation import Expectation
 
 DEFAULT_REQUESTS = 20
 DEFAULT_CONCURRENCY = 2
@@ -45,7 +46,13 @@ def build_bench_plan(
 
 def _step(name: str, number: int) -> Step:
     # No two prompts start alike, so a cache cannot answer for the model.
-    return chat(name, f"{number}. {STORY}", step={"plain": True, "any_answer": True}, **WITH_USAGE)
+    return chat(
+        name,
+        f"{number}. {STORY}",
+        step={"plain": True},
+        expect=Expectation(any_answer=True, is_small=True),
+        **WITH_USAGE,
+    )
 
 
 def _check(config: Config, requests: int, warmup: int) -> None:

@@ -82,8 +82,9 @@ class Pass(Outcomes):
     def read(self, planned: Planned, exchange: Exchange) -> Judged:
         """Parses and judges what has arrived."""
         step = planned.step
-        reply = Reply(exchange, step.api, self.plan.config.models.get(step.model or "chat", ""))
-        return Judged(reply, list(filter(step.minds, judge(reply))))
+        model = self.plan.config.models.get(step.model or "chat", "")
+        reply = Reply(exchange, step.api, model, step.expect)
+        return Judged(reply, judge(reply))
 
     def _advance(self) -> bool:
         """Starts or drops the first waiting request that is ready, and says whether there was one."""

@@ -9,8 +9,10 @@ from ..http.exchange import Request
 from ..report.model import Json
 from ..rules import delivery, legacy_functions, lost_input, replay
 from ..rules import tool_choice as choice
+from ..rules.features import chat as features
 from ..rules.rule import Findings
 from ..wire.chat import Choice
+from ..wire.expectation import Expectation
 from ..wire.reply import Reply
 from .core import CHAT, STREAM, TOOLS, WITH_USAGE
 from .parameters import LIMIT
@@ -41,9 +43,22 @@ from .steps import is_sound_call, with_members
 _CALL_TOKENS = 64
 _BOTH = [RECORD, CLOCK]
 
-_OFFERED = chat("tools-offered", STORY, 24, tools=_BOTH, step={"any_answer": True}, **WITH_USAGE)
-_LEGACY = accepted("legacy-functions", STORY, functions=[each["function"] for each in _BOTH])
-_AUTO = chat("tool-auto", primed(), _CALL_TOKENS, tools=_BOTH)
+_OFFERED = chat(
+    "tools-offered",
+    STORY,
+    24,
+    tools=_BOTH,
+    expect=Expectation(tests=features.TOOLS, any_answer=True),
+    **WITH_USAGE,
+)
+_LEGACY = accepted("legacy-functions", STORY, functions=[each["function"] for each in _BOTH], expect=Expectation(tests=features.FUNCTIONS))
+_AUTO = chat(
+    "tool-auto",
+    primed(),
+    _CALL_TOKENS,
+    tools=_BOTH,
+    expect=Expectation(tests=features.TOOL_HISTORY),
+)
 # The history primes one tool and the choice names the other, so a call cannot pass by chance.
 _NAMED = chat("tool-choice-named", primed(), _CALL_TOKENS, tools=_BOTH, tool_choice=named(CLOCK))
 
@@ -53,7 +68,13 @@ _SMALL_TALK = [*[say("user", "Hi!"), say("assistant", "Hello!")] * 2, say("user"
 _FAR_CITIES = ("Zürich", "東京")
 _FAR_WEATHER = weather_tool(*_FAR_CITIES)
 _TWO_ORDERS = f"{order(_FAR_WEATHER, city='東京')} {order(CLOCK)} Make both calls now, in one turn."
-_PARALLEL = chat("tool-parallel", _TWO_ORDERS, 96, tools=[_FAR_WEATHER, CLOCK])
+_PARALLEL = chat(
+    "tool-parallel",
+    _TWO_ORDERS,
+    96,
+    tools=[_FAR_WEATHER, CLOCK],
+    expect=Expectation(tests=features.TOOLS),
+)
 
 _BARE_CLOCK = tool("get_time", "Get the time", {"type": "object"})
 
@@ -76,7 +97,10 @@ _LONG_TOOL = tool("save_text", "Save a text", closed_object(text={"type": "strin
 
 def _second_turn(name: str, assistant: Json, identity: str, result: str) -> Step:
     return accepted(
-        name, [say("user", RECORD_ORDER), assistant, tool_result(identity, result)], tools=[RECORD]
+        name,
+        [say("user", RECORD_ORDER), assistant, tool_result(identity, result)],
+        tools=[RECORD],
+        expect=Expectation(tests=features.TOOL_HISTORY),
     )
 
 
@@ -177,6 +201,7 @@ PROBES = (
             _CALL_TOKENS,
             tools=[RECORD],
             tool_choice="required",
+            expect=Expectation(tests=features.TOOL_CHOICE),
         ),
         'tool_choice "required" forces a call where the prompt wants words',
         groups=_CHOICE,
@@ -185,7 +210,14 @@ PROBES = (
         _NAMED, "a named tool_choice wins over the prompt", "tools", "tool-auto", groups=_CHOICE
     ),
     _probe(
-        chat("tool-choice-none", primed(), _CALL_TOKENS, tools=_BOTH, tool_choice="none"),
+        chat(
+            "tool-choice-none",
+            primed(),
+            _CALL_TOKENS,
+            tools=_BOTH,
+            tool_choice="none",
+            expect=Expectation(tests=features.TOOL_CHOICE),
+        ),
         'tool_choice "none" prevents a call that the prompt asks for',
         "tool-auto",
         groups=_CHOICE,
@@ -198,7 +230,14 @@ PROBES = (
         compare=choice.check_parallel,
     ),
     _probe(
-        chat("tool-parallel-stream", _TWO_ORDERS, 96, tools=[_FAR_WEATHER, CLOCK], stream=True),
+        chat(
+            "tool-parallel-stream",
+            _TWO_ORDERS,
+            96,
+            tools=[_FAR_WEATHER, CLOCK],
+            expect=Expectation(tests=features.TOOLS),
+            stream=True,
+        ),
         "the same, streamed",
         "stream",
         compare=choice.check_parallel,
@@ -210,6 +249,7 @@ PROBES = (
             96,
             tools=[weather_tool(*_FAR_CITIES, strict=True), CLOCK],
             parallel_tool_calls=False,
+            expect=Expectation(tests=features.ONE_STRICT_CALL),
         ),
         "parallel_tool_calls: false allows one call, and a strict tool's schema holds",
         groups=_CHOICE,
@@ -223,13 +263,20 @@ PROBES = (
             48,
             tools=[_BARE_CLOCK],
             tool_choice=named(_BARE_CLOCK),
+            expect=Expectation(tests=features.TOOL_WITHOUT_PROPERTIES),
         ),
         "a call to a tool whose schema has no properties",
         "tools",
     ),
     _probe(
         chat(
-            "tool-typed", _TYPED_ORDER, 96, tools=[_TYPED], tool_choice=named(_TYPED), stream=True
+            "tool-typed",
+            _TYPED_ORDER,
+            96,
+            tools=[_TYPED],
+            tool_choice=named(_TYPED),
+            expect=Expectation(tests=features.TOOL_TYPE_LIST),
+            stream=True,
         ),
         "streamed arguments of every type, with escapes and non-ASCII text",
         "tool-stream",
@@ -242,7 +289,7 @@ PROBES = (
             tests_limit=True,
             tools=[_LONG_TOOL],
             tool_choice=named(_LONG_TOOL),
-            step={"any_answer": True},
+            expect=Expectation(any_answer=True),
             **WITH_USAGE,
         ),
         "a call that the token limit cuts off says so",
@@ -257,6 +304,7 @@ PROBES = (
             _CALL_TOKENS,
             tools=_BOTH,
             response_format=strict_format("count", TALLY),
+            expect=Expectation(tests=features.TOOLS_WITH_SCHEMA),
         ),
         "a response format does not rule out a call",
         "tool-auto",

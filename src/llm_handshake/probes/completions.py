@@ -6,12 +6,14 @@ from typing import Any
 
 from ..config import Config
 from ..http.exchange import Request
+from ..rules.features import completions as features
+from ..wire.expectation import Expectation
 from .core import WITH_USAGE
 from .probe import Probe, Step, post
 from .prompts import FEW_TOKENS
 
 
-def _step(name: str, prompt: str | list[str], **members: Any) -> Step:
+def _step(name: str, prompt: str | list[str], expect: Expectation, **members: Any) -> Step:
     def build(config: Config) -> Request:
         limit = config.max_output_tokens or FEW_TOKENS  # this API has only the one field for it
         return post(
@@ -20,7 +22,7 @@ def _step(name: str, prompt: str | list[str], **members: Any) -> Step:
             {"model": config.model, "prompt": prompt, "max_tokens": limit, **members},
         )
 
-    return Step(name, "completions", build, model="chat", inference=True)
+    return Step(name, "completions", build, model="chat", inference=True, expect=expect)
 
 
 def _probe(step: Step, summary: str, *needs: str) -> Probe:
@@ -28,12 +30,24 @@ def _probe(step: Step, summary: str, *needs: str) -> Probe:
 
 
 # The prompts are beginnings, since no chat template is applied.
-TEXT = _step("completions-text", "Count from 1 to 20: 1, 2, 3,", logprobs=1)
-_STREAM = _step("completions-stream", "The days of the week are", **WITH_USAGE)
+# No plain request goes before the first two, so only an error can name their features.
+TEXT = _step(
+    "completions-text",
+    "Count from 1 to 20: 1, 2, 3,",
+    logprobs=1,
+    expect=Expectation(is_small=True),
+)
+_STREAM = _step(
+    "completions-stream",
+    "The days of the week are",
+    expect=Expectation(is_small=True),
+    **WITH_USAGE,
+)
 # The stop sequences bound it on a server that takes a limit of 0 for none.
 _SCORING = _step(
     "completions-scoring",
     ["The capital of France is"],
+    expect=Expectation(tests=features.SCORING, any_answer=True),
     echo=True,
     logprobs=1,
     max_tokens=0,
@@ -44,7 +58,7 @@ PROBES = (
     _probe(TEXT, "one legacy completion, with logprobs"),
     _probe(_STREAM, "one legacy completion, streamed"),
     _probe(
-        _SCORING._replace(any_answer=True),
+        _SCORING,
         "a prompt array is echoed with logprobs, and not continued",
         TEXT.name,
     ),

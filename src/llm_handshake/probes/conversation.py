@@ -10,15 +10,20 @@ from ..config import Config
 from ..http.exchange import Request
 from ..rules import lost_input as lost
 from ..rules.consistency import check_agreement
+from ..rules.features import chat as features
 from ..rules.models import check_lookup, check_user_agent
 from ..rules.rule import Rule
+from ..rules.status import LONG_PROMPT
+from ..wire.expectation import Expectation
 from .core import CHAT, MODELS, STREAM_USAGE
 from .parameters import LIMIT
 from .probe import Probe, Step, post
 from .prompts import CHAT_ROUTE, FEW_TOKENS, FILLER, GREETING, accepted, chat_body, say
 
 _ASK = say("user", GREETING)
-_SYSTEM = accepted("system", [say("system", FILLER), _ASK])
+_SYSTEM = accepted(
+    "system", [say("system", FILLER), _ASK], expect=Expectation(tests=features.SYSTEM_ROLE)
+)
 # Keeping only the first part, or only the last, gives the plain prompt.
 _PARTS = [{"type": "text", "text": text} for text in (GREETING, FILLER, GREETING)]
 _SDK_AGENT = (("User-Agent", "OpenAI/Python 2.0.0"),)
@@ -102,13 +107,18 @@ PROBES = (
         accepted(
             "system-many",
             [say("system", FILLER.replace("village", "town")), say("system", FILLER), _ASK],
+            expect=Expectation(tests=features.SYSTEM_MESSAGES),
         ),
         "two system messages both reach the model",
         lost.SYSTEM_MESSAGES_DROPPED,
         less=_SYSTEM,
     ),
     _delivered(
-        accepted("developer", [say("developer", FILLER), _ASK]),
+        accepted(
+            "developer",
+            [say("developer", FILLER), _ASK],
+            expect=Expectation(tests=features.DEVELOPER_ROLE),
+        ),
         "a developer message reaches the model",
         lost.SYSTEM_DROPPED,
     ),
@@ -123,18 +133,25 @@ PROBES = (
                 say("assistant", ""),
                 _ASK,
             ],
+            expect=Expectation(tests=features.EMPTY_ASSISTANT),
         ),
         "earlier turns, one of them empty, reach the model",
         lost.HISTORY_DROPPED,
         besides=25,
     ),
     _delivered(
-        accepted("consecutive-roles", [say("user", FILLER), _ASK]),
+        accepted(
+            "consecutive-roles",
+            [say("user", FILLER), _ASK],
+            expect=Expectation(tests=features.CONSECUTIVE_ROLES),
+        ),
         "two user messages in a row reach the model",
         lost.HISTORY_DROPPED,
     ),
     _delivered(
-        accepted("content-parts", [say("user", _PARTS)]),
+        accepted(
+            "content-parts", [say("user", _PARTS)], expect=Expectation(tests=features.CONTENT_PARTS)
+        ),
         "every text part of a message reaches the model",
         lost.PARTS_DROPPED,
     ),
@@ -142,7 +159,14 @@ PROBES = (
         "sampling",
         "parameters",
         "common sampling parameters and spelled-out defaults are accepted",
-        (accepted("sampling", GREETING, **_SAMPLING),),
+        (
+            accepted(
+                "sampling",
+                GREETING,
+                expect=Expectation(tests=features.SAMPLING_AND_TEXT_FORMAT),
+                **_SAMPLING,
+            ),
+        ),
         ("conversation",),
         needs=("chat",),
     ),
@@ -166,7 +190,7 @@ PROBES = (
                 _long_prompt,
                 model="chat",
                 inference=True,
-                any_answer=True,
+                expect=Expectation(tests=LONG_PROMPT, any_answer=True),
                 alone=True,
             ),
         ),

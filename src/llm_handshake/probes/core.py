@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from ..http.exchange import Request
 from ..report.model import Json
+from ..rules.features import chat as features
+from ..wire.expectation import Expectation
 from .probe import Probe, Step
 from .prompts import (
     COUNTING,
@@ -18,12 +20,16 @@ from .prompts import (
 )
 
 MODELS = Step("models", "models", lambda config: Request("GET", "/models"))
-CHAT = chat("chat", GREETING, step={"plain": True})
-STREAM = chat("stream", COUNTING, stream=True, step={"plain": True})
+CHAT = chat("chat", GREETING, step={"plain": True}, expect=Expectation(is_small=True))
+STREAM = chat(
+    "stream", COUNTING, stream=True, step={"plain": True}, expect=Expectation(is_small=True)
+)
 WITH_USAGE: Json = {"stream": True, "stream_options": {"include_usage": True}}
-STREAM_USAGE = chat("stream-usage", GREETING, **WITH_USAGE)
+STREAM_USAGE = chat(
+    "stream-usage", GREETING, expect=Expectation(tests=features.STREAM_USAGE), **WITH_USAGE
+)
 _FORCED: Json = {"tools": [RECORD], "tool_choice": named(RECORD)}
-TOOLS = chat("tools", RECORD_ORDER, **_FORCED)
+TOOLS = chat("tools", RECORD_ORDER, expect=Expectation(tests=features.FORCED_TOOL), **_FORCED)
 
 _CORE = ("core",)
 PROBES = (
@@ -57,7 +63,14 @@ PROBES = (
         "json",
         "structured output",
         "a strict schema that the prompt does not give away",
-        (chat("json", PROSE_QUESTION, response_format=strict_format("count", TALLY)),),
+        (
+            chat(
+                "json",
+                PROSE_QUESTION,
+                response_format=strict_format("count", TALLY),
+                expect=Expectation(tests=features.JSON_SCHEMA),
+            ),
+        ),
         _CORE,
         needs=("chat",),
     ),

@@ -3,16 +3,33 @@
 from __future__ import annotations
 
 from ..rules import delivery
+from ..wire.expectation import Expectation
 from .core import CHAT
 from .probe import Probe
 from .prompts import FEW_TOKENS, STORY, chat
 
-_ALONE = {"alone": True, "any_answer": True}
+_ALONE = {"alone": True}
 _GZIP = {"headers": (("Accept-Encoding", "gzip"),)}
 
-_LEAVE = chat("hang-up", STORY, FEW_TOKENS, request={"hang_up_after": 3}, step=_ALONE, stream=True)
+_LEAVE = chat(
+    "hang-up",
+    STORY,
+    FEW_TOKENS,
+    request={"hang_up_after": 3},
+    step=_ALONE,
+    expect=Expectation(any_answer=True),
+    stream=True,
+)
 # It comes next, so it also shows that the server has survived.
-_LONG = chat("buffering", STORY, 48, request=_GZIP, step=_ALONE, stream=True)
+_LONG = chat(
+    "buffering",
+    STORY,
+    48,
+    request=_GZIP,
+    step=_ALONE,
+    expect=Expectation(any_answer=True),
+    stream=True,
+)
 
 PROBES = (
     Probe(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..config import Config
 from ..http.exchange import Request
 from ..rules.errors import UNKNOWN_MODEL, WRONG_KEY
+from ..wire.expectation import Expectation, Mistake
 from ..wire.jsontext import dumps
 from .probe import Probe, Step
 from .prompts import CHAT_ROUTE, FEW_TOKENS, GREETING, accepted
@@ -24,19 +25,37 @@ def _probe(step: Step, summary: str, needs_key: bool = False) -> Probe:
 
 PROBES = (
     _probe(
-        accepted("unknown-model", GREETING, model=UNKNOWN_MODEL),
+        accepted(
+            "unknown-model",
+            GREETING,
+            model=UNKNOWN_MODEL,
+            expect=Expectation(mistake=Mistake.UNKNOWN_MODEL),
+        ),
         "a model that does not exist is refused",
     ),
     _probe(
-        Step("malformed-json", "chat", _cut_short, model="chat"),
+        Step(
+            "malformed-json",
+            "chat",
+            _cut_short,
+            model="chat",
+            expect=Expectation(mistake=Mistake.MALFORMED_JSON),
+        ),
         "a body that is not JSON gets a readable 4xx",
     ),
     _probe(
-        accepted("invalid-request", [], stream=True),
+        accepted(
+            "invalid-request", [], stream=True, expect=Expectation(mistake=Mistake.INVALID_REQUEST)
+        ),
         "a stream with no messages is refused before it starts",
     ),
     _probe(
-        accepted("wrong-key", GREETING, request={"key": WRONG_KEY}),
+        accepted(
+            "wrong-key",
+            GREETING,
+            request={"key": WRONG_KEY},
+            expect=Expectation(mistake=Mistake.WRONG_KEY),
+        ),
         "a wrong key gets a 401",
         needs_key=True,
     ),

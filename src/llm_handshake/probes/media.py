@@ -10,6 +10,7 @@ from ..config import Config
 from ..http.exchange import Request
 from ..report.model import Json
 from ..rules import media as rules
+from ..wire.expectation import Expectation
 from ..wire.jsontext import dumps
 from .probe import Probe, Step, post
 from .prompts import CHAT_ROUTE, FEW_TOKENS, GREETING, chat_body, say
@@ -97,7 +98,9 @@ def _chat(name: str, kind: str, content: object, **members: Any) -> Step:
             chat_body(config, [say("user", content)], limit, model=model, **members),
         )
 
-    return Step(name, "media", build, model=kind, inference=True, any_answer=True)
+    return Step(
+        name, "media", build, model=kind, inference=True, expect=Expectation(any_answer=True)
+    )
 
 
 def _open_session(config: Config) -> Request:

@@ -6,6 +6,8 @@ from ..config import Config
 from ..http.exchange import Request
 from ..rules import limits
 from ..rules.chat import check_countable
+from ..rules.features import chat as features
+from ..wire.expectation import Expectation
 from .probe import Probe, Step, post
 from .prompts import (
     CHAT_ROUTE,
@@ -21,7 +23,9 @@ from .prompts import (
 )
 
 _SHORT_LIMIT = 6
-LIMIT = chat("token-limit", STORY, _SHORT_LIMIT, tests_limit=True, step={"any_answer": True})
+LIMIT = chat(
+    "token-limit", STORY, _SHORT_LIMIT, tests_limit=True, expect=Expectation(any_answer=True)
+)
 
 # Worked examples make a tiny model repeat the sentence. The stop sequence spans tokens, which shows leaks.
 _REPEAT = "Repeat this sentence exactly: "
@@ -78,7 +82,7 @@ PROBES = (
                 _other_limit,
                 model="chat",
                 inference=True,
-                any_answer=True,
+                expect=Expectation(any_answer=True),
             ),
         ),
         _GROUP,
@@ -90,7 +94,7 @@ PROBES = (
         "stop",
         "parameters",
         "a stop sequence ends the answer and is left out of it",
-        (chat("stop", _STOP_PROMPT, 32, stop=_STOP),),
+        (chat("stop", _STOP_PROMPT, 32, stop=_STOP, expect=Expectation(tests=features.STOP)),),
         _GROUP,
         compare=limits.check_stop_reached,
         needs=("chat",),
@@ -99,7 +103,16 @@ PROBES = (
         "stop-stream",
         "parameters",
         "the same, streamed",
-        (chat("stop-stream", _STOP_PROMPT, 32, stop=_STOP, stream=True),),
+        (
+            chat(
+                "stop-stream",
+                _STOP_PROMPT,
+                32,
+                stop=_STOP,
+                expect=Expectation(tests=features.STOP),
+                stream=True,
+            ),
+        ),
         _GROUP,
         compare=limits.check_stop_reached,
         needs=("stream",),
@@ -108,7 +121,15 @@ PROBES = (
         "n",
         "parameters",
         "n: 2 gives two choices",
-        (chat("n", GREETING, FEW_TOKENS, n=2, step={"any_answer": True}),),
+        (
+            chat(
+                "n",
+                GREETING,
+                FEW_TOKENS,
+                n=2,
+                expect=Expectation(tests=features.N, any_answer=True),
+            ),
+        ),
         _GROUP,
         compare=check_countable,
         needs=("chat",),
@@ -117,7 +138,16 @@ PROBES = (
         "logprobs",
         "parameters",
         "log probabilities and their alternatives come back",
-        (chat("logprobs", GREETING, FEW_TOKENS, logprobs=True, top_logprobs=2),),
+        (
+            chat(
+                "logprobs",
+                GREETING,
+                FEW_TOKENS,
+                logprobs=True,
+                top_logprobs=2,
+                expect=Expectation(tests=features.LOGPROBS),
+            ),
+        ),
         _GROUP,
         needs=("chat",),
     ),
@@ -125,7 +155,15 @@ PROBES = (
         "json-object",
         "structured output",
         "JSON mode gives a JSON object, though the prompt asks for prose",
-        (chat("json-object", _ABOUT_JSON, 64, response_format={"type": "json_object"}),),
+        (
+            chat(
+                "json-object",
+                _ABOUT_JSON,
+                64,
+                response_format={"type": "json_object"},
+                expect=Expectation(tests=features.JSON_OBJECT),
+            ),
+        ),
         _GROUP,
         needs=("chat",),
     ),
@@ -133,7 +171,14 @@ PROBES = (
         "json-nested",
         "structured output",
         "a strict schema with nesting, an array, enums, anyOf and $ref",
-        (chat("json-nested", PROSE_QUESTION, response_format=strict_format("review", _NESTED)),),
+        (
+            chat(
+                "json-nested",
+                PROSE_QUESTION,
+                response_format=strict_format("review", _NESTED),
+                expect=Expectation(tests=features.SCHEMA_FEATURE),
+            ),
+        ),
         _GROUP,
         needs=("json",),
     ),

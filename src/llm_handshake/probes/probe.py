@@ -8,17 +8,9 @@ from typing import Any, NamedTuple
 from ..config import Config
 from ..http.exchange import Request
 from ..report.model import Finding, Json
+from ..wire.expectation import NOTHING, Expectation
 from ..wire.jsontext import dumps
 from ..wire.reply import Reply
-
-# Findings that do not matter to a step which takes any answer.
-_NO_ANSWER = (
-    "empty_reply",
-    "reasoning_budget",
-    "reply_truncated",
-    "replacement_unproven",
-    "tool_arguments_mismatch",
-)
 
 
 class Step(NamedTuple):
@@ -32,9 +24,7 @@ class Step(NamedTuple):
     plain: bool = (
         False  # asks for no feature, so a failure says something about the model as a whole
     )
-    any_answer: bool = (
-        False  # the answer's text is not needed, so the lack of one is not inconclusive
-    )
+    expect: Expectation = NOTHING  # what the rules are told about the request
     alone: bool = False  # nothing else is in flight meanwhile
     # A template: `fill` completes the built request from the reply to the step named `after`, or gives None.
     after: str | None = None
@@ -44,9 +34,6 @@ class Step(NamedTuple):
     @property
     def sources(self) -> list[str]:
         return [name for name in (self.after, self.otherwise) if name]
-
-    def minds(self, finding: Finding) -> bool:
-        return not (self.any_answer and finding.code in _NO_ANSWER)
 
 
 class Probe(NamedTuple):

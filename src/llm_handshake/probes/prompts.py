@@ -11,6 +11,7 @@ from typing import Any
 from ..config import DEFAULT_OUTPUT_TOKENS, Config
 from ..http.exchange import Request
 from ..report.model import Json
+from ..wire.expectation import NOTHING, Expectation
 from .probe import Step, post
 
 CHAT_ROUTE = "/chat/completions"
@@ -51,6 +52,7 @@ def chat(
     prompt: str | list[Json],
     tokens: int = DEFAULT_OUTPUT_TOKENS,
     *,
+    expect: Expectation = NOTHING,
     tests_limit: bool = False,
     request: Json | None = None,
     step: Json | None = None,
@@ -64,12 +66,14 @@ def chat(
             config, CHAT_ROUTE, chat_body(config, prompt, limit, **members), **request or {}
         )
 
-    return Step(name, "chat", build, model="chat", inference=True, **step or {})
+    return Step(name, "chat", build, model="chat", inference=True, expect=expect, **step or {})
 
 
-def accepted(name: str, prompt: str | list[Json], **members: Any) -> Step:
+def accepted(
+    name: str, prompt: str | list[Json], expect: Expectation = NOTHING, **members: Any
+) -> Step:
     """A chat step that is judged by its status and token counts, whatever the model says."""
-    return chat(name, prompt, FEW_TOKENS, step={"any_answer": True}, **members)
+    return chat(name, prompt, FEW_TOKENS, expect=expect._replace(any_answer=True), **members)
 
 
 def closed_object(**properties: Json) -> Json:

@@ -10,7 +10,9 @@ from ..http.exchange import Request
 from ..report.model import Json
 from ..rules import lost_input
 from ..rules import responses as rules
+from ..rules.features import responses as features
 from ..rules.rule import Rule
+from ..wire.expectation import NOTHING, Expectation
 from ..wire.jsontext import as_objects, as_text
 from ..wire.reply import Reply
 from .probe import Probe, Step, post
@@ -36,6 +38,7 @@ def _step(
     given: str | list[Json],
     tokens: int,
     *,
+    expect: Expectation = NOTHING,
     fixed: bool = False,
     step: Json | None = None,
     **members: Any,
@@ -51,19 +54,23 @@ def _step(
         }
         return post(config, "/responses", body)
 
-    return Step(name, "responses", build, model="chat", inference=True, **step or {})
+    return Step(name, "responses", build, model="chat", inference=True, expect=expect, **step or {})
 
 
-def _counted(name: str, given: str | list[Json], **members: Any) -> Step:
+def _counted(
+    name: str, given: str | list[Json], expect: Expectation = NOTHING, **members: Any
+) -> Step:
     """A step that is judged by its status and token counts, whatever the model says."""
-    return _step(name, given, MIN_TOKENS, step={"any_answer": True}, **members)
+    return _step(name, given, MIN_TOKENS, expect=expect._replace(any_answer=True), **members)
 
 
 def _flat(tool: Json) -> Json:
     return {"type": "function", **tool["function"], "strict": False}  # Responses defaults to strict
 
 
-TEXT = _step("responses-text", GREETING, 64, step={"plain": True})
+TEXT = _step(
+    "responses-text", GREETING, 64, step={"plain": True}, expect=Expectation(is_small=True)
+)
 _STREAM = _step("responses-stream", GREETING, 64, instructions=FILLER, stream=True)
 _LIMIT = _counted("responses-limit", STORY, fixed=True, stream=True)
 # As coding agents replay it: output_text, without the members that only an output has. It also meets the limit.
@@ -71,7 +78,12 @@ _EARLIER = [
     say("user", "Wait."),
     {"type": "message", **say("assistant", [{"type": "output_text", "text": FILLER}])},
 ]
-_HISTORY = _counted("responses-history", [*_EARLIER, say("user", STORY)], fixed=True)
+_HISTORY = _counted(
+    "responses-history",
+    [*_EARLIER, say("user", STORY)],
+    fixed=True,
+    expect=Expectation(tests=features.HISTORY),
+)
 
 _RECORD_TOOL = [_flat(RECORD)]
 _TOOLS = _step(
@@ -80,6 +92,7 @@ _TOOLS = _step(
     48,
     tools=_RECORD_TOOL,
     tool_choice={"type": "function", "name": "record_number"},
+    expect=Expectation(tests=features.TOOLS),
 )
 # Two calls, from a model that can, show whether the items are kept apart.
 _TOOL_STREAM = _step(
@@ -88,6 +101,7 @@ _TOOL_STREAM = _step(
     64,
     tools=[*_RECORD_TOOL, _flat(CLOCK)],
     tool_choice="required",
+    expect=Expectation(tests=features.TOOLS),
     stream=True,
 )
 _JSON = _step(
@@ -95,6 +109,7 @@ _JSON = _step(
     PROSE_QUESTION,
     48,
     text={"format": {"type": "json_schema", "name": "count", "strict": True, "schema": TALLY}},
+    expect=Expectation(tests=features.FORMAT),
 )
 
 
@@ -130,6 +145,7 @@ def _replay(template: Request, first: Reply) -> Request:
 _RESULT = _counted(
     "responses-tool-result",
     _second_turn([_call("<call id>", "<function name>", "<arguments>")]),
+    expect=Expectation(tests=features.TOOL_HISTORY),
     tools=_RECORD_TOOL,
 )._replace(after=_TOOLS.name, fill=_replay)
 
@@ -144,10 +160,15 @@ def _continue(template: Request, stored: Reply) -> Request | None:
 
 
 _ID = "<response id>"
-_STORE = _counted("responses-store", f"{FILLER} {GREETING}", store=True)
-_PREVIOUS = _counted("responses-previous", GREETING, previous_response_id=_ID)._replace(
-    after=_STORE.name, fill=_continue
+_STORE = _counted(
+    "responses-store", f"{FILLER} {GREETING}", store=True, expect=Expectation(tests=features.STORE)
 )
+_PREVIOUS = _counted(
+    "responses-previous",
+    GREETING,
+    previous_response_id=_ID,
+    expect=Expectation(tests=features.PREVIOUS),
+)._replace(after=_STORE.name, fill=_continue)
 _DELETE = Step(
     "responses-delete",
     "status",

@@ -7,6 +7,9 @@ from typing import Any
 
 from ..rules import rerank
 from ..rules.embeddings import check_same_as_alone, check_shortened
+from ..rules.features import embeddings as features
+from ..rules.features.rerank import OPTIONS
+from ..wire.expectation import NOTHING, Expectation, Mistake
 from .probe import Probe, Step
 from .steps import model_step
 
@@ -32,20 +35,36 @@ _BREAD, _RAIN, _BEES = (
 )
 
 
-def _embed(name: str, **members: Any) -> Step:
-    return model_step(f"embeddings-{name}", "embeddings", "embedding", "/embeddings", members)
-
-
-def rank(name: str, query: str, documents: list[str], **members: Any) -> Step:
+def _embed(name: str, expect: Expectation = NOTHING, **members: Any) -> Step:
     return model_step(
-        name, "rerank", "rerank", "/rerank", {"query": query, "documents": documents, **members}
+        f"embeddings-{name}", "embeddings", "embedding", "/embeddings", members, expect
     )
 
 
-SINGLE = _embed("single", input=_TEXT)._replace(plain=True)
-ORDER = rank("rerank-order", QUERY, [_BREAD, _RAIN, ANSWER, _BREAD, _BEES])._replace(plain=True)
+def rank(
+    name: str, query: str, documents: list[str], expect: Expectation = NOTHING, **members: Any
+) -> Step:
+    return model_step(
+        name,
+        "rerank",
+        "rerank",
+        "/rerank",
+        {"query": query, "documents": documents, **members},
+        expect,
+    )
+
+
+SINGLE = _embed("single", input=_TEXT, expect=Expectation(is_small=True))._replace(plain=True)
+ORDER = rank(
+    "rerank-order", QUERY, [_BREAD, _RAIN, ANSWER, _BREAD, _BEES], expect=Expectation(is_small=True)
+)._replace(plain=True)
 _TOP_N = rank(
-    "rerank-top-n", QUERY, [_BEES, _BREAD, _BREAD, _RAIN, ANSWER], top_n=3, return_documents=True
+    "rerank-top-n",
+    QUERY,
+    [_BEES, _BREAD, _BREAD, _RAIN, ANSWER],
+    top_n=3,
+    return_documents=True,
+    expect=Expectation(tests=OPTIONS),
 )
 
 
@@ -65,16 +84,27 @@ PROBES = (
         "a batch gives each text's own vector, in its place",
     ),
     _like_single(
-        _embed("base64", input=_TEXT, encoding_format="base64"), "base64 decodes to the same vector"
+        _embed(
+            "base64",
+            input=_TEXT,
+            encoding_format="base64",
+            expect=Expectation(tests=features.BASE64),
+        ),
+        "base64 decodes to the same vector",
     ),
     _probe(
-        _embed("dimensions", input=_TEXT, dimensions=32),
+        _embed(
+            "dimensions", input=_TEXT, dimensions=32, expect=Expectation(tests=features.DIMENSIONS)
+        ),
         "dimensions shortens the vector, or is refused",
         SINGLE,
         borrows=(SINGLE,),
         compare=check_shortened,
     ),
-    _like_single(_embed("tokens", input=_TOKENS), "arrays of token ids are taken as input"),
+    _like_single(
+        _embed("tokens", input=_TOKENS, expect=Expectation(tests=features.TOKENS)),
+        "arrays of token ids are taken as input",
+    ),
     _probe(
         ORDER,
         "every document, repeats too, is ranked once, best first",
@@ -89,6 +119,8 @@ PROBES = (
         compare=rerank.check_reordered,
     ),
     _probe(
-        rank("rerank-empty", QUERY, []), "no documents give no results, or a readable 4xx", ORDER
+        rank("rerank-empty", QUERY, [], expect=Expectation(mistake=Mistake.NO_DOCUMENTS)),
+        "no documents give no results, or a readable 4xx",
+        ORDER,
     ),
 )

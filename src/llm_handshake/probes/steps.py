@@ -8,17 +8,20 @@ from urllib.parse import quote
 from ..config import Config
 from ..http.exchange import Request
 from ..report.model import Json
+from ..wire.expectation import NOTHING, Expectation
 from ..wire.jsontext import as_text, dumps, loads, loads_or_none
 from .probe import Step
 
 
-def model_step(name: str, api: str, kind: str, route: str, members: Json) -> Step:
+def model_step(
+    name: str, api: str, kind: str, route: str, members: Json, expect: Expectation = NOTHING
+) -> Step:
     """A request to the model of that kind. --extra-body is for the chat model, so it is not added."""
 
     def build(config: Config) -> Request:
         return Request("POST", route, dumps({"model": config.models[kind], **members}))
 
-    return Step(name, api, build, model=kind, inference=True)
+    return Step(name, api, build, model=kind, inference=True, expect=expect)
 
 
 def with_id(template: Request, placeholder: str, identity: object) -> Request | None:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from ..rules.features import chat as features
 from ..rules.text import check_same_when_streamed
+from ..wire.expectation import Expectation
 from .probe import Probe
 from .prompts import chat, closed_object, strict_format
 
@@ -11,7 +13,13 @@ SAMPLE = "path C:\\new\\table Привет 你好 😀 cafe\u0301 end"
 
 _FORMAT = strict_format("sample", closed_object(text={"type": "string", "enum": [SAMPLE]}))
 _PROMPT = "Give the only text that the schema allows."
-_PLAIN = chat("unicode", _PROMPT, 96, response_format=_FORMAT)
+_PLAIN = chat(
+    "unicode",
+    _PROMPT,
+    96,
+    response_format=_FORMAT,
+    expect=Expectation(tests=features.SCHEMA_FEATURE),
+)
 
 PROBES = (
     Probe(
@@ -26,7 +34,16 @@ PROBES = (
         "unicode-stream",
         "text",
         "the same, streamed",
-        (chat("unicode-stream", _PROMPT, 96, response_format=_FORMAT, stream=True),),
+        (
+            chat(
+                "unicode-stream",
+                _PROMPT,
+                96,
+                response_format=_FORMAT,
+                expect=Expectation(tests=features.SCHEMA_FEATURE),
+                stream=True,
+            ),
+        ),
         ("text",),
         borrows=(_PLAIN,),
         compare=check_same_when_streamed,

@@ -10,7 +10,7 @@ from itertools import islice
 
 from ..report.model import Finding, identity
 from ..wire.reply import Reply
-from . import connection, errors, framing, status
+from . import absence, connection, errors, framing, status
 from .rule import MAX_FINDINGS, RULES, Findings, Rule
 
 __all__ = ["RULES", "blocked", "catalogue", "checks_for", "judge", "settle"]
@@ -42,7 +42,7 @@ _CHECKS: dict[str, tuple[str, ...]] = {
 TOPICS = {
     "connection": "Connection",
     "status": "Status",
-    "refusals": "Refused features",
+    "features": "Refused features",
     "complaints": "Errors that the model causes",
     "errors": "Errors",
     "envelope": "Error bodies",
@@ -71,15 +71,26 @@ TOPICS = {
     "rerank": "Rerank",
     "completions": "Legacy completions",
     "media": "Media",
-    "other_refusals": "Absent APIs and their refused features",
+    "absence": "Absent APIs",
     "routes": "Route map",
     "run": "The run",
 }
+# Findings that do not matter when any answer will do.
+_NO_ANSWER = (
+    "empty_reply",
+    "reasoning_budget",
+    "reply_truncated",
+    "replacement_unproven",
+    "tool_arguments_mismatch",
+)
 
 
 def judge(reply: Reply) -> list[Finding]:
     """Everything that one reply shows, each cause once."""
-    return settle(_findings(reply))
+    findings = settle(_findings(reply))
+    if reply.expected.any_answer:
+        return [finding for finding in findings if finding.code not in _NO_ANSWER]
+    return findings
 
 
 def _findings(reply: Reply) -> Findings:
@@ -91,10 +102,10 @@ def _findings(reply: Reply) -> Findings:
         yield from status.check_throttled(
             reply
         )  # any other status is the evidence that was asked for
-    elif absent := _absence(reply):
+    elif absent := absence.check(reply):
         yield absent
-    elif errors.mistake_in(reply):
-        yield from errors.check_mistake(reply)
+    elif mistake := errors.mistake_to_judge(reply):
+        yield from errors.check_mistake(reply, mistake)
     elif reply.refused:
         yield from status.check(reply)
     else:
@@ -108,16 +119,6 @@ def _findings(reply: Reply) -> Findings:
 @cache
 def checks_for(api: str) -> list[Callable[[Reply], Findings]]:
     return [import_module(f".{topic}", __name__).check for topic in _CHECKS.get(api, ())]
-
-
-def _absence(reply: Reply) -> Finding | None:
-    if not reply.refused or reply.api in ("chat", "models", "model"):
-        return None
-    from .other_refusals import (
-        absence,
-    )  # which also declares the features that the status rules look for
-
-    return absence(reply)
 
 
 def settle(findings: Iterable[Finding]) -> list[Finding]:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-from typing import Literal
 
-from ..wire.jsontext import loads_or_none
+from ..wire.expectation import Mistake
 from ..wire.reply import Reply
 from .envelope import check_envelope
 from .framing import carries_error, error_with_200
@@ -15,7 +14,6 @@ from .status import KEY_REJECTED, REDIRECTED, throttled
 UNKNOWN_MODEL = "llm-handshake-no-such-model"
 WRONG_KEY = "sk-invalid-llm-handshake"
 
-Mistake = Literal["malformed JSON", "an invalid request", "an unknown model", "a wrong key"]
 
 UNKNOWN_MODEL_ANSWERED = rule(
     "unknown_model_answered",
@@ -23,7 +21,8 @@ UNKNOWN_MODEL_ANSWERED = rule(
     "server",
     "A model that does not exist gets an answer.",
     why="The model parameter is ignored, so a typo or a routing mistake silently gets another model.",
-    fix="Answer 404 for a model that is not served. On a one-model server that does this by design, --ignore it.",
+    fix="Answer 404 for a model that is not served. "
+    "On a one-model server that does this by design, --ignore it.",
     bad='"model": "no-such-model" gets 200',
     good='404 {"error": {"code": "model_not_found"}}',
     source=openapi("CreateChatCompletionRequest.model"),
@@ -90,7 +89,8 @@ RATE_LIMIT_HEADER = rule(
     "server",
     "A rate-limit header cannot be read, or contradicts another.",
     why="Clients that pace themselves by these headers throw, or wait for the wrong time.",
-    fix="Send counts as numbers, remaining no more than the limit, and Retry-After as seconds or an HTTP date.",
+    fix="Send counts as numbers, remaining no more than the limit, "
+    "and Retry-After as seconds or an HTTP date.",
     bad="x-ratelimit-remaining-requests: undefined",
     good="x-ratelimit-remaining-requests: 59",
     source=HTTP,
@@ -112,43 +112,44 @@ _HEADER_FORMS = (
 )
 
 
-def mistake_in(reply: Reply) -> Mistake | None:
-    """What is wrong with the request, read from the request itself so that a saved one is judged alike."""
-    request = reply.exchange.request
-    if reply.api == "rerank" and reply.refused and reply.asked.get("documents") == []:
-        return "an invalid request"  # a server may also take it, and answer with no results
-    if request is None or reply.api != "chat":
+_ACCEPTED = {Mistake.UNKNOWN_MODEL: UNKNOWN_MODEL_ANSWERED, Mistake.WRONG_KEY: WRONG_KEY_ACCEPTED}
+
+
+def mistake_to_judge(reply: Reply) -> Mistake | None:
+    """What was wrong with the request on purpose, unless the server may answer it and did."""
+    mistake = reply.expected.mistake
+    if mistake is Mistake.NO_DOCUMENTS and not reply.refused:
         return None
-    if request.key is not None:
-        return "a wrong key"
-    if request.body and not reply.asked and loads_or_none(request.body) is None:
-        return "malformed JSON"
-    if reply.asked.get("model") == UNKNOWN_MODEL:
-        return "an unknown model"
-    return "an invalid request" if reply.asked and not reply.asked.get("messages") else None
+    return mistake
 
 
-def check_mistake(reply: Reply) -> Findings:
-    mistake, status = mistake_in(reply), reply.status or 0
-    seen = f"HTTP {status or 200} for {mistake}"
-    if not reply.refused:
-        accepted = {"an unknown model": UNKNOWN_MODEL_ANSWERED, "a wrong key": WRONG_KEY_ACCEPTED}
-        if carries_error(reply):
-            yield from error_with_200(reply)
-        else:
-            yield accepted.get(mistake or "", INVALID_ACCEPTED).at("status", "a 4xx status", seen)
-    elif setup := throttled(reply) or (REDIRECTED if status < 400 else None):
-        yield setup.at("status", "a 4xx status", seen)
-    elif status == 401 and mistake in ("malformed JSON", "an invalid request"):
-        yield KEY_REJECTED.at("status", "HTTP 400", seen)
+def check_mistake(reply: Reply, mistake: Mistake) -> Findings:
+    seen = f"HTTP {reply.status or 200} for {mistake.value}"
+    if reply.refused:
+        yield from _check_refused_mistake(reply, mistake, seen)
+    elif carries_error(reply):
+        yield from error_with_200(reply)
     else:
-        if status >= 500:
-            yield MISTAKE_AS_5XX.at("status", "a 4xx status", seen)
-        elif mistake == "a wrong key" and status not in (401, 403):
-            yield WRONG_KEY_STATUS.at("status", "HTTP 401", seen)
-        if WRONG_KEY.encode() in reply.exchange.body:
-            yield KEY_ECHOED.at("error.message", "part of the key at most", "all of it")
-        yield from check_envelope(reply)
+        yield _ACCEPTED.get(mistake, INVALID_ACCEPTED).at("status", "a 4xx status", seen)
+
+
+def _check_refused_mistake(reply: Reply, mistake: Mistake, seen: str) -> Findings:
+    status = reply.status or 0
+    setup = REDIRECTED if status < 400 else throttled(reply)
+    if setup:
+        yield setup.at("status", "a 4xx status", seen)
+        return
+    # Some gateways answer 401 for a model that the key may not use.
+    if status == 401 and mistake not in (Mistake.WRONG_KEY, Mistake.UNKNOWN_MODEL):
+        yield KEY_REJECTED.at("status", "HTTP 400", seen)
+        return
+    if status >= 500:
+        yield MISTAKE_AS_5XX.at("status", "a 4xx status", seen)
+    elif mistake is Mistake.WRONG_KEY and status not in (401, 403):
+        yield WRONG_KEY_STATUS.at("status", "HTTP 401", seen)
+    if WRONG_KEY.encode() in reply.exchange.body:
+        yield KEY_ECHOED.at("error.message", "part of the key at most", "all of it")
+    yield from check_envelope(reply)
 
 
 def check_rate_limit_headers(reply: Reply) -> Findings:

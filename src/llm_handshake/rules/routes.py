@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from ..wire.jsontext import as_objects
 from ..wire.reply import Reply
 from .models import LOOKUP_MISSING
-from .refusals import feature_in
+from .refusals import refused_feature
 from .rule import HTTP, Findings, Rule, openapi, rule
 from .status import NOT_THERE, ROUTE_NOT_FOUND, is_about_the_model
 
@@ -149,10 +149,10 @@ def check_route(tier: Tier, reply: Reply, impossible: Reply) -> Findings:
     """`impossible` is the reply to the same method on a route that cannot exist."""
     status = _status(reply)
     found = _verdict(tier, status, impossible.status) if status and not reply.answered else None
-    # The reply may be to a real request, whose own probe reports a server error, a wrong model or a refused feature.
-    about_the_request = (
-        status == 404 and is_about_the_model(reply) or status == 501 and feature_in(reply)
-    )
+    # The reply may be to a real request. Its own probe then reports a server error, a wrong model
+    # or a refused feature.
+    wrong_model = status == 404 and is_about_the_model(reply)
+    about_the_request = wrong_model or (status == 501 and refused_feature(reply))
     if found and reply.api != "status" and (found is UNPROVEN or about_the_request):
         found = UNKNOWN
     if found:

@@ -1,15 +1,17 @@
-"""An error status in answer to a valid request: the user's setup, the server, or a refused feature."""
+"""An error status that nobody provoked: the user's setup, a server error, or a refusal."""
 
 from __future__ import annotations
 
 import re
 
-from ..wire import asked
-from ..wire.reply import LIMIT_FIELDS, Reply
+from ..report.model import Finding
+from ..wire.expectation import Feature
+from ..wire.reply import Reply
 from . import refusals
 from .complaints import OUTPUT_DISCARDED, botched_output, complaint, ran_out_of_tokens
 from .connection import PROXY
 from .envelope import check_envelope
+from .features import REQUEST_REJECTED
 from .framing import is_web_page
 from .rule import HTTP, Findings, Rule, openapi, rule
 
@@ -66,7 +68,8 @@ RATE_LIMITED = rule(
     "fail",
     "setup",
     "The server is rate-limiting these requests.",
-    why="More requests would make it worse, so the run stops. Without Retry-After, clients must guess the wait.",
+    why="More requests would make it worse, so the run stops. "
+    "Without Retry-After, clients must guess the wait.",
     fix="Wait, then run again, with fewer probes if need be.",
     bad="429 Too Many Requests",
     good="200 OK",
@@ -90,7 +93,8 @@ REDIRECTED = rule(
     "fail",
     "setup",
     "The server redirects this request.",
-    why="Redirects are not followed: they can turn a POST into a GET and carry the key to another host.",
+    why="Redirects are not followed: they can turn a POST into a GET, "
+    "and carry the key to another host.",
     fix="Give the final address as --base-url. The usual cause is http for https, or a login page.",
     bad="301 Moved Permanently",
     good="200 OK",
@@ -127,8 +131,8 @@ TOKEN_FIELD_REJECTED = rule(
     "fail",
     "setup",
     "The server refuses this token-limit field or its value.",
-    why="Every request carries a limit, and some models take only one of the two fields.",
-    fix="Try the other field with --token-limit-field, or another --max-output-tokens.",
+    why="Some models take only one of max_tokens and max_completion_tokens.",
+    fix="Send the other one of max_tokens and max_completion_tokens, or another value.",
     bad='"max_tokens": 128 for a reasoning model',
     good='"max_completion_tokens": 128',
     source=openapi("CreateChatCompletionRequest.max_tokens"),
@@ -150,7 +154,7 @@ SERVER_ERROR = rule(
     "server_error",
     "fail",
     "server",
-    "A valid request gets a server error.",
+    "The request gets a server error.",
     why="Clients retry it in vain, and the caller learns nothing about what to change.",
     fix="Look in the server's log. If it cannot serve the request, it should say so with a 4xx.",
     bad="500 Internal Server Error",
@@ -158,37 +162,28 @@ SERVER_ERROR = rule(
     source=HTTP,
     effect="stops_if_plain",
 )
-REQUEST_REJECTED = rule(
-    "request_rejected",
-    "fail",
-    "rejected",
-    "A basic, valid request is refused.",
-    why="Applications that send it will fail. The status does not show whether the server or the model is the cause.",
-    fix="Read the server's message with --evidence.",
-    bad="400 Bad Request",
-    good="200 OK",
-    source=openapi("the request's schema"),
-    effect="blocks",
-)
 PROMPT_TOO_LONG = rule(
     "prompt_too_long",
     "note",
     "rejected",
     "The prompt is refused as longer than the model's context.",
     why="This is the right answer: the caller learns of the limit and can shorten the prompt.",
-    fix="Nothing to fix, unless you need a larger context.",
+    fix="To send this much, use a larger context. Otherwise shorten the prompt.",
     bad="200, with the prompt cut",
     good='400 {"error": {"code": "context_length_exceeded"}}',
     source=openapi("Error"),
     effect="blocks",
 )
 
+LONG_PROMPT = Feature(PROMPT_TOO_LONG, "a long prompt", ("messages",))
+
 NOT_THERE = (404, 405, 410)
+_NO_SUCH_MODEL_CODE = re.compile(r"model_(not_found|decommissioned)|deploymentnotfound")
 _NO_SUCH_MODEL = re.compile(
-    r"model_(not_found|decommissioned)|deploymentnotfound"
-    r"|(invalid|unknown|no such|unsupported|not a valid) model\b(?! param)"
-    r"|model\b.{0,120}\b(not found|not exist|n't exist|not available|not served|not loaded|not a valid)"
+    r"(invalid|unknown|no such|unsupported|not a valid) model\b(?! param)|supported.{0,9} model name"
+    r"|model\b.{0,120}\b(not (found|exist|available|served|loaded|a valid)|n't exist)"
 )
+_NO_SUCH_ROUTE = re.compile(r"^\W*(404\W*)?not found\W*$|\b(url|route|path|page|method|file)\b")
 _TOO_LONG = re.compile(
     r"context.{0,3}(length|size|window)|(prompt|input) is too (long|large)|maximum context"
 )
@@ -200,79 +195,60 @@ _NO_CREDIT = re.compile(r"insufficient.(quota|balance|credit)|credit balance is 
 _VENDOR_MEMBER = re.compile(
     r"\b(missing|no) (a )?`?(thought_signature|reasoning_content)|must be passed back"
 )
-_SHORT_REQUEST_BYTES = 2000  # the long-prompt probe sends more
-_CORE_MEMBERS = ("stream_options", "tool_choice", "response_format", "stream")
-_LACKS_FEATURE = re.compile(
-    r"\bsupports? .{0,20}(tool|function|response.format|stream)"
-)  # a router's 404
-_CHALLENGE = re.compile(r"cloudflare|error code: 10\d\d|request was blocked|attention required")
+_BOT_CHALLENGE = re.compile(r"cloudflare|error code: 10\d\d|request was blocked|attention required")
 
 
 def check(reply: Reply) -> Findings:
-    seen = f"HTTP {reply.status}"
+    status = reply.status or 0
+    seen = f"HTTP {status}"
     if ran_out_of_tokens(reply):
-        from .chat import (
-            REASONING_BUDGET,
-        )  # a check of the model list alone never loads the chat rules
+        # Imported late: a check of the model list alone does not load the chat rules.
+        from .chat import REASONING_BUDGET
 
         yield REASONING_BUDGET.at(
             "status", "an answer", f"{seen}, saying that the limit was reached"
         )
     elif botched_output(reply):
         yield OUTPUT_DISCARDED.at("status", "HTTP 200", seen)
-    elif found := throttled(reply) or _setup_mistake(reply):
-        wait = (
-            " without Retry-After"
-            if found is RATE_LIMITED and "retry-after" not in reply.headers
-            else ""
-        )
-        yield found.at("status", "HTTP 200", seen + wait)
-    elif (reply.status or 0) >= 500 and reply.status != 501:
-        feature = refusals.feature_in(reply)
-        yield SERVER_ERROR.at(
-            "status", "HTTP 200", f"{seen} for {feature.label}" if feature else seen
-        )
+    elif setup := throttled(reply) or _access_problem(reply) or _setup_mistake(reply):
+        if setup is RATE_LIMITED and "retry-after" not in reply.headers:
+            seen += " without Retry-After"
+        yield setup.at("status", "HTTP 200", seen)
+    elif status >= 500 and status != 501:
+        if feature := refusals.refused_feature(reply):
+            seen += f" for {feature.label}"
+        yield SERVER_ERROR.at("status", "HTTP 200", seen)
     else:
-        yield from _check_refusal(reply, seen)
+        yield _refusal(reply, seen)
         yield from check_envelope(reply)
 
 
-def _check_refusal(reply: Reply, seen: str) -> Findings:
-    if _too_long(reply):
-        yield PROMPT_TOO_LONG.at("status", seen=seen)
-    elif "tool" in asked.roles(reply.asked) and _VENDOR_MEMBER.search(said := complaint(reply)):
+def _refusal(reply: Reply, seen: str) -> Finding:
+    text = complaint(reply)
+    tests_length = reply.expected.tests is LONG_PROMPT
+    if _is_too_long(reply):
+        finding = PROMPT_TOO_LONG.at("status", seen=seen)
+        return finding if tests_length else refusals.at_least_a_warning(finding)
+    if tests_length:  # any other refusal of a long prompt does not tell the caller of the limit
+        return REQUEST_REJECTED.at("status", "HTTP 200", f"{seen} for {LONG_PROMPT.label}")
+    if reply.api == "chat" and _VENDOR_MEMBER.search(text):
+        # Imported late, for the same reason as the chat rules.
         from .replay import VENDOR_FIELDS
 
-        yield VENDOR_FIELDS.at(
-            "messages[].tool_calls" if "signature" in said else "messages", "HTTP 200", seen
-        )
-    elif feature := refusals.feature_in(reply):
-        yield feature.rule.at(feature.path, "HTTP 200", seen)
-    elif reply.exchange.request:
-        member = _suspect_member(reply)
-        yield REQUEST_REJECTED.at(
-            "status", "HTTP 200", f"{seen} for a request with {member}" if member else seen
-        )
+        path = "messages[].tool_calls" if "signature" in text else "messages"
+        return VENDOR_FIELDS.at(path, "HTTP 200", seen)
+    return refusals.check(reply)
 
 
-def _suspect_member(reply: Reply) -> str | None:
-    named = (name for name in reply.asked if name == reply.error.get("param"))
-    return next(named, None) or next(
-        (name for name in _CORE_MEMBERS if reply.asked.get(name)), None
-    )
-
-
-def _too_long(reply: Reply) -> bool:
+def _is_too_long(reply: Reply) -> bool:
     return reply.status == 413 or bool(_TOO_LONG.search(complaint(reply)))
 
 
 def throttled(reply: Reply) -> Rule | None:
     """The statuses that no request of ours provokes on purpose."""
-    if (
-        reply.status == 402
-        or reply.status in (400, 403, 429)
-        and _NO_CREDIT.search(complaint(reply))
-    ):
+    if reply.status == 402:
+        return QUOTA
+    if reply.status in (400, 403, 429) and _NO_CREDIT.search(complaint(reply)):
         return QUOTA
     return {407: PROXY, 429: RATE_LIMITED}.get(reply.status or 0)
 
@@ -283,47 +259,63 @@ def check_throttled(reply: Reply) -> Findings:
 
 
 def is_about_the_model(reply: Reply) -> bool:
-    return (
-        bool(reply.asked or reply.api == "model")
-        and not reply.json_error
-        and "model" in complaint(reply)
-    )
+    """For a 404. The model list is asked for with no model, though its route has the word."""
+    return reply.api != "models" and not reply.json_error and "model" in complaint(reply)
 
 
-def _setup_mistake(reply: Reply) -> Rule | None:
-    status, said = reply.status or 0, complaint(reply)
+def names_a_part(reply: Reply) -> bool:
+    """Whether the error is about one part of the request, so that the route and model exist."""
+    if reply.json_error:
+        return False
+    return bool(refusals.named_paths(reply) or refusals.named_feature(reply))
+
+
+def _access_problem(reply: Reply) -> Rule | None:
+    """What kept the request from reaching the API."""
+    status = reply.status or 0
+    text = complaint(reply)
     if status < 400:
         return REDIRECTED
     if status in (502, 503, 504):
         return UNAVAILABLE
-    if status == 403:
-        blocked = reply.json_error and (is_web_page(reply) or _CHALLENGE.search(said))
-        # OpenAI refuses logprobs so for its reasoning models.
-        return (
-            BLOCK_PAGE
-            if blocked
-            else None
-            if refusals.named_in_error(reply) and not reply.json_error
-            else FORBIDDEN
-        )
-    if status == 401 or status == 400 and _BAD_KEY.search(said):
+    if status == 401 or (status == 400 and _BAD_KEY.search(text)):
         return KEY_REJECTED
-    if status >= 500 or reply.exchange.request is None:
+    if status != 403:
         return None
-    if status == 404 and _LACKS_FEATURE.search(said) and _suspect_member(reply):
+    if reply.json_error and (is_web_page(reply) or _BOT_CHALLENGE.search(text)):
+        return BLOCK_PAGE
+    # OpenAI refuses logprobs with a 403 for its reasoning models.
+    is_refusal = refusals.named_feature(reply) and not reply.json_error
+    return None if is_refusal else FORBIDDEN
+
+
+def _setup_mistake(reply: Reply) -> Rule | None:
+    """A wrong model, base URL or token limit."""
+    status = reply.status or 0
+    text = complaint(reply)
+    if status >= 500:
         return None
-    if status in NOT_THERE and not is_about_the_model(reply):
-        return None if refusals.feature_in(reply) else ROUTE_NOT_FOUND
-    if _too_long(reply):
-        return (
-            CONTEXT_TOO_SMALL
-            if len(reply.exchange.request.body or b"") < _SHORT_REQUEST_BYTES
-            else None
-        )
-    if refusals.named_in_error(reply):
-        return None
-    if reply.error.get("param") == "model" or _NO_SUCH_MODEL.search(said) or status == 404:
+    if _NO_SUCH_MODEL_CODE.search(text):
         return MODEL_REJECTED
-    if any(name in reply.asked and name in said for name in LIMIT_FIELDS[:2]):
-        return TOKEN_FIELD_REJECTED
+    if _is_too_long(reply):
+        return CONTEXT_TOO_SMALL if reply.expected.is_small else None
+    if names_a_part(reply):
+        return TOKEN_FIELD_REJECTED if _refuses_token_field(reply) else None
+    if status in NOT_THERE and not is_about_the_model(reply):
+        return None if _router_lacks_feature(reply) else ROUTE_NOT_FOUND
+    if status == 404 or reply.error.get("param") == "model" or _NO_SUCH_MODEL.search(text):
+        return MODEL_REJECTED
     return None
+
+
+def _refuses_token_field(reply: Reply) -> bool:
+    members = refusals.named_paths(reply).keys()
+    names_field = bool(members & {"max_tokens", "max_completion_tokens"})
+    return names_field and refusals.refused_feature(reply) is None
+
+
+def _router_lacks_feature(reply: Reply) -> bool:
+    """A router answers 404 when none of its providers has the feature that a probe tests."""
+    if reply.expected.tests is None or reply.json_error:
+        return False
+    return not _NO_SUCH_ROUTE.search(complaint(reply, ("message",)))

@@ -13,10 +13,11 @@ from ..config.endpoint import UNKNOWN_URL, private_parts
 from ..engine.records import Recorder, Sent, quoted_name
 from ..http.exchange import Exchange, Failure, Request
 from ..report.model import Finding, Result
-from ..rules import judge, settle
+from ..rules import judge, refusals, settle
 from ..rules.envelope import check_envelope
 from ..rules.errors import WRONG_KEY
 from ..rules.framing import carries_error
+from ..wire.expectation import Expectation, Mistake
 from ..wire.jsontext import as_object, as_text, loads_or_none
 from ..wire.reply import Reply
 from . import apis
@@ -76,11 +77,8 @@ def inspected(name: str, capture: Capture, config: Config, secrets: list[str]) -
         request_headers=shown_headers(headers),
     )
     result = recorder.result(name, _feature(api, reply), findings, [sent])
-    server, model = (
-        quoted_name(name, hiding)
-        for name in (reply.headers.get("server", ""), reply.answered_model)
-    )
-    return Inspected(result, server, model)
+    server = quoted_name(reply.headers.get("server", ""), hiding)
+    return Inspected(result, server, quoted_name(reply.answered_model, hiding))
 
 
 def _is_related(capture: Capture, routed: Api, base: str, route: str) -> bool:
@@ -140,21 +138,38 @@ def _without_prompt(request: Request | None) -> Request | None:
 
 def _findings(reply: Reply, capture: Capture, config: Config) -> tuple[list[Finding], bool]:
     """The findings, and whether the rules knew what they were looking at."""
-    if (
-        reply.status is None
-        and not reply.streamed
-        and not reply.exchange.failure
-        and _is_error(reply)
-    ):
-        return settle(
-            check_envelope(reply)
-        ), True  # every other rule for errors starts from the status
+    has_whole_body = not reply.streamed and not reply.exchange.failure
+    if reply.status is None and has_whole_body and _is_error(reply):
+        # The other rules for errors start from the status.
+        return settle([refusals.check(reply), *check_envelope(reply)]), True
     as_probe = _as_probe(reply, capture, config)
     known = reply.api != apis.OTHER.name or reply.refused
     meant_as_json = reply.media_type.endswith(("json", "event-stream", "html"))
     if not (known or meant_as_json or reply.error_events or reply.exchange.failure):
         return [], False  # audio, or any file at all, would be called a reply that is not JSON
-    return judge(reply) if as_probe is None else as_probe, known
+    findings = _as_foreign(reply) if as_probe is None else as_probe
+    return findings, known
+
+
+def _as_foreign(reply: Reply) -> list[Finding]:
+    """Judges the reply to someone else's request, for which no error is a good answer."""
+    is_client_error = reply.status is not None and 400 <= reply.status < 500
+    if not is_client_error:
+        reply.expected = Expectation(mistake=_evident_mistake(reply))
+    findings = judge(reply)
+    return list(map(refusals.at_least_a_warning, findings)) if reply.refused else findings
+
+
+def _evident_mistake(reply: Reply) -> Mistake | None:
+    """What makes a chat request invalid on every server, so that it needs a 4xx."""
+    request = reply.exchange.request
+    if reply.api != "chat" or request is None or not request.body:
+        return None
+    if not reply.asked and loads_or_none(request.body) is None:
+        return Mistake.MALFORMED_JSON
+    if reply.asked and not reply.asked.get("messages"):
+        return Mistake.INVALID_REQUEST
+    return None
 
 
 def _as_probe(reply: Reply, capture: Capture, config: Config) -> list[Finding] | None:
@@ -169,22 +184,19 @@ def _as_probe(reply: Reply, capture: Capture, config: Config) -> list[Finding] |
     )
     if not matches:
         return None
+    first = matches[0]
     # A client's hanging up cannot be seen in a capture.
-    reply.exchange.request, reply.api = (
-        matches[0].request._replace(hang_up_after=None),
-        matches[0].step.api,
-    )
+    reply.exchange.request = first.request._replace(hang_up_after=None)
+    reply.api = first.step.api
+    any_answer = all(match.step.expect.any_answer for match in matches)
+    reply.expected = first.step.expect._replace(any_answer=any_answer)
     # Only of our own requests is it known that the answer is small.
     if len(capture.body) > config.max_response_bytes:
         reply.exchange.failure = Failure(
             "too_large", f"more than {config.max_response_bytes:,} bytes"
         )
-    own = (
-        finding for finding in judge(reply) if any(match.step.minds(finding) for match in matches)
-    )
-    return settle(
-        [*own, *(finding for match in matches for finding in probes.findings_of(match, reply))]
-    )
+    compared = [finding for match in matches for finding in probes.findings_of(match, reply)]
+    return settle([*judge(reply), *compared])
 
 
 def _is_error(reply: Reply) -> bool:

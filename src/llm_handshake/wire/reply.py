@@ -9,6 +9,7 @@ from ..http.endings import DONE
 from ..http.exchange import Exchange
 from ..report.model import Json, Usage
 from .chat import MAX_MEMBERS, Choice, assemble, read_message
+from .expectation import NOTHING, Expectation
 from .jsontext import JsonError, as_count, as_object, as_objects, as_text, loads, loads_or_none
 from .runs import Run, run_after
 from .usage import names_for, read_usage
@@ -21,10 +22,13 @@ _MAX_MISSES = 50
 class Reply:
     """`api` says which rules apply: "chat", "models", "responses", ... `model` is the one under test, if known."""
 
-    def __init__(self, exchange: Exchange, api: str, model: str = "") -> None:
+    def __init__(
+        self, exchange: Exchange, api: str, model: str = "", expected: Expectation = NOTHING
+    ) -> None:
         self.exchange = exchange
         self.api = api
         self.model = model
+        self.expected = expected
         self.status = exchange.status
         self.headers = exchange.headers or {}
         self.streamed = exchange.events is not None

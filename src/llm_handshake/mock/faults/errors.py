@@ -228,3 +228,12 @@ def spent_budget_as_error(output: Output, request: Request) -> None:
         raise refusal(
             "Could not finish the message because max_tokens or model output limit was reached."
         )
+
+
+_rows.refuses(
+    "refusal-names-nothing",
+    "feature_rejected",
+    "sampling",
+    lambda body: "prompt_cache_key" in body,
+    "Bad request",
+)

@@ -1,0 +1,53 @@
+"""What the sender of a request knows about it. Rules are told this, and never guess it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from enum import Enum
+from typing import NamedTuple, Protocol
+
+from ..report.model import Finding, Json
+
+
+class RefusalRule(Protocol):
+    """The part of a rule that a feature needs. Rules are declared in a higher layer."""
+
+    def at(self, path: str = "", expected: str = "", seen: str = "") -> Finding: ...
+
+
+class Feature(NamedTuple):
+    """An optional part of a request that a server may refuse."""
+
+    rule: RefusalRule
+    label: str
+    # The top-level request members that hold it. The first is the path of a finding.
+    members: tuple[str, ...]
+    # A pattern for a lower-case error that names it. Without one, only a probe can show it.
+    wording: str = ""
+    # Whether a request has it. This confirms what an error names, and is no evidence alone.
+    is_in: Callable[[Json], object] = bool
+
+
+class Mistake(Enum):
+    """What is wrong with a request on purpose."""
+
+    MALFORMED_JSON = "malformed JSON"
+    INVALID_REQUEST = "an invalid request"
+    UNKNOWN_MODEL = "an unknown model"
+    WRONG_KEY = "a wrong key"
+    NO_DOCUMENTS = "an empty list of documents"  # a server may also answer it, with no results
+
+
+class Expectation(NamedTuple):
+    """The default expects nothing, as for a request that someone else made."""
+
+    # The only feature that this request adds to one that the server accepts.
+    tests: Feature | None = None
+    mistake: Mistake | None = None
+    # The answer's text is not needed, so the lack of one is not inconclusive.
+    any_answer: bool = False
+    # The prompt fits any context, so "too long" is about the setup.
+    is_small: bool = False
+
+
+NOTHING = Expectation()
