@@ -51,7 +51,12 @@ _OFFERED = chat(
     expect=Expectation(tests=features.TOOLS, any_answer=True),
     **WITH_USAGE,
 )
-_LEGACY = accepted("legacy-functions", STORY, functions=[each["function"] for each in _BOTH], expect=Expectation(tests=features.FUNCTIONS))
+_LEGACY = accepted(
+    "legacy-functions",
+    STORY,
+    functions=[each["function"] for each in _BOTH],
+    expect=Expectation(tests=features.FUNCTIONS),
+)
 _AUTO = chat(
     "tool-auto",
     primed(),
