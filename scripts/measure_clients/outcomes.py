@@ -114,9 +114,13 @@ def _strings(value: Any) -> Iterator[str]:
 
 
 def _exception(error: Json, reply: Reply) -> str:
+    return describe_exception(error, () if reply.answered else _server_messages(reply))
+
+
+def describe_exception(error: Json, server_messages: Iterable[str]) -> str:
     """One short line that is the same on every run, and true of any server: the mock's own words are taken out."""
     text = error["message"]
-    for message in _server_messages(reply) if not reply.answered else ():
+    for message in server_messages:
         text = text.replace(message, _SERVER_MESSAGE)
     for pattern, replacement in _NOISE:
         text = re.sub(pattern, replacement, text)

@@ -5,13 +5,13 @@
 
 from __future__ import annotations
 
-import json
-import pkgutil
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ...report.model import Finding
+from .data import load
+from .refusals import call_name, exception_for
 
 if TYPE_CHECKING:
     from ...wire.reply import Reply
@@ -26,7 +26,13 @@ def annotate(finding: Finding, reply: Reply) -> Finding:
         return finding  # the refusal is the right answer, and so is the client's exception
     from .table import place_of
 
-    return with_cells(finding, measurements().predict(place_of(finding, reply)))
+    cells = measurements().predict(place_of(finding, reply))
+    if reply.status is not None and reply.status >= 400:
+        call = call_name(reply.api, bool(reply.asked.get("stream")))
+        for client, (outcome, _) in cells.items():
+            if outcome == "raises":
+                cells[client] = outcome, exception_for(client, call, reply.status)
+    return with_cells(finding, cells)
 
 
 def with_cells(finding: Finding, cells: Cells) -> Finding:
@@ -45,13 +51,13 @@ def for_code(code: str) -> list[tuple[str, Cells]]:
 
 def versions() -> dict[str, str]:
     """The measured version of each client."""
-    return {client: sdk["version"] for client, sdk in _data("sdks.json").items()}
+    return {client: sdk["version"] for client, sdk in load("sdks.json").items()}
 
 
 def outside(apis: set[str]) -> tuple[str, ...]:
     """The clients that were measured in none of these APIs, so that nothing is claimed of them there."""
     return tuple(
-        client for client, sdk in _data("sdks.json").items() if apis.isdisjoint(sdk["apis"])
+        client for client, sdk in load("sdks.json").items() if apis.isdisjoint(sdk["apis"])
     )
 
 
@@ -59,9 +65,4 @@ def outside(apis: set[str]) -> tuple[str, ...]:
 def measurements() -> Table:
     from .table import Table
 
-    return Table(_data("measurements.json"))
-
-
-@cache
-def _data(name: str) -> Any:
-    return json.loads(pkgutil.get_data(__name__, name) or b"")
+    return Table(load("measurements.json"))
