@@ -14,8 +14,15 @@ LLAMA = {
     "invalid_request_accepted",
     "client_mistake_as_5xx",
     "error_code_type",
+    "functions_dropped",
 }
-OLLAMA = {"role_repeated", "system_message_dropped", "token_limit_ignored", "n_ignored"}
+OLLAMA = {
+    "functions_dropped",
+    "role_repeated",
+    "system_message_dropped",
+    "token_limit_ignored",
+    "n_ignored",
+}
 # How an unenforced format, tool_choice or strict tool shows depends on what the model happens to write.
 UNENFORCED_FORMAT = {
     "response_format_ignored",
