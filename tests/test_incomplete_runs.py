@@ -72,6 +72,8 @@ def incomplete_commands(stack):
         "rate limit": check(url(Failing(429, after=2)), "core"),
         "stop in the last probe": check(url(Failing(429, route="completions")), "models,chat"),
         "endless thinking": check(url(MockServer(thinking=1_000_000)), "core"),
+        "endless thinking, no plain probe": check(url(MockServer(thinking=1_000_000)), "tools"),
+        "only the model list": check(url(Failing(403, route="completions")), "models,tools"),
         "cost limit": check(url(Overcounting()), "core", *prices),
         "one model of two": check(healthy, "chat,embeddings", "--embedding-model", "absent"),
         "later run": check(url(Failing(503, after=3)), "models", "--repeat", 20),

@@ -42,12 +42,24 @@ def nothing_reached(results: Sequence[Result]) -> str:
 
 
 def nothing_answered(results: Sequence[Result]) -> str:
-    """As `nothing_reached`, for a live endpoint: one that gives only 5xx errors is down too."""
+    """As `nothing_reached`, for a live endpoint, which has more ways to give no evidence."""
     failed = [result for result in results if result.status == "fail"]
     statuses = [request.status for result in results for request in result.requests]
     if failed and statuses and all(status and status >= 500 for status in statuses):
         return f"every request got a server error ({_first_code(failed)})"
-    return nothing_reached(results)
+    # A model list that answers says nothing of the model.
+    inference = [
+        result
+        for result in results
+        if result.status != "skip" and any(request.inference for request in result.requests)
+    ]
+    if inference and all(map(_only_thought, inference)):
+        return "nothing could be judged, because of reasoning_budget"
+    return nothing_reached(results) or nothing_reached(inference)
+
+
+def _only_thought(result: Result) -> bool:
+    return any(finding.code == "reasoning_budget" for finding in result.findings)
 
 
 def stop_shown_by(report: Report) -> str:
