@@ -20,11 +20,7 @@ HOST = "127.0.0.1"
 
 
 class Listener:
-    """Calls `serve` with each connection while its `with` block runs. Port 0 is any free port.
-
-    A connection is closed when `serve` returns. At the end of the block, those that are still
-    open are shut down, which wakes any thread that waits on one.
-    """
+    """Calls `serve` with each connection, and closes it afterwards. Port 0 is any free port."""
 
     def __init__(self, port: int, serve: Callable[[socket.socket], object]) -> None:
         try:
@@ -35,10 +31,17 @@ class Listener:
         self._thread = threading.Thread(target=self._server.accept_until_stopped, daemon=True)
 
     def __enter__(self) -> Listener:
-        self._thread.start()
+        self.start()
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Also shuts down the open connections, which wakes any thread that waits on one."""
         self._server.is_stopping = True
         # A connection wakes the thread at once. `serve_forever` would wait for its next poll.
         with socket.socket() as waker:

@@ -1,4 +1,7 @@
-"""A faithful OpenAI server on loopback. Its faults are in `mock.faults`, and a gateway for it in `mock.gateway`."""
+"""A correct OpenAI server on loopback.
+
+Its faults are in `mock.faults`, and a gateway to put in front of it is in `mock.gateway`.
+"""
 
 from .server import MockServer
 

@@ -8,21 +8,21 @@ from typing import Any
 
 from .chat_request import read_task, uses_legacy_functions
 from .fields import integer, invalid, items, optional, stream_usage
-from .generation import Call, Output, generate
+from .generation import GeneratedCall, Output, generate
 from .messages import DONE, Json, Reply, Request, TokenEvent, new_id
 from .models import chosen_model
+from .speech import add_speech
 
 
 def create(request: Request) -> Reply:
     body = request.body
     model = chosen_model(body, "chat", "vision", "omni")
     task, prompt_tokens = read_task(body, request.thinking)
-    with_usage, top, spoken = (
-        stream_usage(body),
-        _top_logprobs(body),
-        "audio" in items(body, "modalities", str),
-    )
-    outputs = [generate(task, request) for _ in range(integer(body, "n", 1, 128, default=1))]
+    with_usage = stream_usage(body)
+    top = _top_logprobs(body)
+    spoken = "audio" in items(body, "modalities", str)
+    count = integer(body, "n", 1, 128, default=1)
+    outputs = [generate(task, request) for _ in range(count)]
     usage = usage_of(prompt_tokens, outputs)
     head = {
         "id": new_id("chatcmpl-"),
@@ -31,22 +31,17 @@ def create(request: Request) -> Reply:
         "model": model,
     }
     if body.get("stream"):
-        choices = (
-            choice
-            for index, output in enumerate(outputs)
-            for choice in _streamed(index, output, top)
-        )
-        reply = stream(
-            {**head, "object": "chat.completion.chunk"}, choices, usage if with_usage else None
-        )
+        head["object"] = "chat.completion.chunk"
+        choices: list[Json] = []
+        for index, output in enumerate(outputs):
+            choices += _streamed(index, output, top)
+        reply = stream(head, choices, usage if with_usage else None)
     else:
         whole = [_choice(index, output, top) for index, output in enumerate(outputs)]
         reply = Reply({**head, "choices": whole, "usage": usage}, tokens=usage["completion_tokens"])
     if uses_legacy_functions(body):
         _use_function_call(reply)
     if spoken:
-        from .media import add_speech
-
         add_speech(reply, body)
     return reply
 
@@ -77,9 +72,13 @@ def usage_of(prompt_tokens: int, outputs: list[Output]) -> Json:
 
 
 def stream(head: Json, choices: Iterable[Json], usage: Json | None) -> Reply:
-    """A chunk for each choice, which takes a token's time if the choice does; then any usage, and [DONE]."""
-    tail = {"usage": None} if usage else {}
-    events: list[Any] = [type(choice)(head, choices=[dict(choice)], **tail) for choice in choices]
+    """A chunk for each choice, then the usage if there is any, and [DONE]."""
+    events: list[Any] = []
+    for choice in choices:
+        chunk = {**head, "choices": [dict(choice)]}
+        if usage:
+            chunk["usage"] = None
+        events.append(TokenEvent(chunk) if isinstance(choice, TokenEvent) else chunk)
     if usage:
         events.append({**head, "choices": [], "usage": usage})
     return Reply(events=[*events, DONE])
@@ -96,8 +95,9 @@ def _top_logprobs(body: Json) -> int | None:
 
 
 def _choice(index: int, output: Output, top: int | None) -> Json:
-    content = None if output.calls and not output.text else "".join(output.text)
-    message: Json = {"role": "assistant", "content": content, "refusal": None}
+    message: Json = {"role": "assistant", "content": "".join(output.text), "refusal": None}
+    if output.calls and not output.text:
+        message["content"] = None
     if output.reasoning:
         message["reasoning_content"] = "".join(output.reasoning)
     if output.calls:
@@ -122,13 +122,12 @@ def _streamed(index: int, output: Output, top: int | None) -> Iterator[Json]:
     for position, call in enumerate(output.calls):
         yield TokenEvent(choice({"tool_calls": [{"index": position, **_call(call, "")}]}))
         for token in call.arguments:
-            yield TokenEvent(
-                choice({"tool_calls": [{"index": position, "function": {"arguments": token}}]})
-            )
+            fragment = {"index": position, "function": {"arguments": token}}
+            yield TokenEvent(choice({"tool_calls": [fragment]}))
     yield choice({}, finish=output.finish)
 
 
-def _call(call: Call, arguments: str) -> Json:
+def _call(call: GeneratedCall, arguments: str) -> Json:
     return {
         "id": call.id,
         "type": "function",

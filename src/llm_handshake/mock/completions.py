@@ -19,21 +19,16 @@ def create(request: Request) -> Reply:
     prompts = texts(body, "prompt")
     check_context(max(map(count_tokens, prompts)), "prompt")
     check_sampling(body)
-    limit, stops, top = (
-        integer(body, "max_tokens", 0, default=16),
-        stop_strings(body),
-        integer(body, "logprobs", 0, 5),
-    )
-    with_usage, echo, n = (
-        stream_usage(body),
-        optional(body, "echo", bool),
-        integer(body, "n", 1, 128, default=1),
-    )
-    runs = [
-        (tokenize(prompt) if echo else [], generate(Task(prompt, limit, stops), request))
-        for prompt in prompts
-        for _ in range(n)
-    ]
+    limit = integer(body, "max_tokens", 0, default=16)
+    stops = stop_strings(body)
+    top = integer(body, "logprobs", 0, 5)
+    with_usage = stream_usage(body)
+    echo = optional(body, "echo", bool)
+    count = integer(body, "n", 1, 128, default=1)
+    runs = []  # for each choice, the tokens that it echoes and what it generates
+    for prompt in prompts:
+        echoed = tokenize(prompt) if echo else []
+        runs += [(echoed, generate(Task(prompt, limit, stops), request)) for _ in range(count)]
     usage = usage_of(sum(map(count_tokens, prompts)), [output for _, output in runs])
     head = {
         "id": new_id("cmpl-"),
@@ -42,9 +37,9 @@ def create(request: Request) -> Reply:
         "model": model,
     }
     if body.get("stream"):
-        choices = (
-            choice for index, run in enumerate(runs) for choice in _streamed(index, *run, top)
-        )
+        choices: list[Json] = []
+        for index, (echoed, output) in enumerate(runs):
+            choices += _streamed(index, echoed, output, top)
         return stream(head, choices, usage if with_usage else None)
     whole = [
         _choice(index, echoed, output.text, top, 0, output.finish)
@@ -77,11 +72,14 @@ def _choice(
 
 
 def _logprobs(tokens: list[str], top: int, offset: int, echoed: bool) -> Json:
-    # Nothing precedes a prompt's first token, so it has no probability.
-    unscored, scored = ([None], tokens[1:]) if echoed else ([], tokens)
+    chosen: list[float | None] = [alternatives(token, 1)[token] for token in tokens]
+    likeliest: list[Json | None] = [alternatives(token, max(top, 1)) for token in tokens]
+    if echoed:  # nothing comes before a prompt's first token, so it has no probability
+        chosen[0] = None
+        likeliest[0] = None
     return {
         "tokens": tokens,
-        "token_logprobs": [*unscored, *(alternatives(token, 1)[token] for token in scored)],
-        "top_logprobs": [*unscored, *(alternatives(token, max(top, 1)) for token in scored)],
+        "token_logprobs": chosen,
+        "top_logprobs": likeliest,
         "text_offset": list(accumulate(map(len, tokens), initial=offset))[:-1],
     }

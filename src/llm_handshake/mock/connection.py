@@ -1,105 +1,79 @@
-"""Sockets: reads requests, and writes each Wire on its schedule."""
+"""One client's connection: reads its requests, and writes each Wire on time.
+
+Requests are read by http.server and by the code here, never by the client's own parsers. That way
+a bug in the client cannot be hidden by the same bug in the mock.
+"""
 
 from __future__ import annotations
 
-import os
 import socket
-import socketserver
-import threading
 import time
 import zlib
-from contextlib import nullcontext, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
 from http.server import BaseHTTPRequestHandler
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .messages import Piece, Request, Wire, refusal
 
-if TYPE_CHECKING:
-    from .server import MockServer
-
 MAX_REQUEST_BYTES = 16 * 1024 * 1024
 
+# Returns what to send, and the slot to hold while sending it.
+Answer = Callable[[Request], tuple[Wire, AbstractContextManager[object]]]
 
-class Listener(socketserver.ThreadingTCPServer):
-    daemon_threads = True
-    request_queue_size = 128
-    allow_reuse_address = os.name != "nt"  # on Windows it would let two servers share a port
 
-    def __init__(self, port: int, mock: MockServer) -> None:
-        super().__init__(("127.0.0.1", port), _Handler)
-        self.mock = mock
-        self._clients: set[socket.socket] = set()
-        self._stopping = False
-        self._thread = threading.Thread(target=self._accept, daemon=True)
-
-    def start(self) -> None:
-        self._thread.start()
-
-    def stop(self) -> None:
-        self._stopping = True
-        with socket.socket() as waker:  # serve_forever would notice only at its next poll
-            waker.connect(self.server_address)
-            self._thread.join()
-        self.server_close()
-        for client in self._clients.copy():
-            with suppress(OSError):
-                client.shutdown(socket.SHUT_RDWR)
-
-    def _accept(self) -> None:
-        while not self._stopping:
-            self.handle_request()
-
-    def verify_request(self, request: Any, client_address: Any) -> bool:
-        self._clients.add(request)
-        return not self._stopping
-
-    def close_request(self, request: Any) -> None:
-        self._clients.discard(request)
-        request.close()
+def serve(sock: socket.socket, answer: Answer) -> None:
+    """Answers requests until the connection ends."""
+    _Handler(sock, answer)
 
 
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-    server: Listener
 
-    def handle(self) -> None:
-        with suppress(OSError):  # the client has gone
-            super().handle()
+    def __init__(self, sock: socket.socket, answer: Answer) -> None:
+        self._answer = answer
+        # This call serves the whole connection. It stores the server argument and never uses it.
+        super().__init__(sock, sock.getpeername(), None)  # type: ignore[arg-type]
 
     def log_message(self, format: str, *args: Any) -> None:
         """Logs nothing: the mock keeps its own list of requests."""
 
     def _serve(self) -> None:
         headers = {name.lower(): value for name, value in self.headers.items()}
-        try:
-            raw = self._read_body(headers)
-        except ValueError:
-            self.close_connection = True
-            reply = refusal(f"The body is badly framed, or over {MAX_REQUEST_BYTES} bytes.").reply
-            wire, slot = Wire(reply, 0, 0), None
-        else:
-            wire, slot = self.server.mock.answer(Request(self.command, self.path, headers, raw))
+        wire, slot = self._read_and_answer(headers)
         if "gzip" in headers.get("accept-encoding", ""):
             _compress(wire)
-        with slot or nullcontext():
+        with slot:
             self._send(wire)
         if wire.ending != "complete":
             self.close_connection = True
         while wire.ending == "hang" and self.connection.recv(4096):
-            pass
+            pass  # until the client gives up
 
     do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = _serve
+
+    def _read_and_answer(
+        self, headers: dict[str, str]
+    ) -> tuple[Wire, AbstractContextManager[object]]:
+        try:
+            body = self._read_body(headers)
+        except ValueError:
+            self.close_connection = True
+            reply = refusal(f"The body is badly framed, or over {MAX_REQUEST_BYTES} bytes.").reply
+            return Wire(reply, 0, 0), nullcontext()
+        return self._answer(Request(self.command, self.path, headers, body))
 
     def _read_body(self, headers: dict[str, str]) -> bytes:
         if headers.get("transfer-encoding", "").lower() != "chunked":
             return self._read(int(headers.get("content-length", 0)), MAX_REQUEST_BYTES)
         body = bytearray()
-        while size := int(self.rfile.readline(100).partition(b";")[0], 16):
+        while True:
+            size_line = self.rfile.readline(100)
+            size = int(size_line.partition(b";")[0], 16)
             body += self._read(size, MAX_REQUEST_BYTES - len(body))
             self.rfile.readline(2)
-        self.rfile.readline(2)
-        return bytes(body)
+            if size == 0:
+                return bytes(body)
 
     def _read(self, size: int, room: int) -> bytes:
         if not 0 <= size <= room:
@@ -125,33 +99,35 @@ class _Handler(BaseHTTPRequestHandler):
             raise
 
     def _framed(self, wire: Wire) -> list[Piece]:
-        headers, pieces = dict(wire.headers), wire.pieces
         if wire.raw:
-            return pieces
+            return wire.pieces
+        head = Piece(self._head(wire), wire.pause)
+        if self.command == "HEAD":
+            return [head]
+        if not wire.chunked:
+            return [head, *wire.pieces]
+        chunks = [Piece(_chunk(data), pause) for data, pause in wire.pieces]
+        if wire.ending == "complete":
+            chunks.append(Piece(b"0\r\n\r\n"))
+        return [head, *chunks]
+
+    def _head(self, wire: Wire) -> bytes:
+        headers = dict(wire.headers)
         if wire.chunked:
             headers["Transfer-Encoding"] = "chunked"
-            pieces = [
-                Piece(b"%x\r\n%b\r\n" % (len(data), data) if data else b"", pause)
-                for data, pause in pieces
-            ]
-            if wire.ending == "complete":
-                pieces.append(Piece(b"0\r\n\r\n"))
         elif wire.status != 101:
             headers.setdefault("Content-Length", str(len(wire.data)))
         if self.close_connection:
             headers["Connection"] = "close"
-        status = f"HTTP/1.1 {wire.status} {self.responses.get(wire.status, ('Unknown',))[0]}"
-        head = "\r\n".join(
-            [status, *(f"{name}: {value}" for name, value in headers.items()), "", ""]
-        )
-        return [
-            Piece(head.encode("latin-1"), wire.pause),
-            *([] if self.command == "HEAD" else pieces),
-        ]
+        phrase, _ = self.responses.get(wire.status, ("Unknown", ""))
+        lines = [f"HTTP/1.1 {wire.status} {phrase}"]
+        lines += [f"{name}: {value}" for name, value in headers.items()]
+        return "\r\n".join(lines).encode("latin-1") + b"\r\n\r\n"
 
     def _wait(self, due: float) -> None:
         """Sleeps on the socket, so that a client that leaves frees its slot at once."""
-        if (remaining := due - time.perf_counter()) <= 0:
+        remaining = due - time.perf_counter()
+        if remaining <= 0:
             return
         self.connection.settimeout(remaining)
         try:
@@ -160,9 +136,14 @@ class _Handler(BaseHTTPRequestHandler):
                     raise ConnectionResetError
         finally:
             self.connection.settimeout(None)
-        time.sleep(
-            max(0.0, due - time.perf_counter())
-        )  # left over only if the next request came early
+        # Time is left only if the client sent its next request early.
+        time.sleep(max(0.0, due - time.perf_counter()))
+
+
+def _chunk(data: bytes) -> bytes:
+    if not data:
+        return b""  # an empty chunk would end the body
+    return b"%x\r\n%b\r\n" % (len(data), data)
 
 
 def gzipped(data: bytes) -> bytes:
@@ -171,12 +152,11 @@ def gzipped(data: bytes) -> bytes:
 
 
 def _compress(wire: Wire) -> None:
-    fixed = {"Content-Encoding", "Content-Length"} & wire.headers.keys()
-    if (
-        not (wire.streamed or wire.chunked or wire.raw or fixed)
-        and wire.ending == "complete"
-        and wire.data
-    ):
-        wire.headers["Content-Encoding"] = "gzip"
-        wire.gather()
-        wire.rewrite(gzipped)
+    """Compresses a plain reply, unless a fault has changed how it is sent."""
+    if wire.streamed or wire.chunked or wire.raw or wire.ending != "complete" or not wire.data:
+        return
+    if "Content-Encoding" in wire.headers or "Content-Length" in wire.headers:
+        return
+    wire.headers["Content-Encoding"] = "gzip"
+    wire.gather()
+    wire.rewrite(gzipped)

@@ -1,4 +1,4 @@
-"""Reads a request's fields, refusing bad ones as OpenAI does. A null is the same as an absent field."""
+"""Reads a request's fields, and refuses bad ones as OpenAI does. A null counts as absent."""
 
 from __future__ import annotations
 
@@ -16,6 +16,10 @@ _KIND_NAMES = {
 }
 
 
+def _kind_name(kind: type) -> str:
+    return _KIND_NAMES.get(kind, "an object")
+
+
 def invalid(name: str, expected: str, code: str = "invalid_value") -> EarlyReply:
     return refusal(f"Invalid '{name}': expected {expected}.", param=name, code=code)
 
@@ -25,27 +29,27 @@ def optional(body: Json, name: str, *kinds: type, default: Any = None) -> Any:
     if value is None:
         return default
     if type(value) not in kinds:
-        raise invalid(
-            name, " or ".join(_KIND_NAMES.get(kind, "an object") for kind in kinds), "invalid_type"
-        )
+        raise invalid(name, " or ".join(map(_kind_name, kinds)), "invalid_type")
     return value
 
 
 def required(body: Json, name: str, *kinds: type) -> Any:
     if body.get(name) is None:
-        raise refusal(
-            f"Missing required parameter: '{name}'.", param=name, code="missing_required_parameter"
-        )
+        message = f"Missing required parameter: '{name}'."
+        raise refusal(message, param=name, code="missing_required_parameter")
     return optional(body, name, *kinds)
 
 
 def number(
     body: Json, name: str, low: float, high: float, default: Any = None, whole: bool = False
 ) -> Any:
-    value = optional(body, name, int) if whole else optional(body, name, float, int)
-    if value is not None and not low <= value <= high:
+    kinds = (int,) if whole else (float, int)
+    value = optional(body, name, *kinds)
+    if value is None:
+        return default
+    if not low <= value <= high:
         raise invalid(name, f"a value from {low} to {high}")
-    return default if value is None else value
+    return value
 
 
 def integer(body: Json, name: str, low: int, high: int = 2**31, default: Any = None) -> Any:
@@ -53,9 +57,9 @@ def integer(body: Json, name: str, low: int, high: int = 2**31, default: Any = N
 
 
 def one_of(body: Json, name: str, allowed: Collection[str], default: str | None = None) -> str:
-    value: str = (
-        optional(body, name, str, default=default) if default else required(body, name, str)
-    )
+    if default is None:
+        required(body, name, str)
+    value: str = optional(body, name, str, default=default)
     if value not in allowed:
         raise invalid(name, "one of " + ", ".join(map(repr, allowed)))
     return value
@@ -65,7 +69,7 @@ def items(body: Json, name: str, kind: type = dict) -> list[Any]:
     """An array of objects or of strings; empty when absent."""
     values: list[Any] = optional(body, name, list, default=[])
     if any(type(value) is not kind for value in values):
-        raise invalid(name, f"each item to be {_KIND_NAMES.get(kind, 'an object')}", "invalid_type")
+        raise invalid(name, f"each item to be {_kind_name(kind)}", "invalid_type")
     return values
 
 
@@ -89,26 +93,28 @@ def stream_usage(body: Json) -> bool:
     """Whether a stream should end with a usage chunk."""
     options = optional(body, "stream_options", dict)
     if not optional(body, "stream", bool) and options is not None:
-        raise refusal(
-            "'stream_options' is only allowed when 'stream' is true.", param="stream_options"
-        )
+        message = "'stream_options' is only allowed when 'stream' is true."
+        raise refusal(message, param="stream_options")
     return bool(optional(options or {}, "include_usage", bool))
 
 
 def texts(body: Json, name: str) -> list[str]:
-    """A string or an array of token ids, or an array of either. The ids are spelt out, a word for each."""
+    """One text or an array of texts. A text is a string, or an array of token ids."""
     value = required(body, name, str, list)
-    batch = [value] if isinstance(value, str) or _token_ids(value) else value
-    if not 1 <= len(batch) <= 2048 or not all(
-        isinstance(item, str) or _token_ids(item) for item in batch
-    ):
+    batch = [value] if _is_text(value) else value
+    if not 1 <= len(batch) <= 2048 or not all(map(_is_text, batch)):
         raise invalid(name, "a string, an array of token ids, or an array of 1 to 2048 of those")
-    return [item if isinstance(item, str) else " ".join(map(str, item)) for item in batch]
+    return [_as_string(text) for text in batch]
 
 
-def _token_ids(value: object) -> bool:
-    return (
-        isinstance(value, list)
-        and bool(value)
-        and all(type(item) is int and item >= 0 for item in value)
-    )
+def _is_text(value: object) -> bool:
+    if isinstance(value, list) and value:
+        return all(type(item) is int and item >= 0 for item in value)
+    return isinstance(value, str)
+
+
+def _as_string(text: str | list[int]) -> str:
+    """Each token id becomes one word."""
+    if isinstance(text, str):
+        return text
+    return " ".join(map(str, text))

@@ -1,4 +1,4 @@
-"""A gateway that forwards to an upstream over HTTP, and damages what passes through as real ones have."""
+"""A gateway that forwards to an upstream, and has defects that real gateways have had."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ _HOP_HEADERS = {
 
 
 class MockGateway(MockServer):
-    """Reads each upstream reply whole before it passes it on. With no defects it changes nothing else."""
+    """Reads each reply whole before passing it on. With no defects, it changes nothing else."""
 
     def __init__(
         self, upstream_base_url: str, defects: Iterable[str] = DEFECTS, port: int = 0
@@ -55,9 +55,7 @@ class MockGateway(MockServer):
         if not request.route:
             return super().respond(request)
         path = self._upstream.path.rstrip("/") + request.path.removeprefix("/v1")
-        headers = {
-            name: value for name, value in request.headers.items() if name not in _HOP_HEADERS
-        }
+        headers = _end_to_end(request.headers.items())
         body = request.raw if request.body == request.sent else encode(request.body)
         try:
             with closing(HTTPConnection(self._upstream.netloc, timeout=_TIMEOUT)) as connection:
@@ -68,14 +66,17 @@ class MockGateway(MockServer):
             raise refusal("The upstream did not answer.", 502, code="bad_gateway") from None
         reply = _parse(data, response.getheader("Content-Type", ""))
         reply.status = response.status
-        reply.headers = {
-            name: value for name, value in response.getheaders() if name.lower() not in _HOP_HEADERS
-        }
+        reply.headers = _end_to_end(response.getheaders())
         return reply
 
 
+def _end_to_end(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """The headers that are about the message, and not about one connection."""
+    return {name: value for name, value in headers if name.lower() not in _HOP_HEADERS}
+
+
 def _parse(data: bytes, content_type: str) -> Reply:
-    """Enough for the mock's own replies: one data line an event. Anything else passes as bytes."""
+    """Reads only what the mock sends: one data line for each event. Anything else stays bytes."""
     try:
         if not content_type.startswith("text/event-stream"):
             return Reply(json.loads(data))

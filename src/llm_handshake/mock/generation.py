@@ -1,4 +1,9 @@
-"""The mock's "model": it follows a few simple instructions, within the request's limits. Every text API uses it."""
+"""The mock's "model", which every text API uses.
+
+It follows a few instructions in the last user message: "Repeat ...: TEXT", "Count from A to B", and
+a request for a story. It calls a tool that the message names, with the JSON object that follows the
+name as its arguments. To anything else it says hello. It keeps to the request's limits and schema.
+"""
 
 from __future__ import annotations
 
@@ -20,13 +25,15 @@ _TOKEN = re.compile(r" ?[A-Za-z0-9]{1,24}| ?\S|\s")
 _GREETING = "Hello from the mock server."
 _THOUGHT = " Let me think about what is being asked."
 _STORY = (
-    "The keeper of the north light woke before dawn and found that the lamp had gone out. She climbed the stairs "
-    "with a can of oil in one hand and a box of matches in the other, counting each step as her father had taught "
-    "her. At the top the wind had broken a pane, and a small grey bird sat shivering on the cold brass. She wrapped "
-    "it in her scarf, nailed a board over the gap and lit the wick again. Far out on the water a fishing boat saw "
-    "the beam return and turned away from the rocks. By noon the storm had passed, and the crew rowed over with "
-    "bread, coffee and a new sheet of glass. They stayed until evening, mending the window and telling tales of "
-    "other nights. The bird stayed all winter, and in spring it flew south without once looking back."
+    "The keeper of the north light woke before dawn and found that the lamp had gone out. She "
+    "climbed the stairs with a can of oil in one hand and a box of matches in the other, counting "
+    "each step as her father had taught her. At the top the wind had broken a pane, and a small "
+    "grey bird sat shivering on the cold brass. She wrapped it in her scarf, nailed a board over "
+    "the gap and lit the wick again. Far out on the water a fishing boat saw the beam return and "
+    "turned away from the rocks. By noon the storm had passed, and the crew rowed over with "
+    "bread, coffee and a new sheet of glass. They stayed until evening, mending the window and "
+    "telling tales of other nights. The bird stayed all winter, and in spring it flew south "
+    "without once looking back."
 )
 
 
@@ -43,7 +50,7 @@ class Task(NamedTuple):
     thinking: int = 0
 
 
-class Call:
+class GeneratedCall:
     def __init__(self, name: str, arguments: list[str]) -> None:
         self.id = new_id("call_")
         self.name = name
@@ -57,7 +64,7 @@ class Output:
         self.reasoning: list[str] = []
         self.text: list[str] = []
         self.after_stop = ""  # what a stop sequence kept from being generated, itself included
-        self.calls: list[Call] = []
+        self.calls: list[GeneratedCall] = []
         self.finish = "stop"
         self.tokens = 0
         self._limit = limit
@@ -77,24 +84,27 @@ def tokenize(text: str) -> list[str]:
 
 
 def count_tokens(value: object) -> int:
-    return len(tokenize(value if isinstance(value, str) else to_json(value))) if value else 0
+    if not value:
+        return 0
+    text = value if isinstance(value, str) else to_json(value)
+    return len(tokenize(text))
 
 
 def check_context(tokens: int, param: str) -> None:
     if tokens > CONTEXT_TOKENS:
-        message = f"This model's maximum context length is {CONTEXT_TOKENS} tokens, but the request has {tokens}."
+        message = (
+            f"This model's maximum context length is {CONTEXT_TOKENS} tokens, "
+            f"but the request has {tokens}."
+        )
         raise refusal(message, param=param, code="context_length_exceeded")
 
 
 def generate(task: Task, request: Request) -> Output:
     output = Output(task.limit)
-    thought = min(task.thinking, (task.limit or task.thinking) + 1)
-    output.reasoning = output.spend(list(islice(cycle(tokenize(_THOUGHT)), thought)))
-    if calls := _calls(task):
-        output.finish = "length" if output.finish == "length" else "tool_calls"
-        for name, arguments in calls:
-            if output.spend([name]):
-                output.calls.append(Call(name, output.spend(tokenize(to_json(arguments)))))
+    output.reasoning = output.spend(_thoughts(task))
+    calls = _calls(task)
+    if calls:
+        _generate_calls(output, calls)
     else:
         text = _text(task)
         kept = _before_stop(text, task.stops)
@@ -103,49 +113,76 @@ def generate(task: Task, request: Request) -> Output:
     return output
 
 
+def _thoughts(task: Task) -> list[str]:
+    count = task.thinking
+    if task.limit:
+        count = min(count, task.limit + 1)  # one too many is enough to reach the limit
+    return list(islice(cycle(tokenize(_THOUGHT)), count))
+
+
+def _generate_calls(output: Output, calls: list[tuple[str, object]]) -> None:
+    if output.finish != "length":
+        output.finish = "tool_calls"
+    for name, arguments in calls:
+        if output.spend([name]):
+            tokens = output.spend(tokenize(to_json(arguments)))
+            output.calls.append(GeneratedCall(name, tokens))
+
+
 def _text(task: Task) -> str:
     if task.schema:
         return to_json(sample(task.schema))
     text = _follow(task.prompt)
-    return text if task.schema is None else to_json({"answer": text})
+    if task.schema is None:
+        return text
+    return to_json({"answer": text})
 
 
 def _follow(prompt: str) -> str:
-    if repeat := re.search(r"\bRepeat\b[^:]{0,200}:\s*(.+)", prompt, re.DOTALL | re.IGNORECASE):
+    repeat = re.search(r"\bRepeat\b[^:]{0,200}:\s*(.+)", prompt, re.DOTALL | re.IGNORECASE)
+    if repeat:
         return repeat[1]
-    if count := re.search(r"\bCount from (\d{1,9}) to (\d{1,9})", prompt, re.IGNORECASE):
-        return (
-            ", ".join(map(str, range(int(count[1]), int(count[2]) + 1)[:_MAX_COUNT])) or _GREETING
-        )
-    return _STORY if re.search(r"\bstory\b", prompt, re.IGNORECASE) else _GREETING
+    count = re.search(r"\bCount from (\d{1,9}) to (\d{1,9})", prompt, re.IGNORECASE)
+    if count:
+        numbers = range(int(count[1]), int(count[2]) + 1)[:_MAX_COUNT]
+        return ", ".join(map(str, numbers)) or _GREETING
+    if re.search(r"\bstory\b", prompt, re.IGNORECASE):
+        return _STORY
+    return _GREETING
 
 
 def _before_stop(text: str, stops: Sequence[str]) -> str:
-    return text[: min((text.index(stop) for stop in stops if stop in text), default=len(text))]
+    positions = [text.index(stop) for stop in stops if stop in text]
+    return text[: min(positions, default=len(text))]
 
 
 def _calls(task: Task) -> list[tuple[str, object]]:
-    if (
-        not task.tools
-        or task.tool_choice == "none"
-        or (task.after_tool and task.tool_choice == "auto")
-    ):
+    """The name and arguments of each tool to call."""
+    if not task.tools or task.tool_choice == "none":
+        return []
+    if task.after_tool and task.tool_choice == "auto":
         return []
     asked = _mentions(task.prompt, list(task.tools))
     if task.named_tool:
-        asked = [mention for mention in asked if mention[0] == task.named_tool][:1]
+        asked = [(name, arguments) for name, arguments in asked if name == task.named_tool][:1]
     if not asked and task.tool_choice == "required":
         asked = [(task.named_tool or next(iter(task.tools)), None)]
+    if not task.parallel:
+        asked = asked[:1]
     return [
         (name, sample(task.tools[name]) if arguments is None else arguments)
-        for name, arguments in asked[: None if task.parallel else 1]
+        for name, arguments in asked
     ]
 
 
 def _mentions(prompt: str, names: list[str]) -> list[tuple[str, Json | None]]:
-    """The tools that the prompt names, each with the JSON object after it. A repeat needs an object of its own."""
+    """The tools that the prompt names, each with the JSON object that follows its name.
+
+    A name that comes again counts only if it has an object of its own.
+    """
     found: list[tuple[str, Json | None]] = []
-    name, position = None, 0
+    name = None  # the last tool named, until it has its arguments
+    position = 0  # the end of the last object read
     for word in re.finditer(r"[\w-]+|\{", prompt):
         if word.start() < position:
             continue
@@ -159,6 +196,8 @@ def _mentions(prompt: str, names: list[str]) -> list[tuple[str, Json | None]]:
             except (ValueError, RecursionError):
                 name = None
                 continue
-            found = [mention for mention in found if mention != (name, None)] + [(name, arguments)]
+            if (name, None) in found:
+                found.remove((name, None))
+            found.append((name, arguments))
             name = None
     return found

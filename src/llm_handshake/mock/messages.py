@@ -6,13 +6,16 @@ import json
 import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
-
-if TYPE_CHECKING:
-    from .faults import Fault
+from typing import Any, Literal, NamedTuple, Protocol
 
 Json = dict[str, Any]
 DONE = "[DONE]"
+
+
+class Editor(Protocol):
+    """What a request needs of a fault."""
+
+    def apply(self, stage: str, target: Any, request: Request) -> None: ...
 
 
 class Request:
@@ -22,7 +25,7 @@ class Request:
         self.headers = headers  # by lower-case name
         self.raw = raw
         self.body: Json = self.json or {}  # what the endpoint reads; faults edit this
-        self.faults: Sequence[Fault] = ()
+        self.faults: Sequence[Editor] = ()
         self.thinking = 0
         self.state: Json = {}  # the server's memory, shared by all its requests
 
@@ -49,14 +52,7 @@ class Request:
     def apply(self, stage: str, target: Any) -> None:
         """Lets every fault of this stage and route edit the target."""
         for fault in self.faults:
-            if fault.stage == stage and fault.covers(self.route):
-                try:
-                    fault.edit(target, self)
-                except (AttributeError, LookupError, TypeError, ValueError) as error:
-                    # It met an odd request, or a reply that another fault has already reshaped.
-                    raise refusal(
-                        f"The mock's fault {fault.name} does not fit here: {error!r}", 500
-                    ) from error
+            fault.apply(stage, target, self)
 
 
 class TokenEvent(dict[str, Any]):
@@ -64,7 +60,7 @@ class TokenEvent(dict[str, Any]):
 
 
 class Reply:
-    """A JSON value or bytes in `body`, or else a stream in `events`: objects, or text to send as the data."""
+    """A JSON value or bytes in `body`, or a stream in `events`. An event is an object or text."""
 
     def __init__(
         self,
@@ -79,11 +75,9 @@ class Reply:
         self.events = events
         self.tokens = tokens  # generated before a plain reply can be sent
         self.named_events = False  # whether each event's type is also on an `event:` line
-        self.headers = {
-            "Content-Type": "application/json"
-            if events is None
-            else "text/event-stream; charset=utf-8"
-        }
+        self.headers = {"Content-Type": "application/json"}
+        if events is not None:
+            self.headers["Content-Type"] = "text/event-stream; charset=utf-8"
 
 
 class EarlyReply(Exception):
@@ -97,16 +91,16 @@ def refusal(
     message: str, status: int = 400, *, param: str | None = None, code: str | None = None
 ) -> EarlyReply:
     """An error in OpenAI's envelope, to be raised."""
-    kind = (
-        "server_error"
-        if status >= 500
-        else "rate_limit_error"
-        if status == 429
-        else "invalid_request_error"
-    )
-    return EarlyReply(
-        Reply({"error": {"message": message, "type": kind, "param": param, "code": code}}, status)
-    )
+    error = {"message": message, "type": _error_type(status), "param": param, "code": code}
+    return EarlyReply(Reply({"error": error}, status))
+
+
+def _error_type(status: int) -> str:
+    if status >= 500:
+        return "server_error"
+    if status == 429:
+        return "rate_limit_error"
+    return "invalid_request_error"
 
 
 class Piece(NamedTuple):
@@ -115,7 +109,7 @@ class Piece(NamedTuple):
 
 
 class Wire:
-    """What goes on the socket. A stream starts as one piece an event; each piece is sent as one HTTP chunk."""
+    """What goes on the socket. A stream starts with one piece, or HTTP chunk, for each event."""
 
     def __init__(self, reply: Reply, delay: float, token_delay: float) -> None:
         self.status = reply.status
@@ -123,27 +117,13 @@ class Wire:
         self.streamed = self.chunked = reply.events is not None
         self.pause = delay + reply.tokens * token_delay  # before the status line
         # "cut" closes the connection and "hang" leaves it open, both without the last chunk.
-        self.ending: Literal["complete", "cut", "hang"] = (
-            "hang" if reply.status == 101 else "complete"
-        )
-        self.raw = (
-            False  # the pieces are all that is sent: no status line, headers or framing are added
-        )
-        self.on_hangup: Callable[[], object] | None = (
-            None  # called if the client leaves before the last piece
-        )
-        if reply.events is None:
-            self.pieces = [
-                Piece(reply.body if isinstance(reply.body, bytes) else encode(reply.body))
-            ]
-        else:
-            self.pieces = [
-                Piece(
-                    _frame(event, reply.named_events),
-                    token_delay if isinstance(event, TokenEvent) else 0.0,
-                )
-                for event in reply.events
-            ]
+        self.ending: Literal["complete", "cut", "hang"] = "complete"
+        if reply.status == 101:
+            self.ending = "hang"
+        self.raw = False  # send only the pieces, with no status line, headers or framing
+        # Called if the client leaves before the last piece.
+        self.on_hangup: Callable[[], object] | None = None
+        self.pieces = _pieces(reply, token_delay)
 
     @property
     def data(self) -> bytes:
@@ -157,11 +137,24 @@ class Wire:
         self.pieces = [Piece(self.data, sum(piece.pause for piece in self.pieces))]
 
 
+def _pieces(reply: Reply, token_delay: float) -> list[Piece]:
+    if reply.events is None:
+        data = reply.body if isinstance(reply.body, bytes) else encode(reply.body)
+        return [Piece(data)]
+    pieces = []
+    for event in reply.events:
+        pause = token_delay if isinstance(event, TokenEvent) else 0.0
+        pieces.append(Piece(_frame(event, reply.named_events), pause))
+    return pieces
+
+
 def _frame(event: Any, named: bool) -> bytes:
     if isinstance(event, str):
         return f"data: {event}\n\n".encode()
-    name = f"event: {event['type']}\n".encode() if named and "type" in event else b""
-    return name + b"data: " + encode(event) + b"\n\n"
+    data = b"data: " + encode(event) + b"\n\n"
+    if named and "type" in event:
+        return f"event: {event['type']}\n".encode() + data
+    return data
 
 
 to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
@@ -177,5 +170,5 @@ def new_id(prefix: str) -> str:
 
 
 def copied(value: Any) -> Any:
-    """A deep copy of a JSON value, so that a fault that edits one place does not edit another."""
+    """A deep copy, so that a fault that edits one place does not edit another."""
     return json.loads(to_json(value))

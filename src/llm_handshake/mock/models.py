@@ -30,9 +30,8 @@ def chosen_model(body: Json, *kinds: str) -> str:
 
 def _served(model: str) -> str:
     if model not in MODELS.values():
-        raise refusal(
-            f"The model '{model}' does not exist.", 404, param="model", code="model_not_found"
-        )
+        message = f"The model '{model}' does not exist."
+        raise refusal(message, 404, param="model", code="model_not_found")
     return model
 
 

@@ -27,9 +27,9 @@ def output_items(output: Output) -> list[Json]:
         function = {"call_id": call.id, "name": call.name, "arguments": "".join(call.arguments)}
         items.append({"id": new_id("fc_"), "type": "function_call", **function})
     for item in items:
-        item["status"] = (
-            "incomplete" if output.finish == "length" and item is items[-1] else "completed"
-        )
+        item["status"] = "completed"
+    if items and output.finish == "length":
+        items[-1]["status"] = "incomplete"
     return items
 
 
@@ -38,18 +38,21 @@ def events(response: Json, output: Output) -> list[Json]:
     started = {**response, **empty, "status": "in_progress"}
     del started["usage"]
     stream: list[Json] = [
-        {"type": f"response.{name}", "response": started} for name in ("created", "in_progress")
+        {"type": "response.created", "response": started},
+        {"type": "response.in_progress", "response": started},
     ]
-    tokens = [
-        *filter(None, (output.reasoning, output.text)),
-        *(call.arguments for call in output.calls),
-    ]
+    # The tokens of each item, in the order of `output_items`.
+    tokens = [part for part in (output.reasoning, output.text) if part]
+    tokens += [call.arguments for call in output.calls]
     for index, item in enumerate(response["output"]):
         stream += _item_events(item, index, tokens[index])
     stream.append({"type": f"response.{response['status']}", "response": response})
-    return [
-        type(event)(copied(event), sequence_number=number) for number, event in enumerate(stream)
-    ]
+    return [_numbered(event, number) for number, event in enumerate(stream)]
+
+
+def _numbered(event: Json, number: int) -> Json:
+    numbered = {**copied(event), "sequence_number": number}
+    return TokenEvent(numbered) if isinstance(event, TokenEvent) else numbered
 
 
 def _item_events(item: Json, index: int, tokens: list[str]) -> Iterator[Json]:
@@ -58,26 +61,26 @@ def _item_events(item: Json, index: int, tokens: list[str]) -> Iterator[Json]:
     opened = {**item, **empty, "status": "in_progress"}
     place = {"item_id": item["id"], "output_index": index}
     yield {"type": "response.output_item.added", "output_index": index, "item": opened}
-    yield from (
-        _call_events(item, place, tokens)
-        if is_call
-        else _part_events(item["content"][0], place, tokens)
-    )
+    if is_call:
+        yield from _call_events(item, place, tokens)
+    else:
+        yield from _part_events(item["content"][0], place, tokens)
     yield {"type": "response.output_item.done", "output_index": index, "item": item}
 
 
 def _call_events(item: Json, place: Json, tokens: list[str]) -> Iterator[Json]:
     kind = "response.function_call_arguments"
-    yield from (TokenEvent(type=f"{kind}.delta", **place, delta=token) for token in tokens)
+    for token in tokens:
+        yield TokenEvent(type=f"{kind}.delta", **place, delta=token)
     yield {"type": f"{kind}.done", **place, "name": item["name"], "arguments": item["arguments"]}
 
 
 def _part_events(part: Json, item_place: Json, tokens: list[str]) -> Iterator[Json]:
-    kind, place = f"response.{part['type']}", {**item_place, "content_index": 0}
+    kind = f"response.{part['type']}"
+    place = {**item_place, "content_index": 0}
     logprobs: Json = {"logprobs": []} if "logprobs" in part else {}
     yield {"type": "response.content_part.added", **place, "part": {**part, "text": ""}}
-    yield from (
-        TokenEvent(type=f"{kind}.delta", **place, delta=token, **logprobs) for token in tokens
-    )
+    for token in tokens:
+        yield TokenEvent(type=f"{kind}.delta", **place, delta=token, **logprobs)
     yield {"type": f"{kind}.done", **place, "text": part["text"], **logprobs}
     yield {"type": "response.content_part.done", **place, "part": part}

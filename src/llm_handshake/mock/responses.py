@@ -89,46 +89,47 @@ def _stored(
 ) -> _Stored:
     stored = _store(request).get(response_id)
     if stored is None:
+        message = f"Response with id '{response_id}' not found."
         code = "previous_response_not_found" if param else None
-        raise refusal(
-            f"Response with id '{response_id}' not found.", status, param=param, code=code
-        )
+        raise refusal(message, status, param=param, code=code)
     return stored
 
 
 def _conversation(request: Request) -> tuple[list[Json], int]:
     """The earlier turns and the new input as items, and the number of input tokens."""
     body = request.body
-    given = required(body, "input", str, list)
-    conversation = (
-        [{"role": "user", "content": given}] if isinstance(given, str) else items(body, "input")
-    )
-    if previous := optional(body, "previous_response_id", str):
-        conversation = (
-            _stored(request, previous, 400, "previous_response_id").conversation + conversation
-        )
+    conversation = _input_items(body)
+    previous_id = optional(body, "previous_response_id", str)
+    if previous_id:
+        previous = _stored(request, previous_id, 400, "previous_response_id")
+        conversation = previous.conversation + conversation
     if not conversation:
         raise invalid("input", "at least one item", "empty_array")
     tokens = sum(map(_item_tokens, conversation))
     tokens += count_tokens(optional(body, "instructions", str)) + count_tokens(body.get("tools"))
     check_context(tokens, "input")
-    calls, results = (
-        {required(item, "call_id", str) for item in conversation if item.get("type") == kind}
-        for kind in ("function_call", "function_call_output")
-    )
-    if calls != results:
-        raise refusal(
-            "Each function_call needs a function_call_output with the same call_id.", param="input"
-        )
+    if _call_ids(conversation, "function_call") != _call_ids(conversation, "function_call_output"):
+        message = "Each function_call needs a function_call_output with the same call_id."
+        raise refusal(message, param="input")
     return conversation, tokens
+
+
+def _input_items(body: Json) -> list[Json]:
+    given = required(body, "input", str, list)
+    if isinstance(given, str):
+        return [{"role": "user", "content": given}]
+    return items(body, "input")
+
+
+def _call_ids(conversation: list[Json], kind: str) -> set[str]:
+    return {required(item, "call_id", str) for item in conversation if item.get("type") == kind}
 
 
 def _item_tokens(item: Json) -> int:
     kind = one_of(item, "type", _ITEMS, "message")
     if kind == "function_call":
-        return MESSAGE_TOKENS + count_tokens(
-            required(item, "name", str) + " " + required(item, "arguments", str)
-        )
+        call = required(item, "name", str) + " " + required(item, "arguments", str)
+        return MESSAGE_TOKENS + count_tokens(call)
     if kind == "function_call_output":
         return MESSAGE_TOKENS + count_tokens(required(item, "output", str, list))
     if kind != "message":
@@ -140,11 +141,9 @@ def _item_tokens(item: Json) -> int:
 
 def _parts(message: Json) -> list[Json]:
     content = required(message, "content", str, list)
-    parts = (
-        [{"type": "input_text", "text": content}]
-        if isinstance(content, str)
-        else items(message, "content")
-    )
+    if isinstance(content, str):
+        return [{"type": "input_text", "text": content}]
+    parts = items(message, "content")
     for part in parts:
         one_of(part, "type", (*_TEXT_PARTS, "refusal", "input_image", "input_file"))
     return parts
@@ -158,10 +157,7 @@ def _text(message: Json) -> str:
 
 def _task(body: Json, conversation: list[Json], thinking: int) -> Task:
     check_sampling(body)
-    wanted = optional(
-        optional(body, "text", dict, default={}), "format", dict, default={"type": "text"}
-    )
-    kind = one_of(wanted, "type", ("text", "json_object", "json_schema"))
+    schema = _schema(body)
     messages = [
         item
         for item in conversation
@@ -170,41 +166,54 @@ def _task(body: Json, conversation: list[Json], thinking: int) -> Task:
     task = Task(
         prompt=_text(messages[-1]) if messages else "",
         limit=integer(body, "max_output_tokens", 16),
-        schema=required(wanted, "schema", dict)
-        if kind == "json_schema"
-        else {}
-        if kind == "json_object"
-        else None,
+        schema=schema,
         after_tool=conversation[-1].get("type") == "function_call_output",
         thinking=thinking,
     )
-    tools, choice = items(body, "tools"), body.get("tool_choice")
+    tools = items(body, "tools")
     for tool in tools:
         one_of(tool, "type", ("function",))
-    return with_tools(task, body, tools, choice if isinstance(choice, dict) else None)
+    choice = body.get("tool_choice")
+    named = choice if isinstance(choice, dict) else None
+    return with_tools(task, body, tools, named)
+
+
+def _schema(body: Json) -> Json | None:
+    text = optional(body, "text", dict, default={})
+    wanted = optional(text, "format", dict, default={"type": "text"})
+    kind = one_of(wanted, "type", ("text", "json_object", "json_schema"))
+    if kind == "text":
+        return None
+    if kind == "json_object":
+        return {}
+    schema: Json = required(wanted, "schema", dict)
+    return schema
 
 
 def _response(body: Json, model: str, output: Output, input_tokens: int) -> Json:
-    cut, now = output.finish == "length", int(time.time())
-    return {
+    now = int(time.time())
+    response: Json = {
         "id": new_id("resp_"),
         "object": "response",
         "created_at": now,
-        "completed_at": None if cut else now,
-        "status": "incomplete" if cut else "completed",
+        "completed_at": now,
+        "status": "completed",
         "error": None,
-        "incomplete_details": {"reason": "max_output_tokens"} if cut else None,
+        "incomplete_details": None,
         "model": model,
         "output": output_items(output),
         "usage": _usage(input_tokens, output.tokens, len(output.reasoning)),
         "metadata": optional(body, "metadata", dict, default={}),
         "text": {"format": {"type": "text"}, **optional(body, "text", dict, default={})},
         "tools": [{"parameters": None, "strict": True, **tool} for tool in items(body, "tools")],
-        **{
-            name: default if body.get(name) is None else body[name]
-            for name, default in _SETTINGS.items()
-        },
     }
+    if output.finish == "length":
+        response["completed_at"] = None
+        response["status"] = "incomplete"
+        response["incomplete_details"] = {"reason": "max_output_tokens"}
+    for name, default in _SETTINGS.items():
+        response[name] = default if body.get(name) is None else body[name]
+    return response
 
 
 def _usage(input_tokens: int, output_tokens: int, reasoning_tokens: int) -> Json:

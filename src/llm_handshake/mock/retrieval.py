@@ -40,7 +40,7 @@ def pack(vector: list[float]) -> str:
 
 
 def _vector(text: str, size: int) -> list[float]:
-    """The sum of a hashed direction for the text and for each word, so that shared words bring texts closer."""
+    """The text and each word hash to a direction. In their sum, shared words bring texts closer."""
     words = [text, *(token.strip().lower() for token in tokenize(text))]
     directions = [hashlib.shake_128(word.encode(errors="replace")).digest(size) for word in words]
     vector = [sum(column) - 127.49 * len(words) for column in zip(*directions, strict=True)]
@@ -52,28 +52,31 @@ def rerank(request: Request) -> Reply:
     body = request.body
     model = chosen_model(body, "rerank", "reranking")
     query = required(body, "query", str)
+    documents = _documents(body)
+    top_n = integer(body, "top_n", 1)
+    with_text = optional(body, "return_documents", bool)
+    query_words = _words(query)
+    results = []
+    for index, text in enumerate(documents):
+        result: Json = {"index": index, "relevance_score": _overlap(query_words, _words(text))}
+        if with_text:
+            result["document"] = {"text": text}
+        results.append(result)
+    results.sort(key=lambda result: -result["relevance_score"])
+    tokens = count_tokens(query) * len(documents) + sum(map(count_tokens, documents))
+    usage = {"prompt_tokens": tokens, "total_tokens": tokens}
+    ranking = {"id": new_id("rerank-"), "model": model, "results": results[:top_n], "usage": usage}
+    return Reply(ranking)
+
+
+def _documents(body: Json) -> list[str]:
     documents = [
         required(document, "text", str) if isinstance(document, dict) else document
         for document in required(body, "documents", list)
     ]
     if not all(isinstance(document, str) for document in documents):
         raise invalid("documents", "strings, or objects with a 'text'", "invalid_type")
-    top_n, with_text, asked = (
-        integer(body, "top_n", 1),
-        optional(body, "return_documents", bool),
-        _words(query),
-    )
-    results: list[Json] = [
-        {"index": index, "relevance_score": _overlap(asked, _words(text))}
-        | ({"document": {"text": text}} if with_text else {})
-        for index, text in enumerate(documents)
-    ]
-    results.sort(key=lambda result: -result["relevance_score"])
-    tokens = count_tokens(query) * len(documents) + sum(map(count_tokens, documents))
-    usage = {"prompt_tokens": tokens, "total_tokens": tokens}
-    return Reply(
-        {"id": new_id("rerank-"), "model": model, "results": results[:top_n], "usage": usage}
-    )
+    return documents
 
 
 def _words(text: str) -> set[str]:
@@ -81,8 +84,6 @@ def _words(text: str) -> set[str]:
 
 
 def _overlap(query: set[str], document: set[str]) -> float:
-    """From 0 to 1. The constant breaks ties between documents that share no word with the query."""
-    return round(
-        (len(query & document) + 0.1) / (len(query) + len(document) - len(query & document) + 0.1),
-        6,
-    )
+    """From 0 to 1. The 0.1 breaks ties between documents that share no word with the query."""
+    shared = len(query & document)
+    return round((shared + 0.1) / (len(query | document) + 0.1), 6)

@@ -8,10 +8,12 @@ from importlib import import_module
 from .messages import Reply, Request, refusal
 
 _MEDIA_ROUTES = (
-    "/audio/speech|/audio/transcriptions|/audio/translations|/audio/segmentations|/images/generations|/images/edits"
-    "|/images/decompositions|/moderations|/videos|/3d/generations|/segmentations|/qa|/ner|/classifications"
+    "/audio/(?:speech|transcriptions|translations|segmentations)"
+    "|/images/(?:generations|edits|decompositions)"
+    "|/moderations|/videos|/3d/generations|/segmentations|/qa|/ner|/classifications"
 )
-# Method, pattern, and the endpoint, which takes the request and the pattern's groups. The first match decides.
+# Method, pattern and endpoint. The first match decides.
+# An endpoint is called with the request and the pattern's groups.
 ROUTES = (
     ("POST", "/chat/completions", "chat.create"),
     ("GET", "/models", "models.listing"),
@@ -26,19 +28,20 @@ ROUTES = (
     ("DELETE", "/responses/(?!compact$)([^/]+)", "responses.delete"),
     ("POST", _MEDIA_ROUTES, "media.create"),
     ("GET", "/audio/voices", "media.voices"),
-    ("GET", "/files|/batches", "media.empty_list"),
-    ("POST", "/uploads", "media.upload"),
-    ("POST", "/uploads/([^/]+)/cancel", "media.cancel_upload"),
-    ("GET", "/realtime", "media.realtime"),
+    ("GET", "/files|/batches", "files.empty_list"),
+    ("POST", "/uploads", "files.upload"),
+    ("POST", "/uploads/([^/]+)/cancel", "files.cancel_upload"),
+    ("GET", "/realtime", "realtime.connect"),
 )
 
 
 def dispatch(request: Request) -> Reply:
     allowed = []
     for method, pattern, endpoint in ROUTES:
-        if match := re.fullmatch(pattern, request.route):
-            if method == request.method:
-                return _call(endpoint, request, match.groups())
+        match = re.fullmatch(pattern, request.route)
+        if match and method == request.method:
+            return _call(endpoint, request, match.groups())
+        if match:
             allowed.append(method)
     where = f"{request.method} {request.path.partition('?')[0]}"
     if not allowed:
@@ -49,14 +52,16 @@ def dispatch(request: Request) -> Reply:
 
 
 def _call(endpoint: str, request: Request, groups: tuple[str, ...]) -> Reply:
-    multipart = request.headers.get("content-type", "").startswith("multipart/form-data")
-    if (
-        request.method == "POST"
-        and request.raw
-        and not (multipart or request.body)
-        and request.json is None
-    ):
+    if _has_unreadable_body(request):
         raise refusal("The body of the request must be a valid JSON object.", code="invalid_json")
     module, function = endpoint.split(".")
-    reply: Reply = getattr(import_module(f".{module}", __package__), function)(request, *groups)
+    answer = getattr(import_module(f".{module}", __package__), function)
+    reply: Reply = answer(request, *groups)
     return reply
+
+
+def _has_unreadable_body(request: Request) -> bool:
+    if request.method != "POST" or not request.raw or request.body:
+        return False
+    is_form = request.headers.get("content-type", "").startswith("multipart/form-data")
+    return not is_form and request.json is None

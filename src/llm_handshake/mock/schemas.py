@@ -15,9 +15,8 @@ def sample(schema: Json) -> Any:
     try:
         return _Sampler(schema).value(schema, 0)
     except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError):
-        raise refusal(
-            "Invalid schema: it is malformed, endless or too large.", code="invalid_json_schema"
-        ) from None
+        message = "Invalid schema: it is malformed, endless or too large."
+        raise refusal(message, code="invalid_json_schema") from None
 
 
 class _Sampler:
@@ -35,20 +34,21 @@ class _Sampler:
             return schema["const"]
         if "enum" in schema:
             return schema["enum"][0]
-        if options := schema.get("anyOf") or schema.get("oneOf"):
-            return self.value(options[0 if depth < _SHALLOW else -1], depth + 1)
+        options = schema.get("anyOf") or schema.get("oneOf")
+        if options:
+            option = options[0] if depth < _SHALLOW else options[-1]
+            return self.value(option, depth + 1)
         return self._typed(schema, depth)
 
     def _typed(self, schema: Json, depth: int) -> Any:
-        kind = schema.get("type", "array" if "items" in schema else "object")
-        if isinstance(kind, list):
-            kind = min(kind, key=lambda name: (name == "null") == (depth < _SHALLOW))
+        is_shallow = depth < _SHALLOW
+        kind = _type_of(schema, is_shallow)
         if kind == "object":
             properties = schema.get("properties", {})
-            names = properties if depth < _SHALLOW else schema.get("required", [])
+            names = properties if is_shallow else schema.get("required", [])
             return {name: self.value(properties.get(name, True), depth + 1) for name in names}
         if kind == "array":
-            length = _within(int(depth < _SHALLOW), schema.get("minItems"), schema.get("maxItems"))
+            length = _within(int(is_shallow), schema.get("minItems"), schema.get("maxItems"))
             return [self.value(schema.get("items", True), depth + 1) for _ in range(length)]
         if kind == "string":
             length = _within(6, schema.get("minLength"), schema.get("maxLength"))
@@ -70,21 +70,31 @@ class _Sampler:
             raise ValueError("too large")
 
 
+def _type_of(schema: Json, is_shallow: bool) -> Any:
+    kind = schema.get("type", "array" if "items" in schema else "object")
+    if not isinstance(kind, list):
+        return kind
+    if not is_shallow and "null" in kind:
+        return "null"
+    return next((name for name in kind if name != "null"), kind[0])
+
+
 def _within(wanted: Any, low: Any, high: Any) -> Any:
-    wanted = wanted if low is None else max(wanted, low)
-    return wanted if high is None else min(wanted, high)
+    if low is not None:
+        wanted = max(wanted, low)
+    if high is not None:
+        wanted = min(wanted, high)
+    return wanted
 
 
 def _number(schema: Json, whole: bool) -> Any:
-    low = max(
-        schema.get("minimum", -math.inf),
-        math.nextafter(schema.get("exclusiveMinimum", -math.inf), math.inf),
-    )
-    high = min(
-        schema.get("maximum", math.inf),
-        math.nextafter(schema.get("exclusiveMaximum", math.inf), -math.inf),
-    )
-    value = _within(7 if whole else 2.5, low, high)
+    above = math.nextafter(schema.get("exclusiveMinimum", -math.inf), math.inf)
+    below = math.nextafter(schema.get("exclusiveMaximum", math.inf), -math.inf)
+    low = max(schema.get("minimum", -math.inf), above)
+    high = min(schema.get("maximum", math.inf), below)
     if not whole:
-        return value
-    return math.ceil(value) if math.ceil(value) <= high else math.floor(value)
+        return _within(2.5, low, high)
+    value = _within(7, low, high)
+    if math.ceil(value) <= high:
+        return math.ceil(value)
+    return math.floor(value)

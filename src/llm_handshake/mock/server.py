@@ -1,4 +1,8 @@
-"""The mock's life cycle, and the stages that a request passes through."""
+"""The mock's life cycle, and the stages that a request passes through.
+
+An endpoint makes the correct `Reply` to a `Request`, and the reply becomes a `Wire` of timed bytes.
+Faults can edit each of these on the way: `mock.faults` lists the stages.
+"""
 
 from __future__ import annotations
 
@@ -6,15 +10,14 @@ import threading
 from collections import deque
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
-from ..common.errors import InputError, check_range
+from ..common.errors import check_range
+from ..http.listener import HOST, Listener
 from . import routing
-from .connection import Listener
+from .connection import serve
+from .faults import Fault, lookup
 from .messages import EarlyReply, Json, Reply, Request, Wire, new_id, refusal
-
-if TYPE_CHECKING:
-    from .faults import Fault
 
 LOGGED_REQUESTS = 1000
 _RATE_LIMITS = {
@@ -58,14 +61,11 @@ class MockServer:
 
     @property
     def base_url(self) -> str:
-        return f"http://127.0.0.1:{self.port}/v1"
+        return f"http://{HOST}:{self.port}/v1"
 
     def __enter__(self: _Server) -> _Server:
-        try:
-            self._listener = Listener(self.port, self)
-        except OSError as error:
-            raise InputError(f"cannot listen on port {self.port}: {error.strerror}") from None
-        self.port = self._listener.server_address[1]
+        self._listener = Listener(self.port, lambda sock: serve(sock, self.answer))
+        self.port = self._listener.port
         self._listener.start()
         return self
 
@@ -75,21 +75,24 @@ class MockServer:
     def answer(self, request: Request) -> tuple[Wire, AbstractContextManager[object]]:
         """What to send, and the slot to hold while sending it."""
         self.requests.append(request)
-        request.faults, request.thinking, request.state = self.faults, self.thinking, self._state
+        request.faults = self.faults
+        request.thinking = self.thinking
+        request.state = self._state
         reply = self._reply(request)
-        inference = request.method == "POST" and reply.status == 200
-        reply.headers = {
-            "x-request-id": new_id("req_"),
-            **(_RATE_LIMITS if inference else {}),
-            **reply.headers,
-        }
+        is_inference = request.method == "POST" and reply.status == 200
+        usual_headers = {"x-request-id": new_id("req_")}
+        if is_inference:
+            usual_headers |= _RATE_LIMITS
+        reply.headers = usual_headers | reply.headers
         try:
             request.apply("reply", reply)
             wire = Wire(reply, self.delay, self.token_delay)
             request.apply("wire", wire)
         except EarlyReply as early:
             wire = Wire(early.reply, self.delay, self.token_delay)
-        return wire, self._slots if inference and self._slots else nullcontext()
+        if is_inference and self._slots:
+            return wire, self._slots
+        return wire, nullcontext()
 
     def respond(self, request: Request) -> Reply:
         """The correct reply."""
@@ -106,14 +109,21 @@ class MockServer:
         return reply
 
     def _authorise(self, request: Request) -> None:
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        key = token if scheme.lower() == "bearer" else request.headers.get("api-key", "")
-        if key != self.api_key if self.api_key else "invalid" in key.lower():
-            raise refusal(
-                "Incorrect API key provided." if key else "No API key provided.",
-                401,
-                code="invalid_api_key",
-            )
+        """Without a key of its own, the mock accepts any key that lacks the word "invalid"."""
+        key = _key_of(request)
+        if self.api_key and key == self.api_key:
+            return
+        if not self.api_key and "invalid" not in key.lower():
+            return
+        message = "Incorrect API key provided." if key else "No API key provided."
+        raise refusal(message, 401, code="invalid_api_key")
+
+
+def _key_of(request: Request) -> str:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return token
+    return request.headers.get("api-key", "")
 
 
 def _edit_content(reply: Reply, request: Request) -> None:
@@ -129,6 +139,4 @@ def _edit_content(reply: Reply, request: Request) -> None:
 
 
 def _resolve(fault: str | Fault) -> Fault:
-    from .faults import lookup
-
     return lookup(fault) if isinstance(fault, str) else fault

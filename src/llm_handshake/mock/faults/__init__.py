@@ -1,7 +1,8 @@
-"""Faults: small edits to a request or to a correct reply, each with the finding codes that it should raise.
+"""Faults: small edits to a request or a correct reply, each with the codes that it should raise.
 
-A fault is a function `(target, request)` that changes its target in place, or raises `refusal(...)` or
-`EarlyReply(...)` to answer instead. Its name is the function's, in kebab case. The stage picks the target:
+A fault is a function `(target, request)` that changes its target in place. To answer instead, it
+raises `refusal(...)` or `EarlyReply(...)`. Its name is the function's name, with hyphens. Its stage
+says what the target is:
 
     request   the request's JSON body, before the endpoint reads it ({} if it has none)
     output    what the model generated (`generation.Output`), before it is shaped for an API
@@ -11,7 +12,7 @@ A fault is a function `(target, request)` that changes its target in place, or r
     reply     any `Reply`, errors included: status, headers, body or events
     wire      the `Wire`: bytes, pauses, and what becomes of the connection
 
-Faults that only set a member, refuse a request or ignore a field are one line each: see `rows.Rows`.
+A fault that only sets a member, refuses a request or ignores a field is a row: see `rows.Rows`.
 """
 
 from __future__ import annotations
@@ -21,7 +22,7 @@ from importlib import import_module
 from typing import Any, Literal, NamedTuple
 
 from ...common.errors import unknown
-from ..messages import Request
+from ..messages import Request, refusal
 
 # The modules of this package that hold faults, in the order that they are searched and listed.
 TOPICS = (
@@ -47,11 +48,8 @@ TOPICS = (
     "legacy",
     "routes",
 )
-BROKEN = (
-    "include-usage-ignored",
-    "arguments-incomplete-json",
-    "json-schema-mismatch",
-)  # demo --broken
+# The faults of `demo --broken`.
+BROKEN = ("include-usage-ignored", "arguments-incomplete-json", "json-schema-mismatch")
 
 CHAT = "/chat/completions"
 ANY = "*"
@@ -71,9 +69,20 @@ class Fault(NamedTuple):
     edit: Edit
 
     def covers(self, route: str) -> bool:
-        return (
-            route.startswith(self.route[:-1]) if self.route.endswith("*") else route == self.route
-        )
+        if self.route.endswith("*"):
+            return route.startswith(self.route[:-1])
+        return route == self.route
+
+    def apply(self, stage: str, target: Any, request: Request) -> None:
+        """Edits the target, if this is the fault's stage and route."""
+        if stage != self.stage or not self.covers(request.route):
+            return
+        try:
+            self.edit(target, request)
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            # It met an odd request, or a reply that another fault has already changed.
+            message = f"The mock's fault {self.name} does not fit here: {error!r}"
+            raise refusal(message, 500) from error
 
 
 _FAULTS: dict[str, Fault] = {}
@@ -82,7 +91,10 @@ _FAULTS: dict[str, Fault] = {}
 def fault(
     stage: Stage, codes: str, probes: str, route: str = CHAT, name: str = ""
 ) -> Callable[[Edit], Edit]:
-    """Registers a fault; codes and probes are separated by spaces. Stack it, with `name`, for variants."""
+    """Registers a fault. Codes and probes are separated by spaces.
+
+    To register one function as several faults, repeat the decorator with `name`.
+    """
 
     def register(edit: Edit) -> Edit:
         label = name or edit.__name__.replace("_", "-")

@@ -10,8 +10,10 @@ from ..messages import Json, copied
 
 
 def objects(value: Any) -> list[Json]:
-    """The objects in an array. A request may hold anything, and so may a reply that another fault has edited."""
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+    """The objects in an array. A request or an edited reply may hold anything in its place."""
+    if not isinstance(value, list):
+        return []
+    return [item for item in value if isinstance(item, dict)]
 
 
 def choices(reply: Any) -> list[Json]:
@@ -43,13 +45,11 @@ def text_deltas(events: Any) -> Iterator[Json]:
 
 
 def finishing(events: list[Any]) -> int:
-    """The position of the chunk that has the finish_reason."""
-    ends = (
-        at
-        for at, event in enumerate(events)
-        if any(choice.get("finish_reason") for choice in choices(event))
-    )
-    return next(ends, len(events) - 1)
+    """The position of the chunk that has the finish_reason, or else of the last event."""
+    for position, event in enumerate(events):
+        if any(choice.get("finish_reason") for choice in choices(event)):
+            return position
+    return len(events) - 1
 
 
 def chunk_like(events: list[Any], delta: Json) -> Json:
@@ -68,7 +68,8 @@ def history(body: Json, *roles: str) -> list[Json]:
 
 def format_of(body: Json) -> object:
     """The type of a request's response_format."""
-    return next((wanted.get("type") for wanted in objects([body.get("response_format")])), None)
+    wanted = body.get("response_format")
+    return wanted.get("type") if isinstance(wanted, dict) else None
 
 
 def rewrite_text(output: Output, change: Callable[[str], str]) -> None:

@@ -6,17 +6,18 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..messages import Json, Request, copied, refusal
-from . import CHAT, Stage, add
+from . import CHAT, Edit, Stage, add
 from .edits import objects
 
 ABSENT = object()  # as a member's new value, removes it
 
 
 class Rows:
-    """Declares faults for the module of this name. Each row starts with the fault's name, codes and probes."""
+    """Declares the faults of one module. Each row starts with a name, codes and probes."""
 
     def __init__(self, module: str, route: str = CHAT) -> None:
-        self._module, self._route = module, route
+        self._module = module
+        self._route = route
 
     def plain(
         self, name: str, codes: str, probes: str, path: str, value: Any, summary: str
@@ -34,11 +35,11 @@ class Rows:
         self, name: str, codes: str, probes: tuple[str, str], path: str, value: Any, summary: str
     ) -> None:
         """Two faults: `name` for plain replies, and `stream-name` for the same place in chunks."""
-        self.plain(name, codes, probes[0], path, value, summary)
-        in_stream = f"In a stream, {summary[0].lower()}{summary[1:]}"
-        self.streamed(
-            f"stream-{name}", codes, probes[1], path.replace("message", "delta"), value, in_stream
-        )
+        plain_probes, stream_probes = probes
+        self.plain(name, codes, plain_probes, path, value, summary)
+        stream_path = path.replace("message", "delta")
+        stream_summary = f"In a stream, {summary[0].lower()}{summary[1:]}"
+        self.streamed(f"stream-{name}", codes, stream_probes, stream_path, value, stream_summary)
 
     def ignores(self, name: str, codes: str, probes: str, fields: str, summary: str) -> None:
         """Drops request fields, separated by spaces, before the endpoint sees them."""
@@ -67,13 +68,7 @@ class Rows:
         self._add(name, codes, probes, f'Answers {status}, "{message}".', "request", edit)
 
     def _add(
-        self,
-        name: str,
-        codes: str,
-        probes: str,
-        summary: str,
-        stage: Stage,
-        edit: Callable[[Any, Request], object],
+        self, name: str, codes: str, probes: str, summary: str, stage: Stage, edit: Edit
     ) -> None:
         add(self._module, name, summary, stage, self._route, codes, probes, edit)
 
@@ -81,7 +76,7 @@ class Rows:
 def put(root: Json, path: str, value: Any) -> None:
     """Sets the member at a dotted path, in which an array stands for each of its objects.
 
-    A function as the value maps the old value to the new, wherever the old one is neither null nor empty.
+    If the value is a function, it maps the old value to the new. A null or empty one is left alone.
     """
     *parents, name = path.split(".")
     for holder in _holders(root, parents):
