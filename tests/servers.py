@@ -1,10 +1,10 @@
 """Loopback servers that say exactly the bytes they are given, however wrong, and a proxy.
 
     with Server(reply(b"{}"), tls="localhost") as server:   # answers every request so
-    with Server(head(), drip(b"data: 1\\n\\n"), reset):       # steps: bytes to send, or functions of the Peer
+    with Server(head(), drip(b"data: 1\\n\\n"), reset):       # runs these steps for each request
 
-After its last step a server waits for the next request, so a reply that stops short hangs unless
-`close` or `reset` follows it.
+A step is bytes to send, or a function of the Peer. After its last step a server waits for the next
+request, so a reply that stops short hangs unless `close` or `reset` follows it.
 """
 
 import functools
@@ -70,7 +70,7 @@ class Peer:
 
 
 class Server:
-    """Runs its steps for each request, or with `raw` once for each connection, before reading anything.
+    """Runs its steps for each request. With `raw`, it runs them on connecting and reads nothing.
 
     `tls` names a certificate in fixtures/tls. `requests` and `connections` say what it has seen.
     """
@@ -126,7 +126,7 @@ class Server:
 
 
 class Proxy(Server):
-    """Relays CONNECT tunnels and absolute-form requests, to 127.0.0.1 only. Pass its `origin` as the proxy."""
+    """Relays CONNECT tunnels and absolute-form requests to 127.0.0.1. Its URL is `origin`."""
 
     def __init__(self):
         super().__init__(_relay)
@@ -164,7 +164,7 @@ def unused_port():
 
 
 def side_by_side(function, cases):
-    """`function` of each value in a dict, by key, so that cases that wait for a deadline wait together."""
+    """`function` of each value in a dict, by key. The calls run at once, to share their waits."""
     with ThreadPoolExecutor(len(cases)) as pool:
         return dict(zip(cases, pool.map(function, cases.values()), strict=True))
 
@@ -227,6 +227,6 @@ def endless(data, every=0):
 
 
 def in_turn(*answers):
-    """The first list of steps for the first request, and so on; the last one for all that follow."""
+    """One list of steps for each request in turn. The last list serves all later requests."""
     turns = itertools.chain(answers, itertools.repeat(answers[-1]))
     return lambda peer: peer.run(next(turns))

@@ -1,4 +1,4 @@
-"""A quick selection from tests/hostile, in this process, and the limits that keep large replies cheap."""
+"""A quick selection from tests/hostile, and the limits that keep large replies cheap."""
 
 import io
 import random
@@ -65,14 +65,12 @@ class RedactionTests(unittest.TestCase):
 
 class HandshakeTests(unittest.TestCase):
     def test_a_handshake_that_never_pauses_and_never_ends(self):
-        hello_requests = b"\x16\x03\x03\x10\x00" + bytes(
-            4096
-        )  # which OpenSSL reads, ignores, and reads on
+        # OpenSSL reads these, ignores them, and reads on.
+        hello_requests = b"\x16\x03\x03\x10\x00" + bytes(4096)
         with Server(endless(hello_requests * 64), raw=True) as server:
             report = check(server.url.replace("http", "https"), "models", timeout=0.1)
-        self.assertIn(
-            codes(report), (["timeout"], ["tls_failed"])
-        )  # other TLS libraries refuse them
+        # Other TLS libraries refuse them.
+        self.assertIn(codes(report), (["timeout"], ["tls_failed"]))
 
 
 class MemoryTests(unittest.TestCase):
@@ -106,9 +104,8 @@ class MemoryTests(unittest.TestCase):
         self.assertEqual((codes(repeated), repeated.settings.repeat), ([], 3))
 
     def test_bench_counts_only_what_it_has_parsed(self):
-        body = streamed(
-            *[delta(b'"content":"a"')] * 100
-        )  # about 200 kB parsed, and 35 kB as it came
+        # About 200 kB parsed, and 35 kB as it came.
+        body = streamed(*[delta(b'"content":"a"')] * 100)
         with with_memory(2**20), Server(reply(body, SSE)) as server:
             config = Config(
                 base_url=server.url, model="m", allow_inference=True, max_response_bytes=2**16

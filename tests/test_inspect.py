@@ -35,7 +35,10 @@ VERBOSE = (
 )
 INTACT = b"* Connection #0 to host localhost left intact\n"
 METER = b"\r100   512    0   400  100   112   9000   2000 --:--:-- --:--:-- --:--:-- 11377"
-TITLE = b"  % Total    % Received % Xferd  Average Speed\n          Dload  Upload   Total   Spent    Left  Speed\n"
+TITLE = (
+    b"  % Total    % Received % Xferd  Average Speed\n"
+    b"          Dload  Upload   Total   Spent    Left  Speed\n"
+)
 
 
 def codes(capture, request=None, **options):

@@ -1,4 +1,4 @@
-"""The mock's HTTP behaviour, its gateway and its command. Other mock tests borrow the client here."""
+"""The mock's HTTP behaviour, gateway and command. Other mock tests borrow the client here."""
 
 import contextlib
 import gzip

@@ -21,14 +21,12 @@ from tests.servers import (
     reset,
 )
 
-LARGEST = (
-    16 * 1024 * 1024 - 4096
-)  # within the default --max-response-bytes, with room for what goes around it
+# Within the default --max-response-bytes, with room for what goes around it.
+LARGEST = 16 * 1024 * 1024 - 4096
 JSON, SSE = "Content-Type: application/json", "Content-Type: text/event-stream"
 USAGE = b'"usage":{"prompt_tokens":9,"completion_tokens":2,"total_tokens":11}'
-EMOJI = (
-    "\N{GRINNING FACE}".encode()
-)  # one of these makes Python hold a whole text at four bytes a character
+# One of these makes Python hold a whole text at four bytes a character.
+EMOJI = "\N{GRINNING FACE}".encode()
 
 
 def completion(message=b'"content":"Hi."', more=b"", finish=b"stop"):

@@ -16,8 +16,8 @@ CAP = 512 * 1024 * 1024
 
 on_linux = unittest.skipUnless(sys.platform == "linux", "needs Linux's resource limits and /proc")
 
-# The cap is on writable memory, thread stacks included, and the peak resident size is held to it as well.
-# A cap on address space would mostly count the 64 MiB that glibc reserves, and does not use, for each thread.
+# The cap is on writable memory, thread stacks included. The peak resident size must fit it too.
+# A cap on address space would mostly count the unused 64 MiB that glibc reserves for each thread.
 _MEASURED = f"""
 import atexit, resource, runpy, sys
 resource.setrlimit(resource.RLIMIT_DATA, ({CAP}, {CAP}))
@@ -45,7 +45,8 @@ def start(*words, env=None, before="", **options):
     """`before` is Python to run first, such as a limit to set."""
     # A suite that is run in the background inherits an ignored SIGINT.
     interruptible = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
-    program = f"{interruptible}\n{before}\nimport runpy; runpy.run_module('llm_handshake', run_name='__main__')"
+    run_main = "import runpy; runpy.run_module('llm_handshake', run_name='__main__')"
+    program = f"{interruptible}\n{before}\n{run_main}"
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
     return subprocess.Popen(
         [sys.executable, "-c", program, *map(str, words)], env=environment(**env or {}), **options

@@ -40,7 +40,7 @@ class Mutation(NamedTuple):
 
 
 def mutations(values=VALUES, each_place_once=False):
-    """A place is a path in one kind of document. The first and last item of an array stand for the rest."""
+    """A place is a path in one kind of document. Of an array, only the two ends are used."""
     seen = set()
     for step, reply in sorted(
         healthy().items(), key=lambda entry: len(entry[1].exchange.events or ())

@@ -1,4 +1,4 @@
-"""The healthy mock's replies to every probe, recorded once, and a way to judge another reply in the place of one."""
+"""The healthy mock's replies to every probe, and a way to judge another in the place of one."""
 
 import functools
 import json
@@ -65,11 +65,7 @@ def documents(reply):
 
 
 def as_bytes(reply):
-    events = reply.exchange.events or ()
-    blocks = (
-        b"event: %s\n" % e.name.encode() * bool(e.name) + b"data: %s\n\n" % e.data for e in events
-    )
-    return reply.exchange.body + b"".join(blocks)
+    return reply.exchange.body or reply.exchange.stream_bytes
 
 
 def with_body(step, body, status=None):
@@ -102,7 +98,7 @@ def _readers(step):
 
 
 def findings_with(step, reply):
-    """Puts the reply through everything that a run does with it, among the healthy replies to the other steps."""
+    """Does all that a run does with the reply, while the other steps have healthy replies."""
     probes, templates = _readers(step)
     found = judge(reply)
     for planned in templates:

@@ -1,4 +1,4 @@
-"""What is fuzzed: for each parser, a function that takes any bytes and must not raise, and inputs to start from."""
+"""For each fuzzed parser: a function that must accept any bytes, and inputs to start from."""
 
 import base64
 import functools
@@ -83,7 +83,7 @@ class Target(NamedTuple):
 
 
 def mutated(data, chance):
-    """One edit. Most keep JSON well-formed, which edits of single bytes rarely do, and so reach the rules."""
+    """One edit. Most keep the JSON well-formed, so that they reach the rules."""
     start = chance.randrange(len(data) + 1)
     token, roll = _TOKEN.search(data, start), chance.random()
     if token and roll < 0.7:
@@ -157,7 +157,7 @@ def _sse_seeds():
 
 
 def replies(data):
-    """The first byte picks the request that was answered, the second the status, and the rest is the body."""
+    """The first byte picks the request, the second picks the status, and the rest is the body."""
     steps, (which, status) = list(healthy()), data[:2].ljust(2, b"\0")
     step = steps[which % len(steps)]
     report = report_with(step, with_body(step, data[2:], _STATUSES[status % len(_STATUSES)]))
@@ -282,10 +282,13 @@ def config(data):
 def _config_seeds():
     endpoint = "base-url = http://127.0.0.1:9/v1\nmodel = m  # a comment\n"
     options = (
-        "probes = chat,\n  stream\ntimeout: 2.5\nrepeat = 2\nno-auth\nevidence = yes\nmax-output-tokens = 9\n",
-        'header =\n  A: b\n  C: "d"\nquery = a=b\nheader-env = X-Key=KEY\nextra-body = {"a": [1, {"b": "c"}]}\n',
+        "probes = chat,\n  stream\ntimeout: 2.5\nrepeat = 2\n"
+        "no-auth\nevidence = yes\nmax-output-tokens = 9\n",
+        'header =\n  A: b\n  C: "d"\nquery = a=b\nheader-env = X-Key=KEY\n'
+        'extra-body = {"a": [1, {"b": "c"}]}\n',
         "input-price = 1\noutput-price = 2\nmax-cost = 3\nignore = done_missing\nproxy = http://127.0.0.1:9\n",
-        "upstream-url = https://[::1]:9/v1\nauth-header = api-key\nformat = json\noutput = 'a b'\nrequests = 3\n",
+        "upstream-url = https://[::1]:9/v1\nauth-header = api-key\n"
+        "format = json\noutput = 'a b'\nrequests = 3\n",
     )
     texts = [f"[defaults]\n{more}\n[one]\n{endpoint}" for more in options]
     return [*(text.encode() for text in texts), endpoint.replace("\n", "\r\n").encode("utf-16")]

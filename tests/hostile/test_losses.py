@@ -42,9 +42,8 @@ class LossTests(unittest.TestCase):
 
     def test_a_disk_that_fills_up_midway(self):
         limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))"
-        uncached = {
-            "PYTHONDONTWRITEBYTECODE": "1"
-        }  # Python would leave .pyc files cut at the limit
+        # Python would leave .pyc files cut at the limit.
+        uncached = {"PYTHONDONTWRITEBYTECODE": "1"}
         code, out, err = ended(start("demo", "--output", self.saved, before=limit, env=uncached))
         self.assertEqual(
             (code, err), (2, f"llm-handshake: cannot write {self.saved}: File too large\n")

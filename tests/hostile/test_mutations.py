@@ -1,4 +1,4 @@
-"""Every mutation of every reply, and not only of the first that has the member, goes all the way to a report."""
+"""Every mutation of every reply gives a report, even where another reply has the same member."""
 
 import unittest
 

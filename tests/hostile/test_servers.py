@@ -1,4 +1,4 @@
-"""Each misbehaviour gets its finding in time and within the memory cap, and nothing is sent twice."""
+"""Each misbehaviour gets its finding in time and within the memory cap. Nothing is sent twice."""
 
 import json
 import sys
@@ -14,7 +14,8 @@ from tests.hostile.command import CAP, checking, every_format, measured, on_linu
 from tests.servers import CA_FILE, Server, close, drip, endless, hang, head, pause, reply, reset
 
 DEADLINE = 1
-# A reply of 16 MiB is judged after it has arrived, which takes seconds of its own. docs/security.md has the figure.
+# A reply of 16 MiB is judged after it has arrived, which takes seconds of its own.
+# docs/security.md has the figure.
 LARGE_DEADLINE = 5
 TLS = (None, "localhost")
 
@@ -30,12 +31,13 @@ class ServerCase(unittest.TestCase):
             max(timing for _, timing in self.runs),
         )
         print(
-            f"\n{self.id()}: {len(self.runs)} runs, {peak >> 20} MiB, deadline {late:+.1f} s ({name})",
+            f"\n{self.id()}: {len(self.runs)} runs, {peak >> 20} MiB, "
+            f"deadline {late:+.1f} s ({name})",
             file=sys.stderr,
         )
 
     def report(self, name, words, deadline, evidence=True, allowed=None):
-        """The JSON report of a run that ended in order. With evidence, every other format is written too."""
+        """The JSON report of a run that ended normally. With evidence, it writes every format."""
         with tempfile.TemporaryDirectory() as folder:
             saved = Path(folder, "r.json")
             outputs = (
@@ -144,7 +146,7 @@ def by_request(plain, stream):
 
 
 def _maximal():
-    """Servers that answer every request with all that they may, in the forms that cost the most to keep."""
+    """Servers whose every reply is as large as allowed, in the forms that take most memory."""
     for name, text in (("text", filled(b"ab ")), ("wide text", EMOJI + filled(b"ab "))):
         message = b'"content":"%s"' % text
         yield (

@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from .exchange import Event
+from typing import Protocol
 
 DONE = b"[DONE]"
 ENDINGS = ("response.completed", "response.incomplete", "response.failed")  # of a Responses stream
@@ -15,7 +12,17 @@ ENDINGS = ("response.completed", "response.incomplete", "response.failed")  # of
 _TERMINAL_TYPE = re.compile(rb'"type"\s*:\s*"response\.(?:completed|incomplete|failed)"')
 
 
-def ends_stream(event: Event) -> bool:
+class _Event(Protocol):
+    """`exchange.Event`, which cannot be imported: that module imports this one."""
+
+    @property
+    def data(self) -> bytes | None: ...
+
+    @property
+    def name(self) -> str: ...
+
+
+def ends_stream(event: _Event) -> bool:
     """Whether this is `[DONE]` or a terminal event of the Responses API."""
     data = event.data or b""
     return event.name in ENDINGS or data.strip() == DONE or _TERMINAL_TYPE.search(data) is not None

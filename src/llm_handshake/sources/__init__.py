@@ -17,7 +17,7 @@ from ..config.endpoint import UNKNOWN_URL
 from ..engine.cost import total
 from ..engine.records import check_ignored, stamped
 from ..report.completeness import nothing_reached
-from ..report.model import Json, Report, Target, Totals
+from ..report.model import Json, Report, Result, Target, Totals
 from ..wire.jsontext import dumps
 from .capture import MAX_FILE_BYTES, Capture, SavedRequest, content_of
 from .curl import read_curl
@@ -45,13 +45,11 @@ def inspect_capture(
     ignore: Sequence[str] = (),
     secrets: Iterable[str] = (),
 ) -> Report:
-    """Judges a capture, given as its content or as a Path. Raises InputError if it cannot be read."""
+    """Judges a capture, given as its content or a Path. Raises InputError if it is unreadable."""
     saved = None
     if request is not None:
         with _about("the request"):
-            saved = read_request(
-                dumps(request) if isinstance(request, dict) else content_of(_content(request))
-            )
+            saved = _saved_request(request)
     config = settings(model=model, evidence=evidence, ignore=ignore)
     return _report([_Source(name, _content(capture), saved)], config, list(secrets))
 
@@ -64,25 +62,18 @@ def inspect_files(
         raise InputError(f"give one --request, or one for each of the {len(paths)} files")
     if [*paths, *request_paths].count("-") > 1:
         raise InputError("standard input (-) can be read only once")
-    requests: list[SavedRequest | None] = []
-    for path in request_paths:
-        data = read_file(path, MAX_FILE_BYTES)
-        with _about(f"--request {path}"):
-            requests.append(read_request(content_of(data)))
-    sources = (
-        _Source(
-            "stdin" if path == "-" else path,
-            read_file(path, MAX_FILE_BYTES),
-            request,
-            _is_pipe(path),
-        )
-        for path, request in zip(paths, (requests or [None]) * len(paths), strict=False)
-    )
+    requests: list[SavedRequest | None] = [_request_file(path) for path in request_paths] or [None]
+    if len(requests) == 1:
+        requests *= len(paths)
+    sources = map(_source_file, paths, requests)  # only one file is in memory at a time
     return _report(sources, config, secrets)
 
 
 def settings(base_url: str = "", **options: object) -> Config:
-    """The part of a Config that bears on saved replies. A base URL serves only to keep its path out of the report."""
+    """The part of a Config that matters for saved replies.
+
+    The base URL is used only to keep its path out of the report.
+    """
     config = Config(base_url=UNKNOWN_URL, allow_http=True, **options)  # type: ignore[arg-type]
     check_ignored(config.ignore)
     with suppress(InputError):
@@ -91,16 +82,33 @@ def settings(base_url: str = "", **options: object) -> Config:
 
 
 def _content(given: bytes | str | os.PathLike[str]) -> bytes | str:
-    return read_file(os.fspath(given), MAX_FILE_BYTES) if isinstance(given, os.PathLike) else given
+    if isinstance(given, os.PathLike):
+        return read_file(os.fspath(given), MAX_FILE_BYTES)
+    return given
 
 
-def _is_pipe(path: str) -> bool:
-    return path == "-" and stat.S_ISFIFO(os.fstat(0).st_mode)
+def _saved_request(given: bytes | str | os.PathLike[str] | Json) -> SavedRequest:
+    if isinstance(given, dict):
+        return read_request(dumps(given))
+    return read_request(content_of(_content(given)))
+
+
+def _request_file(path: str) -> SavedRequest:
+    data = read_file(path, MAX_FILE_BYTES)
+    with _about(f"--request {path}"):
+        return _saved_request(data)
+
+
+def _source_file(path: str, request: SavedRequest | None) -> _Source:
+    data = read_file(path, MAX_FILE_BYTES)
+    if path != "-":
+        return _Source(path, data, request)
+    return _Source("stdin", data, request, piped=stat.S_ISFIFO(os.fstat(0).st_mode))
 
 
 @contextmanager
 def _about(name: str) -> Iterator[None]:
-    """The readers say what is wrong, and leave it to this to say with what."""
+    """Puts the file's name in front of a reader's error message."""
     try:
         yield
     except InputError as error:
@@ -114,43 +122,48 @@ def _report(sources: Iterable[_Source], config: Config, secrets: list[str]) -> R
             every += _inspected(source, config, secrets)
     if all(one.result.status == "skip" for one in every):
         raise InputError(f"cannot judge {every[0].result.probe}: {every[0].result.reason}")
-    seen: Counter[str] = Counter()
-    results = []
-    for result, _, _ in every:  # reports are compared by name, so none may be there twice
-        seen[result.probe] += 1
-        results.append(
-            replace(result, probe=f"{result.probe} ({n})")
-            if (n := seen[result.probe]) > 1
-            else result
-        )
-    server, model = (
-        _agreed(texts) for texts in ({one.server for one in every}, {one.model for one in every})
-    )
+    results = _with_unique_names(one.result for one in every)
     target = Target(
         name=config.name,
         server_version=config.server_version,
-        server_header=server,
-        answered_model=model,
+        server_header=_agreed(one.server for one in every),
+        answered_model=_agreed(one.model for one in every),
     )
     usage = total(record.usage for result in results for record in result.requests)
     report = Report(tuple(results), target, totals=Totals(usage=usage), kind="inspect")
     return stamped(replace(report, stopped=nothing_reached(results)))
 
 
-def _agreed(texts: set[str]) -> str:
-    texts.discard("")
-    return texts.pop() if len(texts) == 1 else ""
+def _with_unique_names(results: Iterable[Result]) -> list[Result]:
+    """Reports are compared by the names of their results, so a repeated name gets a number."""
+    seen: Counter[str] = Counter()
+    renamed = []
+    for result in results:
+        name = result.probe
+        seen[name] += 1
+        if seen[name] > 1:
+            name = f"{name} ({seen[name]})"
+        renamed.append(replace(result, probe=name))
+    return renamed
+
+
+def _agreed(texts: Iterable[str]) -> str:
+    """The text that all replies have, apart from those that have none. Empty if they differ."""
+    distinct = set(texts) - {""}
+    return distinct.pop() if len(distinct) == 1 else ""
 
 
 def _inspected(source: _Source, config: Config, secrets: list[str]) -> list[Inspected]:
     found = []
     for capture in _captures(source):
         name = f"{source.name}#{capture.entry}" if capture.entry else source.name
-        if one := inspected(name, capture, config, secrets):
+        one = inspected(name, capture, config, secrets)
+        if one:
             found.append(one)
     if not found:
         raise InputError(
-            "has no call to chat, Responses, embeddings, rerank, completions or models among its entries"
+            "has no call to chat, Responses, embeddings, rerank, completions or models "
+            "among its entries"
         )
     return found
 
@@ -161,13 +174,17 @@ def _captures(source: _Source) -> Iterator[Capture]:
     data = content_of(source.data)
     if not data or data.isspace():
         raise InputError("is empty; if curl failed, 2>&1 keeps its message")
-    for capture in read_har(data) if is_har(data) else read_curl(data, source.piped):
+    captures = read_har(data) if is_har(data) else read_curl(data, source.piped)
+    for capture in captures:
         yield capture._replace(request=_combined(capture.request, source.request))
 
 
 def _combined(shown: SavedRequest | None, given: SavedRequest | None) -> SavedRequest | None:
-    """What the capture shows of its request is what was sent; the request file supplies the rest."""
+    """The capture shows what was really sent. The request file supplies only what it lacks."""
     if shown is None or given is None:
         return shown or given
-    body = shown.body or (None if shown.method == "GET" else given.body)
-    return shown._replace(headers={**(given.headers or {}), **(shown.headers or {})}, body=body)
+    headers = (given.headers or {}) | (shown.headers or {})
+    body = shown.body or None
+    if body is None and shown.method != "GET":
+        body = given.body
+    return shown._replace(headers=headers, body=body)
