@@ -9,6 +9,7 @@ from ..report.model import Finding, Result
 from ..rules import RULES
 from ..rules.lost_input import discount_unreliable
 from ..rules.models import without_list
+from ..rules.routes import CORE_ABSENT, chat_not_needed, serves_only_retrieval
 from ..rules.status import ROUTE_NOT_FOUND
 from .advice import with_advice
 from .commands import check_command
@@ -106,4 +107,7 @@ def _in_context(made: Outcomes, probe: Probe, finding: Finding) -> Finding:
     no_list = finding.code == ROUTE_NOT_FOUND.code and judged.reply.api == "models"
     if no_list and any(other.reply.answered for other in made.judged.values()):
         return replace(without_list(finding), request=finding.request)
+    no_chat = finding.code == CORE_ABSENT.code and not made.plan.config.model
+    if no_chat and serves_only_retrieval(other.reply for other in made.judged.values()):
+        return chat_not_needed(finding)
     return with_advice(finding, made.plan.config, in_parallel=judged.company > 0)

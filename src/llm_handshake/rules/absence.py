@@ -22,7 +22,7 @@ def _absent_rule(code: str, what: str) -> Rule:
         f"The server does not offer {what}.",
         why="It is optional, so its probes are skipped. "
         "Applications that depend on it cannot use this server.",
-        fix="Turn it on if you need it, and name its probes with --require to make the gate insist.",
+        fix="Turn it on if you need it, and insist on its probes with --require.",
         bad="404, 405, 410 or 501",
         good="200 OK",
         source=HTTP,

@@ -46,7 +46,9 @@ _UNPARSED_OUTPUT = re.compile(
 _UNPARSED_ARGUMENTS = re.compile(r"failed to parse tool call arguments")
 
 _PATH = re.compile(r"(?<![\w.\\/-])[a-z_]\w*(?:\.\w+|\[\d+\])*", re.ASCII)
-_LOCATION = re.compile(r"""['"]loc['"]: [(\[]['"]body['"], ([^)\]]+)""")
+_LOCATION = re.compile(r"""['"]loc['"]: (?:[(\[]['"]body['"], ([^)\]]+)|['"](body\.[\w.]+))""")
+# What FastAPI and Go put before a member's name.
+_WHOLE_BODY = re.compile(r"^(body|\w*request)\.", re.IGNORECASE)
 # These members are also everyday words, as in "this model" or "between user and assistant".
 _EVERYDAY_WORDS = frozenset(
     [
@@ -106,7 +108,8 @@ def refused_paths(reply: Reply) -> dict[str, str]:
     if reply.answered:
         return {}
     message = as_text(reply.error.get("message"))[:_MAX_CHARACTERS]
-    for names in ([as_text(reply.error.get("param"))], _LOCATION.findall(message)):
+    locations = [as_list or dotted for as_list, dotted in _LOCATION.findall(message)]
+    for names in ([as_text(reply.error.get("param"))], locations):
         if paths := _in_request(names, reply):
             return paths
     return _in_request(_names_in(complaint(reply, ("message",))), reply)
@@ -133,7 +136,8 @@ def _is_used_as_a_name(match: re.Match[str]) -> bool:
 def _in_request(names: list[str], reply: Reply) -> dict[str, str]:
     paths: dict[str, str] = {}
     for name in names:
-        steps = re.findall(r"\w{1,64}", name[:_MAX_CHARACTERS], re.ASCII)
+        path = _WHOLE_BODY.sub("", name[:_MAX_CHARACTERS])
+        steps = re.findall(r"\w{1,64}", path, re.ASCII)
         if steps and steps[0] in reply.asked:
             paths.setdefault(steps[0], _existing_path(steps, reply.asked))
     return paths
@@ -146,7 +150,7 @@ def _existing_path(steps: list[str], value: Any) -> str:
         if isinstance(value, dict) and step in value:
             path += f".{step}"
             value = value[step]
-        elif isinstance(value, list) and step.isdigit() and int(step) < len(value):
+        elif isinstance(value, list) and step.isdecimal() and int(step) < len(value):
             path += f"[{int(step)}]"
             value = value[int(step)]
         else:
@@ -155,8 +159,8 @@ def _existing_path(steps: list[str], value: Any) -> str:
 
 
 def _says(pattern: re.Pattern[str], reply: Reply, statuses: tuple[int, ...] = (400, 422)) -> bool:
-    is_error = reply.status in statuses or bool(reply.error_events)
-    return is_error and bool(pattern.search(complaint(reply)))
+    is_error = reply.status in (*statuses, None) or bool(reply.error_events)
+    return is_error and not reply.answered and bool(pattern.search(complaint(reply)))
 
 
 def ran_out_of_tokens(reply: Reply) -> bool:

@@ -20,7 +20,7 @@ UNKNOWN_MODEL_ANSWERED = rule(
     "fail",
     "server",
     "A model that does not exist gets an answer.",
-    why="The model parameter is ignored, so a typo or a routing mistake silently gets another model.",
+    why="The model parameter is ignored, so a typo or a routing mistake gets another model.",
     fix="Answer 404 for a model that is not served. "
     "On a one-model server that does this by design, --ignore it.",
     bad='"model": "no-such-model" gets 200',

@@ -47,7 +47,7 @@ def check(reply: Reply) -> Finding:
         path = next(iter(paths.values()))
         return REQUEST_REJECTED.at(path, "HTTP 200", f"{status}, and its error names this member")
     if feature is None:
-        return REQUEST_REJECTED.at("status", "HTTP 200", f"{status}; the cause is not known")
+        return REQUEST_REJECTED.at("status", "HTTP 200", f"{status}; the cause is unknown")
 
     named = [paths[member] for member in feature.members if member in paths]
     if feature.rule is FEATURE_REJECTED and not named:

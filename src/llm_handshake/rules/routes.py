@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Literal
 from urllib.parse import unquote
 
+from ..report.model import Finding
 from ..wire.jsontext import as_objects
 from ..wire.reply import Reply
 from .models import LOOKUP_MISSING
@@ -100,7 +103,8 @@ UNKNOWN = rule(
     "note",
     "server",
     "The status proves nothing about this route.",
-    why="An impossible route gets the same status, or an extension got a redirect, 401, 403 or server error.",
+    why="An impossible route gets the same status, "
+    "or an extension got a redirect, 401, 403 or server error.",
     fix="Answer an unknown route with 404, and a body of the wrong shape with 400.",
     bad="200 for every path",
     good="404 for a path that is not served",
@@ -125,6 +129,8 @@ _ABSENT = {
     "extension": EXTENSION_ABSENT,
     "ht": HT_ABSENT,
 }
+_RETRIEVAL_ROUTES = {"/embeddings", "/rerank"}
+_TEXT_ROUTES = {"/completions", "/responses"}
 
 
 def route_of(reply: Reply) -> str:
@@ -171,8 +177,26 @@ def _verdict(tier: Tier, status: int, impossible: int | None) -> Rule | None:
     return None
 
 
+def serves_only_retrieval(replies: Iterable[Reply]) -> bool:
+    """Whether a run's replies show a server for embeddings or reranking, and not for text."""
+    existing = set()
+    for reply in replies:
+        if route_of(reply) in _RETRIEVAL_ROUTES and reply.answered:
+            return True  # the user has named a model for it, and none for chat
+        if reply.status in (200, 400, 422):
+            existing.add(route_of(reply))
+    return bool(existing & _RETRIEVAL_ROUTES) and not existing & _TEXT_ROUTES
+
+
+def chat_not_needed(finding: Finding) -> Finding:
+    """What an absent chat route means on such a server, when no chat model was named."""
+    note = EXTENSION_ABSENT.at(finding.path, finding.expected, finding.seen)
+    message = "The server is for embeddings or reranking, and no chat model was named."
+    return replace(note, message=message, request=finding.request)
+
+
 def check_list_route(listing: Reply, impossible: Reply) -> Findings:
-    """The model list is read in full, and the status rules have their own names for what else can be wrong."""
+    """The model list is read in full, so the status rules report whatever else is wrong."""
     if listing.status in NOT_THERE:
         yield ROUTE_NOT_FOUND.at("status", "HTTP 200", f"HTTP {listing.status}")
     elif listing.status == 401 or listing.answered:

@@ -21,7 +21,8 @@ KEY_REJECTED = rule(
     "setup",
     "The server wants a key, or does not accept this one.",
     why="Nothing can be judged without access.",
-    fix="Check the variable named by --api-key-env. Azure takes the key with --auth-header api-key.",
+    fix="Check the variable named by --api-key-env. "
+    "Azure takes the key with --auth-header api-key.",
     bad="401 Unauthorized",
     good="200 OK",
     source=HTTP,
@@ -180,7 +181,8 @@ LONG_PROMPT = Feature(PROMPT_TOO_LONG, "a long prompt", ("messages",))
 NOT_THERE = (404, 405, 410)
 _NO_SUCH_MODEL_CODE = re.compile(r"model_(not_found|decommissioned)|deploymentnotfound")
 _NO_SUCH_MODEL = re.compile(
-    r"(invalid|unknown|no such|unsupported|not a valid) model\b(?! param)|supported.{0,9} model name"
+    r"(invalid|unknown|no such|unsupported|not a valid) model\b(?! param)"
+    r"|supported.{0,9} model name"
     r"|model\b.{0,120}\b(not (found|exist|available|served|loaded|a valid)|n't exist)"
 )
 _NO_SUCH_ROUTE = re.compile(r"^\W*(404\W*)?not found\W*$|\b(url|route|path|page|method|file)\b")
@@ -196,6 +198,13 @@ _VENDOR_MEMBER = re.compile(
     r"\b(missing|no) (a )?`?(thought_signature|reasoning_content)|must be passed back"
 )
 _BOT_CHALLENGE = re.compile(r"cloudflare|error code: 10\d\d|request was blocked|attention required")
+_CLEAR_WITHOUT_STATUS = (
+    (_BAD_KEY, KEY_REJECTED),
+    (_NO_CREDIT, QUOTA),
+    (re.compile(r"rate.limit"), RATE_LIMITED),
+    (_NO_SUCH_MODEL_CODE, MODEL_REJECTED),
+    (_TOO_LONG, PROMPT_TOO_LONG),
+)
 
 
 def check(reply: Reply) -> Findings:
@@ -221,6 +230,16 @@ def check(reply: Reply) -> Findings:
     else:
         yield _refusal(reply, seen)
         yield from check_envelope(reply)
+
+
+def check_without_status(reply: Reply) -> Finding:
+    """For an error that was saved as a bare body, so that only its wording says what it is."""
+    for pattern, cause in _CLEAR_WITHOUT_STATUS:
+        if pattern.search(complaint(reply)):
+            return cause.at("error", "an answer", "an error")
+    if botched_output(reply):
+        return OUTPUT_DISCARDED.at("error", "an answer", "an error")
+    return refusals.check(reply)
 
 
 def _refusal(reply: Reply, seen: str) -> Finding:

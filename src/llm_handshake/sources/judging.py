@@ -13,7 +13,7 @@ from ..config.endpoint import UNKNOWN_URL, private_parts
 from ..engine.records import Recorder, Sent, quoted_name
 from ..http.exchange import Exchange, Failure, Request
 from ..report.model import Finding, Result
-from ..rules import judge, refusals, settle
+from ..rules import judge, refusals, settle, status
 from ..rules.envelope import check_envelope
 from ..rules.errors import WRONG_KEY
 from ..rules.framing import carries_error
@@ -82,7 +82,7 @@ def inspected(name: str, capture: Capture, config: Config, secrets: list[str]) -
 
 
 def _is_related(capture: Capture, routed: Api, base: str, route: str) -> bool:
-    """A site may have a /models page of its own, and an application may pass replies on under any route."""
+    """A site may have its own /models page, and an application may relay replies on any route."""
     method = capture.request.method if capture.request else ""
     replied = (
         apis.api_of_reply(Exchange(None, body=capture.body)) if is_bare(capture.body) else None
@@ -140,24 +140,25 @@ def _findings(reply: Reply, capture: Capture, config: Config) -> tuple[list[Find
     """The findings, and whether the rules knew what they were looking at."""
     has_whole_body = not reply.streamed and not reply.exchange.failure
     if reply.status is None and has_whole_body and _is_error(reply):
-        # The other rules for errors start from the status.
-        return settle([refusals.check(reply), *check_envelope(reply)]), True
+        cause = refusals.at_least_a_warning(status.check_without_status(reply))
+        return settle([cause, *check_envelope(reply)]), True
     as_probe = _as_probe(reply, capture, config)
     known = reply.api != apis.OTHER.name or reply.refused
     meant_as_json = reply.media_type.endswith(("json", "event-stream", "html"))
     if not (known or meant_as_json or reply.error_events or reply.exchange.failure):
         return [], False  # audio, or any file at all, would be called a reply that is not JSON
     findings = _as_foreign(reply) if as_probe is None else as_probe
+    if reply.refused:  # a note alone would make the result a pass
+        findings = [refusals.at_least_a_warning(finding) for finding in findings]
     return findings, known
 
 
 def _as_foreign(reply: Reply) -> list[Finding]:
     """Judges the reply to someone else's request, for which no error is a good answer."""
     is_client_error = reply.status is not None and 400 <= reply.status < 500
-    if not is_client_error:
+    if not is_client_error:  # the right answer to a mistake is still a refused request
         reply.expected = Expectation(mistake=_evident_mistake(reply))
-    findings = judge(reply)
-    return list(map(refusals.at_least_a_warning, findings)) if reply.refused else findings
+    return judge(reply)
 
 
 def _evident_mistake(reply: Reply) -> Mistake | None:
@@ -173,7 +174,7 @@ def _evident_mistake(reply: Reply) -> Mistake | None:
 
 
 def _as_probe(reply: Reply, capture: Capture, config: Config) -> list[Finding] | None:
-    """If the request is a probe's, makes the reply that probe's own, and judges it as check would."""
+    """If the request is a probe's, judges the reply as check would."""
     request = reply.exchange.request
     if not request or not capture.request or capture.entry:
         return None

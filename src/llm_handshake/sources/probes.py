@@ -1,4 +1,4 @@
-"""Recognises a request that one of our probes makes, so that what the probe expects of its reply is judged too."""
+"""Recognises the request of one of our probes, so that the probe's expectation applies."""
 
 from __future__ import annotations
 
@@ -32,27 +32,27 @@ def matches(
 ) -> list[Match]:
     asked = loads_or_none(request.body or b"")
     for config in _configs(base, model, token_limit(as_object(asked))):
-        found = []
-        for probe in catalogue():
-            for position, step in enumerate(probe.steps):
-                built = step.build(config)
-                if (
-                    (built.method, built.route, built.key)
-                    == (request.method, request.route, request.key)
-                    and (
-                        built.body == request.body
-                        or asked is not None
-                        and loads_or_none(built.body or b"") == asked
-                    )
-                    and all(
-                        sent_headers.get(name.lower()) == value for name, value in built.headers
-                    )
-                ):
-                    found.append(Match(probe, position, built))
+        built = (
+            Match(probe, position, step.build(config))
+            for probe in catalogue()
+            for position, step in enumerate(probe.steps)
+        )
+        found = [match for match in built if _is_same(match.request, request, asked, sent_headers)]
         if found:  # a step that only adds a header to another's request is the closer match
             most = max(len(match.request.headers) for match in found)
             return [match for match in found if len(match.request.headers) == most]
     return []
+
+
+def _is_same(built: Request, sent: Request, asked: object, sent_headers: dict[str, str]) -> bool:
+    """`asked` is the sent body as JSON, whose layout may differ from ours."""
+    if (built.method, built.route, built.key) != (sent.method, sent.route, sent.key):
+        return False
+    if any(sent_headers.get(name.lower()) != value for name, value in built.headers):
+        return False
+    if built.body == sent.body:
+        return True
+    return asked is not None and loads_or_none(built.body or b"") == asked
 
 
 def findings_of(match: Match, reply: Reply) -> list[Finding]:

@@ -12,7 +12,10 @@ from .framing import WEB_PAGE
 from .rows import Rows
 
 _rows = Rows(__name__)
-_BLOCK_PAGE = b"<!DOCTYPE html><html><head><title>Attention Required</title></head><body>Blocked.</body></html>"
+_BLOCK_PAGE = (
+    b"<!DOCTYPE html><html><head><title>Attention Required</title></head>"
+    b"<body>Blocked.</body></html>"
+)
 
 
 def _reshape(name: str, codes: str, change: Callable[[Json], Any], summary: str) -> None:

@@ -58,7 +58,8 @@ def _has_valid_sampling(request: Json) -> bool:
 def _unsupported_role(role: str) -> str:
     """A pattern for an error which says that this role is not taken at all."""
     return (
-        rf"(unknown|invalid|unsupported|unexpected) (message )?(role|variant|value)\W{{1,4}}{role}\b"
+        rf"(unknown|invalid|unsupported|unexpected) (message )?(role|variant|value)"
+        rf"\W{{1,4}}{role}\b"
         rf"|(not|n't) support (the )?(role )?\W?{role}(?!\w| (call|use|choice))"
         rf"|\b{role}\W? (role|messages?|prompts?|instructions?) (is |are )?not (supported|enabled)"
     )
@@ -194,7 +195,8 @@ JSON_OBJECT = Feature(
     JSON_OBJECT_REJECTED,
     "JSON mode",
     ("response_format",),
-    wording=r"response.format\S* must be|(response.format|json.(mode|object)).{0,40}not (supported|enabled)"
+    wording=r"response.format\S* must be"
+    r"|(response.format|json.(mode|object)).{0,40}not (supported|enabled)"
     r"|(not|n't) support.{0,20}(response.format|json.(mode|object))",
     is_in=lambda request: _format_type(request) == "json_object",
 )
