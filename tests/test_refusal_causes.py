@@ -143,6 +143,8 @@ class DiscardedOutputTests(unittest.TestCase):
     ERRORS = (
         (400, "1 validation error for list[function-wrap[f()]]\n  Invalid JSON: EOF while parsing"),
         (500, "error parsing tool call: raw='{\"n\": 1]', err=invalid character ']'"),
+        (400, "Could not parse the tool call in the model's output"),
+        (422, "Tool error: EOF while parsing a string at line 1 column 60"),
         (500, "Failed to parse input at pos 39: <tool_call>"),
         (500, "The model produced output that does not match the expected peg-native format"),
         (500, "Failed to parse tool call arguments as JSON: unexpected end of input"),

@@ -42,8 +42,14 @@ _UNPARSED_OUTPUT = re.compile(
     r"|failed to parse input at pos|output that does not match the expected"  # llama-server
     r"|validation errors? for list\[function"  # vLLM, for a forced call
 )
-# llama-server says this of a call in the history too.
-_UNPARSED_ARGUMENTS = re.compile(r"failed to parse tool call arguments")
+# These can also be said of a broken call in the request's history.
+_UNPARSED_CALL = re.compile(
+    r"(failed to|unable to|could not|cannot|error) pars\w+ (the |a )?(model's )?"
+    r"((tool|function).calls?\b(?! ids?\b)|(model|generated) output)"
+    r"|(tool|function).call pars\w+ (failed|error)"
+    r"|model (produced|generated) an? (invalid|malformed)"
+    r"|(invalid json|tool error): eof while parsing"  # vLLM and TGI, for a call that was cut off
+)
 
 _PATH = re.compile(r"(?<![\w.\\/-])[a-z_]\w*(?:\.\w+|\[\d+\])*", re.ASCII)
 _LOCATION = re.compile(r"""['"]loc['"]: (?:[(\[]['"]body['"], ([^)\]]+)|['"](body\.[\w.]+))""")
@@ -170,18 +176,11 @@ def ran_out_of_tokens(reply: Reply) -> bool:
 def botched_output(reply: Reply) -> bool:
     """Whether the error is about what the model wrote, and not about the request."""
     statuses = (400, 422, 500)
-    if _says(_UNPARSED_ARGUMENTS, reply, statuses):
-        return bool(reply.asked) and _history_is_sound(reply)
+    # No model can write plain text wrongly, so a parser that fails on it is at fault itself.
+    is_parsed = bool(reply.asked.get("tools") or asked.output_format(reply.asked))
     if _says(_UNPARSED_OUTPUT, reply, statuses):
-        return _has_output_to_parse(reply)
-    return False
-
-
-def _has_output_to_parse(reply: Reply) -> bool:
-    """No model can write plain text wrongly, so a parser that fails on it is at fault itself."""
-    if not reply.asked:
-        return True
-    return bool(reply.asked.get("tools") or asked.output_format(reply.asked))
+        return is_parsed or not reply.asked
+    return _says(_UNPARSED_CALL, reply, statuses) and is_parsed and _history_is_sound(reply)
 
 
 def _history_is_sound(reply: Reply) -> bool:
