@@ -10,8 +10,8 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "src"))
 
 from llm_handshake import probes, rules  # noqa: E402
+from llm_handshake.formats.markup import escape  # noqa: E402
 from llm_handshake.probes.probe import Probe  # noqa: E402
-from llm_handshake.reporting.markup import escape  # noqa: E402
 from llm_handshake.rules.rule import Rule  # noqa: E402
 
 PROTOCOL = ROOT / "PROTOCOL.md"

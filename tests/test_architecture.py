@@ -9,12 +9,12 @@ from tests import ROOT
 
 PACKAGE = ROOT / "src" / "llm_handshake"
 LAYERS = (
-    "__main__ | cli | bench sources catalogue | engine | probes | verdicts | rules | reporting"
-    " | wire | mock | http | config | report | common"
+    "__main__ | cli | reporting | bench sources catalogue | engine | probes | rules | formats"
+    " | verdicts | wire | mock | http | config | report | common"
 )
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS.split("|")) for name in layer.split()}
-# The mock shares no code with what it tests, and reporting knows only reports.
-APART = {"mock": {"wire", "http", "rules"}, "reporting": {"http", "wire", "mock"}}
+# The mock shares no code with what it tests, and the formats know only reports.
+APART = {"mock": {"wire", "http", "rules"}, "formats": {"http", "wire", "mock"}}
 # The one exception. It reads and writes nothing, so it cannot hide a bug of the client's.
 LISTENER = "http.listener"
 # `config.checks` imports `config` for a type. Remove this once it does not.

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from llm_handshake import InputError, reporting
 from llm_handshake.bench import BenchReport, Thresholds, Tolerance, compare_benches
+from llm_handshake.bench.figures import Bin, figures_of, histogram, percentile, spread_of
+from llm_handshake.bench.formats.changes import render_bench_comparison
+from llm_handshake.bench.model import Sample, Workload
 from llm_handshake.bench.results import sample_of
 from llm_handshake.http.exchange import Event, Exchange
 from llm_handshake.report.model import Settings
-from llm_handshake.reporting.bench.changes import render_bench_comparison
-from llm_handshake.reporting.bench.figures import Bin, figures_of, histogram, percentile, spread_of
-from llm_handshake.reporting.bench.model import Sample, Workload
 from llm_handshake.wire.reply import Reply
 from tests.samples import AWKWARD, TARGET, finding, report, result
 

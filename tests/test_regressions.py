@@ -8,8 +8,8 @@ from dataclasses import replace
 from llm_handshake.engine.merge import merge_passes
 from llm_handshake.mock import MockServer, faults
 from llm_handshake.report.model import Settings
-from llm_handshake.reporting.comparison import differences
-from llm_handshake.reporting.luck import Rate, has_risen
+from llm_handshake.verdicts.comparison import differences
+from llm_handshake.verdicts.luck import Rate, has_risen
 from tests import ROOT
 from tests.samples import finding, report, request, result, skipped
 from tests.terminal import TerminalCase

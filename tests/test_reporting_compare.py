@@ -5,11 +5,11 @@ import unittest
 from dataclasses import replace
 
 from llm_handshake.common.errors import InputError
+from llm_handshake.formats.changes import render_comparison
+from llm_handshake.formats.matrix import build_matrix, render_matrix
 from llm_handshake.report.model import Settings, Totals
 from llm_handshake.reporting import compare
-from llm_handshake.reporting.changes import render_comparison
-from llm_handshake.reporting.comparison import differences
-from llm_handshake.reporting.matrix import build_matrix, render_matrix
+from llm_handshake.verdicts.comparison import differences
 from tests.samples import TARGET, UNHARMED, finding, report, result, skipped
 
 FAILURE, WARNING, IGNORED = finding(), finding("odd", "warn"), finding(ignored=True)

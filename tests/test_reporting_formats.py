@@ -10,11 +10,12 @@ from unittest import mock
 from xml.etree import ElementTree
 
 from llm_handshake.common.errors import InputError
+from llm_handshake.formats import markup, text
+from llm_handshake.formats.changes import render_comparison
+from llm_handshake.formats.matrix import build_matrix, render_matrix
+from llm_handshake.formats.terminal import Style, excerpt_lines, style_for
 from llm_handshake.report.model import Excerpt, Totals
-from llm_handshake.reporting import FORMATS, compare, markup, render, text
-from llm_handshake.reporting.changes import render_comparison
-from llm_handshake.reporting.matrix import build_matrix, render_matrix
-from llm_handshake.reporting.terminal import Style, excerpt_lines, style_for
+from llm_handshake.reporting import FORMATS, compare, render
 from tests.samples import (
     CURL,
     ROLE_MISSING,

@@ -4,7 +4,7 @@ import unittest
 
 from llm_handshake.common.errors import InputError
 from llm_handshake.reporting import gate, score
-from llm_handshake.reporting.verdicts import client_verdicts
+from llm_handshake.verdicts.client_verdicts import client_verdicts
 from tests.samples import UNHARMED, finding, report, result, skipped
 
 WARNING = finding("odd", "warn")

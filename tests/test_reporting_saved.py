@@ -12,9 +12,8 @@ from unittest import mock
 
 from llm_handshake.common import files
 from llm_handshake.common.errors import InputError
-from llm_handshake.reporting import FORMATS, compare, load, render, save
-from llm_handshake.reporting.json import report_from
-from llm_handshake.reporting.schema import report_schema
+from llm_handshake.formats.schema import report_schema
+from llm_handshake.reporting import FORMATS, compare, load, render, report_from, save
 from tests import ROOT
 from tests.samples import awkward, varied
 
@@ -101,7 +100,7 @@ class Schema(unittest.TestCase):
         self.assertEqual(
             committed,
             report_schema(),
-            "run python -m llm_handshake.reporting.schema to print it anew",
+            "run python -m llm_handshake.formats.schema to print it anew",
         )
 
 
@@ -134,7 +133,7 @@ class Loading(InFolder):
     def test_size_limit(self):
         save(varied(), self.path)
         with (
-            mock.patch("llm_handshake.reporting.json.MAX_REPORT_BYTES", 100),
+            mock.patch("llm_handshake.report.jsonfile.MAX_REPORT_BYTES", 100),
             self.assertRaisesRegex(InputError, "larger than"),
         ):
             load(self.path)

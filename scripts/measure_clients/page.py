@@ -8,9 +8,9 @@ from string import Template
 
 from pins import NPM, PYPI, RUNTIMES
 
+from llm_handshake.formats.markup import code, escape, table
 from llm_handshake.mock.faults import Fault, catalogue
 from llm_handshake.report.model import CLIENTS, Json
-from llm_handshake.reporting.markup import code, escape, table
 from llm_handshake.verdicts.clients.table import Cell, Cells, read_cells
 
 

@@ -1,7 +1,7 @@
 import unittest
 
+from llm_handshake.formats.matrix import build_matrix, render_matrix
 from llm_handshake.reporting import render
-from llm_handshake.reporting.matrix import build_matrix, render_matrix
 from tests import samples
 from tests.browser.chromium import PROGRAM, Browser
 

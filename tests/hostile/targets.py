@@ -12,13 +12,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from llm_handshake import Config, InputError, inspect_capture, reporting, run_bench
-from llm_handshake.bench import compare_benches
+from llm_handshake.bench import compare_benches, is_bench
+from llm_handshake.bench.formats.changes import render_bench_comparison
+from llm_handshake.formats import changes, matrix
+from llm_handshake.formats.terminal import PLAIN
 from llm_handshake.http.sse import SseParser
 from llm_handshake.mock import MockServer
-from llm_handshake.reporting import changes, matrix
-from llm_handshake.reporting.bench import is_bench
-from llm_handshake.reporting.bench.changes import render_bench_comparison
-from llm_handshake.reporting.terminal import PLAIN
 from tests.hostile.replay import KEY, as_bytes, healthy, report_with, with_body
 from tests.support import check, cli
 
@@ -130,7 +129,7 @@ def _render(report, data, key=None):
     _require(not _CONTROL.search(page), f"a control character in {format}")
     _require(not key or key not in page, f"the key in {format}")
     if format == "json":
-        reporting.json.report_from(json.loads(page), "a report of our own")
+        reporting.report_from(json.loads(page), "a report of our own")
 
 
 def sse(data):

@@ -1,53 +1,45 @@
-"""A small latency profile, made with the plan, client, scheduler and rules of `check`."""
+"""A small latency profile: measuring it, and judging, comparing and rendering the result.
+
+Every report is asked `is_bench`, so this file imports almost nothing. The public names are
+imported on first use: reading a saved bench must not load the engine.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from importlib import import_module
+from typing import TYPE_CHECKING, TypeGuard
 
-from ..common.redact import Redactor
-from ..config import Config
-from ..engine.ledger import Ledger
-from ..engine.plan import Plan, require_consent
-from ..engine.records import check_ignored
-from ..engine.run import Interrupted, Progress
-from ..http.client import Client
-from ..reporting.bench.comparison import Tolerance, compare_benches
-from ..reporting.bench.gating import Thresholds
-from ..reporting.bench.model import BenchReport
-from .plan import DEFAULT_REQUESTS, build_bench_plan
-from .results import report_of
-from .timed import TimedPass
+from ..report.model import Report
 
-__all__ = [
-    "BenchReport",
-    "Thresholds",
-    "Tolerance",
-    "build_bench_plan",
-    "compare_benches",
-    "run_bench",
-    "run_bench_plan",
-]
+if TYPE_CHECKING:
+    from .comparison import Tolerance as Tolerance
+    from .comparison import compare_benches as compare_benches
+    from .gating import Thresholds as Thresholds
+    from .model import BenchReport as BenchReport
+    from .plan import build_bench_plan as build_bench_plan
+    from .run import run_bench as run_bench
+    from .run import run_bench_plan as run_bench_plan
 
+FORMAT = "llm-handshake-bench/1"
+# Each is a module of `bench.formats` with `render(report, verbose)`.
+FORMATS = ("text", "json", "markdown", "html")
 
-def run_bench(
-    config: Config,
-    requests: int = DEFAULT_REQUESTS,
-    warmup: int | None = None,
-    progress: Callable[[Progress], None] | None = None,
-) -> BenchReport:
-    """Times streamed requests at `config.concurrency`. Raises InputError, before any traffic, if it cannot."""
-    return run_bench_plan(build_bench_plan(config, requests, warmup), progress)
+_MODULE_OF = {
+    "BenchReport": "model",
+    "Thresholds": "gating",
+    "Tolerance": "comparison",
+    "build_bench_plan": "plan",
+    "compare_benches": "comparison",
+    "run_bench": "run",
+    "run_bench_plan": "run",
+}
 
 
-def run_bench_plan(plan: Plan, progress: Callable[[Progress], None] | None = None) -> BenchReport:
-    require_consent(plan, see="bench --plan")
-    check_ignored(plan.config.ignore)
-    redact = Redactor(plan.config.secrets())
-    ledger = Ledger(plan, redact, progress)
-    with Client(plan.config) as client:
-        made = TimedPass(plan, client, ledger)
-        try:
-            made.run()
-            return report_of(made, ledger, redact)
-        except KeyboardInterrupt:
-            raise Interrupted(report_of(made, ledger, redact, interrupted=True)) from None
+def is_bench(report: Report) -> TypeGuard[BenchReport]:
+    return str(report.kind) == "bench"
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_MODULE_OF[name]}", __name__), name)

@@ -18,10 +18,10 @@ from ..engine.plan import Planned
 from ..engine.records import Recorder, Sent
 from ..engine.run import answering, bare_report
 from ..report.model import Finding, Result
-from ..reporting.bench.model import NO_OUTPUT, BenchReport, Sample, Workload
 from ..rules import blocked
 from ..rules.run import COST_LIMIT
 from ..wire.reply import Reply
+from .model import NO_OUTPUT, BenchReport, Sample, Workload
 from .plan import MEASURED, WARM_UP
 from .timed import TimedPass
 

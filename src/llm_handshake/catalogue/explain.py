@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from .. import probes, rules
 from ..common.errors import unknown
+from ..formats.terminal import Style, paragraphs
+from ..formats.wording import client_lines
 from ..probes.probe import Probe
 from ..report.model import Result
-from ..reporting.folding import Entry, Sighting
-from ..reporting.terminal import Style, paragraphs
-from ..reporting.wording import client_lines
 from ..rules.rule import Rule
 from ..verdicts import clients
+from ..verdicts.folding import Entry, Sighting
 
 CAUSES = {
     "server": "the server's fault",

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import argparse
 
-from ..bench import Thresholds, build_bench_plan, run_bench_plan
+from ..bench import FORMATS, Thresholds, build_bench_plan, run_bench_plan
+from ..bench.figures import PERCENTILES
+from ..bench.model import MEASURES
 from ..bench.plan import DEFAULT_CONCURRENCY, DEFAULT_REQUESTS
 from ..common.errors import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_OK
 from ..common.words import flag_of
 from ..engine.plan_view import PLAN_FORMATS, plan_as_text
 from ..engine.run import Interrupted
 from ..report.model import Report
-from ..reporting.bench import FORMATS
-from ..reporting.bench.figures import PERCENTILES
-from ..reporting.bench.model import MEASURES
 from .options import add_endpoint_arguments, add_finding_arguments, add_limit_arguments, config_from
 from .output import Outputs, add_output_arguments, render_report, say_unmet
 from .progress import live_progress

@@ -5,9 +5,9 @@ from __future__ import annotations
 import argparse
 
 from .. import reporting
+from ..bench import is_bench
 from ..common.errors import EXIT_OK, EXIT_REGRESSION
-from ..reporting.bench import is_bench
-from ..reporting.changes import FORMATS, render_comparison
+from ..formats.changes import FORMATS, render_comparison
 from .output import Outputs, add_output_arguments
 
 
@@ -46,8 +46,8 @@ def run(args: argparse.Namespace) -> int:
     tolerance = {"percent": args.tolerance, "ms": args.tolerance_ms}
     given = {name: value for name, value in tolerance.items() if value is not None}
     if is_bench(before) or given:
-        from ..reporting.bench.changes import render_bench_comparison
-        from ..reporting.bench.comparison import Tolerance, compare_benches
+        from ..bench.comparison import Tolerance, compare_benches
+        from ..bench.formats.changes import render_bench_comparison
 
         shifts = compare_benches(before, after, Tolerance(**given), **options)
         outputs.write(

@@ -7,7 +7,7 @@ import sys
 
 from ..catalogue.explain import explain, overview
 from ..common.errors import EXIT_OK
-from ..reporting.terminal import style_for
+from ..formats.terminal import style_for
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -22,12 +22,12 @@ from ..common.errors import (
 )
 from ..common.redact import printable
 from ..common.words import listed
+from ..formats.terminal import PLAIN, Style, style_for
 from ..report.model import CLIENTS, Report, Settings, Target
-from ..reporting.gating import Gate
-from ..reporting.terminal import PLAIN, Style, style_for
+from ..verdicts.gating import Gate
 
 if TYPE_CHECKING:
-    from ..reporting.comparison import Comparison
+    from ..verdicts.comparison import Comparison
 
 Renderer = Callable[[str, Style], str]  # from a format's name, and the style if that is text
 
@@ -203,7 +203,7 @@ class Delivery:
     def _check(self, probes: list[str], report: Report) -> None:
         self._gate.check_selected(probes)
         if self._baseline:
-            from ..reporting.comparison import check_comparable
+            from ..verdicts.comparison import check_comparable
 
             try:
                 check_comparable(self._baseline, report, self._allow_target_change)
@@ -213,7 +213,7 @@ class Delivery:
     def _compare(self, report: Report) -> Comparison | None:
         if not self._baseline:
             return None
-        from ..reporting.comparison import differences
+        from ..verdicts.comparison import differences
 
         return differences(self._baseline, report, as_baseline=True, clients=self._gate.clients)
 
@@ -221,7 +221,7 @@ class Delivery:
         def render(format: str, style: Style) -> str:
             page = render_report(report, format, self._verbose, style)
             if comparison and format in ("text", "markdown"):
-                from ..reporting.changes import render_comparison
+                from ..formats.changes import render_comparison
 
                 page += "\n" + render_comparison(
                     comparison, format, self._verbose, style, "Against the baseline"
@@ -302,8 +302,8 @@ def _input_paths(args: argparse.Namespace) -> list[str]:
 
 def _load_baseline(path: str) -> Report:
     # Imported on use, because most runs have no baseline.
-    from ..reporting.comparison import unfit_as_baseline
-    from ..reporting.pairing import by_probe
+    from ..verdicts.comparison import unfit_as_baseline
+    from ..verdicts.pairing import by_probe
 
     baseline = reporting.load(path)
     if not baseline.complete:

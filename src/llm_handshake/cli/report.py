@@ -5,9 +5,9 @@ from __future__ import annotations
 import argparse
 
 from .. import reporting
+from ..bench import is_bench
 from ..common.errors import EXIT_OK, InputError
-from ..reporting.bench import is_bench
-from ..reporting.matrix import FORMATS, build_matrix, render_matrix
+from ..formats.matrix import FORMATS, build_matrix, render_matrix
 from .output import Outputs, add_output_arguments, render_report
 
 

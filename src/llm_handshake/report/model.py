@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+FORMAT = "llm-handshake-report/1"
 # Rises when a probe's request or meaning changes enough to make old results incomparable. Adding probes does not.
 SUITE_VERSION = 1
 
@@ -177,6 +178,11 @@ class Report:
     stopped: str = ""  # why the run ended before its plan did
     planned_runs: int | None = None  # from --repeat; Settings.repeat counts the runs that started
     adaptations: tuple[str, ...] = ()  # sentences on what the run changed to suit the endpoint
+
+    @property
+    def repeat_unit(self) -> str:
+        """What `Settings.repeat` and `Finding.runs` count."""
+        return "runs"
 
     @property
     def complete(self) -> bool:

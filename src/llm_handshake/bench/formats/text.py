@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from ..terminal import PLAIN, Style, paragraphs
-from ..text import Page
+from ...formats.terminal import PLAIN, Style, paragraphs
+from ...formats.text import Page
+from ..figures import figures_of, histogram, observations
+from ..model import MEASURES, BenchReport
 from . import wording
-from .figures import figures_of, histogram, observations
-from .model import MEASURES, BenchReport
 
 _BINS = 8
 _BAR = 30  # columns

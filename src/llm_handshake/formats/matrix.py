@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from ..common.words import counted, listed
 from ..report.model import Report, Result, Status, Target
+from ..verdicts.client_verdicts import VERDICTS, Verdict, client_verdicts
+from ..verdicts.pairing import by_probe
+from ..verdicts.scoring import Score, score, standing
 from . import markup, wording
-from .pairing import by_probe
-from .scoring import Score, score, standing
 from .terminal import PLAIN, Style, paragraphs
-from .verdicts import VERDICTS, Verdict, client_verdicts
 
 FORMAT = "llm-handshake-matrix/1"
 FORMATS = ("text", "json", "markdown", "html")
@@ -117,7 +117,7 @@ def _caveats(reports: Sequence[Report], rows: Sequence[Row]) -> list[str]:
 def render_matrix(matrix: Matrix, format: str, verbose: bool = False, style: Style = PLAIN) -> str:
     if format == "json":
         from ..report.codec import encode
-        from .json import dumps
+        from ..report.jsonfile import dumps
 
         return dumps({"format": FORMAT, **encode(matrix)})
     if format == "html":

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ...report.model import Report
+from ..report.model import Report
 
 MEASURES = {
     "first_token_ms": "time to first token",
@@ -41,3 +41,7 @@ class BenchReport(Report):
     samples: tuple[Sample, ...]
     warmup_errors: tuple[str, ...] = ()  # their kinds
     narrowed: bool = False  # pacing held requests back, to keep them within the deadline
+
+    @property
+    def repeat_unit(self) -> str:
+        return "requests"

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from ..markdown import environment, findings, section
-from ..markup import block, bullets, code, escape, table
-from ..terminal import paragraphs
-from ..wording import title
+from ...formats.markdown import environment, findings, section
+from ...formats.markup import block, bullets, code, escape, table
+from ...formats.terminal import paragraphs
+from ...formats.wording import title
+from ..figures import figures_of
+from ..model import BenchReport
 from . import wording
-from .figures import figures_of
-from .model import BenchReport
 from .text import histograms
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from ..common.words import counted, listed
 from ..report.model import Result, Target
+from ..verdicts.comparison import Change, Comparison
+from ..verdicts.folding import fold
 from . import markup, wording
-from .comparison import Change, Comparison
-from .folding import fold
 from .terminal import PLAIN, Style, paragraphs
 
 FORMAT = "llm-handshake-comparison/1"
@@ -22,7 +22,7 @@ def render_comparison(
 ) -> str:
     if format == "json":
         from ..report.codec import encode
-        from .json import dumps
+        from ..report.jsonfile import dumps
 
         return dumps({"format": FORMAT, **encode(comparison)})
     before, after = _describe(comparison.before), _describe(comparison.after)

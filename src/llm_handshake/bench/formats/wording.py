@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ...common.words import counted
-from .. import wording
-from .figures import PERCENTILES, Bin, Figures, Spread, needed_for
-from .model import MEASURES, NO_OUTPUT, BenchReport
+from ...formats import wording
+from ..figures import PERCENTILES, Bin, Figures, Spread, needed_for
+from ..model import MEASURES, NO_OUTPUT, BenchReport
 
 _TOKENS_A_CHUNK = 1.5  # above this, the time between chunks is clearly not the time between tokens
 

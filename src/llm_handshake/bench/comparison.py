@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from ...common.errors import InputError, check_range
-from ...report.model import Report
-from ..comparison import Comparison, check_comparable, differences
-from . import is_bench
+from ..common.errors import InputError, check_range
+from ..report.model import Report
+from ..verdicts.comparison import Comparison, check_comparable, differences
 from .figures import PERCENTILES, Figures, figures_of
 from .model import MEASURES, BenchReport
 
@@ -46,7 +45,7 @@ def compare_benches(
     check_range("--tolerance", tolerance.percent, 0, whole=False)
     check_range("--tolerance-ms", tolerance.ms, 0, whole=False)
     check_comparable(before, after, allow_target_change)
-    if not (is_bench(before) and is_bench(after)):
+    if not (isinstance(before, BenchReport) and isinstance(after, BenchReport)):
         raise InputError("a tolerance applies only to two bench reports")
     old, new = figures_of(before.samples), figures_of(after.samples)
     _check_alike(before, after, old, new)

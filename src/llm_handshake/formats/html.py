@@ -6,12 +6,12 @@ from collections import Counter
 
 from ..common.words import counted
 from ..report.model import Excerpt, Report, RequestRecord, Result
+from ..verdicts.client_verdicts import client_verdicts
+from ..verdicts.folding import Entry, fold, repairs, skips
+from ..verdicts.scoring import by_feature, score, tally, worst_status
 from . import wording
-from .folding import Entry, fold, repairs, skips
 from .page import Child, Html, definitions, grid, page, pill, prose, section, tag
-from .scoring import by_feature, score, tally, worst_status
 from .timeline import timeline
-from .verdicts import client_verdicts
 
 
 def render(report: Report, verbose: bool = False) -> str:

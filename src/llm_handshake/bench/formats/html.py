@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from ...common.words import counted
-from ..folding import fold
-from ..html import findings
-from ..page import Child, Html, definitions, grid, page, section, tag
-from ..scoring import worst_status
-from ..wording import address, facts, title
+from ...formats.html import findings
+from ...formats.page import Child, Html, definitions, grid, page, section, tag
+from ...formats.wording import address, facts, title
+from ...verdicts.folding import fold
+from ...verdicts.scoring import worst_status
+from ..figures import Figures, figures_of, histogram, observations
+from ..model import MEASURES, BenchReport
 from . import wording
-from .figures import Figures, figures_of, histogram, observations
-from .model import MEASURES, BenchReport
 
 _BINS = 20
 _HEIGHT = 60

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from ...report.codec import encode
-from ..json import dumps
-from . import FORMAT
-from .figures import figures_of
-from .model import BenchReport
+from ...report.jsonfile import dumps
+from .. import FORMAT
+from ..figures import figures_of
+from ..model import BenchReport
 
 
 def render(report: BenchReport, verbose: bool = False) -> str:

@@ -6,10 +6,9 @@ from collections.abc import Iterable
 
 from ..common.words import counted
 from ..report.model import CLIENTS, Finding, Report, RequestRecord, Result, Settings, Target, Totals
-from .bench import is_bench
-from .folding import Entry
-from .scoring import Score, judged, score, tally
-from .verdicts import VERDICTS, ClientVerdict, client_verdicts
+from ..verdicts.client_verdicts import VERDICTS, ClientVerdict, client_verdicts
+from ..verdicts.folding import Entry
+from ..verdicts.scoring import Score, judged, score, tally
 
 Row = tuple[str, str]
 
@@ -175,7 +174,7 @@ def codes(result: Result) -> list[str]:
 
 
 def tags(entry: Entry, report: Report) -> list[str]:
-    repeat, unit = report.settings.repeat, "requests" if is_bench(report) else "runs"
+    repeat, unit = report.settings.repeat, report.repeat_unit
     runs = max(finding.runs for finding in entry.findings)
     marks = {
         f"{runs} of {repeat} {unit}": repeat > 1,

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...common.errors import InputError, check_range
-from ...common.words import flag_of, listed
+from ..common.errors import InputError, check_range
+from ..common.words import flag_of, listed
 from .figures import PERCENTILES, Figures, figures_of, needed_for
 from .model import MEASURES, BenchReport
 

@@ -6,9 +6,9 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ..common.redact import printable
 from ..report.model import Report, Result
+from ..verdicts.folding import fold
+from ..verdicts.scoring import score, tally, without_ignored
 from . import wording
-from .folding import fold
-from .scoring import score, tally, without_ignored
 from .text import finding_lines
 
 

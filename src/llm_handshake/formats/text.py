@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from ..common.words import listed
 from ..report.model import Report, RequestRecord, Result
+from ..verdicts.client_verdicts import client_verdicts
+from ..verdicts.folding import Entry, fold, repairs, skips
+from ..verdicts.scoring import by_feature, tally, worst_status
 from . import wording
-from .folding import Entry, fold, repairs, skips
-from .scoring import by_feature, tally, worst_status
 from .terminal import PLAIN, Style, columns, excerpt_lines, inert_lines, paragraphs
-from .verdicts import client_verdicts
 
 _MOST_PROBE_ROWS = 16  # a longer list is shown by feature
 _HEAD_LINES, _TAIL_LINES = 14, 5  # of a long request or reply

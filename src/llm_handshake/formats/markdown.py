@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from ..report.model import Report
+from ..verdicts.client_verdicts import client_verdicts
+from ..verdicts.folding import Entry, fold, repairs, skips
+from ..verdicts.scoring import score
 from . import wording
-from .folding import Entry, fold, repairs, skips
 from .markup import block, bullets, code, escape, table
-from .scoring import score
 from .terminal import excerpt_lines, paragraphs
-from .verdicts import client_verdicts
 
 Blocks = list[list[str]]
 

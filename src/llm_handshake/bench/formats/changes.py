@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from ...common.words import counted
+from ...formats import markup
+from ...formats.changes import render_comparison
+from ...formats.terminal import PLAIN, Style, paragraphs
 from ...report.codec import encode
-from .. import markup
-from ..changes import render_comparison
-from ..json import dumps
-from ..terminal import PLAIN, Style, paragraphs
-from .comparison import BenchComparison, Shift
+from ...report.jsonfile import dumps
+from ..comparison import BenchComparison, Shift
 
 FORMAT = "llm-handshake-bench-comparison/1"
 

@@ -1,0 +1,1 @@
+"""Bench reports and their comparisons as text, Markdown, HTML or JSON."""

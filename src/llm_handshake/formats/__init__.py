@@ -1,0 +1,1 @@
+"""Check reports, comparisons and the matrix as text, Markdown, HTML, JUnit or JSON."""
