@@ -8,7 +8,7 @@ from ..common.words import counted
 from ..report.model import Excerpt, Report, RequestRecord, Result
 from ..verdicts.client_verdicts import client_verdicts
 from ..verdicts.folding import Entry, fold, repairs, skips
-from ..verdicts.scoring import by_feature, score, tally, worst_status
+from ..verdicts.scoring import by_area, score, tally, worst_status
 from . import wording
 from .page import Child, Html, definitions, grid, page, pill, prose, section, tag
 from .timeline import timeline
@@ -115,10 +115,10 @@ def _clients(report: Report) -> Child:
     rows: list[list[Child]] = [
         [tag("b", "Verdict"), *(pill(client.verdict) for client in verdicts.values())]
     ]
-    for feature in by_feature(report.results):
-        cells = [client.features.get(feature) for client in verdicts.values()]
+    for area in by_area(report.results):
+        cells = [client.features.get(area) for client in verdicts.values()]
         rows.append(
-            [feature, *(tag(f"span.word.{cell or 'skip'}", cell or "not judged") for cell in cells)]
+            [area, *(tag(f"span.word.{cell or 'skip'}", cell or "not judged") for cell in cells)]
         )
     legend = "On the features probed. Unknown: a fault was not measured with that client, or some probes gave no answer."
     return section(
@@ -156,7 +156,7 @@ def _finding(entry: Entry, position: int, report: Report) -> Html:
         _command(wording.COMMAND_TITLES[name], command) for name, command in wording.commands(entry)
     ]
     exchange = _exchange(request, excerpt) if request else []
-    harmed = [client for client, (outcome, _) in entry.clients().items() if outcome != "ok"]
+    harmed = [client for client, effect in entry.clients().items() if effect.outcome != "ok"]
     return tag(
         f"article.card.{entry.label}",
         tag(
@@ -254,9 +254,9 @@ def _probes(report: Report, entries: list[Entry]) -> Html:
     for at, entry in enumerate(entries):
         for probe in entry.probes:
             links.setdefault(probe, []).append(tag("a", entry.finding.code, href=f"#finding-{at}"))
-    features, groups = score(report).features, []
-    for name, results in by_feature(report.results).items():
-        own = features[name]
+    areas, groups = score(report).features, []
+    for name, results in by_area(report.results).items():
+        own = areas[name]
         about = tag("span.quiet", f"{counted(own.probes, 'probe')}, score {own.value}")
         rows = (_probe(result, links.get(result.probe, [])) for result in results)
         groups.append(

@@ -50,7 +50,7 @@ def _add_case(suite: Element, result: Result, report: Report) -> None:
     case = _add(
         suite,
         "testcase",
-        classname=f"llm-handshake.{result.feature or 'other'}",
+        classname=f"llm-handshake.{result.area}",
         name=result.probe,
         time=time,
     )

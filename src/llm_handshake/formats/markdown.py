@@ -35,7 +35,7 @@ def render(report: Report, verbose: bool = False) -> str:
             *section(
                 "Probes",
                 [
-                    _features(report),
+                    _areas(report),
                     *_folded("Every probe", [_probes(report)], verbose),
                     bullets(skipped),
                 ],
@@ -105,7 +105,7 @@ def _entry(entry: Entry, report: Report, shown: dict[tuple[wording.Row, ...], st
     return blocks
 
 
-def _features(report: Report) -> list[str]:
+def _areas(report: Report) -> list[str]:
     rows = [
         (name, own.status, str(own.value), str(own.probes))
         for name, own in score(report).features.items()

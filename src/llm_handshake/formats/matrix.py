@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from ..common.words import counted, listed
 from ..report.model import Report, Result, Status, Target
-from ..verdicts.client_verdicts import VERDICTS, Verdict, client_verdicts
+from ..verdicts.client_verdicts import client_verdicts
+from ..verdicts.harm import VERDICTS, Verdict
 from ..verdicts.pairing import by_probe
 from ..verdicts.scoring import Score, score, standing
 from . import markup, wording
@@ -49,9 +50,7 @@ def build_matrix(named: Sequence[tuple[str, Report]], differences_only: bool = F
     """Each report comes with the name of its file, which labels its column when nothing else tells it apart."""
     reports = [report for _, report in named]
     results = [by_probe(report) for report in reports]
-    features = {
-        probe: result.feature or "other" for own in results for probe, result in own.items()
-    }
+    features = {probe: result.area for own in results for probe, result in own.items()}
     order = {feature: at for at, feature in enumerate(dict.fromkeys(features.values()))}
     rows = [
         Row(probe, feature, tuple(_cell(own[probe]) if probe in own else None for own in results))

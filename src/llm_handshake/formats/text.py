@@ -6,11 +6,11 @@ from ..common.words import listed
 from ..report.model import Report, RequestRecord, Result
 from ..verdicts.client_verdicts import client_verdicts
 from ..verdicts.folding import Entry, fold, repairs, skips
-from ..verdicts.scoring import by_feature, tally, worst_status
+from ..verdicts.scoring import by_area, tally, worst_status
 from . import wording
 from .terminal import PLAIN, Style, columns, excerpt_lines, inert_lines, paragraphs
 
-_MOST_PROBE_ROWS = 16  # a longer list is shown by feature
+_MOST_PROBE_ROWS = 16  # a longer list is shown by area
 _HEAD_LINES, _TAIL_LINES = 14, 5  # of a long request or reply
 _MARGIN = " " * 6
 _LABEL_WIDTH = 10
@@ -74,9 +74,7 @@ class Page:
             return self._columns(
                 [(r.status, r.probe, wording.metrics(r), wording.codes(r)) for r in ran]
             )
-        return self._columns(
-            [_feature_row(name, group) for name, group in by_feature(results).items()]
-        )
+        return self._columns([_area_row(name, group) for name, group in by_area(results).items()])
 
     def _columns(self, rows: list[tuple[str, str, str, list[str]]]) -> list[str]:
         names = max((columns(row[1]) for row in rows), default=0)
@@ -240,12 +238,12 @@ class Page:
         return lines and [self.style.paint("Clients, on the features probed", "bold"), *lines]
 
 
-def _feature_row(feature: str, results: list[Result]) -> tuple[str, str, str, list[str]]:
+def _area_row(area: str, results: list[Result]) -> tuple[str, str, str, list[str]]:
     counts = ", ".join(f"{count} {status}" for status, count in tally(results).items() if count)
     culprits = [
         result.probe for status in ("fail", "warn") for result in results if result.status == status
     ]
-    return worst_status(results), feature, counts, culprits
+    return worst_status(results), area, counts, culprits
 
 
 def _only_setup(result: Result) -> bool:

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 
 from ..common.words import counted
 from ..report.model import CLIENTS, Finding, Report, RequestRecord, Result, Settings, Target, Totals
-from ..verdicts.client_verdicts import VERDICTS, ClientVerdict, client_verdicts
+from ..verdicts.client_verdicts import ClientVerdict, client_verdicts
 from ..verdicts.folding import Entry
+from ..verdicts.harm import VERDICTS
 from ..verdicts.scoring import Score, judged, score, tally
 
 Row = tuple[str, str]
@@ -267,14 +268,14 @@ def verdict_line(client: ClientVerdict, brief: bool = False) -> str:
     if brief and client.verdict == "works":
         return f"on {counted(len(client.features), 'feature')}"
     others = [
-        (verdict, client.having(verdict)) for verdict in VERDICTS if verdict != client.verdict
+        (verdict, client.areas_with(verdict)) for verdict in VERDICTS if verdict != client.verdict
     ]
     rest = [
         f"{word} on {len(names)}" if brief else f"{word}: {', '.join(names)}"
         for word, names in others
         if names
     ]
-    return "; ".join([", ".join(client.having(client.verdict)), *rest])
+    return "; ".join([", ".join(client.areas_with(client.verdict)), *rest])
 
 
 def verdict_lines(report: Report) -> list[str]:

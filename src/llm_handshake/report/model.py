@@ -1,4 +1,4 @@
-"""What a run found. Everything here is safe to publish and is saved as it stands in the JSON report."""
+"""What a run found. All of it is safe to publish, and is saved unchanged in the JSON report."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 FORMAT = "llm-handshake-report/1"
-# Rises when a probe's request or meaning changes enough to make old results incomparable. Adding probes does not.
+# Rises when a probe's request or meaning changes enough to make old results incomparable.
+# Adding probes does not.
 SUITE_VERSION = 1
 
 Json = dict[str, Any]
@@ -34,7 +35,10 @@ class Excerpt:
 
 @dataclass(frozen=True)
 class Finding:
-    """One thing wrong. `message` does not vary with the reply; `seen` describes it without quoting it."""
+    """One thing wrong.
+
+    `message` does not vary with the reply. `seen` describes the reply without quoting it.
+    """
 
     code: str
     severity: Severity
@@ -63,7 +67,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Usage:
-    """Token counts as reported. Cached tokens are part of the input, reasoning tokens part of the output."""
+    """Token counts as reported. The input includes cached tokens; the output, reasoning tokens."""
 
     input_tokens: int
     output_tokens: int
@@ -94,9 +98,8 @@ class RequestRecord:
     duration_ms: float | None = None
     first_delta_ms: float | None = None
     usage: Usage | None = None  # unknown, never zero
-    timeline: tuple[
-        tuple[float, int], ...
-    ] = ()  # (ms since the request, events that arrived then), bounded
+    # Pairs of (ms since the request, events that arrived then). The length is bounded.
+    timeline: tuple[tuple[float, int], ...] = ()
     evidence: Evidence | None = None
 
 
@@ -104,16 +107,20 @@ class RequestRecord:
 class Result:
     probe: str
     status: Status
-    feature: str = ""  # "chat", "streaming", "tools", "structured output", ...
+    feature: str = ""  # see `area`; the name is that of the JSON member
     findings: tuple[Finding, ...] = ()
     reason: str = ""  # why it was skipped
     rerun: str = ""  # the command that runs this probe alone
     requests: tuple[RequestRecord, ...] = ()  # one that serves several probes is listed under each
-    metrics: dict[str, float] = field(
-        default_factory=dict
-    )  # duration_ms, first_delta_ms, ...; never gating
+    # Such as duration_ms and first_delta_ms. No gate reads them.
+    metrics: dict[str, float] = field(default_factory=dict)
     unmeasured_clients: tuple[str, ...] = ()  # they lack this API, or were not run against it
     runs: int | None = None  # in which it was not skipped; only with --repeat
+
+    @property
+    def area(self) -> str:
+        """The heading that the probe is listed under: "chat", "streaming", "tools", ..."""
+        return self.feature or "other"
 
 
 @dataclass(frozen=True)
@@ -121,9 +128,8 @@ class Target:
     origin: str = ""  # scheme, host and port; empty for saved replies
     model: str = ""
     fingerprint: str = ""  # SHA-256 of the normalised base URL and the model
-    other_models: dict[str, str] = field(
-        default_factory=dict
-    )  # by kind: "embedding", "rerank", ...
+    # By kind, such as "embedding" or "rerank".
+    other_models: dict[str, str] = field(default_factory=dict)
     name: str = ""  # supplied by the user
     server_version: str = ""  # supplied by the user
     server_header: str = ""
@@ -197,7 +203,11 @@ class Report:
 def status_of(findings: Iterable[Finding]) -> Status:
     """A probe's status is its worst finding; a note does not lower it."""
     severities = {finding.severity for finding in findings}
-    return "fail" if "fail" in severities else "warn" if "warn" in severities else "pass"
+    if "fail" in severities:
+        return "fail"
+    if "warn" in severities:
+        return "warn"
+    return "pass"
 
 
 def is_worse(finding: Finding, other: Finding) -> bool:
@@ -206,5 +216,5 @@ def is_worse(finding: Finding, other: Finding) -> bool:
 
 
 def identity(finding: Finding) -> tuple[str, str]:
-    """What makes two findings the same fault: the code and the place, whatever the position in an array."""
+    """What makes two findings the same fault: the code, and the path without array positions."""
     return finding.code, re.sub(r"\[\d+]", "[]", finding.path)

@@ -1,62 +1,57 @@
-"""What a report means for each client, feature by feature."""
+"""What a report means for each client, area by area."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from ..report.model import CLIENTS, Finding, Report, Result
-from .scoring import by_feature, judged
-
-Verdict = Literal["breaks", "unknown", "works"]
-VERDICTS: tuple[Verdict, ...] = ("breaks", "unknown", "works")  # worst first
+from ..report.model import CLIENTS, Report, Result
+from .harm import Verdict, verdict_for, worst_verdict
+from .scoring import by_area, judged
 
 
 class ClientVerdict(NamedTuple):
     verdict: Verdict
-    features: dict[str, Verdict]
+    features: dict[str, Verdict]  # by area; the name is that of the JSON member
 
-    def having(self, verdict: Verdict) -> list[str]:
-        return [feature for feature, own in self.features.items() if own == verdict]
+    def areas_with(self, verdict: Verdict) -> list[str]:
+        return [area for area, own in self.features.items() if own == verdict]
 
 
 def client_verdicts(report: Report) -> dict[str, ClientVerdict]:
-    """Empty when nothing was judged. An ignored finding still counts: ignoring it does not mend the client."""
-    groups = by_feature(report.results)
+    """Empty when nothing was judged. An ignored finding counts: the client still meets it."""
+    results_by_area = by_area(report.results)
     verdicts = {}
     for client in CLIENTS:
-        features = {
-            name: verdict
-            for name, group in groups.items()
-            if (verdict := _on_feature(group, client))
-        }
-        if features:
-            verdicts[client] = ClientVerdict(min(features.values(), key=VERDICTS.index), features)
+        areas = {}
+        for area, results in results_by_area.items():
+            verdict = _area_verdict(results, client)
+            if verdict:
+                areas[area] = verdict
+        if areas:
+            verdicts[client] = ClientVerdict(worst_verdict(areas.values()), areas)
     return verdicts
 
 
-def _concerns(result: Result, client: str) -> bool:
-    return client not in result.unmeasured_clients or any(
-        client in finding.clients for finding in result.findings
-    )
+def _applies_to(result: Result, client: str) -> bool:
+    if client not in result.unmeasured_clients:
+        return True
+    return any(client in finding.clients for finding in result.findings)
 
 
-def _on_feature(group: Sequence[Result], client: str) -> Verdict | None:
-    results = [result for result in group if _concerns(result, client)]
-    findings = (finding for result in results for finding in result.findings)
-    effects = {
-        _effect(finding, client) for finding in findings if finding.cause in ("server", "rejected")
+def _area_verdict(area_results: Sequence[Result], client: str) -> Verdict | None:
+    """None when no probe of the area says anything about this client."""
+    results = [result for result in area_results if _applies_to(result, client)]
+    verdicts = {
+        verdict_for(finding, client)
+        for result in results
+        for finding in result.findings
+        if finding.cause in ("server", "rejected")
     }
-    if "breaks" in effects:
+    if "breaks" in verdicts:
         return "breaks"
-    reached = [judged(result) for result in results]
-    if not any(reached):
+    if not any(map(judged, results)):
         return None
-    return "works" if all(reached) and "unknown" not in effects else "unknown"
-
-
-def _effect(finding: Finding, client: str) -> Verdict:
-    outcome = finding.clients.get(client)
-    if finding.any_client or outcome in ("raises", "wrong"):
-        return "breaks"
-    return "works" if outcome == "ok" or finding.severity == "note" else "unknown"
+    if "unknown" in verdicts or not all(map(judged, results)):
+        return "unknown"
+    return "works"

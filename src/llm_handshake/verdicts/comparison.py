@@ -39,33 +39,27 @@ class Comparison(NamedTuple):
     changes: tuple[Change, ...]
     unchanged: int
     cost: CostChange | None
-    incomplete: str  # why the later run is; that alone sets `regressed`
+    incomplete: str  # why the later run is incomplete; that alone sets `regressed`
 
 
 def check_comparable(before: Report, after: Report, allow_target_change: bool) -> None:
     if not before.complete:
         raise InputError(f"incomparable: the earlier report {unfit_as_baseline(before)}")
-    for what, old, new in (
-        ("kinds of run", before.kind, after.kind),
-        ("suite versions", before.suite_version, after.suite_version),
-        (
-            "--max-output-tokens",
-            before.settings.max_output_tokens,
-            after.settings.max_output_tokens,
-        ),
-        (
-            "--token-limit-field",
-            before.settings.token_limit_field,
-            after.settings.token_limit_field,
-        ),
-    ):
-        if old != new:
-            raise InputError(f"incomparable: the runs have different {what} ({old} and {new})")
+    old, new = before.settings, after.settings
+    require_same("kinds of run", before.kind, after.kind)
+    require_same("suite versions", before.suite_version, after.suite_version)
+    require_same("--max-output-tokens", old.max_output_tokens, new.max_output_tokens)
+    require_same("--token-limit-field", old.token_limit_field, new.token_limit_field)
     if not allow_target_change and not _same_target(before.target, after.target):
         raise InputError(
             "the runs are of a different endpoint or model; "
             "pass --allow-target-change to compare them"
         )
+
+
+def require_same(what: str, old: object, new: object) -> None:
+    if old != new:
+        raise InputError(f"incomparable: the runs have different {what} ({old} and {new})")
 
 
 def unfit_as_baseline(report: Report) -> str:
@@ -76,15 +70,11 @@ def unfit_as_baseline(report: Report) -> str:
 
 
 def _same_target(old: Target, new: Target) -> bool:
+    if (old.fingerprint, old.origin, old.model) != (new.fingerprint, new.origin, new.model):
+        return False
     # A kind of model that only one run names comes with probes that only one run has.
-    models_agree = all(
-        new.other_models.get(kind, model) == model for kind, model in old.other_models.items()
-    )
-    return models_agree and (old.fingerprint, old.origin, old.model) == (
-        new.fingerprint,
-        new.origin,
-        new.model,
-    )
+    shared_kinds = old.other_models.keys() & new.other_models.keys()
+    return all(old.other_models[kind] == new.other_models[kind] for kind in shared_kinds)
 
 
 def differences(
@@ -97,25 +87,29 @@ def differences(
 ) -> Comparison:
     """`as_baseline` also counts a failure in a probe that the earlier report did not run."""
     judge = Judge(before, after, as_baseline, clients)
-    every = [_change(old, new, judge) for old, new in pairs(before, after)]
-    changes = tuple(
-        one for one in every if one.before != one.after or one.regression or one.new or one.fixed
-    )
-    cost = None if max_cost_increase is None else _cost_change(before, after, max_cost_increase)
+    per_probe = [_change(old, new, judge) for old, new in pairs(before, after)]
+    changes = tuple(filter(_has_changed, per_probe))
+    cost = None
+    if max_cost_increase is not None:
+        cost = _cost_change(before, after, max_cost_increase)
     regressed = any(change.regression for change in changes) or bool(cost and cost.regressed)
     return Comparison(
         regressed=regressed or not after.complete,
         before=before.target,
         after=after.target,
         changes=changes,
-        unchanged=len(every) - len(changes),
+        unchanged=len(per_probe) - len(changes),
         cost=cost,
         incomplete=after.why_incomplete,
     )
 
 
+def _has_changed(change: Change) -> bool:
+    return change.before != change.after or bool(change.regression or change.new or change.fixed)
+
+
 def _change(old: Result | None, new: Result | None, judge: Judge) -> Change:
-    known, found = _identified(old), _identified(new)
+    known, found = _findings_by_identity(old), _findings_by_identity(new)
     fixed = []
     if new and judged(new):  # a finding that could not have been seen this time is not fixed
         fixed = [finding for key, finding in known.items() if key not in found]
@@ -131,7 +125,7 @@ def _change(old: Result | None, new: Result | None, judge: Judge) -> Change:
     )
 
 
-def _identified(result: Result | None) -> dict[tuple[str, str, str], Finding]:
+def _findings_by_identity(result: Result | None) -> dict[tuple[str, str, str], Finding]:
     findings = result.findings if result else ()
     return {(*identity(found), found.severity): found for found in findings}
 
@@ -146,9 +140,14 @@ def _cost_change(before: Report, after: Report, allowed_percent: float) -> CostC
             "that needs reported usage, --input-price and --output-price"
         )
     ceiling = old.cost * (1 + allowed_percent / 100)
-    dearer = new.cost > ceiling and not math.isclose(new.cost, ceiling)
+    costs_more = new.cost > ceiling and not math.isclose(new.cost, ceiling)
     # A plain stream never reports usage, but a server must not look cheaper by reporting less.
-    hidden = new.usage_unknown > old.usage_unknown
+    reports_less = new.usage_unknown > old.usage_unknown
     return CostChange(
-        old.cost, new.cost, old.usage_unknown, new.usage_unknown, allowed_percent, dearer or hidden
+        old.cost,
+        new.cost,
+        old.usage_unknown,
+        new.usage_unknown,
+        allowed_percent,
+        costs_more or reports_less,
     )

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from ..common.errors import EXIT_FAILED, EXIT_OK, InputError, check_range, unknown
 from ..common.words import listed
 from ..report.model import CLIENTS, Finding, Report
+from .harm import verdict_for
 from .scoring import score, without_ignored
 
 
@@ -24,9 +25,11 @@ def gate(
     or the score is too low.
     With `for_clients`, what breaks those clients takes the place of "a probe failed".
     """
-    rules = Gate(required, strict, for_clients, min_score)
-    rules.check_selected([result.probe for result in report.results])
-    return EXIT_FAILED if rules.failures(report) or rules.unmet(report) else EXIT_OK
+    demands = Gate(required, strict, for_clients, min_score)
+    demands.check_selected([result.probe for result in report.results])
+    if demands.failures(report) or demands.unmet(report):
+        return EXIT_FAILED
+    return EXIT_OK
 
 
 class Gate:
@@ -57,46 +60,46 @@ class Gate:
                 )
 
     def failures(self, report: Report) -> list[str]:
-        """What a baseline can excuse: failed probes, or the codes that may break a named client."""
+        """What a baseline can excuse: failed probes, or codes that may break a named client."""
         results = [without_ignored(result) for result in report.results]
         if not self.clients:
             return [result.probe for result in results if result.status == "fail"]
-        findings = (finding for result in results for finding in result.findings)
-        return list(
-            dict.fromkeys(finding.code for finding in findings if blocks(finding, self.clients))
-        )
+        findings = [finding for result in results for finding in result.findings]
+        codes = [finding.code for finding in findings if blocks(finding, self.clients)]
+        return list(dict.fromkeys(codes))
 
     def unmet(self, report: Report) -> list[str]:
         """The demands that no baseline excuses, each as a phrase."""
         if not report.complete:
             return [f"the run is incomplete ({report.why_incomplete})"]
-        statuses = [(result.probe, without_ignored(result).status) for result in report.results]
-        lacking = [
-            f"{probe} ({status})"
-            for probe, status in statuses
-            if status != "pass" and (self.strict or probe in self.required)
-        ]
         reasons = []
-        if lacking:
-            reasons.append(
-                f"{'--strict' if self.strict else '--require'} needs a pass from {listed(lacking)}"
-            )
-        if self.min_score is not None and (value := score(report).value) < self.min_score:
-            reasons.append(f"the score of {value} is below --min-score {self.min_score:g}")
+        not_passed = [
+            f"{result.probe} ({result.status})"
+            for result in map(without_ignored, report.results)
+            if result.status != "pass" and (self.strict or result.probe in self.required)
+        ]
+        if not_passed:
+            option = "--strict" if self.strict else "--require"
+            reasons.append(f"{option} needs a pass from {listed(not_passed)}")
+        if self.min_score is not None:
+            value = score(report).value
+            if value < self.min_score:
+                reasons.append(f"the score of {value} is below --min-score {self.min_score:g}")
         return reasons
 
 
 def blocks(finding: Finding, clients: Sequence[str]) -> bool:
     """Whether a finding fails a gate. For a client, an unmeasured failure is never harmless."""
+    is_failure = finding.severity == "fail"
     if not clients:
-        return finding.severity == "fail"
-    outcomes = {finding.clients.get(client) for client in clients}
-    unmeasured_failure = finding.severity == "fail" and None in outcomes
-    return finding.any_client or unmeasured_failure or not outcomes.isdisjoint(("raises", "wrong"))
+        return is_failure
+    verdicts = {verdict_for(finding, client) for client in clients}
+    return "breaks" in verdicts or (is_failure and "unknown" in verdicts)
 
 
 def _names(given: Iterable[str]) -> tuple[str, ...]:
-    parts = [given] if isinstance(given, str) else given
-    return tuple(
-        dict.fromkeys(name.strip() for part in parts for name in part.split(",") if name.strip())
-    )
+    """The names in one or more comma-separated lists, each once."""
+    if isinstance(given, str):
+        given = [given]
+    names = [name.strip() for part in given for name in part.split(",")]
+    return tuple(dict.fromkeys(name for name in names if name))

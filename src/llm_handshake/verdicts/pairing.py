@@ -28,7 +28,7 @@ def pairs(before: Report, after: Report) -> list[Pair]:
     partners = {name: old.pop(name) for name in new if name in old}
     if after.kind == "inspect":
         # A capture is named after its file, and the next one may be saved under any name.
-        for likeness in (_content, _feature, _nothing):
+        for likeness in (_content, _area, _nothing):
             unmatched = [result for name, result in new.items() if name not in partners]
             partners.update(_take_alike(old, unmatched, likeness))
     matched: list[Pair] = [(partners.get(name), result) for name, result in new.items()]
@@ -51,11 +51,11 @@ def _take_alike(
 
 
 def _content(result: Result) -> Hashable:
-    return result.feature, result.status, frozenset(map(identity, result.findings))
+    return result.area, result.status, frozenset(map(identity, result.findings))
 
 
-def _feature(result: Result) -> Hashable:
-    return result.feature
+def _area(result: Result) -> Hashable:
+    return result.area
 
 
 def _nothing(result: Result) -> Hashable:

@@ -1,4 +1,13 @@
-"""Whether one probe got worse between two reports. docs/reports.md states the rules."""
+"""Whether one probe got worse between two reports. docs/reports.md states the rules.
+
+A probe that is now missing or skipped is a regression. Otherwise each finding of the later run
+is judged in this order, and the worst judgement is the probe's:
+
+1. The probe had it before: a regression only if it is now clearly more frequent.
+2. The model's earlier answer kept it from being seen: excused.
+3. Another probe had it before: excused, unless it is now clearly more frequent here.
+4. Anything else is new, and a regression.
+"""
 
 from __future__ import annotations
 
@@ -39,7 +48,9 @@ class Judge:
         for result in before.results:
             for finding in result.findings:
                 self._known.setdefault(finding.code, []).append(Sighting(result, finding))
-        self._earlier_luck = [f for result in before.results for f in luck.inconclusive(result)]
+        self._earlier_luck = [
+            finding for result in before.results for finding in luck.inconclusive(result)
+        ]
         self._later_luck = [
             finding
             for result in after.results
@@ -69,7 +80,11 @@ class Judge:
 
     def _first_run(self, old: Result | None, new: Result) -> Judgement:
         """The earlier report says nothing of this probe."""
-        failures = [f for f in new.findings if blocks(f, self._clients) and _is_fault(f)]
+        failures = [
+            finding
+            for finding in new.findings
+            if blocks(finding, self._clients) and _is_fault(finding)
+        ]
         if not self._as_baseline or not failures:
             return Judgement()
         if old and luck.skipped_for(old, self._earlier_luck):
@@ -95,7 +110,7 @@ class Judge:
         if same:
             earlier = max(same, key=lambda other: other.runs)
             return self._frequency(luck.rate_of(earlier, old, self._before), finding, new)
-        if self._was_out_of_sight(finding, old, new):
+        if self._was_hidden_by_model(finding, old, new):
             return Judgement(excuse="the model left nothing to judge before")
         known = self._known_elsewhere(finding, old, new)
         if known:
@@ -121,7 +136,7 @@ class Judge:
                 return Judgement(excuse=f"{finding.code} is known from {result.probe}")
         return None
 
-    def _was_out_of_sight(self, finding: Finding, old: Result, new: Result) -> bool:
+    def _was_hidden_by_model(self, finding: Finding, old: Result, new: Result) -> bool:
         """Whether the model did better this time, and showed what could not be seen before."""
         overcome = luck.obstacles(old, self._before) - luck.obstacles(new, self._after)
         if not overcome:
@@ -140,9 +155,14 @@ class Judge:
 
 
 def _worst(judgements: Sequence[Judgement]) -> Judgement:
-    regressions = [one for one in judgements if one.regression]
-    excuses = [one for one in judgements if one.excuse]
-    return next(iter(regressions + excuses), Judgement())
+    """The first regression, or else the first excuse."""
+    for judgement in judgements:
+        if judgement.regression:
+            return judgement
+    for judgement in judgements:
+        if judgement.excuse:
+            return judgement
+    return Judgement()
 
 
 def _is_fault(finding: Finding) -> bool:
@@ -170,7 +190,9 @@ def _is_lower(old: Result, new: Result) -> bool:
 
 def _lost_a_failure(old: Result, new: Result) -> bool:
     remaining = {finding.code for finding in new.findings}
-    return any(f.severity == "fail" and f.code not in remaining for f in old.findings)
+    return any(
+        finding.severity == "fail" and finding.code not in remaining for finding in old.findings
+    )
 
 
 def _is_refusal(finding: Finding, result: Result) -> bool:

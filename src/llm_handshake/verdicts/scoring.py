@@ -1,4 +1,4 @@
-"""A score from 0 to 100, overall and for each feature. docs/reports.md gives the formula."""
+"""A score from 0 to 100, overall and for each area. docs/reports.md gives the formula."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _GRADES = ((90, "A"), (80, "B"), (70, "C"), (60, "D"), (0, "F"))
 _WORST_FIRST: tuple[Status, ...] = ("fail", "warn", "pass", "skip")
 
 
-class FeatureScore(NamedTuple):
+class AreaScore(NamedTuple):
     status: Status
     value: int
     probes: int
@@ -27,7 +27,7 @@ class Score(NamedTuple):
     grade: str | None  # an incomplete run has none
     skipped: int
     inconclusive: int
-    features: dict[str, FeatureScore]
+    features: dict[str, AreaScore]  # by area; the name is that of the JSON member
 
 
 def score(report: Report) -> Score:
@@ -35,11 +35,11 @@ def score(report: Report) -> Score:
     value = _mean_points(results)
     grade = _grade(value, results) if report.complete else None
     standings = [standing(without_ignored(result)) for result in results]
-    features = {
-        feature: FeatureScore(worst_status(group), _mean_points(group), len(group))
-        for feature, group in by_feature(results).items()
+    areas = {
+        area: AreaScore(worst_status(group), _mean_points(group), len(group))
+        for area, group in by_area(results).items()
     }
-    return Score(value, grade, standings.count("skip"), standings.count("inconclusive"), features)
+    return Score(value, grade, standings.count("skip"), standings.count("inconclusive"), areas)
 
 
 def _grade(value: int, results: Sequence[Result]) -> str:
@@ -54,17 +54,21 @@ def without_ignored(result: Result) -> Result:
     kept = tuple(finding for finding in result.findings if not finding.ignored)
     if len(kept) == len(result.findings):
         return result
-    return replace(
-        result, findings=kept, status="skip" if result.status == "skip" else status_of(kept)
-    )
+    if result.status == "skip":
+        return replace(result, findings=kept)
+    return replace(result, findings=kept, status=status_of(kept))
 
 
 def standing(result: Result) -> str:
-    """The status, with `warn` told apart into inconclusive, refused and a real warning."""
+    """The status, with `warn` split into inconclusive, refused and a real warning."""
     if result.status != "warn":
         return result.status
     causes = {finding.cause for finding in result.findings if finding.severity == "warn"}
-    return "inconclusive" if "model" in causes else "refused" if "rejected" in causes else "warn"
+    if "model" in causes:
+        return "inconclusive"
+    if "rejected" in causes:
+        return "refused"
+    return "warn"
 
 
 def judged(result: Result) -> bool:
@@ -77,10 +81,10 @@ def tally(results: Iterable[Result]) -> dict[Status, int]:
     return {status: statuses.count(status) for status in STATUSES}
 
 
-def by_feature(results: Iterable[Result]) -> dict[str, list[Result]]:
+def by_area(results: Iterable[Result]) -> dict[str, list[Result]]:
     groups: dict[str, list[Result]] = {}
     for result in results:
-        groups.setdefault(result.feature or "other", []).append(result)
+        groups.setdefault(result.area, []).append(result)
     return groups
 
 
@@ -89,7 +93,8 @@ def worst_status(results: Iterable[Result]) -> Status:
 
 
 def _mean_points(results: Sequence[Result]) -> int:
+    if not results:
+        return 0
+    points = sum(_POINTS[standing(without_ignored(result))] for result in results)
     # Rounded down, so that 100 means that every probe passed.
-    return sum(_POINTS[standing(without_ignored(result))] for result in results) // max(
-        len(results), 1
-    )
+    return points // len(results)
