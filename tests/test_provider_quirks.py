@@ -94,6 +94,14 @@ class OtherOutputTests(TestCase):
         self.assertEqual(verdicts(OPENING, *[empty] * 8, STOP), {"text_lost": "fail"})
 
 
+class ReasoningTests(TestCase):
+    def test_think_tags_are_right_only_when_they_were_asked_for(self):
+        stream = (OPENING, chunk({"content": "<think>Hm.</think>Hello"}), STOP)
+        for form, expected in (("raw", {}), ("parsed", {"reasoning_in_content": "fail"})):
+            request = {**ASKED, "reasoning_format": form}
+            self.assertEqual(verdicts(*stream, request=request), expected)
+
+
 class ResponsesTests(TestCase):
     def severities(self, fault, probe):
         with MockServer([fault]) as mock:

@@ -173,10 +173,10 @@ def check(reply: Reply) -> Findings:
 
 def check_free_text(request: Json, text: str, cut: bool, path: str) -> Findings:
     """Judges an answer's text in any API. `cut` says that the token limit ended it."""
-    for pattern, broken, seen in (
-        (_TEMPLATE_TOKEN, TEMPLATE_TOKEN, "a control token"),
-        (_THINK_TAG, THINK_TAGS, "think tags"),
-    ):
+    leaks = [(_TEMPLATE_TOKEN, TEMPLATE_TOKEN, "a control token")]
+    if request.get("reasoning_format") != "raw":  # Groq's way to ask for the tags in the text
+        leaks.append((_THINK_TAG, THINK_TAGS, "think tags"))
+    for pattern, broken, seen in leaks:
         if (found := pattern.search(text)) and found[0].strip() not in asked.prompt_text(request):
             yield broken.at(path, "only the answer", seen)
     if _SURROGATE.search(text):
