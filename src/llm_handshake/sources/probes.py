@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
@@ -12,9 +13,11 @@ from ..config import MEDIA_KINDS, TOKEN_LIMIT_FIELDS, Config
 from ..http.exchange import Exchange, Request
 from ..probes import catalogue
 from ..probes.probe import Probe, Step
-from ..report.model import Finding
-from ..wire.jsontext import as_object, loads_or_none
+from ..report.model import Finding, Json
+from ..wire.jsontext import as_object, dumps, loads_or_none
 from ..wire.reply import Reply, token_limit
+
+_PLACEHOLDER = re.compile(rb'"<[a-z ]+>"')  # such as "<call id>"
 
 
 class Match(NamedTuple):
@@ -32,15 +35,18 @@ def matches(
 ) -> list[Match]:
     asked = loads_or_none(request.body or b"")
     for config in _configs(base, model, token_limit(as_object(asked))):
-        built = (
+        built = [
             Match(probe, position, step.build(config))
             for probe in catalogue()
             for position, step in enumerate(probe.steps)
-        )
+        ]
         found = [match for match in built if _is_same(match.request, request, asked, sent_headers)]
         if found:  # a step that only adds a header to another's request is the closer match
             most = max(len(match.request.headers) for match in found)
             return [match for match in found if len(match.request.headers) == most]
+        for match in built:
+            if _fills_template(match.request, request, as_object(asked)):
+                return [match._replace(request=request)]
     return []
 
 
@@ -53,6 +59,15 @@ def _is_same(built: Request, sent: Request, asked: object, sent_headers: dict[st
     if built.body == sent.body:
         return True
     return asked is not None and loads_or_none(built.body or b"") == asked
+
+
+def _fills_template(template: Request, sent: Request, asked: Json) -> bool:
+    """Whether the request differs only in the members that an earlier reply fills in."""
+    if template.route != sent.route or not _PLACEHOLDER.search(template.body or b""):
+        return False
+    members = as_object(loads_or_none(template.body or b""))
+    fixed = [name for name, value in members.items() if not _PLACEHOLDER.search(dumps(value))]
+    return members.keys() == asked.keys() and all(members[name] == asked[name] for name in fixed)
 
 
 def findings_of(match: Match, reply: Reply) -> list[Finding]:
