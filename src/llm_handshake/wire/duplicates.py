@@ -13,6 +13,8 @@ from typing import Any
 from .reply import Reply
 
 _ALWAYS_READ = 200  # chunks at the start of a stream
+# A second parse doubles the memory, which a text with more keys than this cannot afford.
+_MAX_KEYS = 100_000
 
 
 def duplicate_keys(reply: Reply) -> Iterator[tuple[int | None, str]]:
@@ -38,6 +40,8 @@ def _texts(reply: Reply) -> Iterator[tuple[int | None, bytes]]:
 
 
 def _duplicate_key(data: bytes) -> str | None:
+    if data.count(b":") > _MAX_KEYS:
+        return None
     found: list[str] = []
 
     def look_at(members: list[tuple[str, Any]]) -> None:
