@@ -1,4 +1,7 @@
-"""What changed between two benches. Timings vary from run to run, so only a change beyond a tolerance counts."""
+"""What changed between two benches.
+
+Timings vary from run to run, so only a change beyond a tolerance counts.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from ..common.errors import InputError, check_range
 from ..report.model import Report
-from ..verdicts.comparison import Comparison, check_comparable, differences
+from ..verdicts.comparison import Comparison, check_comparable, differences, require_same
 from .figures import PERCENTILES, Figures, figures_of
 from .model import MEASURES, BenchReport
 
@@ -56,24 +59,17 @@ def compare_benches(
 
 
 def _check_alike(before: BenchReport, after: BenchReport, old: Figures, new: Figures) -> None:
-    for what, one, other in (
-        ("--requests", before.workload.requests, after.workload.requests),
-        ("--concurrency", before.settings.concurrency, after.settings.concurrency),
-        (
-            "--extra-body",
-            before.workload.extra_body_digest or "none",
-            after.workload.extra_body_digest or "none",
-        ),
-    ):
-        if one != other:
-            raise InputError(f"incomparable: the runs have different {what} ({one} and {other})")
+    require_same("--requests", before.workload.requests, after.workload.requests)
+    require_same("--concurrency", before.settings.concurrency, after.settings.concurrency)
+    old_body = before.workload.extra_body_digest or "none"
+    new_body = after.workload.extra_body_digest or "none"
+    require_same("--extra-body", old_body, new_body)
     if after.interrupted:
         raise InputError("incomparable: the later run was interrupted")
     if not old.timed:
         raise InputError("incomparable: no request of the earlier run could be timed")
-    if (before.narrowed or after.narrowed) and round(old.mean_concurrency) != round(
-        new.mean_concurrency
-    ):
+    narrowed = before.narrowed or after.narrowed
+    if narrowed and round(old.mean_concurrency) != round(new.mean_concurrency):
         reached = f"{old.mean_concurrency:.1f} and {new.mean_concurrency:.1f} requests in flight"
         raise InputError(
             f"incomparable: pacing left the runs with {reached}; run again with a longer --timeout"
@@ -81,48 +77,45 @@ def _check_alike(before: BenchReport, after: BenchReport, old: Figures, new: Fig
 
 
 def _shifts(old: Figures, new: Figures, tolerance: Tolerance) -> list[Shift]:
-    shifts = [
-        _shift(
-            f"p{percent} {label}, ms",
-            old.latency[name].judged(percent),
-            new.latency[name].judged(percent),
-            tolerance,
-        )
-        for name, label in MEASURES.items()
-        for percent in PERCENTILES
-    ]
-    relative = tolerance._replace(ms=0)
-    return [
-        *shifts,
-        _shift(
-            "tokens/s, median request",
-            old.tokens_per_second,
-            new.tokens_per_second,
-            relative,
-            worse=-1,
-        ),
-        _shift(
-            "tokens/s, overall",
-            old.overall_tokens_per_second,
-            new.overall_tokens_per_second,
-            relative,
-            worse=-1,
-        ),
-        _shift("errors, %", _error_rate(old), _error_rate(new), relative),
-    ]
+    shifts = []
+    for name, label in MEASURES.items():
+        for percent in PERCENTILES:
+            before, after = old.latency[name].judged(percent), new.latency[name].judged(percent)
+            shifts.append(_shift(f"p{percent} {label}, ms", before, after, tolerance))
+    percent_only = tolerance._replace(ms=0)
+    speeds = {
+        "tokens/s, median request": (old.tokens_per_second, new.tokens_per_second),
+        "tokens/s, overall": (old.overall_tokens_per_second, new.overall_tokens_per_second),
+    }
+    for figure, (before, after) in speeds.items():
+        shifts.append(_shift(figure, before, after, percent_only, higher_is_better=True))
+    shifts.append(_shift("errors, %", _error_rate(old), _error_rate(new), percent_only))
+    return shifts
 
 
 def _shift(
-    figure: str, old: float | None, new: float | None, tolerance: Tolerance, worse: int = 1
+    figure: str,
+    old: float | None,
+    new: float | None,
+    tolerance: Tolerance,
+    higher_is_better: bool = False,
 ) -> Shift:
-    """`worse` is the sign of a change for the worse. A figure that can no longer be judged does not pass."""
-    if old is None or new is None:
-        return Shift(figure, old, new, "not compared" if old is None else "regression")
-    if round(abs(new - old), 6) <= max(round(old * tolerance.percent / 100, 6), tolerance.ms):
+    if old is None:
+        return Shift(figure, old, new, "not compared")
+    if new is None:  # a figure that can no longer be judged does not pass
+        return Shift(figure, old, new, "regression")
+    allowed = max(round(old * tolerance.percent / 100, 6), tolerance.ms)
+    if round(abs(new - old), 6) <= allowed:
         return Shift(figure, old, new, "within tolerance")
-    return Shift(figure, old, new, "regression" if (new - old) * worse > 0 else "better")
+    is_higher = new > old
+    if is_higher == higher_is_better:
+        return Shift(figure, old, new, "better")
+    return Shift(figure, old, new, "regression")
 
 
 def _error_rate(figures: Figures) -> float | None:
     errors = sum(figures.errors.values())
-    return round(100 * errors / (errors + figures.timed), 2) if errors + figures.timed else None
+    requests = errors + figures.timed
+    if not requests:
+        return None
+    return round(100 * errors / requests, 2)

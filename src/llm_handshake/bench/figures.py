@@ -51,23 +51,29 @@ class Bin(NamedTuple):
 
 def figures_of(samples: Sequence[Sample]) -> Figures:
     timed = [sample for sample in samples if not sample.error]
-    span_ms = max((one.start_ms + one.total_ms for one in samples), default=0.0)
-    speeds = [_per_second(sample.output_tokens, sample.total_ms) for sample in timed]
-    known = sorted(speed for speed in speeds if speed is not None)
-    complete = bool(timed) and len(known) == len(
-        timed
-    )  # a part of the usage would give a wrong speed
+    errors = Counter(sample.error for sample in samples if sample.error)
+    span_ms = max((sample.start_ms + sample.total_ms for sample in samples), default=0.0)
+    busy_ms = sum(sample.total_ms for sample in samples)
+    median_speed, overall_speed = _speeds(timed, span_ms)
     return Figures(
         timed=len(timed),
-        errors=dict(Counter(sample.error for sample in samples if sample.error).most_common()),
+        errors=dict(errors.most_common()),
         latency={name: spread_of(values) for name, values in observations(samples).items()},
-        tokens_per_second=percentile(known, 50) if complete else None,
-        overall_tokens_per_second=_per_second(sum(s.output_tokens or 0 for s in timed), span_ms)
-        if complete
-        else None,
-        peak_concurrency=_peak(samples),
-        mean_concurrency=round(_ratio(sum(sample.total_ms for sample in samples), span_ms) or 0, 2),
+        tokens_per_second=median_speed,
+        overall_tokens_per_second=overall_speed,
+        peak_concurrency=_peak_concurrency(samples),
+        mean_concurrency=round(_ratio(busy_ms, span_ms) or 0, 2),
     )
+
+
+def _speeds(timed: Sequence[Sample], span_ms: float) -> tuple[float | None, float | None]:
+    """Tokens a second: for the median request, and overall."""
+    speeds = [_per_second(sample.output_tokens, sample.total_ms) for sample in timed]
+    known = sorted(speed for speed in speeds if speed is not None)
+    if not timed or len(known) < len(timed):
+        return None, None  # a part of the usage would give a wrong speed
+    tokens = sum(sample.output_tokens or 0 for sample in timed)
+    return percentile(known, 50), _per_second(tokens, span_ms)
 
 
 def observations(samples: Sequence[Sample]) -> dict[str, list[float]]:
@@ -83,7 +89,7 @@ def observations(samples: Sequence[Sample]) -> dict[str, list[float]]:
 
 
 def percentile(ordered: Sequence[float], percent: int) -> float:
-    """By nearest rank: the least value that this share of them does not exceed. Always one that was observed."""
+    """By nearest rank: the least observed value that this share of the values does not exceed."""
     return ordered[math.ceil(len(ordered) * percent / 100) - 1]
 
 
@@ -101,12 +107,11 @@ def spread_of(ordered: Sequence[float]) -> Spread:
 
 
 def histogram(ordered: Sequence[float], most: int) -> list[Bin]:
-    """Up to `most` bins of one round width, each from its low bound to just below its high one."""
+    """Up to `most` bins of one round width. A bin includes its low bound, not its high one."""
     if not ordered:
         return []
-    tenths = [
-        math.floor(round(value * 10, 3)) for value in ordered
-    ]  # whole numbers have no rounding at an edge
+    # Whole numbers, so that rounding cannot move a value across the edge of a bin.
+    tenths = [math.floor(round(value * 10, 3)) for value in ordered]
     widths = (step * 10**power for power in range(25) for step in (1, 2, 5))
     width = next(width for width in widths if tenths[-1] // width - tenths[0] // width < most)
     counts = Counter(value // width for value in tenths)
@@ -117,19 +122,19 @@ def histogram(ordered: Sequence[float], most: int) -> list[Bin]:
 
 
 def _per_second(tokens: int | None, ms: float) -> float | None:
-    speed = None if tokens is None else _ratio(tokens * 1000, ms)
-    return speed and round(speed, 2)
+    if tokens is None:
+        return None
+    speed = _ratio(tokens * 1000, ms)
+    return None if speed is None else round(speed, 2)
 
 
 def _ratio(amount: float, ms: float) -> float | None:
     return amount / ms if ms >= 0.01 else None  # times are kept to a hundredth
 
 
-def _peak(samples: Sequence[Sample]) -> int:
+def _peak_concurrency(samples: Sequence[Sample]) -> int:
+    starts = [(sample.start_ms, +1) for sample in samples]
+    ends = [(round(sample.start_ms + sample.total_ms, 2), -1) for sample in samples]
     # An end sorts before a start at the same moment.
-    edges = [
-        edge
-        for one in samples
-        for edge in ((one.start_ms, 1), (round(one.start_ms + one.total_ms, 2), -1))
-    ]
-    return max(accumulate(change for _, change in sorted(edges)), default=0)
+    in_flight = accumulate(change for _, change in sorted(starts + ends))
+    return max(in_flight, default=0)

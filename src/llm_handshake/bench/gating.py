@@ -38,9 +38,8 @@ class Thresholds(NamedTuple):
         figures = figures_of(report.samples)
         reasons = []
         if len(report.samples) < report.workload.requests:
-            reasons.append(
-                f"only {len(report.samples)} of {report.workload.requests} requests ran ({report.stopped})"
-            )
+            share = f"{len(report.samples)} of {report.workload.requests}"
+            reasons.append(f"only {share} requests ran ({report.stopped})")
         elif not report.complete:
             reasons.append(f"the run is incomplete ({report.why_incomplete})")
         elif not figures.timed:
@@ -62,21 +61,25 @@ class Thresholds(NamedTuple):
         errors = sum(count for kind, count in figures.errors.items() if kind not in ignored)
         if errors * 100 > self.max_error_rate * len(report.samples):
             allowed = f"--max-error-rate {self.max_error_rate:g}"
-            yield f"{errors} of {len(report.samples)} requests were errors, more than {allowed} allows"
-        # An error answers to the error rate alone. One in the warm-up is excused if any error is allowed.
-        excused = {
-            *ignored,
-            *figures.errors,
-            *(report.warmup_errors if self.max_error_rate else ()),
-        }
+            share = f"{errors} of {len(report.samples)}"
+            yield f"{share} requests were errors, more than {allowed} allows"
+        # Errors count only towards the error rate.
+        excused = {*ignored, *figures.errors}
+        if self.max_error_rate:
+            excused.update(report.warmup_errors)
         gated = ("fail", "warn") if self.strict else ("fail",)
-        codes = [f.code for f in findings if f.severity in gated and f.code not in excused]
+        codes = [
+            finding.code
+            for finding in findings
+            if finding.severity in gated and finding.code not in excused
+        ]
         if codes:
             yield f"replies had {listed(list(dict.fromkeys(codes)))}"
 
     def _latencies(self, report: BenchReport, figures: Figures) -> Iterator[str]:
         for name, label in MEASURES.items():
-            if (limit := getattr(self, f"max_{name}")) is None:
+            limit = getattr(self, f"max_{name}")
+            if limit is None:
                 continue
             spread, flag = figures.latency[name], flag_of(f"max_{name}")
             value = spread.judged(self.percentile)
@@ -89,11 +92,13 @@ class Thresholds(NamedTuple):
                 yield f"{flag} cannot be judged: {_NARROWED}"
 
     def _speed(self, report: BenchReport, figures: Figures) -> Iterator[str]:
-        if (least := self.min_tokens_per_second) is None:
+        least, speed = self.min_tokens_per_second, figures.tokens_per_second
+        if least is None:
             return
-        if (speed := figures.tokens_per_second) is None:
-            yield "--min-tokens-per-second cannot be judged: the speed is unknown without every reply's usage"
+        flag = "--min-tokens-per-second"
+        if speed is None:
+            yield f"{flag} cannot be judged: the speed is unknown without every reply's usage"
         elif speed < least:
-            yield f"the median request made {speed:g} tokens a second, below --min-tokens-per-second {least:g}"
+            yield f"the median request made {speed:g} tokens a second, below {flag} {least:g}"
         elif report.narrowed:
-            yield f"--min-tokens-per-second cannot be judged: {_NARROWED}"
+            yield f"{flag} cannot be judged: {_NARROWED}"

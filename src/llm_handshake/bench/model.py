@@ -1,4 +1,7 @@
-"""What a bench measured. Every figure is derived from the samples, so a saved report can be judged again."""
+"""What a bench measured.
+
+Every figure is derived from the samples, so a saved report can be judged again.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,7 @@ MEASURES = {
     "between_tokens_ms": "time between tokens",
     "total_ms": "total time",
 }
-NO_OUTPUT = "no_output"  # the kind of error for a sound stream that carried nothing to time
+NO_OUTPUT = "no_output"  # the kind of error for a valid stream that carried nothing to time
 
 
 class Sample(NamedTuple):
@@ -34,7 +37,7 @@ class Workload(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class BenchReport(Report):
-    """Its results are `warm-up` and `bench`. A finding's `runs` counts the samples that had it."""
+    """Its results are `warm-up` and `bench`. A finding's `runs` counts the samples with it."""
 
     kind: Literal["bench"] = "bench"  # type: ignore[assignment]
     workload: Workload

@@ -23,7 +23,10 @@ def run_bench(
     warmup: int | None = None,
     progress: Callable[[Progress], None] | None = None,
 ) -> BenchReport:
-    """Times streamed requests at `config.concurrency`. Raises InputError, before any traffic, if it cannot."""
+    """Times streamed requests at `config.concurrency`.
+
+    Raises InputError, before any traffic, if it cannot.
+    """
     return run_bench_plan(build_bench_plan(config, requests, warmup), progress)
 
 

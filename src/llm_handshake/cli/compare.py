@@ -6,6 +6,8 @@ import argparse
 
 from .. import reporting
 from ..bench import is_bench
+from ..bench.comparison import Tolerance, compare_benches
+from ..bench.formats.changes import render_bench_comparison
 from ..common.errors import EXIT_OK, EXIT_REGRESSION
 from ..formats.changes import FORMATS, render_comparison
 from .output import Outputs, add_output_arguments
@@ -46,9 +48,6 @@ def run(args: argparse.Namespace) -> int:
     tolerance = {"percent": args.tolerance, "ms": args.tolerance_ms}
     given = {name: value for name, value in tolerance.items() if value is not None}
     if is_bench(before) or given:
-        from ..bench.comparison import Tolerance, compare_benches
-        from ..bench.formats.changes import render_bench_comparison
-
         shifts = compare_benches(before, after, Tolerance(**given), **options)
         outputs.write(
             lambda format, style: render_bench_comparison(shifts, format, args.verbose, style)

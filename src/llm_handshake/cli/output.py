@@ -28,6 +28,7 @@ from ..verdicts.gating import Gate
 
 if TYPE_CHECKING:
     from ..verdicts.comparison import Comparison
+    from .baseline import Baseline
 
 Renderer = Callable[[str, Style], str]  # from a format's name, and the style if that is text
 
@@ -158,14 +159,10 @@ class Outputs:
             raise InputError("; ".join(problems))
 
     def _show(self, render: Renderer) -> None:
-        if (
-            self.shown != "text"
-            and isinstance(sys.stdout, io.TextIOWrapper)
-            and not sys.stdout.isatty()
-        ):
-            sys.stdout.reconfigure(
-                encoding="utf-8", errors="backslashreplace"
-            )  # a document, whatever the locale
+        # A document that goes to a file or a pipe is UTF-8, whatever the locale.
+        is_document = self.shown != "text" and not sys.stdout.isatty()
+        if is_document and isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
         sys.stdout.write(render(self.shown, style_for(sys.stdout)))
         sys.stdout.flush()
 
@@ -178,10 +175,9 @@ class Delivery:
 
     def __init__(self, args: argparse.Namespace, inputs: Iterable[str] = ()) -> None:
         self._verbose: bool = args.verbose
-        self._allow_target_change: bool = args.allow_target_change
         self._gate = Gate(args.require or (), args.strict, args.for_clients or (), args.min_score)
         self._outputs = Outputs(args, inputs=inputs)
-        self._baseline = None if args.baseline is None else _load_baseline(args.baseline)
+        self._baseline = _load_baseline(args)
 
     def expect(self, probes: Iterable[str], target: Target, settings: Settings) -> None:
         """Call before any traffic, with what the report of the check is going to say."""
@@ -203,29 +199,18 @@ class Delivery:
     def _check(self, probes: list[str], report: Report) -> None:
         self._gate.check_selected(probes)
         if self._baseline:
-            from ..verdicts.comparison import check_comparable
-
-            try:
-                check_comparable(self._baseline, report, self._allow_target_change)
-            except InputError as error:
-                raise InputError(f"--baseline: {error}") from None
+            self._baseline.check_comparable(report)
 
     def _compare(self, report: Report) -> Comparison | None:
         if not self._baseline:
             return None
-        from ..verdicts.comparison import differences
-
-        return differences(self._baseline, report, as_baseline=True, clients=self._gate.clients)
+        return self._baseline.compare(report, self._gate.clients)
 
     def _write(self, report: Report, comparison: Comparison | None) -> None:
         def render(format: str, style: Style) -> str:
             page = render_report(report, format, self._verbose, style)
-            if comparison and format in ("text", "markdown"):
-                from ..formats.changes import render_comparison
-
-                page += "\n" + render_comparison(
-                    comparison, format, self._verbose, style, "Against the baseline"
-                )
+            if self._baseline and comparison and format in ("text", "markdown"):
+                page += "\n" + self._baseline.render(comparison, format, self._verbose, style)
             return page
 
         self._outputs.write(render, keep_existing=report.interrupted)
@@ -294,22 +279,21 @@ def _paired(options: list[tuple[str, str]]) -> list[tuple[str, str]]:
 
 
 def _input_paths(args: argparse.Namespace) -> list[str]:
-    given = [getattr(args, name, None) for name in _INPUT_ARGUMENTS]
-    return [
-        path for value in given if value for path in ([value] if isinstance(value, str) else value)
-    ]
+    paths = []
+    for name in _INPUT_ARGUMENTS:
+        value = getattr(args, name, None)
+        if isinstance(value, str):
+            value = [value]
+        paths += value or []
+    return [path for path in paths if path]
 
 
-def _load_baseline(path: str) -> Report:
-    # Imported on use, because most runs have no baseline.
-    from ..verdicts.comparison import unfit_as_baseline
-    from ..verdicts.pairing import by_probe
+def _load_baseline(args: argparse.Namespace) -> Baseline | None:
+    if args.baseline is None:
+        return None
+    from .baseline import Baseline  # on use, because most runs have no baseline
 
-    baseline = reporting.load(path)
-    if not baseline.complete:
-        raise InputError(f"--baseline: {path} {unfit_as_baseline(baseline)}")
-    by_probe(baseline)  # refuses a probe that is there twice
-    return baseline
+    return Baseline(args.baseline, args.allow_target_change)
 
 
 def say_unmet(reasons: list[str]) -> None:

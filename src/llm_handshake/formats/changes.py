@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from ..common.words import counted, listed
+from ..report.codec import encode
+from ..report.jsonfile import dumps
 from ..report.model import Result, Target
 from ..verdicts.comparison import Change, Comparison
-from ..verdicts.folding import fold
+from ..verdicts.folding import Entry, fold
 from . import markup, wording
 from .terminal import PLAIN, Style, paragraphs
 
@@ -21,9 +23,6 @@ def render_comparison(
     heading: str = "Comparison",
 ) -> str:
     if format == "json":
-        from ..report.codec import encode
-        from ..report.jsonfile import dumps
-
         return dumps({"format": FORMAT, **encode(comparison)})
     before, after = _describe(comparison.before), _describe(comparison.after)
     subject = before if before == after else f"{before} -> {after}"
@@ -54,7 +53,7 @@ def _describe(target: Target) -> str:
 
 
 def _rows(comparison: Comparison) -> list[tuple[str, str, str, str]]:
-    """The probes whose status moved or that need a word, regressions first."""
+    """The probes whose status changed or that have a remark, regressions first."""
     moved = [
         change for change in comparison.changes if _remark(change) or change.before != change.after
     ]
@@ -71,36 +70,32 @@ def _remark(change: Change) -> str:
 
 
 def _findings(comparison: Comparison, most: int | None) -> list[wording.Row]:
-    rows = []
-    for word in ("new", "fixed"):
-        results = tuple(
-            Result(change.probe, "pass", findings=getattr(change, word))
-            for change in comparison.changes
-        )
-        for entry in fold(results):
-            finding = entry.finding
-            where = listed([f"`{path}`" for path in entry.places if path], most)
-            about = [
-                entry.label,
-                "ignored" * finding.ignored,
-                where and f"at {where}",
-                f"in {listed(entry.probes, most)}",
-            ]
-            rows.append(
-                (word, f"`{finding.code}`: {finding.message} ({'; '.join(filter(None, about))})")
-            )
-    return rows
+    changes = comparison.changes
+    new = tuple(Result(change.probe, "pass", findings=change.new) for change in changes)
+    fixed = tuple(Result(change.probe, "pass", findings=change.fixed) for change in changes)
+    rows = [("new", _entry_line(entry, most)) for entry in fold(new)]
+    return rows + [("fixed", _entry_line(entry, most)) for entry in fold(fixed)]
+
+
+def _entry_line(entry: Entry, most: int | None) -> str:
+    finding = entry.finding
+    about = [entry.label]
+    if finding.ignored:
+        about.append("ignored")
+    paths = [f"`{path}`" for path in entry.places if path]
+    if paths:
+        about.append(f"at {listed(paths, most)}")
+    about.append(f"in {listed(entry.probes, most)}")
+    return f"`{finding.code}`: {finding.message} ({'; '.join(about)})"
 
 
 def _cost(comparison: Comparison) -> list[str]:
-    if not (cost := comparison.cost):
+    cost = comparison.cost
+    if not cost:
         return []
-    judgement = (
-        f"the limit of +{cost.allowed_percent:g}% is {'not met' if cost.regressed else 'met'}"
-    )
-    lines = [
-        f"Estimated cost: {wording.amount(cost.before)} before, {wording.amount(cost.after)} after: {judgement}."
-    ]
+    amounts = f"{wording.amount(cost.before)} before, {wording.amount(cost.after)} after"
+    outcome = "not met" if cost.regressed else "met"
+    lines = [f"Estimated cost: {amounts}: the limit of +{cost.allowed_percent:g}% is {outcome}."]
     if cost.unknown_before or cost.unknown_after:
         lines.append(
             f"Requests of unknown cost: {cost.unknown_before} before, {cost.unknown_after} after."
@@ -110,7 +105,8 @@ def _cost(comparison: Comparison) -> list[str]:
 
 def _verdict(comparison: Comparison) -> tuple[str, str]:
     count = sum(bool(change.regression) for change in comparison.changes)
-    count += bool(comparison.cost and comparison.cost.regressed)
+    if comparison.cost and comparison.cost.regressed:
+        count += 1
     if comparison.incomplete:
         return f"The later run is incomplete: {comparison.incomplete}", "fail"
     parts = [counted(count, "regression") if count else "No regression"]

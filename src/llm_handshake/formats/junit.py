@@ -26,9 +26,8 @@ def render(report: Report, verbose: bool = False) -> str:
         root, "testsuite", name=wording.title(report.target), skipped=str(counts["skip"]), **totals
     )
     if report.created:
-        suite.set(
-            "timestamp", printable(report.created[:19])
-        )  # the JUnit schema allows no time zone
+        # The JUnit schema allows no time zone.
+        suite.set("timestamp", printable(report.created[:19]))
     properties = _add(suite, "properties")
     if report.complete:
         _add(properties, "property", name="score", value=str(score(report).value))
@@ -54,19 +53,18 @@ def _add_case(suite: Element, result: Result, report: Report) -> None:
         name=result.probe,
         time=time,
     )
-    story = "\n\n".join("\n".join(finding_lines(report, entry)) for entry in fold((result,)))
-    gated = without_ignored(
-        result
-    )  # a probe whose failures are all ignored must not turn the build red
+    details = "\n\n".join("\n".join(finding_lines(report, entry)) for entry in fold((result,)))
+    # A probe whose failures are all ignored must not fail the build.
+    gated = without_ignored(result)
     if gated.status == "fail":
         failures = [finding for finding in gated.findings if finding.severity == "fail"]
         message = " ".join(dict.fromkeys(finding.message for finding in failures))
         kind = ",".join(dict.fromkeys(finding.code for finding in failures))
-        _add(case, "failure", message=message, type=kind).text = story
+        _add(case, "failure", message=message, type=kind).text = details
     elif gated.status == "skip":
         _add(case, "skipped", message=result.reason)
-    elif story:
-        _add(case, "system-out").text = story
+    elif details:
+        _add(case, "system-out").text = details
 
 
 def _add_incomplete(suite: Element, report: Report) -> None:

@@ -8,21 +8,25 @@ from collections.abc import Iterable, Sequence
 from ..common.redact import printable
 from .terminal import inert_lines
 
-# An underscore inside a word is never emphasis, which keeps snake_case readable. The last two would become links.
+# An underscore inside a word is never emphasis, which keeps snake_case readable.
+# The last two patterns stop a URL from becoming a link.
 _ACTIVE = re.compile(r"[\\`*\[\]<>|~&#$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|:(?=//)|(?<=[Ww]{3})\.")
 
 
 def escape(text: str) -> str:
-    """For the inside of a line. A zero-width space after @ keeps a pasted report from notifying anyone."""
+    """For the inside of a line."""
+    # The zero-width space after @ keeps a pasted report from notifying anyone.
     return _ACTIVE.sub(r"\\\g<0>", printable(text)).replace("@", "@&#8203;")
 
 
 def code(text: str) -> str:
     """A code span. Not for a table, where a pipe would end the cell even inside one."""
+    if not text:
+        return ""
     text = printable(text)
     ticks = "`" * (_longest_ticks(text) + 1)
     pad = " " if text.startswith(("`", " ")) or text.endswith(("`", " ")) else ""
-    return f"{ticks}{pad}{text}{pad}{ticks}" if text else ""
+    return f"{ticks}{pad}{text}{pad}{ticks}"
 
 
 def split_code(text: str) -> list[tuple[str, bool]]:

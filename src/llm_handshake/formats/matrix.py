@@ -7,12 +7,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..common.words import counted, listed
+from ..report.codec import encode
+from ..report.jsonfile import dumps
 from ..report.model import Report, Result, Status, Target
 from ..verdicts.client_verdicts import client_verdicts
 from ..verdicts.harm import VERDICTS, Verdict
 from ..verdicts.pairing import by_probe
 from ..verdicts.scoring import Score, score, standing
 from . import markup, wording
+from .page import Child, grid, page, pill, section, tag
 from .terminal import PLAIN, Style, paragraphs
 
 FORMAT = "llm-handshake-matrix/1"
@@ -36,7 +39,7 @@ class Cell(NamedTuple):
 
 class Row(NamedTuple):
     probe: str
-    feature: str
+    feature: str  # the area; the name is that of the JSON member
     cells: tuple[Cell | None, ...]  # None where a report lacks the probe
 
 
@@ -47,28 +50,33 @@ class Matrix(NamedTuple):
 
 
 def build_matrix(named: Sequence[tuple[str, Report]], differences_only: bool = False) -> Matrix:
-    """Each report comes with the name of its file, which labels its column when nothing else tells it apart."""
+    """Each report comes with its file's name, the label for a column that has no unique one."""
     reports = [report for _, report in named]
-    results = [by_probe(report) for report in reports]
-    features = {probe: result.area for own in results for probe, result in own.items()}
-    order = {feature: at for at, feature in enumerate(dict.fromkeys(features.values()))}
-    rows = [
-        Row(probe, feature, tuple(_cell(own[probe]) if probe in own else None for own in results))
-        for probe, feature in sorted(features.items(), key=lambda item: order[item[1]])
-    ]
+    rows = _rows(reports)
     notes = _caveats(reports, rows)
     if differences_only:
-        rows = [row for row in rows if len(set(row.cells)) > 1]
-        notes.append(
-            f"Not shown: {counted(len(features) - len(rows), 'probe')} with the same result everywhere."
-        )
-    columns = (
-        _column(label, report) for label, report in zip(_labels(named), reports, strict=True)
-    )
+        differing = [row for row in rows if len(set(row.cells)) > 1]
+        hidden = counted(len(rows) - len(differing), "probe")
+        notes.append(f"Not shown: {hidden} with the same result everywhere.")
+        rows = differing
+    columns = map(_column, _labels(named), reports)
     return Matrix(tuple(columns), tuple(rows), tuple(notes))
 
 
-def _cell(result: Result) -> Cell:
+def _rows(reports: Sequence[Report]) -> list[Row]:
+    """A row for each probe of any report, grouped by area."""
+    tables = [by_probe(report) for report in reports]
+    area_of = {probe: result.area for table in tables for probe, result in table.items()}
+    rows_by_area: dict[str, list[Row]] = {}
+    for probe, area in area_of.items():
+        cells = tuple(_cell(table.get(probe)) for table in tables)
+        rows_by_area.setdefault(area, []).append(Row(probe, area, cells))
+    return [row for rows in rows_by_area.values() for row in rows]
+
+
+def _cell(result: Result | None) -> Cell | None:
+    if result is None:
+        return None
     return Cell(result.status, standing(result), tuple(sorted(wording.codes(result))))
 
 
@@ -94,30 +102,26 @@ def _unless_shared(labels: list[str], others: list[str]) -> list[str]:
 
 
 def _caveats(reports: Sequence[Report], rows: Sequence[Row]) -> list[str]:
+    caveats = []
+    if any(report.target.name or report.target.server_version for report in reports):
+        caveats.append("Names and server versions were supplied by the user.")
+    if any(None in row.cells for row in rows):
+        caveats.append(
+            f"A probe marked {_ABSENT} was not selected, so the scores cover different probes."
+        )
     settings = {
-        (one.suite_version, one.settings.max_output_tokens, one.settings.token_limit_field)
-        for one in reports
+        (report.suite_version, report.settings.max_output_tokens, report.settings.token_limit_field)
+        for report in reports
     }
-    caveats = {
-        "Names and server versions were supplied by the user.": any(
-            one.target.name or one.target.server_version for one in reports
-        ),
-        f"A probe marked {_ABSENT} was not selected, so the scores cover different probes.": any(
-            None in row.cells for row in rows
-        ),
-        "The runs differ in token settings or suite version.": len(settings) > 1,
-        "A run that stopped early or was interrupted has no score.": not all(
-            one.complete for one in reports
-        ),
-    }
-    return [caveat for caveat, applies in caveats.items() if applies]
+    if len(settings) > 1:
+        caveats.append("The runs differ in token settings or suite version.")
+    if not all(report.complete for report in reports):
+        caveats.append("A run that stopped early or was interrupted has no score.")
+    return caveats
 
 
 def render_matrix(matrix: Matrix, format: str, verbose: bool = False, style: Style = PLAIN) -> str:
     if format == "json":
-        from ..report.codec import encode
-        from ..report.jsonfile import dumps
-
         return dumps({"format": FORMAT, **encode(matrix)})
     if format == "html":
         return _html(matrix)
@@ -144,11 +148,10 @@ def render_matrix(matrix: Matrix, format: str, verbose: bool = False, style: Sty
 def _words(cell: Cell | None, with_codes: bool, verbose: bool) -> str:
     if cell is None:
         return _ABSENT
-    return (
-        f"{cell.standing} ({listed(cell.codes, None if verbose else 2)})"
-        if with_codes and cell.codes
-        else cell.standing
-    )
+    if not (with_codes and cell.codes):
+        return cell.standing
+    most = None if verbose else 2
+    return f"{cell.standing} ({listed(cell.codes, most)})"
 
 
 def _about(matrix: Matrix) -> list[list[str]]:
@@ -174,21 +177,20 @@ def _standings(matrix: Matrix) -> list[list[str]]:
     ]
 
 
+def _html_cell(cell: Cell | None) -> Child:
+    if cell is None:
+        return _ABSENT
+    return pill(cell.standing), [tag("small", code) for code in cell.codes]
+
+
 def _html(matrix: Matrix) -> str:
-    from .page import Child, grid, page, pill, section, tag
-
-    def shown(cell: Cell | None) -> Child:
-        return (
-            (pill(cell.standing), [tag("small", code) for code in cell.codes]) if cell else _ABSENT
-        )
-
     labels = [column.label for column in matrix.columns]
     standings = [
-        [name, *(pill(w) if w in VERDICTS else w for w in words)]
+        [name, *(pill(word) if word in VERDICTS else word for word in words)]
         for name, *words in _standings(matrix)
     ]
     probes = (
-        ((row.probe, tag("small", row.feature)), *map(shown, row.cells)) for row in matrix.rows
+        ((row.probe, tag("small", row.feature)), *map(_html_cell, row.cells)) for row in matrix.rows
     )
     notes = (tag("p.quiet", note) for note in matrix.notes)
     return page(

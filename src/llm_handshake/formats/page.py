@@ -22,15 +22,25 @@ _VOID = {"input", "meta"}
 
 
 def tag(selector: str, *children: Child, **attributes: object) -> Html:
-    """An element such as `span.pill.fail`. In an attribute's name `_` stands for `-`; None and False leave it out."""
+    """An element such as `span.pill.fail`.
+
+    In an attribute's name, `_` stands for `-`. A value of None or False leaves the attribute out.
+    """
     name, *classes = selector.split(".")
-    given = {"class": " ".join(classes) or None, **attributes}
-    written = "".join(
-        f' {key.replace("_", "-")}="{"" if value is True else _escaped(printable(str(value)), quote=True)}"'
-        for key, value in given.items()
-        if value is not None and value is not False
-    )
-    return Html(f"<{name}{written}>" + ("" if name in _VOID else f"{_joined(children)}</{name}>"))
+    if classes:
+        attributes = {"class": " ".join(classes), **attributes}
+    written = "".join(_attribute(key, value) for key, value in attributes.items())
+    if name in _VOID:
+        return Html(f"<{name}{written}>")
+    return Html(f"<{name}{written}>{_joined(children)}</{name}>")
+
+
+def _attribute(key: str, value: object) -> str:
+    if value is None or value is False:
+        return ""
+    name = key.replace("_", "-")
+    text = "" if value is True else _escaped(printable(str(value)), quote=True)
+    return f' {name}="{text}"'
 
 
 def _joined(child: Child) -> str:
@@ -42,7 +52,7 @@ def _joined(child: Child) -> str:
 
 
 def _escaped(text: str, quote: bool) -> str:
-    # ASCII from the start: one emoji would make Python store the whole page at four bytes a character.
+    # ASCII only: one emoji would make Python store the whole page at four bytes a character.
     return html.escape(text, quote).encode("ascii", "xmlcharrefreplace").decode()
 
 
@@ -80,7 +90,10 @@ def grid(heading: Iterable[Child], rows: Iterable[Iterable[Child]]) -> Html:
 def page(title: str, *body: Child) -> str:
     """A whole document in ASCII. Its policy lets it load nothing and run only its own script."""
     style, script = _asset("page.css"), _asset("page.js")
-    policy = f"default-src 'none'; base-uri 'none'; style-src {_digest(style)}; script-src {_digest(script)}"
+    policy = (
+        "default-src 'none'; base-uri 'none'; "
+        f"style-src {_digest(style)}; script-src {_digest(script)}"
+    )
     head = tag(
         "head",
         tag("meta", charset="utf-8"),

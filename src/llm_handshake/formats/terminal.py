@@ -1,4 +1,4 @@
-"""Colour, wrapping and columns for text output. Whatever is passed in is made inert here."""
+"""Colour, wrapping and columns for text output. Control characters in the text are escaped."""
 
 from __future__ import annotations
 
@@ -35,11 +35,9 @@ class Style(NamedTuple):
 
     def paint(self, text: str, tone: str) -> str:
         text = printable(text)
-        return (
-            f"\x1b[{_TONES[tone]}m{text}\x1b[0m"
-            if self.colour and text and tone in _TONES
-            else text
-        )
+        if self.colour and text and tone in _TONES:
+            return f"\x1b[{_TONES[tone]}m{text}\x1b[0m"
+        return text
 
     def hang(self, lead: str, indent: int, text: str, deeper: str = "") -> list[str]:
         """Text wrapped beside `lead`, which is already painted and `indent` columns wide.
@@ -61,12 +59,11 @@ class Style(NamedTuple):
         widths = [max(map(columns, column)) for column in zip(*rows, strict=True)]
         lines = []
         for row in rows:
-            cells = zip(row, widths, strict=True)
-            painted = (
-                self.paint(cell, cell.partition(" ")[0]) + " " * (room - columns(cell))
-                for cell, room in cells
-            )
-            lines.append((indent + "  ".join(painted)).rstrip())
+            cells = []
+            for cell, width in zip(row, widths, strict=True):
+                first_word = cell.partition(" ")[0]
+                cells.append(self.paint(cell, first_word) + " " * (width - columns(cell)))
+            lines.append((indent + "  ".join(cells)).rstrip())
         return lines
 
 
@@ -76,14 +73,18 @@ PLAIN = Style()
 def style_for(stream: TextIO) -> Style:
     if not stream.isatty():
         return PLAIN
-    from shutil import get_terminal_size
+    from shutil import get_terminal_size  # on use, because shutil is slow to import
 
-    # The old Windows console prints escape codes as they are; newer terminals announce themselves.
-    capable = os.name != "nt" or any(
-        name in os.environ for name in ("WT_SESSION", "TERM", "TERM_PROGRAM")
-    )
-    colour = capable and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    return Style(colour, min(get_terminal_size().columns - 1, 120))
+    return Style(_has_colour(), min(get_terminal_size().columns - 1, 120))
+
+
+def _has_colour() -> bool:
+    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return False
+    if os.name != "nt":
+        return True
+    # The old Windows console prints escape codes as they are. Newer terminals set one of these.
+    return any(name in os.environ for name in ("WT_SESSION", "TERM", "TERM_PROGRAM"))
 
 
 def columns(text: str) -> int:
@@ -91,11 +92,15 @@ def columns(text: str) -> int:
     shown = printable(text)
     if shown.isascii():
         return len(shown)
-    return sum(
-        1 + (unicodedata.east_asian_width(char) in "WF")
-        for char in shown
-        if not unicodedata.combining(char)
-    )
+    return sum(map(_character_width, shown))
+
+
+def _character_width(char: str) -> int:
+    if unicodedata.combining(char):
+        return 0
+    if unicodedata.east_asian_width(char) in ("W", "F"):
+        return 2
+    return 1
 
 
 def inert_lines(text: str) -> list[str]:

@@ -1,4 +1,7 @@
-"""When a stream's events arrived, as a picture: a live stream climbs like a ramp, a buffered one like a cliff."""
+"""A picture of when a stream's events arrived.
+
+A live stream shows as a slope, and a buffered one as a single step.
+"""
 
 from __future__ import annotations
 
@@ -17,11 +20,15 @@ def timeline(request: RequestRecord, label: str) -> Html:
     steps, ticks, so_far = [], [], 0
     for ms, count in arrivals:
         so_far += count
-        x = (_WIDTH - 4) * ms / end  # the margin keeps a last-moment cliff in view
+        x = (_WIDTH - 4) * ms / end  # the margin keeps a step at the very end in view
         steps.append(f"H{x:.1f}V{_HEIGHT - (_HEIGHT - 2) * so_far / max(events, 1):.1f}")
         ticks.append(f"M{x:.1f} {_HEIGHT + 3}v6")
     climb = f"M0 {_HEIGHT}{''.join(steps)}H{_WIDTH}"
-    caption = f"{counted(events, 'event')} in {counted(len(arrivals), 'arrival')}, the first at {duration(arrivals[0][0])}"
+    first_ms, _ = arrivals[0]
+    caption = (
+        f"{counted(events, 'event')} in {counted(len(arrivals), 'arrival')}, "
+        f"the first at {duration(first_ms)}"
+    )
     picture = tag(
         "svg",
         tag("path.area", d=f"{climb}V{_HEIGHT}Z"),

@@ -1,4 +1,9 @@
-"""Dataclasses and named tuples to and from JSON values, driven by their type hints."""
+"""Dataclasses and named tuples to and from JSON values, driven by their type hints.
+
+`shape_of` sorts a type hint into one of seven shapes: scalar, choice, optional, list, tuple, map
+or record. Decoding and the JSON Schema both follow that shape, so a new field of the model needs
+no code here.
+"""
 
 from __future__ import annotations
 
@@ -9,11 +14,11 @@ from typing import Any, Literal, NamedTuple, Union, get_args, get_origin, get_ty
 
 SCALARS: dict[Any, str] = {str: "string", bool: "boolean", int: "integer", float: "number"}
 _OMITTED_WHEN_UNSET = {"origin"}  # elsewhere null is written, and means unknown
-_LARGEST = 2**63  # also shuts out NaN and the infinities
+_LARGEST = 2**63  # also excludes NaN and the infinities
 
 
 class Mismatch(Exception):
-    """A value that does not fit its type. The place is filled in on the way out."""
+    """A value that does not fit its type. Each enclosing value adds to the place."""
 
     def __init__(self, problem: str) -> None:
         self.problem = problem
@@ -29,15 +34,17 @@ class Field(NamedTuple):
 def fields_of(kind: type) -> dict[str, Field]:
     """The fields of a dataclass or named tuple; empty for any other type."""
     if dataclasses.is_dataclass(kind):
-        missing = dataclasses.MISSING
-        required = {
-            f.name: f.default is missing and f.default_factory is missing
-            for f in dataclasses.fields(kind)
-        }
+        required = {field.name: _lacks_default(field) for field in dataclasses.fields(kind)}
     else:
         required = dict.fromkeys(getattr(kind, "_fields", ()), True)
-    hints = get_type_hints(kind) if required else {}
-    return {name: Field(hints[name], needed) for name, needed in required.items()}
+    if not required:
+        return {}
+    hints = get_type_hints(kind)
+    return {name: Field(hints[name], required[name]) for name in required}
+
+
+def _lacks_default(field: dataclasses.Field[Any]) -> bool:
+    return field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING
 
 
 @cache
@@ -46,19 +53,24 @@ def shape_of(hint: Any) -> tuple[str, tuple[Any, ...]]:
     origin, inner = get_origin(hint), get_args(hint)
     if origin in (Union, UnionType):
         return "optional", tuple(one for one in inner if one is not NoneType)
+    if origin is tuple and inner[-1] is ...:
+        return "list", inner[:1]
     if origin is tuple:
-        return ("list", inner[:1]) if inner[-1] is ... else ("tuple", inner)
+        return "tuple", inner
     if origin is dict:
         return "map", inner[1:]
     if origin is Literal:
         return "choice", inner
-    return ("scalar" if hint in SCALARS else "record"), ()
+    if hint in SCALARS:
+        return "scalar", ()
+    return "record", ()
 
 
 def encode(value: Any) -> Any:
     if value is None or type(value) in SCALARS:
         return value
-    if fields := fields_of(value.__class__):
+    fields = fields_of(value.__class__)
+    if fields:
         pairs = ((name, getattr(value, name)) for name in fields)
         return {
             name: encode(item)
@@ -78,16 +90,16 @@ def decode(hint: Any, value: Any) -> Any:
     if shape == "optional":
         return None if value is None else decode(inner[0], value)
     if shape == "choice":
-        _need(value in inner, f"one of {', '.join(inner)}")
+        _require(value in inner, f"one of {', '.join(inner)}")
         return value
     if shape in ("list", "tuple"):
-        _need(isinstance(value, list), "an array")
+        _require(isinstance(value, list), "an array")
         hints = inner * len(value) if shape == "list" else inner
-        _need(len(hints) == len(value), f"an array of {len(hints)}")
-        return tuple(_within(at, hints[at], item) for at, item in enumerate(value))
-    _need(isinstance(value, dict), "an object")
+        _require(len(hints) == len(value), f"an array of {len(hints)}")
+        return tuple(_decode_part(at, hints[at], item) for at, item in enumerate(value))
+    _require(isinstance(value, dict), "an object")
     if shape == "map":
-        return {key: _within(key, inner[0], item) for key, item in value.items()}
+        return {key: _decode_part(key, inner[0], item) for key, item in value.items()}
     return _record(hint, value)
 
 
@@ -96,34 +108,33 @@ def _record(kind: type, value: dict[str, Any]) -> Any:
     for name, field in fields.items():
         if field.required and name not in value:
             raise Mismatch(f"lacks {name!r}")
-    return kind(
-        **{
-            name: _within(name, field.hint, value[name])
-            for name, field in fields.items()
-            if name in value
-        }
-    )
+    members = {
+        name: _decode_part(name, field.hint, value[name])
+        for name, field in fields.items()
+        if name in value
+    }
+    return kind(**members)
 
 
 def _scalar(kind: type, value: Any) -> Any:
     if kind is int and type(value) is float and value.is_integer():
         value = int(value)  # JSON does not tell 2.0 from 2
     fits = type(value) is kind or (kind is float and type(value) is int)
-    _need(fits, "an integer" if kind is int else f"a {SCALARS[kind]}")
-    _need(kind is str or -_LARGEST < value < _LARGEST, "a finite number below 2**63")
+    _require(fits, "an integer" if kind is int else f"a {SCALARS[kind]}")
+    _require(kind is str or -_LARGEST < value < _LARGEST, "a finite number below 2**63")
     return value
 
 
-def _within(step: int | str, hint: Any, value: Any) -> Any:
+def _decode_part(key: int | str, hint: Any, value: Any) -> Any:
+    """Decodes an item or a member, and adds its key to the place of any mistake."""
     try:
         return decode(hint, value)
     except Mismatch as mismatch:
-        mismatch.place = (
-            f"[{step}]" if isinstance(step, int) else f".{step[:60]}"
-        ) + mismatch.place
+        step = f"[{key}]" if isinstance(key, int) else f".{key[:60]}"
+        mismatch.place = step + mismatch.place
         raise
 
 
-def _need(holds: bool, what: str) -> None:
+def _require(holds: bool, what: str) -> None:
     if not holds:
         raise Mismatch(f"must be {what}")

@@ -30,7 +30,10 @@ def render(report: BenchReport, verbose: bool = False) -> str:
 
 
 def _header(report: BenchReport, figures: Figures) -> Html:
-    warnings, tone = wording.warnings(report, figures), worst_status(report.results)
+    warnings = wording.warnings(report, figures)
+    tone = worst_status(report.results)
+    if tone != "fail" and (warnings or figures.errors):
+        tone = "warn"
     words = tag(
         "div",
         tag("p.brand", "llm-handshake bench"),
@@ -44,9 +47,7 @@ def _header(report: BenchReport, figures: Figures) -> Html:
         definitions(wording.summary(report, figures)),
         (tag("p.quiet", line) for line in wording.totals(report)),
     )
-    return tag(
-        f"header.card.{'warn' if tone != 'fail' and (warnings or figures.errors) else tone}", words
-    )
+    return tag(f"header.card.{tone}", words)
 
 
 def _latency(report: BenchReport, figures: Figures) -> Child:
@@ -57,9 +58,10 @@ def _latency(report: BenchReport, figures: Figures) -> Child:
         if values
     )
     notes = (tag("p.quiet", note) for note in wording.footnotes(report, figures))
-    return section("Latency", grid(heading, rows), notes), section(
-        "Distribution", tag("div.card.streams", pictures)
-    )
+    return [
+        section("Latency", grid(heading, rows), notes),
+        section("Distribution", tag("div.card.streams", pictures)),
+    ]
 
 
 def _histogram(label: str, values: list[float]) -> Html:

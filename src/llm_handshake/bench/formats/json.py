@@ -1,4 +1,4 @@
-"""A bench report as JSON: the figures for other programs, and then the model that they derive from."""
+"""A bench report as JSON: the figures for other programs, and then the model itself."""
 
 from __future__ import annotations
 

@@ -7,43 +7,48 @@ from collections.abc import Sequence
 
 from ...formats.terminal import PLAIN, Style, paragraphs
 from ...formats.text import Page
-from ..figures import figures_of, histogram, observations
+from ..figures import Figures, figures_of, histogram, observations
 from ..model import MEASURES, BenchReport
 from . import wording
 
 _BINS = 8
 _BAR = 30  # columns
+_LABEL = 11  # columns
 
 
 def render(report: BenchReport, verbose: bool = False, style: Style = PLAIN) -> str:
-    page, figures = Page(report, verbose, style), figures_of(report.samples)
-    notes = [
-        line for note in wording.footnotes(report, figures) for line in style.hang("", 0, note)
-    ]
-    latency = [
-        *_aligned(wording.latency_table(figures)),
-        *(style.paint(line, "dim") for line in notes),
-    ]
-    summary = wording.summary(report, figures)
-    warnings = [
-        line for warning in wording.warnings(report, figures) for line in style.hang("", 0, warning)
-    ]
+    page = Page(report, verbose, style)
+    figures = figures_of(report.samples)
     return paragraphs(
         [
             page.heading(),
             *histograms(report),
-            latency if figures.timed else [],
-            [
-                line
-                for label, text in summary
-                for line in style.hang(style.paint(f"{label:<11}", "dim"), 11, text)
-            ],
+            _latency(report, figures, style),
+            _summary(report, figures, style),
             *page.findings(),
             page.other_exchanges(),
-            [style.paint(line, "warn") for line in warnings],
+            _wrapped(wording.warnings(report, figures), "warn", style),
             [style.paint(wording.headline(report, figures), "bold"), *wording.totals(report)],
         ]
     )
+
+
+def _latency(report: BenchReport, figures: Figures, style: Style) -> list[str]:
+    if not figures.timed:
+        return []
+    table = _aligned(wording.latency_table(figures))
+    return table + _wrapped(wording.footnotes(report, figures), "dim", style)
+
+
+def _summary(report: BenchReport, figures: Figures, style: Style) -> list[str]:
+    lines = []
+    for label, text in wording.summary(report, figures):
+        lines += style.hang(style.paint(label.ljust(_LABEL), "dim"), _LABEL, text)
+    return lines
+
+
+def _wrapped(sentences: list[str], tone: str, style: Style) -> list[str]:
+    return [style.paint(line, tone) for text in sentences for line in style.hang("", 0, text)]
 
 
 def histograms(report: BenchReport) -> list[list[str]]:
@@ -59,13 +64,11 @@ def _histogram(label: str, values: list[float]) -> list[str]:
     bins = histogram(values, _BINS)
     tallest = max(one.observations for one in bins)
     rows = [("", " to ".join(wording.bounds(one)), f"{one.observations:,}") for one in bins]
-    bars = (
-        "#" * math.ceil(_BAR * one.observations / tallest) for one in bins
-    )  # up, so that one outlier shows
-    return [
-        f"{label}, ms",
-        *(f"{row}  {bar}".rstrip() for row, bar in zip(_aligned(rows), bars, strict=True)),
-    ]
+    lines = [f"{label}, ms"]
+    for row, one in zip(_aligned(rows), bins, strict=True):
+        length = math.ceil(_BAR * one.observations / tallest)  # up, so that one outlier shows
+        lines.append(f"{row}  {'#' * length}".rstrip())
+    return lines
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:

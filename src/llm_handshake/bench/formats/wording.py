@@ -1,4 +1,4 @@
-"""The sentences and tables that every format of a bench report shares. They come back unescaped."""
+"""The sentences and tables that every format of a bench report shares. None is escaped yet."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ from ..model import MEASURES, NO_OUTPUT, BenchReport
 _TOKENS_A_CHUNK = 1.5  # above this, the time between chunks is clearly not the time between tokens
 
 
-def ms(value: float | None) -> str:
+def number(value: float | None) -> str:
     return "-" if value is None else f"{value:,.1f}"
 
 
 def bounds(one: Bin) -> tuple[str, str]:
-    return ms(one.low).removesuffix(".0"), ms(one.high).removesuffix(".0")
+    return number(one.low).removesuffix(".0"), number(one.high).removesuffix(".0")
 
 
 def headline(report: BenchReport, figures: Figures) -> str:
@@ -33,7 +33,8 @@ def warnings(report: BenchReport, figures: Figures) -> list[str]:
     if report.narrowed:
         lines.append(
             f"Concurrency was narrowed to {figures.mean_concurrency:.1f} on average, from the "
-            f"{report.settings.concurrency} asked for: replies are slow against --timeout {report.settings.timeout:g}. "
+            f"{report.settings.concurrency} asked for: "
+            f"replies are slow against --timeout {report.settings.timeout:g}. "
             "Raise it to measure at full concurrency."
         )
     return lines
@@ -49,65 +50,64 @@ def latency_table(figures: Figures) -> list[tuple[str, ...]]:
 
 
 def _latency_row(label: str, spread: Spread) -> tuple[str, ...]:
-    cells = (
-        ms(spread.at(percent)) + "*" * (spread.at(percent) != spread.judged(percent))
-        for percent in PERCENTILES
-    )
-    return label, ms(spread.min), *cells, ms(spread.max), f"{spread.observations:,}"
+    cells = []
+    for percent in PERCENTILES:
+        cell = number(spread.at(percent))
+        if spread.at(percent) != spread.judged(percent):
+            cell += "*"  # the sample is too small; see `footnotes`
+        cells.append(cell)
+    return label, number(spread.min), *cells, number(spread.max), f"{spread.observations:,}"
 
 
 def footnotes(report: BenchReport, figures: Figures) -> list[str]:
-    short = {
-        name
-        for spread in figures.latency.values()
-        if spread.observations
-        for name in spread.too_few_for
-    }
+    lines = ["Percentiles are by nearest rank. The warm-up and errors are left out."]
     needs = ", ".join(
         f"p{percent} needs {needed_for(percent)}"
         for percent in PERCENTILES
-        if f"p{percent}" in short
+        if _has_too_few_for(figures, percent)
     )
-    lines = ["Percentiles are by nearest rank. The warm-up and errors are left out."]
     if needs:
         lines.append(f"* The sample is too small ({needs}), so this is only the maximum.")
-    known = [sample for sample in report.samples if sample.output_tokens is not None]
-    tokens, chunks = (
-        sum(one.output_tokens or 0 for one in known),
-        sum(len(one.gaps_ms) + 1 for one in known),
-    )
-    if tokens > chunks * _TOKENS_A_CHUNK > 0:
+    with_usage = [sample for sample in report.samples if sample.output_tokens is not None]
+    tokens = sum(sample.output_tokens or 0 for sample in with_usage)
+    chunks = sum(len(sample.gaps_ms) + 1 for sample in with_usage)
+    if chunks and tokens > chunks * _TOKENS_A_CHUNK:
         lines.append(
-            f"Time between tokens is between chunks, and there are {tokens / chunks:.1f} tokens to a chunk."
+            "Time between tokens is between chunks, "
+            f"and there are {tokens / chunks:.1f} tokens to a chunk."
         )
     return lines
 
 
+def _has_too_few_for(figures: Figures, percent: int) -> bool:
+    spreads = [spread for spread in figures.latency.values() if spread.observations]
+    return any(spread.judged(percent) is None for spread in spreads)
+
+
 def summary(report: BenchReport, figures: Figures) -> list[wording.Row]:
-    """Speed, errors and the concurrency that was reached. Nothing when no measured request came back."""
+    """Speed, errors and the concurrency reached. Empty when no measured request came back."""
     if not report.samples:
         return []
     errors = (f"{kind} {count} of {len(report.samples)}" for kind, count in figures.errors.items())
     rows = [("output", _speed(report, figures)), ("errors", ", ".join(errors) or "none")]
     if NO_OUTPUT in figures.errors:
-        rows.append(
-            (
-                "",
-                f"{NO_OUTPUT}: no token was streamed; a reasoning model may need more --max-output-tokens",
-            )
-        )
+        advice = "a reasoning model may need more --max-output-tokens"
+        rows.append(("", f"{NO_OUTPUT}: no token was streamed; {advice}"))
     reached = f"{figures.peak_concurrency} at most and {figures.mean_concurrency:.1f} on average"
     return [*rows, ("in flight", f"{reached} (--concurrency {report.settings.concurrency})")]
 
 
 def _speed(report: BenchReport, figures: Figures) -> str:
-    each, overall = figures.tokens_per_second, figures.overall_tokens_per_second
-    if each is not None and overall is not None:
-        return f"{each:,.1f} tokens/s for the median request, {overall:,.1f} overall (from reported usage)"
-    silent = sum(not sample.error and sample.output_tokens is None for sample in report.samples)
-    return "tokens/s unknown" + (
-        f": {silent} of {figures.timed} replies reported no usage" if silent else ""
-    )
+    median, overall = figures.tokens_per_second, figures.overall_tokens_per_second
+    if median is not None and overall is not None:
+        return (
+            f"{median:,.1f} tokens/s for the median request, "
+            f"{overall:,.1f} overall (from reported usage)"
+        )
+    no_usage = sum(not sample.error and sample.output_tokens is None for sample in report.samples)
+    if no_usage:
+        return f"tokens/s unknown: {no_usage} of {figures.timed} replies reported no usage"
+    return "tokens/s unknown"
 
 
 def totals(report: BenchReport) -> list[str]:
@@ -121,8 +121,10 @@ def totals(report: BenchReport) -> list[str]:
 
 def provenance(report: BenchReport) -> list[wording.Row]:
     settings, workload = report.settings, report.workload
-    load = f"{counted(workload.requests, 'request')} at concurrency {settings.concurrency}, {wording.limits(settings)}"
-    return [
-        ("workload", load + ", with --extra-body" * bool(workload.extra_body_digest)),
-        *wording.provenance(report),
+    parts = [
+        f"{counted(workload.requests, 'request')} at concurrency {settings.concurrency}",
+        wording.limits(settings),
     ]
+    if workload.extra_body_digest:
+        parts.append("with --extra-body")
+    return [("workload", ", ".join(parts)), *wording.provenance(report)]
