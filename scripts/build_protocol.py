@@ -9,10 +9,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "src"))
 
-from llm_handshake import probes, rules  # noqa: E402
+from llm_handshake.catalogue.registry import all_probes, all_topics  # noqa: E402
+from llm_handshake.findings.rule import Rule  # noqa: E402
 from llm_handshake.formats.markup import escape  # noqa: E402
 from llm_handshake.probes.probe import Probe  # noqa: E402
-from llm_handshake.rules.rule import Rule  # noqa: E402
 
 PROTOCOL = ROOT / "PROTOCOL.md"
 MARK = "<!-- Everything below is written by scripts/build_protocol.py. -->"
@@ -31,16 +31,16 @@ def rule_row(rule: Rule) -> str:
 def build() -> str:
     lines = [PROTOCOL.read_text(encoding="utf-8").partition(MARK)[0] + MARK, "", "## Probes", ""]
     lines += ["| Probe | Groups | Own requests | What it shows |", "| --- | --- | --- | --- |"]
-    lines += [*map(probe_row, probes.catalogue()), "", "## Rules"]
-    for title, declared in rules.catalogue().items():
+    lines += [*map(probe_row, all_probes()), "", "## Rules"]
+    for topic in all_topics():
         lines += [
             "",
-            f"### {title}",
+            f"### {topic.title}",
             "",
             "| Code | Severity | Cause | Meaning | Source |",
             "|" + " --- |" * 5,
         ]
-        lines += map(rule_row, declared)
+        lines += map(rule_row, topic.rules)
     return "\n".join(lines) + "\n"
 
 

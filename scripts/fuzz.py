@@ -96,11 +96,11 @@ def fuzz(name: str, folder: Path, minutes: float) -> None:
 
     os.nice(10)
     with atheris.instrument_imports(include=["llm_handshake"]):
-        from llm_handshake import rules
+        from llm_handshake.catalogue.registry import all_topics
         from tests.hostile.targets import TARGETS, mutated
 
         # Much is imported on first use, which has to be here for it to be instrumented.
-        rules.catalogue()
+        all_topics()
         target, seen = TARGETS[name], set()
 
         def run(data: bytes) -> None:

@@ -8,11 +8,12 @@ from typing import NamedTuple
 from unittest import mock
 
 from llm_handshake import Config, run_checks
+from llm_handshake.catalogue.registry import all_apis
 from llm_handshake.cli import main
 from llm_handshake.config import MEDIA_KINDS
+from llm_handshake.engine.judge import judge
 from llm_handshake.http.exchange import Exchange, Request
 from llm_handshake.http.sse import fill_body
-from llm_handshake.rules import judge
 from llm_handshake.wire.reply import Reply
 
 
@@ -81,6 +82,10 @@ def codes(report):
     return [finding.code for finding in findings(report)]
 
 
+def api_named(name):
+    return next(api for api in all_apis() if api.name == name)
+
+
 def reply(body, request=None, status=200, headers=None, api="chat"):
     """A reply from a JSON value, from a list of events, or from bytes."""
     streamed = isinstance(body, list)
@@ -96,7 +101,7 @@ def reply(body, request=None, status=200, headers=None, api="chat"):
     )
     exchange = Exchange(sent, status, kind | (headers or {}))
     fill_body(exchange, body if isinstance(body, bytes) else json.dumps(body).encode())
-    return Reply(exchange, api)
+    return Reply(exchange, api_named(api))
 
 
 def judged(*arguments, **options):

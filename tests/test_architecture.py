@@ -9,16 +9,14 @@ from tests import ROOT
 
 PACKAGE = ROOT / "src" / "llm_handshake"
 LAYERS = (
-    "__main__ | cli | reporting | bench sources catalogue | engine | probes | rules | formats"
-    " | verdicts | wire | mock | http | config | report | common"
+    "__main__ | cli | reporting | bench sources | engine | catalogue | apis | dialects | probes"
+    " | rules | formats | verdicts | wire | findings | mock | http | config | report | common"
 )
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS.split("|")) for name in layer.split()}
 # The mock shares no code with what it tests, and the formats know only reports.
 APART = {"mock": {"wire", "http", "rules"}, "formats": {"http", "wire", "mock"}}
 # The one exception. It reads and writes nothing, so it cannot hide a bug of the client's.
 LISTENER = "http.listener"
-# `config.checks` imports `config` for a type. Remove this once it does not.
-MAY_HAVE_CIRCLES = {"config.checks"}
 
 
 def module_name(path):
@@ -35,10 +33,18 @@ def layer_of(module):
     return module.partition(".")[0]
 
 
-def own_imports(module):
-    """Our modules that it imports, even inside a function or only for types."""
+def running_nodes(node):
+    """As ast.walk, without what is imported only for types."""
+    yield node
+    for child in ast.iter_child_nodes(node):
+        if not (isinstance(child, ast.If) and ast.unparse(child.test) == "TYPE_CHECKING"):
+            yield from running_nodes(child)
+
+
+def own_imports(module, walk=ast.walk):
+    """Our modules that it imports, even inside a function."""
     package = MODULES[module].relative_to(PACKAGE).parts[:-1]
-    for node in ast.walk(TREES[module]):
+    for node in walk(TREES[module]):
         if not isinstance(node, ast.ImportFrom) or not node.level:
             continue
         source = list(package[: len(package) - node.level + 1])
@@ -83,7 +89,7 @@ class ArchitectureTest(unittest.TestCase):
                 self.assertIn(layer_of(imported), sys.stdlib_module_names, module)
 
     def test_no_imports_form_a_circle(self):
-        graph = {module: set(own_imports(module)) for module in MODULES.keys() - MAY_HAVE_CIRCLES}
+        graph = {module: set(own_imports(module, running_nodes)) for module in MODULES}
         try:
             graphlib.TopologicalSorter(graph).prepare()
         except graphlib.CycleError as error:

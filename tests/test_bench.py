@@ -172,7 +172,10 @@ class Sending(unittest.TestCase):
 
     def test_no_sound_stream_but_the_first_is_judged_until_all_have_arrived(self):
         judged_by_then = []
-        with MockServer() as mock, patch.object(schedule, "judge", wraps=schedule.judge) as judge:
+        with (
+            MockServer() as mock,
+            patch.object(schedule, "judge_exchange", wraps=schedule.judge_exchange) as judge,
+        ):
             run_bench(config(mock), 4, progress=lambda _: judged_by_then.append(judge.call_count))
         self.assertEqual((judged_by_then, judge.call_count), ([1] * 7, 7))
 

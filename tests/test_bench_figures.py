@@ -14,6 +14,7 @@ from llm_handshake.http.exchange import Event, Exchange
 from llm_handshake.report.model import Settings
 from llm_handshake.wire.reply import Reply
 from tests.samples import AWKWARD, TARGET, finding, report, result
+from tests.support import api_named
 
 
 def samples(count=20, scale=1.0, tokens=4):
@@ -56,7 +57,7 @@ class Statistics(unittest.TestCase):
             (events, Sample(1500, 250, 100, (10, 25), None)),
             (events[:1], Sample(1500, 250, error="no_output")),
         ):
-            reply = Reply(Exchange(None, 200, events=given, duration=0.25), "chat")
+            reply = Reply(Exchange(None, 200, events=given, duration=0.25), api_named("chat"))
             self.assertEqual(sample_of(reply, [], 1.5), expected)
 
     def test_figures_leave_errors_out(self):

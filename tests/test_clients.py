@@ -14,6 +14,7 @@ from llm_handshake.verdicts import clients
 from llm_handshake.verdicts.clients.table import Place, Table
 from llm_handshake.wire.reply import Reply
 from tests import ROOT
+from tests.support import api_named
 
 with mock.patch.object(sys, "path", [str(ROOT / "scripts/measure_clients"), *sys.path]):
     import outcomes
@@ -129,7 +130,7 @@ class LookUpTests(unittest.TestCase):
 
 
 def reply(body, status=200):
-    return Reply(Exchange(None, status, {}, json.dumps(body).encode()), "chat")
+    return Reply(Exchange(None, status, {}, json.dumps(body).encode()), api_named("chat"))
 
 
 TURN = {"role": "assistant", "text": "Hi", "calls": [], "finish": "stop", "usage": [5, 1, 6]}

@@ -3,10 +3,10 @@
 import random
 import unittest
 
+from llm_handshake.engine.judge import judge
 from llm_handshake.mock import MockServer, faults
 from llm_handshake.report.model import Usage
-from llm_handshake.rules import judge
-from llm_handshake.rules.consistency import check_agreement
+from llm_handshake.rules.turn.consistency import check_agreement
 from llm_handshake.wire.usage import CHAT, RESPONSES, names_for, read_usage
 from tests.support import check, codes, findings, reply
 

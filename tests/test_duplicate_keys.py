@@ -4,7 +4,7 @@ import json
 import random
 import unittest
 
-from llm_handshake.rules import judge
+from llm_handshake.engine.judge import judge
 from llm_handshake.wire.duplicates import duplicate_keys
 from tests.support import reply
 

@@ -9,15 +9,18 @@ from urllib.parse import quote
 
 from llm_handshake import Config, run_checks
 from llm_handshake.common.redact import REDACTED, Redactor
+from llm_handshake.engine.judge import judge
 from llm_handshake.engine.records import Recorder, Sent
+from llm_handshake.findings.rule import Found
 from llm_handshake.http.exchange import Exchange, Failure, Request
 from llm_handshake.http.sse import fill_body
 from llm_handshake.mock import MockServer
 from llm_handshake.reporting import FORMATS, render
-from llm_handshake.rules import judge
+from llm_handshake.rules.shapes import FIELD_TYPE
 from llm_handshake.wire.reply import Reply
 from tests import servers
 from tests.samples import finding
+from tests.support import api_named
 
 KEY = 'sk-ZQ7/XJ9+VW4"KZ2&QX8\\JV5_WZ3-YQ6XK1'
 BASE = "https://llm.example.com/v1/acct0123456789/team/openai"
@@ -26,11 +29,13 @@ BASE = "https://llm.example.com/v1/acct0123456789/team/openai"
 def recorded(body, status=200, headers=None, request=None, findings=None, api="chat", failure=None):
     exchange = Exchange(request, status, headers, failure=failure)
     fill_body(exchange, body if isinstance(body, bytes) else body.encode())
-    reply = Reply(exchange, api)
+    reply = Reply(exchange, api_named(api))
     recorder = Recorder(Config(base_url=BASE, api_key=KEY, evidence=True), Redactor([KEY]))
-    return recorder.result(
-        "p", "chat", judge(reply) if findings is None else findings, [Sent("s", reply)]
-    )
+    if findings is None:
+        found = judge(reply)
+    else:
+        found = [Found(**vars(given), rule=FIELD_TYPE) for given in findings]
+    return recorder.result("p", "chat", found, [Sent("s", reply)])
 
 
 def evidence(*args, **options):

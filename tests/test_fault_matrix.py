@@ -3,9 +3,9 @@
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 
-from llm_handshake import rules, run_checks
+from llm_handshake import run_checks
+from llm_handshake.catalogue.registry import all_probes, all_rules
 from llm_handshake.mock import MockServer, faults
-from llm_handshake.probes import catalogue
 from tests.support import config_for
 
 # Rules that no reply of a plain HTTP server can raise, and why. Other tests cover them.
@@ -47,7 +47,7 @@ class MatrixCase(unittest.TestCase):
         if (
             more_probes
         ):  # beside a real request to a route, the knock that shows these faults is not sent
-            knocks = {probe.name for probe in catalogue() if probe.instead}
+            knocks = {probe.name for probe in all_probes() if probe.instead}
             listed = [fault for fault in listed if not knocks.issuperset(fault.probes)]
         with ThreadPoolExecutor(3) as pool:
             runs = [
@@ -79,6 +79,6 @@ class MatrixTests(MatrixCase):
         self.assert_exact_codes()
 
     def test_each_rule_has_a_fault(self):
-        declared = {rule.code for topic in rules.catalogue().values() for rule in topic}
+        declared = set(all_rules())
         raised = {code for fault in faults.catalogue().values() for code in fault.codes}
         self.assertEqual(declared - raised, set(OUT_OF_REACH))

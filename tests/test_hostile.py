@@ -8,10 +8,10 @@ from unittest import mock
 from llm_handshake import Config, InputError, inspect_capture, run_bench
 from llm_handshake.cli import main
 from llm_handshake.common.redact import Redactor, merged
+from llm_handshake.engine.judge import judge
 from llm_handshake.engine.places import MAX_SEARCHED, locate, syntax_error
 from llm_handshake.http.footprint import MAX_FOOTPRINT, footprint
 from llm_handshake.mock import MockServer
-from llm_handshake.rules import judge
 from llm_handshake.wire import text
 from tests import support
 from tests.hostile.cases import EMOJI, JSON, SMALL, SSE, completion, delta, event, streamed
@@ -36,11 +36,13 @@ class ContentTests(unittest.TestCase):
                     *checking(server.url, content.probe), "--no-auth", "--evidence", "--verbose"
                 )
                 self.assertRegex(ran.out, rf"(FAIL|WARN)  {content.code}\b")
-                self.assertEqual((ran.err, len(server.requests)), ("", 1))
+                # A refusal with no cause is tried once more, without temperature and seed.
+                requests = 2 if content.code == "request_rejected" else 1
+                self.assertEqual((ran.err, len(server.requests)), ("", requests))
 
     def test_a_flood_of_one_fault_does_not_hide_a_later_one(self):
         body = delta(b'"role":"assistant"') + event(b'{"id":"other","choices":[]}') * 50
-        with mock.patch("llm_handshake.rules.rule.MAX_FINDINGS", 10):
+        with mock.patch("llm_handshake.findings.rule.MAX_FINDINGS", 10):
             found = {finding.code: finding.occurrences for finding in judge(support.reply(body))}
         self.assertEqual((found["chunk_id_changes"], found["done_missing"]), (5, 1))
 

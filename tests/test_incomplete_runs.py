@@ -186,7 +186,7 @@ class EveryGate(IncompleteCase):
     def test_ctrl_c(self):
         with MockServer() as server:
             command = ("check", "--base-url", server.base_url, *CHAT, "--probes", "core")
-            with mock.patch.object(Ledger, "received", side_effect=[None, KeyboardInterrupt]):
+            with mock.patch.object(Ledger, "show_progress", side_effect=[None, KeyboardInterrupt]):
                 run = self.saved(*command)
         self.assertEqual(self.code, 130)
         self.assert_shown_as_incomplete(run)

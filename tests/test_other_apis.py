@@ -10,8 +10,11 @@ import wave
 import zlib
 
 from llm_handshake import Config
+from llm_handshake.apis.media import samples
+from llm_handshake.apis.rerank import quality as rerank_quality
 from llm_handshake.common.errors import InputError
 from llm_handshake.config import MEDIA_KINDS
+from llm_handshake.engine.judge import judge
 from llm_handshake.engine.plan import build_plan
 from llm_handshake.http.client import Client
 from llm_handshake.http.exchange import Exchange, Request
@@ -19,10 +22,8 @@ from llm_handshake.http.sse import fill_body
 from llm_handshake.mock import MockServer
 from llm_handshake.mock.faults import Fault
 from llm_handshake.mock.messages import refusal
-from llm_handshake.probes import rerank_quality, samples
-from llm_handshake.probes.steps import with_id
+from llm_handshake.probes.ids import with_id
 from llm_handshake.reporting import gate
-from llm_handshake.rules import judge
 from llm_handshake.wire.reply import Reply
 from tests.support import check, codes, judged, statuses
 
@@ -255,7 +256,7 @@ class SavedReplyTests(unittest.TestCase):
         with MockServer(thinking=2) as mock:
             probes = "responses,completions,embeddings,rerank,media"
             config = Config(base_url=mock.base_url, model="mock-chat", probes=probes, **MODELS)
-            steps = [entry for entry in build_plan(config).planned if not entry.step.fill]
+            steps = [entry for entry in build_plan(config).planned if not entry.step.completed_from]
             with Client(config) as client:
                 sent = [(entry.step.api, client.send(entry.request)) for entry in steps]
         cls.replies = [reply for api, exchange in sent if (reply := Reply(exchange, api)).answered]
@@ -312,7 +313,7 @@ class SavedReplyTests(unittest.TestCase):
 
     def test_a_background_response_may_be_unfinished(self):
         whole = next(
-            reply for reply in self.replies if reply.api == "responses" and not reply.streamed
+            reply for reply in self.replies if reply.api.name == "responses" and not reply.streamed
         )
         queued = {**whole.body, "status": "queued", "output": []}
         self.assertEqual(judged(queued, {"background": True}, api="responses"), set())

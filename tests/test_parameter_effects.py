@@ -2,7 +2,9 @@
 
 import unittest
 
-from llm_handshake.rules import delivery, embeddings, limits
+from llm_handshake.apis.embeddings import rules as embeddings
+from llm_handshake.rules.http import delivery
+from llm_handshake.rules.turn import limits
 from tests.support import reply
 
 SENTENCE = "The quick brown fox jumps over the lazy dog."

@@ -2,10 +2,11 @@ import json
 import unittest
 
 from llm_handshake import Config, InputError, build_plan
+from llm_handshake.catalogue.registry import all_probes
+from llm_handshake.catalogue.selection import groups
 from llm_handshake.config import Prices
 from llm_handshake.engine.cost import cost_of
 from llm_handshake.mock import MockServer
-from llm_handshake.probes import catalogue, groups
 from llm_handshake.report.model import Usage
 from tests.support import cli
 
@@ -39,7 +40,8 @@ class PlanTest(unittest.TestCase):
             (made.requests, made.inference_requests, made.max_output_tokens), (7, 6, 768)
         )
         for body in bodies(made).values():
-            self.assertFalse(body.keys() & {"temperature", "top_p", "seed", "n", "stop"})
+            self.assertFalse(body.keys() & {"top_p", "n", "stop"})
+            self.assertEqual((body["temperature"], body["seed"]), (0, 7))
         self.assertNotIn("tally", json.dumps(bodies(made)["json"]["messages"]))
 
     def test_budgets(self):
@@ -98,7 +100,7 @@ class PlanTest(unittest.TestCase):
         self.assertRaisesRegex(InputError, "needs a model", plan, "media")
 
     def test_the_catalogue_is_consistent(self):
-        probes = catalogue()
+        probes = all_probes()
         order = [probe.name for probe in probes]
         self.assertEqual(len(order), len(set(order)))
         steps = {step.name: step for probe in probes for step in probe.all_steps}
@@ -109,7 +111,8 @@ class PlanTest(unittest.TestCase):
                     all(order.index(need) < order.index(probe.name) for need in probe.needs)
                 )
                 self.assertLessEqual(
-                    {n for s in probe.steps for n in s.sources}, {s.name for s in probe.all_steps}
+                    {n for s in probe.steps for n in s.completed_from},
+                    {s.name for s in probe.all_steps},
                 )
                 self.assertEqual(groups(probes).get(probe.name, [probe]), [probe])
 

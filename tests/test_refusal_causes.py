@@ -5,12 +5,12 @@ import random
 import unittest
 
 from llm_handshake import inspect_capture
+from llm_handshake.engine.judge import judge
 from llm_handshake.mock import MockServer
 from llm_handshake.mock.faults import Fault
 from llm_handshake.mock.messages import refusal
-from llm_handshake.rules import judge
-from llm_handshake.rules.complaints import refused_members
-from llm_handshake.rules.features import chat
+from llm_handshake.rules.errors import features as chat
+from llm_handshake.rules.errors.complaints import refused_members
 from llm_handshake.wire.expectation import NOTHING, Expectation
 from tests.support import check, codes, findings, reply, statuses
 

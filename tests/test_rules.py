@@ -3,11 +3,11 @@
 import runpy
 import unittest
 
-from llm_handshake import rules
+from llm_handshake.catalogue.registry import all_rules, all_topics
 from tests import ROOT
 from tests.support import cli
 
-DECLARED = [rule for topic in rules.catalogue().values() for rule in topic]
+DECLARED = [rule for topic in all_topics() for rule in topic.rules]
 VERDICTS = {
     "server": {"fail", "warn", "note"},
     "rejected": {"fail", "warn", "note"},
@@ -18,7 +18,7 @@ VERDICTS = {
 
 class CatalogueTest(unittest.TestCase):
     def test_every_rule_is_in_a_topic_and_fully_described(self):
-        self.assertCountEqual([rule.code for rule in DECLARED], rules.RULES)
+        self.assertCountEqual([rule.code for rule in DECLARED], all_rules())
         for rule in DECLARED:
             with self.subTest(rule.code):
                 self.assertRegex(rule.code, r"^[a-z0-9]+(_[a-z0-9]+)*$")
@@ -33,7 +33,7 @@ class CatalogueTest(unittest.TestCase):
         for rule in DECLARED:
             for symptom in rule.hides:
                 with self.subTest(rule.code, hides=symptom):
-                    self.assertNotIn(rule.code, rules.RULES[symptom].hides)
+                    self.assertNotIn(rule.code, all_rules()[symptom].hides)
 
     def test_the_protocol_is_current(self):
         build = runpy.run_path(str(ROOT / "scripts" / "build_protocol.py"))["build"]
@@ -43,7 +43,7 @@ class CatalogueTest(unittest.TestCase):
 
 class ExplainTest(unittest.TestCase):
     def test_a_rule(self):
-        ran, rule = cli("explain", "role_missing"), rules.RULES["role_missing"]
+        ran, rule = cli("explain", "role_missing"), all_rules()["role_missing"]
         flowing = " ".join(ran.out.split())
         for part in (
             rule.message,
@@ -58,7 +58,7 @@ class ExplainTest(unittest.TestCase):
 
     def test_the_overview_has_every_rule_probe_and_group(self):
         words = set(cli("explain").out.split())
-        self.assertLessEqual({*rules.RULES, "tool-stream", "agent", "all"}, words)
+        self.assertLessEqual({*all_rules(), "tool-stream", "agent", "all"}, words)
 
     def test_a_group_and_a_typo(self):
         self.assertEqual(len(cli("explain", "core").out.splitlines()), 7)

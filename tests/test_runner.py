@@ -18,7 +18,7 @@ from llm_handshake.mock.messages import refusal
 from llm_handshake.reporting import gate
 from llm_handshake.wire.reply import Reply
 from tests.servers import unused_port
-from tests.support import check, cli, codes, findings, statuses
+from tests.support import api_named, check, cli, codes, findings, statuses
 
 
 def custom(edit, stage="request", route=CHAT):
@@ -218,7 +218,7 @@ class ConcurrencyTest(unittest.TestCase):
             Pace(timeout=20),
             build_plan(Config(base_url="http://localhost/v1", model="m", probes="core")).planned,
         )
-        pace.observe(models, Reply(Exchange(None, duration=1.0), "models"), company=0)
+        pace.observe(models, Reply(Exchange(None, duration=1.0), api_named("models")), 0)
         self.assertTrue(pace.allows(others[:4], waited=1))
         self.assertFalse(pace.allows(others[:2], waited=14))
 

@@ -4,10 +4,10 @@ import json
 import random
 import unittest
 
-from llm_handshake.probes.prompts import CLOCK, RECORD, call_message, primed, tool_result
-from llm_handshake.rules.tools import check_ids_differ
+from llm_handshake.rules.turn.tools import check_ids_differ
 from llm_handshake.wire.arguments import is_object_with_slip
 from llm_handshake.wire.jsontext import loads_or_none
+from tests.chat_bodies import CLOCK, RECORD, call_message, primed, tool_result
 from tests.support import judged, reply
 from tests.test_tool_kinds import FUNCTION, MESSAGE, function_call, judged_response
 from tests.test_weak_models import ASK, AUTO, FORCED, calling, completion, deltas
@@ -122,8 +122,9 @@ class IdentityTest(unittest.TestCase):
         body = calling("record_number", '{"value": 7}')
         first, later = reply(body, AUTO), reply(body, {**AUTO, "messages": primed()})
         self.assertEqual(list(check_ids_differ([first, first])), [])
+        later.step = "later"
         (finding,) = check_ids_differ([first, later])
-        self.assertEqual((finding.code, finding.request), ("tool_id_reused", 1))
+        self.assertEqual((finding.code, finding.step), ("tool_id_reused", "later"))
 
 
 class CutMessageTest(unittest.TestCase):

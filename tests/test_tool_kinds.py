@@ -3,7 +3,7 @@
 import unittest
 
 from llm_handshake.mock import MockServer
-from llm_handshake.probes.prompts import CLOCK, RECORD
+from tests.chat_bodies import CLOCK, RECORD
 from tests.support import check, codes, judged
 from tests.test_weak_models import ASK, calling, completion, deltas
 

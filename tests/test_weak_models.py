@@ -4,13 +4,13 @@ import json
 import random
 import unittest
 
-from llm_handshake.probes.prompts import RECORD, TALLY, named, strict_format
+from tests.chat_bodies import RECORD, TALLY_FORMAT, named
 from tests.support import judged
 
 ASK = {"model": "m", "messages": [{"role": "user", "content": "Hi"}], "max_tokens": 64}
 AUTO = {**ASK, "tools": [RECORD]}
 FORCED = {**AUTO, "tool_choice": named(RECORD)}
-SCHEMA = {**ASK, "response_format": strict_format("count", TALLY)}
+SCHEMA = {**ASK, "response_format": TALLY_FORMAT}
 
 
 def completion(content, finish="stop", tokens=None, **message):

@@ -5,8 +5,8 @@ import random
 import unittest
 from unittest import mock
 
+from llm_handshake.engine.judge import judge
 from llm_handshake.report.model import Usage, identity
-from llm_handshake.rules import judge
 from llm_handshake.wire.jsontext import MAX_CONTAINERS, MAX_DEPTH, JsonError, loads
 from llm_handshake.wire.schema import misfit
 from tests.support import reply

@@ -171,13 +171,13 @@ def _as_sent(reply: Reply) -> Json:
         if "input_tokens" in usage
         else ("prompt_tokens", "completion_tokens")
     )
-    counted = names[:1] if reply.api == "embeddings" else (*names, "total_tokens")
+    counted = names[:1] if reply.api.name == "embeddings" else (*names, "total_tokens")
     sent: Json = {"usage": [usage.get(name) for name in counted]}
-    if reply.api in ("models", "model"):
+    if reply.api.name in ("models", "model"):
         sent["models"] = [
             entry.get("id") for entry in as_objects(reply.body.get("data")) or [reply.body]
         ]
-    if reply.api == "responses":
+    if reply.api.name == "responses":
         sent |= _response_as_sent(
             as_object(reply.chunks[-1][1].get("response")) if reply.chunks else reply.body
         )

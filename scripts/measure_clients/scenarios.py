@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
+from llm_handshake.catalogue.registry import all_probes
 from llm_handshake.config import Config
 from llm_handshake.engine.plan import Planned, build_plan
 from llm_handshake.mock.models import MODELS
-from llm_handshake.probes import catalogue
 from llm_handshake.report.model import Json
 from llm_handshake.wire.jsontext import loads_or_none
 
@@ -49,7 +49,7 @@ def config_for(url: str, probes: Iterable[str], timeout: float = 20.0) -> Config
 @cache
 def by_step() -> dict[str, list[Scenario]]:
     """The scenarios that stand for each step of each probe. There are none where no SDK could send the request."""
-    plan = build_plan(config_for("http://127.0.0.1/v1", (probe.name for probe in catalogue())))
+    plan = build_plan(config_for("http://127.0.0.1/v1", (probe.name for probe in all_probes())))
     planned = {one.step.name: one for one in plan.planned}
     return {name: _scenarios(one, planned) for name, one in planned.items()}
 
@@ -62,7 +62,7 @@ def _scenarios(one: Planned, planned: dict[str, Planned]) -> list[Scenario]:
         starts = [start._replace(follow=follow) for start in _scenarios(planned[first], planned)]
         return [*starts, *(_with(start, stream=True) for start in starts)]
     request = one.request
-    api = "models" if request.route == "/models" else one.step.api
+    api = "models" if request.route == "/models" else one.step.api.name
     body = loads_or_none(request.body or b"{}")
     if (
         api not in _APIS

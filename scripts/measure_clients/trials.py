@@ -13,6 +13,7 @@ from real_servers.install import Failure
 from scenarios import Scenario, config_for
 from sdks import Driver
 
+from llm_handshake.catalogue.registry import all_apis
 from llm_handshake.common.redact import Redactor
 from llm_handshake.engine.ledger import Ledger
 from llm_handshake.engine.plan import build_plan
@@ -45,7 +46,7 @@ class Traffic(NamedTuple):
         headers = {name.lower(): value for name, value in self.wire.headers.items()}
         exchange = Exchange(None, self.wire.status, headers)
         fill_body(exchange, self.wire.data)
-        return Reply(exchange, api)
+        return Reply(exchange, next(one for one in all_apis() if one.name == api))
 
 
 class Trial(NamedTuple):

@@ -62,9 +62,9 @@ def mutations(values=VALUES, each_place_once=False):
 def _kind(reply, document):
     if reply.refused:
         return "error"
-    if reply.api == "media":
+    if reply.api.name == "media":
         return reply.exchange.request.route
-    return document.get("type", f"{reply.api} stream") if reply.streamed else reply.api
+    return document.get("type", f"{reply.api.name} stream") if reply.streamed else reply.api.name
 
 
 def _written(path):

@@ -7,15 +7,17 @@ from dataclasses import replace
 from llm_handshake import Config, build_plan
 from llm_handshake.common.redact import Redactor
 from llm_handshake.config import MEDIA_KINDS
+from llm_handshake.engine.judge import judge
 from llm_handshake.engine.ledger import Ledger
 from llm_handshake.engine.records import Recorder, Sent
 from llm_handshake.engine.schedule import Pass
+from llm_handshake.findings.settling import settle
 from llm_handshake.http.client import Client
 from llm_handshake.http.exchange import Exchange
 from llm_handshake.http.sse import fill_body
 from llm_handshake.mock import MockServer
+from llm_handshake.probes.step import Tuning
 from llm_handshake.report.model import Report
-from llm_handshake.rules import judge, settle
 from llm_handshake.wire.jsontext import loads_or_none
 from llm_handshake.wire.reply import Reply
 
@@ -89,26 +91,24 @@ def with_document(step, number, value):
 
 @functools.cache
 def _readers(step):
-    """The probes that look at this step's reply, and the requests that are made from it."""
-    plan = recording().plan
-    probes = [probe for probe in plan.probes if step in (one.name for one in probe.all_steps)]
-    return probes, [
-        planned for planned in plan.planned if step in planned.step.sources and planned.step.fill
-    ]
+    """The probes that look at this step's reply."""
+    probes = recording().plan.probes
+    return [probe for probe in probes if step in (one.name for one in probe.all_steps)]
 
 
 def findings_with(step, reply):
-    """Does all that a run does with the reply, while the other steps have healthy replies."""
-    probes, templates = _readers(step)
+    """Does all that a run does with the reply, among the healthy replies to the other steps."""
+
+    def reply_to(asked):
+        asked.build(Tuning(recording().plan.config))  # a script may have put the reply's text in it
+        return reply if asked.name == step else recording().of(asked).reply
+
     found = judge(reply)
-    for planned in templates:
-        planned.step.fill(planned.request, reply)
-    for probe in probes:
-        usual = zip(probe.all_steps, recording().replies(probe), strict=True)
-        replies = [reply if one.name == step else other for one, other in usual]
-        found += probe.compare(*replies) if probe.compare else ()
+    for probe in _readers(step):
+        if probe.script:
+            found += probe.script.run_on(reply_to)
         if probe.measure:
-            probe.measure(*replies)
+            probe.measure([reply_to(one) for one in probe.steps])
     return settle(found)
 
 

@@ -179,7 +179,7 @@ def captures(data):
 
 
 def _capture_seeds():
-    alike = {(reply.api, reply.streamed, reply.status): reply for reply in healthy().values()}
+    alike = {(reply.api.name, reply.streamed, reply.status): reply for reply in healthy().values()}
     return [seed for reply in alike.values() for seed in _as_captures(reply)]
 
 

@@ -46,9 +46,9 @@ def schema_of(step, event):
     request = reply.exchange.request
     if reply.refused:
         return component("ErrorResponse")
-    if reply.streamed and reply.api == "responses":
+    if reply.streamed and reply.api.name == "responses":
         return event_schemas().get(documents(reply)[event]["type"])
-    if reply.streamed and reply.api == "chat":
+    if reply.streamed and reply.api.name == "chat":
         return component("CreateChatCompletionStreamResponse")
     described = operation(request.method, request.route)
     return described and described["responses"]["200"]["content"]["application/json"]["schema"]

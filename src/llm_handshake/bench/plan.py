@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from ..common.errors import InputError, check_range
 from ..config import DEFAULT_OUTPUT_TOKENS, Config
+from ..dialects.chat.suite import SUITE
 from ..engine.plan import Plan, Planned, within_limits
-from ..probes.core import WITH_USAGE
-from ..probes.probe import Probe, Step
-from ..probes.prompts import STORY, chat
-from ..wire.expectation import Expectation
+from ..probes.probe import Probe
+from ..probes.prompts import STORY
+from ..probes.step import Step, Tuning
+from ..wire.ask import Ask, user
 
 DEFAULT_REQUESTS = 20
 DEFAULT_CONCURRENCY = 2
@@ -39,20 +40,15 @@ def build_bench_plan(
         Probe(MEASURED, "streaming", "judged and timed", tuple(measured), needs=(FIRST,)),
     )
     planned = tuple(
-        Planned(step, probe, step.build(config)) for probe in probes for step in probe.steps
+        Planned(step, probe, step.build(Tuning(config))) for probe in probes for step in probe.steps
     )
     return within_limits(Plan(config, tuple(probe for probe in probes if probe.steps), planned, {}))
 
 
 def _step(name: str, number: int) -> Step:
     # No two prompts start alike, so a cache cannot answer for the model.
-    return chat(
-        name,
-        f"{number}. {STORY}",
-        step={"plain": True},
-        expect=Expectation(any_answer=True, is_small=True),
-        **WITH_USAGE,
-    )
+    ask = Ask(user(f"{number}. {STORY}"), stream=True, stream_usage=True)
+    return SUITE.step(name, ask, any_answer=True, repeatable=False, plain=True)
 
 
 def _check(config: Config, requests: int, warmup: int) -> None:

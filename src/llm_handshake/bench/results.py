@@ -7,18 +7,20 @@ import json
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 from ..common.redact import Redactor
 from ..config import Config
 from ..engine.advice import with_advice
+from ..engine.judge import Judged
 from ..engine.ledger import Ledger
 from ..engine.merge import merge_passes
-from ..engine.outcomes import Judged
 from ..engine.plan import Planned
 from ..engine.records import Recorder, Sent
 from ..engine.run import answering, bare_report
-from ..report.model import Finding, Result
-from ..rules import blocked
+from ..findings.rule import Found
+from ..findings.settling import blocked
+from ..report.model import Result
 from ..rules.run import COST_LIMIT
 from ..wire.reply import Reply
 from .model import NO_OUTPUT, BenchReport, Sample, Workload
@@ -27,40 +29,46 @@ from .timed import TimedPass
 
 
 def report_of(
-    made: TimedPass, ledger: Ledger, redact: Redactor, interrupted: bool = False
+    timed: TimedPass, ledger: Ledger, redact: Redactor, interrupted: bool = False
 ) -> BenchReport:
-    plan = made.plan
-    bare = bare_report(
-        plan.config, answering(made, redact), 1, ledger
-    )  # first, so that judging is not in its duration
-    warming, measured, samples = _judge_all(made, Recorder(plan.config, redact))
+    plan = timed.plan
+    # This comes first, so that the time to judge the replies is not in the run's duration.
+    bare = bare_report(plan.config, answering(timed, redact), 1, ledger)
+    replies = _judge_all(timed, Recorder(plan.config, redact))
     requests = sum(planned.probe.name == MEASURED for planned in plan.planned)
-    why_short = made.skip_reason(plan.probes[-1]) or (
-        "interrupted" if len(samples) < requests else ""
-    )
-    # A finding's count is out of the measured requests, which the warm-up is not among.
-    warm_up = _merged(WARM_UP, warming, "interrupted")
-    warm_up = replace(
-        warm_up, findings=tuple(replace(finding, runs=0) for finding in warm_up.findings)
-    )
+    why_short = _why_short(timed, missing_samples=len(replies.samples) < requests)
+    stop = timed.stops.first
     return BenchReport(
-        results=(warm_up, _merged(MEASURED, measured, why_short)),
+        results=(_warm_up(replies.warming), _merged(MEASURED, replies.measured, why_short)),
         target=bare.target,
-        settings=replace(bare.settings, repeat=len(samples)),
+        settings=replace(bare.settings, repeat=len(replies.samples)),
         totals=bare.totals,
         tool_version=bare.tool_version,
         created=bare.created,
         interrupted=interrupted,
         client_versions=bare.client_versions,
         workload=Workload(requests, len(plan.planned) - requests, _digest(plan.config)),
-        samples=tuple(samples),
-        warmup_errors=tuple(filter(None, (_error(result.findings) for result in warming))),
-        narrowed=made.narrowed,
-        stopped=why_short or made.stop_reason,
+        samples=tuple(replies.samples),
+        warmup_errors=tuple(replies.warmup_errors),
+        narrowed=timed.narrowed,
+        stopped=why_short or (stop.reason if stop else ""),
     )
 
 
-def sample_of(reply: Reply, findings: list[Finding], start: float) -> Sample:
+def _why_short(timed: TimedPass, missing_samples: bool) -> str:
+    skip = timed.skip_of(timed.plan.probes[-1])
+    if skip:
+        return skip.reason
+    return "interrupted" if missing_samples else ""
+
+
+def _warm_up(results: list[Result]) -> Result:
+    """A finding's count is out of the measured requests, which the warm-up is not among."""
+    merged = _merged(WARM_UP, results, "interrupted")
+    return replace(merged, findings=tuple(replace(finding, runs=0) for finding in merged.findings))
+
+
+def sample_of(reply: Reply, findings: list[Found], start: float) -> Sample:
     """`start` is in seconds from the first measured request. An error keeps only its place in time."""
     start_ms, total_ms = _ms(start), _ms(reply.exchange.duration or 0)
     if (error := _error(findings)) or not reply.delta_times:
@@ -70,40 +78,46 @@ def sample_of(reply: Reply, findings: list[Finding], start: float) -> Sample:
     return Sample(start_ms, total_ms, _ms(reply.delta_times[0]), gaps, tokens)
 
 
-def _error(findings: Iterable[Finding]) -> str:
+def _error(findings: Iterable[Found]) -> str:
     # The cost limit stops the run, and says nothing against the reply that reached it.
     error = blocked(finding for finding in findings if finding.code != COST_LIMIT.code)
     return error.code if error else ""
 
 
-def _judge_all(
-    made: TimedPass, recorder: Recorder
-) -> tuple[list[Result], list[Result], list[Sample]]:
+class _Replies(NamedTuple):
+    warming: list[Result]
+    warmup_errors: list[str]
+    measured: list[Result]
+    samples: list[Sample]
+
+
+def _judge_all(timed: TimedPass, recorder: Recorder) -> _Replies:
     """One reply is parsed at a time, as a parsed stream is many times its size."""
-    answered = [planned for planned in made.plan.planned if planned.step.name in made.judged]
-    origin = min(
-        (made.started[one.step.name] for one in answered if one.probe.name == MEASURED), default=0.0
-    )
-    warming, measured, samples = [], [], []
+    answered = [planned for planned in timed.plan.planned if planned.step.name in timed.judged]
+    starts = [timed.started[one.step.name] for one in answered if one.probe.name == MEASURED]
+    first_start = min(starts, default=0.0)
+    replies = _Replies([], [], [], [])
     for planned in answered:
-        judged = made.verdict(planned)
+        judged = timed.verdict(planned)
+        result = _result(planned, judged, recorder)
         if planned.probe.name == MEASURED:
-            measured.append(_result(planned, judged, recorder))
-            samples.append(
-                sample_of(judged.reply, judged.findings, made.started[planned.step.name] - origin)
-            )
-        else:
-            warming.append(_result(planned, judged, recorder))
-    return warming, measured, samples
+            start = timed.started[planned.step.name] - first_start
+            replies.measured.append(result)
+            replies.samples.append(sample_of(judged.reply, judged.findings, start))
+            continue
+        replies.warming.append(result)
+        error = _error(judged.findings)
+        if error:
+            replies.warmup_errors.append(error)
+    return replies
 
 
 def _result(planned: Planned, judged: Judged, recorder: Recorder) -> Result:
     findings = [
-        with_advice(finding, recorder.config, in_parallel=judged.company > 0)
-        for finding in judged.findings
+        with_advice(finding, recorder.config, judged.in_parallel) for finding in judged.findings
     ]
     sent = Sent(planned.step.name, judged.reply, inference=True)
-    return recorder.result(planned.probe.name, planned.probe.feature, findings, [sent])
+    return recorder.result(planned.probe.name, planned.probe.area, findings, [sent])
 
 
 def _merged(name: str, results: list[Result], why_none: str) -> Result:

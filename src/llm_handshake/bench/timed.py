@@ -5,8 +5,8 @@ from __future__ import annotations
 import time
 from dataclasses import replace
 
+from ..engine.judge import Judged
 from ..engine.ledger import Ledger
-from ..engine.outcomes import Judged
 from ..engine.plan import Plan, Planned
 from ..engine.schedule import Pass
 from ..http.client import Client
@@ -37,7 +37,7 @@ class TimedPass(Pass):
         if planned.step.name not in self._unjudged:
             return arrived
         whole = super().read(planned, self._unjudged[planned.step.name])
-        return Judged(whole.reply, whole.findings + arrived.findings, arrived.company)
+        return Judged(whole.reply, whole.findings + arrived.findings, arrived.in_parallel)
 
     def read(self, planned: Planned, exchange: Exchange) -> Judged:
         events = exchange.events

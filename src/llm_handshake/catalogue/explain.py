@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from .. import probes, rules
 from ..common.errors import unknown
+from ..findings.rule import Rule
 from ..formats.terminal import Style, paragraphs
 from ..formats.wording import client_lines
 from ..probes.probe import Probe
 from ..report.model import Result
-from ..rules.rule import Rule
 from ..verdicts import clients
 from ..verdicts.folding import Entry, Sighting
+from .registry import all_probes, all_rules, all_topics
+from .selection import by_name, groups
 
 CAUSES = {
     "server": "the server's fault",
@@ -23,10 +24,8 @@ _LABEL_WIDTH = 10
 
 def explain(name: str, style: Style) -> str:
     """A rule by its code, or a probe or group by its name."""
-    rules.catalogue()
-    known = probes.catalogue()
-    members = {**probes.groups(known), **{probe.name: [probe] for probe in known}}
-    rule = rules.RULES.get(name.lower().replace("-", "_"))
+    members = by_name(all_probes())
+    rule = all_rules().get(name.lower().replace("-", "_"))
     blocks = [_rule(rule, style)] if rule else []
     if name in members:
         blocks.append(_probes(members[name], style))
@@ -34,7 +33,7 @@ def explain(name: str, style: Style) -> str:
         raise unknown(
             "code, probe or group",
             name,
-            [*rules.RULES, *members],
+            [*all_rules(), *members],
             "llm-handshake explain lists them",
         )
     return paragraphs(blocks)
@@ -43,22 +42,22 @@ def explain(name: str, style: Style) -> str:
 def overview(style: Style) -> str:
     blocks = [
         [
-            style.paint(f"Rules: {title}", "bold"),
-            *style.table([(r.severity, r.code, r.message) for r in declared], "  "),
+            style.paint(f"Rules: {topic.title}", "bold"),
+            *style.table([(r.severity, r.code, r.message) for r in topic.rules], "  "),
         ]
-        for title, declared in rules.catalogue().items()
+        for topic in all_topics()
     ]
-    known = probes.catalogue()
+    known = all_probes()
     blocks.append([style.paint("Probes", "bold"), *_probes(list(known), style)])
-    groups = [style.paint("Groups", "bold")]
-    for group, members in probes.groups(known).items():
+    group_lines = [style.paint("Groups", "bold")]
+    for group, members in groups(known).items():
         listed = (
             "every probe that is not opt-in"
             if group == "all"
             else ", ".join(probe.name for probe in members)
         )
-        groups += style.hang(f"  {group:<14}", 16, listed)
-    return paragraphs([*blocks, groups, ["For one of them: llm-handshake explain NAME"]])
+        group_lines += style.hang(f"  {group:<14}", 16, listed)
+    return paragraphs([*blocks, group_lines, ["For one of them: llm-handshake explain NAME"]])
 
 
 def _rule(rule: Rule, style: Style) -> list[str]:

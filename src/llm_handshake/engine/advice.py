@@ -8,7 +8,7 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from ..config import Config
-from ..report.model import Finding
+from ..findings.rule import Found
 
 _WRONG_URL = {"route_not_found", "web_page", "redirected", "error_with_200", "models_unreadable"}
 _UNREACHABLE = {"dns_failed", "connection_failed", "timeout", "connection_closed"}
@@ -23,12 +23,12 @@ _PROXY_VARIABLES = (
 _ROUTE = re.compile(r"/(chat/completions|completions|responses|embeddings|rerank|models)$")
 
 
-def with_advice(finding: Finding, config: Config, in_parallel: bool) -> Finding:
+def with_advice(finding: Found, config: Config, in_parallel: bool) -> Found:
     advice = _advice(finding, config, in_parallel)
     return replace(finding, hint=advice) if advice else finding
 
 
-def _advice(finding: Finding, config: Config, in_parallel: bool) -> str:
+def _advice(finding: Found, config: Config, in_parallel: bool) -> str:
     code = finding.code
     if code in _WRONG_URL and (mistake := _url_mistake(urlsplit(config.base_url).path)):
         return mistake if code == "route_not_found" else f"{mistake} {finding.hint}"

@@ -114,7 +114,7 @@ def _joined(reply: Reply, finding: Finding) -> str:
         for call in choice.calls:
             if finding.path == f"{call.path}.function.arguments":
                 return call.arguments
-    if reply.api == "responses" and finding.event is None and finding.path.endswith("text"):
+    if reply.api.name == "responses" and finding.event is None and finding.path.endswith("text"):
         deltas = (
             chunk for _, chunk in reply.chunks if chunk.get("type") == "response.output_text.delta"
         )

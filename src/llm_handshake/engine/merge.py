@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ..catalogue.registry import all_rules
 from ..report.model import Finding, Origin, Repair, Result, identity, is_worse, status_of
-from ..rules import blocked
 from ..rules.run import UPSTREAM_STOPPED
 
 
@@ -66,7 +66,7 @@ def assign_origins(
     if upstream_stop and identity(upstream_stop) not in _faults(gateway) and ran is not None:
         findings = (
             *results[ran].findings,
-            UPSTREAM_STOPPED.at("upstream", "a whole run", upstream_stop.code),
+            UPSTREAM_STOPPED.at("upstream", "a whole run", upstream_stop.code).for_report(),
         )
         results[ran] = replace(results[ran], findings=findings, status=status_of(findings))
     return tuple(results)
@@ -93,4 +93,5 @@ def _conclusive(other_side: Result) -> bool:
     unjudged = any(
         other.cause == "model" or other.code == "input_unproven" for other in other_side.findings
     )
-    return other_side.status != "skip" and not unjudged and not blocked(other_side.findings)
+    blocked = any(all_rules()[other.code].effect != "none" for other in other_side.findings)
+    return other_side.status != "skip" and not unjudged and not blocked

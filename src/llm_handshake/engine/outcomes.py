@@ -5,30 +5,26 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..http.exchange import Exchange
+from ..findings.rule import Found
+from ..findings.settling import blocked, settle
 from ..probes.probe import Probe
-from ..report.model import Finding
-from ..rules import blocked, settle
+from ..probes.step import Step
 from ..wire.reply import Reply
-from .plan import Plan
+from .judge import Judged, not_sent
+from .plan import Plan, Planned
+from .scripts import Scripts
+from .stopping import Stops
 
 
-class Judged(NamedTuple):
-    reply: Reply
-    findings: list[Finding]
-    company: int = 0  # our other requests in flight when it started
+class Skip(NamedTuple):
+    """Why a request was not sent, or why a probe counts as not run."""
+
+    reason: str
+    code: str = ""  # of the finding that caused it
 
 
-class Stop(NamedTuple):
-    probe: str
-    finding: Finding
-
-    @property
-    def reason(self) -> str:
-        return f"stopped after {self.finding.code} in {self.probe}"
-
-
-_UNSENT = Judged(Reply(Exchange(None), ""), [])
+# For a template that its script had nothing to complete with. Its probe is still judged.
+_NOT_NEEDED = Skip("")
 
 
 class Outcomes:
@@ -36,75 +32,119 @@ class Outcomes:
         self.plan = plan
         self.probes = {probe.name: probe for probe in plan.probes}
         self.judged: dict[str, Judged] = {}  # by step
-        self.dropped: dict[
-            str, str
-        ] = {}  # steps that are not sent, and why; no reason if a template had no input
-        self.stop: Stop | None = None
-        self.stopped_models: dict[str | None, Stop] = {}  # by kind; the other models go on
-        self._owners = {planned.step.name: planned.probe.name for planned in plan.planned}
-        self._findings: dict[str, list[Finding]] = {}  # of finished probes
+        self.stops = Stops()
+        self.scripts = Scripts(plan.probes)
+        self._dropped: dict[str, Skip] = {}  # by step
+        self._planned = {planned.step.name: planned for planned in plan.planned}
+        self._findings: dict[str, list[Found]] = {}  # of finished probes
 
-    @property
-    def stop_reason(self) -> str:
-        """Why the pass stopped, for every model or for one. Empty when it did not."""
-        stop = self.stop or next(iter(self.stopped_models.values()), None)
-        return stop.reason if stop else ""
+    def record(self, planned: Planned, judged: Judged) -> None:
+        self.judged[planned.step.name] = judged
+        self.stops.consider(planned, judged)
+        self.scripts.resume(self._settled_reply)
 
-    def of(self, step: str) -> Judged:
-        """A step that was not sent has an empty reply."""
-        return self.judged.get(step, _UNSENT)
+    def drop(self, step: str, skip: Skip) -> None:
+        self._dropped[step] = skip
+        self.scripts.resume(self._settled_reply)
 
-    def replies(self, probe: Probe) -> list[Reply]:
-        return [self.of(step.name).reply for step in probe.all_steps]
+    def of(self, step: Step) -> Judged:
+        return self.judged.get(step.name) or not_sent(step.api)
 
     def finished(self, probe: Probe) -> bool:
-        return all(self.settled(step.name) for step in probe.all_steps)
+        return all(self._is_settled(step.name) for step in probe.all_steps)
 
-    def settled(self, step: str) -> bool:
-        return step in self.judged or step in self.dropped
+    def _is_settled(self, step: str) -> bool:
+        return step in self.judged or step in self._dropped
 
-    def findings(self, probe: Probe) -> list[Finding]:
-        """Those of its own replies, and then those of the replies taken together."""
+    def _settled_reply(self, step: str) -> Reply | None:
+        if not self._is_settled(step):
+            return None
+        return self.of(self._planned[step].step).reply
+
+    def needed_by(self, probe: Probe) -> list[Probe]:
+        """The selected probes that it waits for."""
+        return [self.probes[name] for name in (*probe.needs, *probe.unless) if name in self.probes]
+
+    def reason_to_drop(self, planned: Planned) -> Skip | None:
+        stop = self.stops.of_step(planned.step)
+        if stop:
+            return Skip(stop.reason, stop.finding.code)
+        for needed in self.needed_by(planned.probe):
+            skip = self._failure_of(needed, planned.probe)
+            if skip:
+                return skip
+        if planned.step.completed_from and not self.scripts.is_running(planned.probe):
+            return _NOT_NEEDED
+        return None
+
+    def _failure_of(self, needed: Probe, probe: Probe) -> Skip | None:
+        if not self.finished(needed):
+            return None
+        skip = self.skip_of(needed)
+        if skip and needed.name in probe.needs:
+            return skip
+        finding = blocked(self.findings(needed))
+        if finding is None:
+            return None
+        if finding.rule.effect == "absent":
+            return Skip(finding.message, finding.code)
+        return Skip(f"needs {needed.name}, which had {finding.code}", finding.code)
+
+    def skip_of(self, probe: Probe) -> Skip | None:
+        """Why one of its own requests was not sent. With none, it goes by those it borrows."""
+        for step in probe.steps or probe.borrowed:
+            skip = self._dropped.get(step.name, _NOT_NEEDED)
+            if skip is not _NOT_NEEDED:
+                return skip
+        return None
+
+    def findings(self, probe: Probe) -> list[Found]:
+        """Those of its own replies, and then those of its script."""
         if probe.name in self._findings:
             return self._findings[probe.name]
-        found = []
-        names = [step.name for step in probe.all_steps]
-        for position, name in enumerate(names):
-            if self._owners[name] == probe.name and name not in names[:position]:
-                own = self.of(name).findings
-                # Of a borrowed step, only what kept it from serving this probe.
-                kept = own if position < len(probe.steps) else filter(None, [blocked(own)])
-                found += [replace(finding, request=position) for finding in kept]
+        found = self._findings_of_replies(probe)
         if not self.finished(probe):
             return settle(found)
-        if probe.compare and not self.skip_reason(probe):
-            # A rule over several replies may repeat what one of them showed alone.
-            found += [
-                finding for finding in probe.compare(*self.replies(probe)) if finding not in found
-            ]
-        return self._findings.setdefault(probe.name, settle(found))
+        if not self.skip_of(probe):
+            # A script may repeat what one of the replies showed alone.
+            found += [one for one in self._findings_of_script(probe) if one not in found]
+        self._findings[probe.name] = settle(found)
+        return self._findings[probe.name]
 
-    def earlier_findings(self, probe: Probe) -> list[Finding]:
-        """Those of the replies that it borrows, and of the probes that it rests on."""
-        found = [finding for step in probe.borrows for finding in self.of(step.name).findings]
-        for needed in filter(None, map(self.probes.get, probe.needs)):
-            found += self.findings(needed) + self.earlier_findings(needed)
+    def _findings_of_replies(self, probe: Probe) -> list[Found]:
+        found: list[Found] = []
+        for step in probe.steps:
+            if self._owner(step) == probe.name:
+                found += self.of(step).findings
+        for step in probe.borrowed:
+            # Its own probe is not selected. Report only what kept it from serving this one.
+            obstacle = blocked(self.of(step).findings)
+            if obstacle and self._owner(step) == probe.name:
+                found.append(obstacle)
         return found
 
-    def lost_to(self, probe: Probe) -> Finding | None:
-        """What another probe reported of the reply that this one rests on, if it left nothing to judge."""
-        step = probe.all_steps[0].name
-        owner = self._owners[step]
+    def _findings_of_script(self, probe: Probe) -> list[Found]:
+        first = probe.all_steps[0].name
+        found = self.scripts.findings.get(probe.name, [])
+        return [replace(finding, step=finding.step or first) for finding in found]
+
+    def _owner(self, step: Step) -> str:
+        return self._planned[step.name].probe.name
+
+    def earlier_findings(self, probe: Probe) -> list[Found]:
+        """Those of the replies that it borrows, and of the probes that it needs."""
+        found = [finding for step in probe.borrowed for finding in self.of(step).findings]
+        for name in probe.needs:
+            if name in self.probes:
+                needed = self.probes[name]
+                found += self.findings(needed) + self.earlier_findings(needed)
+        return found
+
+    def lost_to(self, probe: Probe) -> Found | None:
+        """What another probe reported of this one's first reply, if that left nothing to judge."""
+        step = probe.all_steps[0]
+        owner = self._owner(step)
         if owner == probe.name or not blocked(self.of(step).findings):
             return None
-        return min(
-            self.findings(self.probes[owner]),
-            key=lambda found: found.severity != "fail",
-            default=None,
-        )
-
-    def skip_reason(self, probe: Probe) -> str:
-        """Why one of the probe's own requests was not sent; a probe with none of its own goes by those it borrows."""
-        return next(
-            filter(None, (self.dropped.get(step.name) for step in probe.steps or probe.borrows)), ""
-        )
+        reported = self.findings(self.probes[owner])
+        return min(reported, key=lambda finding: finding.severity != "fail", default=None)

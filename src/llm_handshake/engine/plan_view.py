@@ -10,6 +10,7 @@ from ..common.redact import printable
 from ..common.words import counted
 from ..config import MEDIA_KINDS, model_flag
 from ..http.request import request_headers, request_target
+from ..probes.step import Tuning
 from ..report.model import Json
 from ..wire.jsontext import loads_or_none
 from .plan import Plan, Planned
@@ -29,6 +30,8 @@ def plan_as_json(plan: Plan) -> str:
         "probes": [probe.name for probe in plan.probes],
         "left_out": plan.left_out,
         "requests": _entries(plan),
+        "conditional": [conditional._asdict() for conditional in plan.conditionals],
+        "request_ceiling": plan.requests + plan.conditional_requests,
     }
     return json.dumps(document, indent=2)
 
@@ -71,8 +74,8 @@ def _entry(plan: Plan, planned: Planned) -> Json:
         "inference": step.inference,
         "max_output_tokens": planned.output_tokens,
     }
-    if step.sources:
-        entry["template_after"] = step.sources
+    if step.completed_from:
+        entry["template_after"] = list(step.completed_from)
     return entry | _body(request.body and plan.config.inline_secrets.shown_json(request.body))
 
 
@@ -100,6 +103,18 @@ def _remarks(entry: Json) -> str:
     return f"  ({'; '.join(filter(None, remarks))})" if any(remarks) else ""
 
 
+def _conditions(plan: Plan) -> list[str]:
+    lines = []
+    if plan.conditional_requests:
+        lines += [conditional.condition for conditional in plan.conditionals]
+        lines.append(f"That adds at most {counted(plan.conditional_requests, 'request')}.")
+    if any(
+        "temperature" in Tuning(plan.config).sampling(one.step.sampling) for one in plan.planned
+    ):
+        lines.append("Once the model is seen to think, requests go without the temperature.")
+    return lines
+
+
 def _summary(plan: Plan) -> list[str]:
     config = plan.config
     media = [kind for kind in MEDIA_KINDS if model_flag(kind) in plan.left_out]
@@ -111,6 +126,7 @@ def _summary(plan: Plan) -> list[str]:
         lines.append(f"Everything goes through the proxy {config.proxy}")
     if any(planned.step.name == "long-prompt" for planned in plan.planned):
         lines.append(f"long-prompt sends about {config.long_prompt_tokens} input tokens")
+    lines += _conditions(plan)
     passes = f", in {config.repeat} passes" if config.repeat > 1 else ""
     lines.append(
         f"{counted(plan.requests, 'request')}, {plan.inference_requests} inference, "

@@ -8,14 +8,15 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from .. import __version__
+from ..catalogue.registry import all_rules
 from ..common.errors import unknown
 from ..common.redact import Redactor, printable
 from ..config import Config
 from ..config.endpoint import private_parts
+from ..findings.rule import Found
 from ..http.exchange import Request
 from ..http.request import request_headers
 from ..report.model import Finding, Report, RequestRecord, Result, status_of
-from ..rules import RULES, catalogue
 from ..verdicts import clients
 from ..wire.reply import Reply
 from .commands import curl
@@ -34,9 +35,8 @@ class Sent(NamedTuple):
 
 def check_ignored(codes: Iterable[str]) -> None:
     for code in codes:
-        catalogue()
-        if code not in RULES:
-            raise unknown("code", code, RULES, "llm-handshake explain lists them")
+        if code not in all_rules():
+            raise unknown("code", code, all_rules(), "llm-handshake explain lists them")
 
 
 def stamped(report: Report) -> Report:
@@ -58,26 +58,29 @@ class Recorder:
         self.redact = redact
 
     def result(
-        self, name: str, feature: str, findings: Iterable[Finding], sent: Sequence[Sent]
+        self, name: str, area: str, findings: Iterable[Found], sent: Sequence[Sent]
     ) -> Result:
         ordered = sorted(findings, key=lambda finding: _SEVERITIES.index(finding.severity))
-        public = tuple(self._finding(finding, sent[finding.request].reply) for finding in ordered)
+        public = tuple(self._finding(finding, sent) for finding in ordered)
         records = tuple(map(self._record, sent))
         if self.config.evidence:
             public, records = self._with_evidence(public, records, sent)
-        unmeasured = clients.outside({one.reply.api for one in sent})
+        unmeasured = clients.outside({one.reply.api.name for one in sent})
         return Result(
             name,
             status_of(public),
-            feature,
+            area,
             public,
             requests=records,
             unmeasured_clients=unmeasured,
             metrics=_metrics(records),
         )
 
-    def _finding(self, finding: Finding, reply: Reply) -> Finding:
-        finding = clients.annotate(finding, reply)
+    def _finding(self, found: Found, sent: Sequence[Sent]) -> Finding:
+        names = [one.name for one in sent]
+        position = names.index(found.step) if found.step in names else 0
+        finding = clients.annotate(found.for_report(), sent[position].reply)
+        finding = replace(finding, request=position)
         expected, seen = (printable(self.redact(text)) for text in (finding.expected, finding.seen))
         return replace(
             finding, expected=expected, seen=seen, ignored=finding.code in self.config.ignore

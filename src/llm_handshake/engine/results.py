@@ -4,110 +4,130 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ..apis.models.api import MODELS
+from ..apis.models.rules import without_list
+from ..apis.routes.rules import CORE_ABSENT, chat_not_needed, serves_only_retrieval
+from ..findings.rule import Found
 from ..probes.probe import Probe
-from ..report.model import Finding, Result
-from ..rules import RULES
-from ..rules.lost_input import discount_unreliable
-from ..rules.models import without_list
-from ..rules.routes import CORE_ABSENT, chat_not_needed, serves_only_retrieval
-from ..rules.status import ROUTE_NOT_FOUND
+from ..report.model import Result
+from ..rules.errors.status import ROUTE_NOT_FOUND
+from ..rules.turn.lost_input import discount_unreliable
 from .advice import with_advice
 from .commands import check_command
-from .outcomes import Outcomes
+from .outcomes import Outcomes, Skip
 from .records import Recorder, Sent
 
 
-def results_of(made: Outcomes, recorder: Recorder) -> list[Result]:
-    return [_result(made, probe, recorder) for probe in made.plan.probes]
+def results_of(outcomes: Outcomes, recorder: Recorder) -> list[Result]:
+    return [_result(outcomes, probe, recorder) for probe in outcomes.plan.probes]
 
 
-def _result(made: Outcomes, probe: Probe, recorder: Recorder) -> Result:
-    findings, reason = _verdict(made, probe)
-    if made.stop and reason.endswith(made.stop.finding.code):
-        reason = made.stop.reason  # so that everything which one stop skipped reads as one line
-    steps = probe.all_steps
-    kinds = {step.model for step in steps if step.model} or {
-        "chat"
-    } & made.plan.config.models.keys()
-    rerun = check_command(
-        made.plan.config, probe.name, kinds, any(step.inference for step in steps)
-    )
-    if reason and not findings:
-        return Result(
-            probe.name, "skip", probe.feature, reason=reason, rerun=recorder.redact(rerun)
-        )
+def _result(outcomes: Outcomes, probe: Probe, recorder: Recorder) -> Result:
+    findings, skip = _verdict(outcomes, probe)
+    rerun = recorder.redact(_rerun_command(outcomes, probe))
+    if skip and not findings:
+        return Result(probe.name, "skip", probe.area, reason=_reason(outcomes, skip), rerun=rerun)
+    result = recorder.result(probe.name, probe.area, findings, _sent(outcomes, probe, findings))
+    if skip:  # an absent route keeps its note, and the status that showed it
+        result = replace(result, status="skip", reason=skip.reason)
+    return replace(result, rerun=rerun, metrics=result.metrics | _measured(outcomes, probe))
+
+
+def _reason(outcomes: Outcomes, skip: Skip) -> str:
+    """Everything that one stop skipped gets the same reason, so that it reads as one line."""
+    stop = outcomes.stops.of_run
+    if stop and skip.code == stop.finding.code:
+        return stop.reason
+    return skip.reason
+
+
+def _rerun_command(outcomes: Outcomes, probe: Probe) -> str:
+    config = outcomes.plan.config
+    kinds = {step.model for step in probe.all_steps if step.model}
+    if not kinds and config.model:
+        kinds = {"chat"}
+    inference = any(step.inference for step in probe.all_steps)
+    return check_command(config, probe.name, kinds, inference)
+
+
+def _sent(outcomes: Outcomes, probe: Probe, findings: list[Found]) -> list[Sent]:
+    """The probe's own requests, and any borrowed one that a finding points at."""
+    pointed_at = {finding.step for finding in findings}
+    steps = [*probe.steps, *(step for step in probe.borrowed if step.name in pointed_at)]
     templates = {
-        planned.step.name: planned.request for planned in made.plan.planned if planned.step.fill
+        planned.step.name: planned.request
+        for planned in outcomes.plan.planned
+        if planned.step.completed_from
     }
-    # The probe's own requests, and any borrowed one that a finding points at.
-    shown = {*range(len(probe.steps)), *(finding.request for finding in findings)}
-    positions = [n for n in sorted(shown) if steps[n].name in made.judged]
-    sent = [
-        Sent(step.name, made.judged[step.name].reply, step.inference, templates.get(step.name))
-        for step in (steps[n] for n in positions)
+    return [
+        Sent(step.name, outcomes.of(step).reply, step.inference, templates.get(step.name))
+        for step in steps
+        if step.name in outcomes.judged
     ]
-    findings = [
-        replace(f, request=positions.index(f.request) if f.request in positions else 0)
-        for f in findings
-    ]
-    result = recorder.result(probe.name, probe.feature, findings, sent)
-    if reason:  # an absent route keeps its note and the status that showed it
-        result = replace(result, status="skip", reason=reason)
-    measured = probe.measure(*made.replies(probe)) if probe.measure and made.finished(probe) else {}
-    return replace(result, rerun=recorder.redact(rerun), metrics={**result.metrics, **measured})
 
 
-def _verdict(made: Outcomes, probe: Probe) -> tuple[list[Finding], str]:
-    """The probe's findings, or the reason why it counts as not run."""
-    findings = [_in_context(made, probe, finding) for finding in made.findings(probe)]
-    whole_run = (found for other in made.plan.probes for found in made.findings(other))
-    findings = discount_unreliable(findings, whole_run)
-    stop = made.stop
+def _measured(outcomes: Outcomes, probe: Probe) -> dict[str, float]:
+    if probe.measure is None or not outcomes.finished(probe):
+        return {}
+    return probe.measure([outcomes.of(step).reply for step in probe.steps])
+
+
+def _verdict(outcomes: Outcomes, probe: Probe) -> tuple[list[Found], Skip | None]:
+    """The probe's findings, or why it counts as not run."""
+    findings = _findings(outcomes, probe)
+    stop = outcomes.stops.of_run
     if stop and stop.probe != probe.name and _has_same_cause(findings, stop.finding):
-        return [], stop.reason  # one cause is reported once
-    if absent := next(
-        (finding for finding in findings if RULES[finding.code].effect == "absent"), None
-    ):
-        return [absent], absent.message
-    cause = _explaining(findings, made.earlier_findings(probe)) if findings else made.lost_to(probe)
+        return [], Skip(stop.reason, stop.finding.code)  # one cause is reported once
+    for finding in findings:
+        if finding.rule.effect == "absent":
+            return [finding], Skip(finding.message, finding.code)
+    cause = _earlier_cause(outcomes, probe, findings)
     if cause:
-        return [], f"nothing to judge, because of {cause.code}"
-    reason = made.skip_reason(probe) or ("" if made.finished(probe) else "interrupted")
-    stopped_here = any(
-        finding.severity == "fail" or RULES[finding.code].effect != "none" for finding in findings
-    )
-    return (findings, "") if stopped_here or not reason else ([], reason)
+        return [], Skip(f"nothing to judge, because of {cause.code}", cause.code)
+    if any(finding.severity == "fail" or finding.rule.effect != "none" for finding in findings):
+        return findings, None
+    skip = outcomes.skip_of(probe)
+    if skip:
+        return [], skip
+    if not outcomes.finished(probe):
+        return [], Skip("interrupted")
+    return findings, None
 
 
-def _has_same_cause(findings: list[Finding], stop: Finding) -> bool:
-    return any(
-        f.cause == "setup" and f.code in (stop.code, *RULES[stop.code].hides) for f in findings
-    )
+def _findings(outcomes: Outcomes, probe: Probe) -> list[Found]:
+    """The probe's findings, seen together with the rest of the pass."""
+    findings = [_in_context(outcomes, finding) for finding in outcomes.findings(probe)]
+    whole_pass = (found for other in outcomes.plan.probes for found in outcomes.findings(other))
+    return discount_unreliable(findings, whole_pass)
 
 
-def _explaining(findings: list[Finding], earlier: list[Finding]) -> Finding | None:
-    """The earlier finding that accounts for an inconclusive probe, so that the model is not blamed for the server."""
+def _has_same_cause(findings: list[Found], stop: Found) -> bool:
+    codes = (stop.code, *stop.rule.hides)
+    return any(finding.cause == "setup" and finding.code in codes for finding in findings)
+
+
+def _earlier_cause(outcomes: Outcomes, probe: Probe, findings: list[Found]) -> Found | None:
+    """The server's fault that left this probe nothing to judge, so that no model is blamed."""
+    if not findings:
+        return outcomes.lost_to(probe)
     if any(finding.cause != "model" for finding in findings):
         return None
     symptoms = {finding.code for finding in findings}
-    return next(
-        (
-            other
-            for other in earlier
-            if other.cause != "model" and symptoms <= set(RULES[other.code].hides)
-        ),
-        None,
-    )
+    for earlier in outcomes.earlier_findings(probe):
+        if earlier.cause != "model" and symptoms.issubset(earlier.rule.hides):
+            return earlier
+    return None
 
 
-def _in_context(made: Outcomes, probe: Probe, finding: Finding) -> Finding:
-    judged = made.judged.get(probe.all_steps[finding.request].name)
+def _in_context(outcomes: Outcomes, finding: Found) -> Found:
+    judged = outcomes.judged.get(finding.step)
     if judged is None:
         return finding
-    no_list = finding.code == ROUTE_NOT_FOUND.code and judged.reply.api == "models"
-    if no_list and any(other.reply.answered for other in made.judged.values()):
-        return replace(without_list(finding), request=finding.request)
-    no_chat = finding.code == CORE_ABSENT.code and not made.plan.config.model
-    if no_chat and serves_only_retrieval(other.reply for other in made.judged.values()):
+    no_list = finding.rule is ROUTE_NOT_FOUND and judged.reply.api is MODELS
+    # If another route has answered, the base URL is right.
+    if no_list and any(other.reply.answered for other in outcomes.judged.values()):
+        return replace(without_list(finding), step=finding.step)
+    no_chat = finding.rule is CORE_ABSENT and not outcomes.plan.config.model
+    if no_chat and serves_only_retrieval(other.reply for other in outcomes.judged.values()):
         return chat_not_needed(finding)
-    return with_advice(finding, made.plan.config, in_parallel=judged.company > 0)
+    return with_advice(finding, outcomes.plan.config, judged.in_parallel)

@@ -12,14 +12,17 @@ from ..config.endpoint import fingerprint, origin, private_parts
 from ..http.client import Client
 from ..report.completeness import nothing_answered
 from ..report.model import Report, Result, Settings, Target
+from ..wire.api import Dialect
+from .calibration import Calibration
 from .commands import check_command
 from .ledger import Ledger, Progress
 from .merge import assign_origins, merge_passes, repairs_of
-from .outcomes import Outcomes, Stop
+from .outcomes import Outcomes
 from .plan import Plan, build_plan, require_consent
 from .records import Recorder, check_ignored, quoted_name, stamped
 from .results import results_of
 from .schedule import Pass
+from .stopping import Stop
 
 __all__ = [
     "Interrupted",
@@ -76,21 +79,30 @@ class _Side:
         self.passes: list[list[Result]] = []
         self.stop: Stop | None = None
         self.stop_reason = ""  # of the first pass that stopped, even if only for one model
-        self._client, self._redact = client, redact
+        self.calibration = Calibration(plan.config)
+        self._client = client
+        self._redact = redact
         self._current: Pass | None = None
 
     def run(self, ledger: Ledger) -> None:
         while len(self.passes) < self.plan.config.repeat and not self.stop:
-            self._current = Pass(self.plan, self._client, ledger)
+            self._current = Pass(self.plan, self._client, ledger, self.calibration)
             self._current.run()
             self.end_pass()
 
     def end_pass(self) -> None:
-        if made := self._current:
-            self.target = self.target if self.passes else answering(made, self._redact)
-            results = results_of(made, Recorder(self.plan.config, self._redact))
-            self.passes, self.stop, self._current = [*self.passes, results], made.stop, None
-            self.stop_reason = self.stop_reason or made.stop_reason or nothing_answered(results)
+        outcomes = self._current
+        if outcomes is None:
+            return
+        if not self.passes:
+            self.target = answering(outcomes, self._redact)
+        results = results_of(outcomes, Recorder(self.plan.config, self._redact))
+        # In one statement, so that Ctrl-C cannot count a pass twice.
+        self.passes, self._current = [*self.passes, results], None
+        self.stop = outcomes.stops.of_run
+        stop = outcomes.stops.first
+        reason = stop.reason if stop else nothing_answered(results)
+        self.stop_reason = self.stop_reason or reason
 
 
 def bare_report(config: Config, target: Target, repeat: int, ledger: Ledger) -> Report:
@@ -105,6 +117,7 @@ def _report(sides: list[_Side], ledger: Ledger, redact: Redactor) -> Report:
         results=merge_passes(front.passes),
         stopped=front.stop_reason,
         planned_runs=config.repeat,
+        adaptations=tuple(front.calibration.adaptations),
     )
     for behind in sides[1:]:
         upstream = merge_passes(behind.passes)
@@ -144,15 +157,15 @@ def target_of(config: Config) -> Target:
     )
 
 
-def answering(made: Outcomes, redact: Redactor) -> Target:
+def answering(outcomes: Outcomes, redact: Redactor) -> Target:
     """The target with what it says of itself: the only text of the server's in a report without evidence."""
-    config = made.plan.config
+    config = outcomes.plan.config
     redact = redact.also(private_parts(config.base_url, config.models.values()))
-    replies = [judged.reply for judged in made.judged.values()]
+    replies = [judged.reply for judged in outcomes.judged.values()]
     chats = (
         reply
         for reply in replies
-        if reply.api == "chat" and reply.asked.get("model") == reply.model
+        if isinstance(reply.api, Dialect) and reply.asked.get("model") == reply.model
     )
     models = (reply.answered_model for reply in chats)
     servers = (reply.headers.get("server", "") for reply in replies)

@@ -1,4 +1,11 @@
-"""One pass over a plan: what is sent when, what is skipped, and when to stop."""
+"""One pass over a plan: what is sent when.
+
+Each planned request waits in a list until it is ready: the probes that it needs have finished,
+and if it is a template, its script has completed it. Then it starts as soon as there is room.
+A request whose reason to be sent has gone is dropped instead.
+
+Only sending happens on other threads. Everything else runs on the caller's, one reply at a time.
+"""
 
 from __future__ import annotations
 
@@ -10,53 +17,51 @@ from typing import NamedTuple
 
 from ..http.client import Client
 from ..http.exchange import Exchange, Request
-from ..probes.probe import Probe
-from ..report.model import Finding
-from ..rules import RULES, blocked, checks_for, judge
-from ..rules.connection import TOO_LARGE
+from ..probes.step import Step
+from ..rules.http.connection import TOO_LARGE
 from ..rules.run import COST_LIMIT
-from ..rules.status import KEY_REJECTED
-from ..wire.reply import Reply
+from .calibration import Attempts, Calibration
+from .judge import Judged, judge_exchange
 from .ledger import Ledger
 from .memory import Memory
-from .outcomes import Judged, Outcomes, Stop
+from .outcomes import Outcomes
 from .pace import Pace
 from .plan import Plan, Planned
+from .stopping import Stop
 
 
 class _Flight(NamedTuple):
     planned: Planned
-    company: int  # how many were in flight when it started
-    since: float
+    attempts: Attempts
+    others_in_flight: int  # when it started
+    started: float
 
 
 class Pass(Outcomes):
-    """Requests run on threads of their own; everything else happens on the caller's.
+    """A subclass may override three hooks: `has_room`, `send` and `read`."""
 
-    A subclass may override three hooks: `has_room`, `send` and `read`.
-    """
-
-    def __init__(self, plan: Plan, client: Client, ledger: Ledger) -> None:
+    def __init__(
+        self, plan: Plan, client: Client, ledger: Ledger, calibration: Calibration | None = None
+    ) -> None:
         super().__init__(plan)
         self.memory = Memory(plan.config.max_response_bytes)
-        self._client, self._ledger = client, ledger
+        self._client = client
+        self._ledger = ledger
+        self._calibration = calibration or Calibration(plan.config)
         self._waiting = list(plan.planned)
-        self._flying: dict[str, _Flight] = {}  # by step
+        self._flights: dict[str, _Flight] = {}  # by step
         self._arrivals: SimpleQueue[tuple[Planned, Exchange | BaseException]] = SimpleQueue()
         self._pace = Pace(plan.config.timeout)
-        self._tried: set[str | None] = set()  # kinds of model that have had their first request
 
     @property
     def in_flight(self) -> list[Planned]:
-        return [flight.planned for flight in self._flying.values()]
+        return [flight.planned for flight in self._flights.values()]
 
     def run(self) -> None:
-        while self._waiting or self._flying:
+        while self._waiting or self._flights:
             while self._advance():
                 pass
-            if self._flying:
-                for planned in self.in_flight:
-                    checks_for(planned.step.api)  # loads them while there is nothing else to do
+            if self._flights:
                 with suppress(Empty):  # on Windows, only a wait with a timeout sees Ctrl-C
                     self._receive(*self._arrivals.get(timeout=0.1))
             elif self._waiting:
@@ -64,97 +69,87 @@ class Pass(Outcomes):
 
     def has_room(self, planned: Planned) -> bool:
         """Whether a request that is ready may start beside those in flight."""
-        together = [planned, *self.in_flight]
-        if len(together) == 1:
+        if not self._flights:
             return True
-        # The first request of all, and the first that runs a model, go alone.
-        if not self.judged or any(
-            one.step.alone or one.step.inference and not self._tried for one in together
-        ):
+        together = [planned, *self.in_flight]
+        if len(together) > self.plan.config.concurrency:
             return False
-        waited = monotonic() - min(flight.since for flight in self._flying.values())
-        return len(together) <= self.plan.config.concurrency and self._pace.allows(together, waited)
+        if any(self._goes_alone(one.step) for one in together):
+            return False
+        waited = monotonic() - min(flight.started for flight in self._flights.values())
+        return self._pace.allows(together, waited)
 
     def send(self, planned: Planned, request: Request) -> Exchange:
         """Called on the request's own thread."""
         return self._client.send(request)
 
     def read(self, planned: Planned, exchange: Exchange) -> Judged:
-        """Parses and judges what has arrived."""
         step = planned.step
         model = self.plan.config.models.get(step.model or "chat", "")
-        reply = Reply(exchange, step.api, model, step.expect)
-        return Judged(reply, judge(reply))
+        return judge_exchange(exchange, step.api, step.expect, model, step.name)
+
+    def _goes_alone(self, step: Step) -> bool:
+        """The first request of all does, and so does the first that runs a model."""
+        first_inference = step.inference and not self.stops.models_tried
+        return step.alone or first_inference or not self.judged
 
     def _advance(self) -> bool:
-        """Starts or drops the first waiting request that is ready, and says whether there was one."""
+        """Starts or drops the first waiting request that is ready. False if there is none."""
         for planned in self._waiting:
-            if reason := self._reason_to_drop(planned):
-                self.dropped[planned.step.name] = reason
-            elif self._has_its_inputs(planned):
+            reason = self.reason_to_drop(planned)
+            if reason is not None:
+                self._waiting.remove(planned)
+                self.drop(planned.step.name, reason)
+                return True
+            if self._is_ready(planned):
                 if not self.has_room(planned):
                     return False
+                self._waiting.remove(planned)
                 self._start(planned)
-            elif planned.step.alone:
+                return True
+            if planned.step.alone:
                 return False
-            else:
-                continue
-            self._waiting.remove(planned)
-            return True
         return False
 
-    def _needed(self, planned: Planned) -> list[Probe]:
-        return [
-            self.probes[name]
-            for name in (*planned.probe.needs, *planned.probe.unless)
-            if name in self.probes
-        ]
-
-    def _reason_to_drop(self, planned: Planned) -> str:
-        if (
-            stop := self.stop
-            or planned.step.inference
-            and self.stopped_models.get(planned.step.model)
-        ):
-            return stop.reason
-        for needed in filter(self.finished, self._needed(planned)):
-            if (reason := self.skip_reason(needed)) and needed.name in planned.probe.needs:
-                return reason
-            if finding := blocked(self.findings(needed)):
-                absent = RULES[finding.code].effect == "absent"
-                return (
-                    finding.message if absent else f"needs {needed.name}, which had {finding.code}"
-                )
-        return ""
-
-    def _has_its_inputs(self, planned: Planned) -> bool:
+    def _is_ready(self, planned: Planned) -> bool:
         step = planned.step
-        if not all(map(self.settled, step.sources)):
+        if step.completed_from and step.name not in self.scripts.completed:
             return False
-        if step.inference and step.model not in self._tried and self._flying_to(step.model):
-            return False  # the first request to a model shows whether to send it any more
         if step.alone and planned is not self._waiting[0]:
             return False
-        return all(map(self.finished, self._needed(planned)))
+        if self._awaits_a_first_reply(step):
+            return False
+        return all(self.finished(probe) for probe in self.needed_by(planned.probe))
 
-    def _flying_to(self, kind: str | None) -> bool:
-        return any(other.step.inference and other.step.model == kind for other in self.in_flight)
+    def _awaits_a_first_reply(self, step: Step) -> bool:
+        """The first reply of a model shows whether to go on, and that of an API shows how."""
+        others = [one.step for one in self.in_flight]
+        is_untried = step.inference and step.model not in self.stops.models_tried
+        if is_untried and any(other.inference and other.model == step.model for other in others):
+            return True
+        if self._calibration.is_pending(step):
+            return any(other.api is step.api and other.sampling for other in others)
+        return False
 
     def _start(self, planned: Planned) -> None:
-        step, request = planned.step, planned.request
-        sources = (self.of(name).reply for name in step.sources)
-        filled = (
-            next(filter(None, (step.fill(request, reply) for reply in sources)), None)
-            if step.fill
-            else request
-        )
-        if filled is None:
-            self.dropped[step.name] = ""
-            return
-        self._flying[step.name] = _Flight(planned, len(self._flying), monotonic())
-        self._ledger.sent(planned)
+        step = planned.step
+        if step.completed_from:
+            step = self.scripts.completed[step.name]
+        attempts = self._calibration.attempts(step)
+        if not self._launch(planned, attempts, next(attempts), conditional=False):
+            raise RuntimeError("a fixed request is outside its own plan")
+
+    def _launch(
+        self, planned: Planned, attempts: Attempts, request: Request, conditional: bool
+    ) -> bool:
+        """Sends the request, unless the plan's ceiling leaves no room for it."""
+        if not self._ledger.admit(planned.step, request, conditional):
+            return False
+        flight = _Flight(planned, attempts, len(self._flights), monotonic())
+        self._flights[planned.step.name] = flight
         # A daemon thread, so that Ctrl-C does not wait for a reply.
-        threading.Thread(target=self._deliver, args=(planned, filled), daemon=True).start()
+        threading.Thread(target=self._deliver, args=(planned, request), daemon=True).start()
+        return True
 
     def _deliver(self, planned: Planned, request: Request) -> None:
         try:
@@ -162,46 +157,38 @@ class Pass(Outcomes):
         except BaseException as error:
             self._arrivals.put((planned, error))
 
-    def _receive(self, planned: Planned, outcome: Exchange | BaseException) -> None:
-        if isinstance(outcome, BaseException):
-            raise outcome
-        step = planned.step
-        company = self._flying.pop(step.name).company
-        self.memory.hold(outcome)
-        if self.memory.full and not self.stop:
-            self.stop = Stop(planned.probe.name, TOO_LARGE.at())
-        reply, findings, _ = self.read(planned, outcome)
-        self._pace.observe(planned, reply, company)
-        self._ledger.received(planned, reply, findings)
-        if (spent := self._ledger.overspent) and not self.stop:
-            findings.append(
-                COST_LIMIT.at("usage", f"at most {self.plan.config.max_cost:g}", f"{spent:.6f}")
-            )
-        self.judged[step.name] = Judged(reply, findings, max(company, len(self._flying)))
-        for finding in findings:
-            self._consider_stopping(planned, finding, reply.status)
-        if step.inference:
-            self._tried.add(step.model)
+    def _receive(self, planned: Planned, arrived: Exchange | BaseException) -> None:
+        if isinstance(arrived, BaseException):
+            raise arrived
+        flight = self._flights.pop(planned.step.name)
+        judged = self._judge(flight, arrived)
+        try:
+            request = flight.attempts.send(judged)
+        except StopIteration as end:
+            judged = end.value
+        else:
+            if self._try_again(flight, request):
+                return
+        self._ledger.show_progress(planned, judged)
+        self.record(planned, judged)
 
-    def _consider_stopping(self, planned: Planned, finding: Finding, status: int | None) -> None:
-        step, effect, stop = (
-            planned.step,
-            RULES[finding.code].effect,
-            Stop(planned.probe.name, finding),
-        )
-        first = step.inference and step.model not in self._tried
-        key_is_wrong = (
-            finding.code == KEY_REJECTED.code and step.api == "models"
-        )  # no model can be the cause here
-        unserved = (
-            effect == "blocks" and status == 501
-        )  # a refusal elsewhere, and here a 5xx like any other
-        if effect == "stops" or key_is_wrong:
-            self.stop = self.stop or stop
-        elif first and (
-            effect == "stops_if_first" or step.plain and (effect == "stops_if_plain" or unserved)
-        ):
-            self.stopped_models[step.model] = stop
-            # With no model answering, the key or the URL is as likely the cause as the model.
-            if not self._tried and finding.cause != "model":
-                self.stop = self.stop or stop
+    def _try_again(self, flight: _Flight, request: Request) -> bool:
+        if self.stops.of_run:
+            return False
+        return self._launch(flight.planned, flight.attempts, request, conditional=True)
+
+    def _judge(self, flight: _Flight, exchange: Exchange) -> Judged:
+        """Judges a reply, and counts it against the limits on memory and cost."""
+        planned = flight.planned
+        self.memory.hold(exchange)
+        if self.memory.full:
+            self.stops.stop_run(Stop(planned.probe.name, TOO_LARGE.at()))
+        reply, findings, _ = self.read(planned, exchange)
+        self._pace.observe(planned, reply, flight.others_in_flight)
+        self._ledger.count_reply(planned, reply)
+        spent = self._ledger.overspent
+        if spent and not self.stops.of_run:
+            expected = f"at most {self.plan.config.max_cost:g}"
+            findings.append(COST_LIMIT.at("usage", expected, f"{spent:.6f}"))
+        in_parallel = bool(flight.others_in_flight or self._flights)
+        return Judged(reply, findings, in_parallel)

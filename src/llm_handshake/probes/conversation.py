@@ -1,201 +1,142 @@
-"""The forms a conversation takes: whether each is accepted, and whether it reaches the model."""
+"""The forms of a conversation: whether each is accepted, and whether it reaches the model."""
 
 from __future__ import annotations
 
 from functools import partial
 from itertools import cycle, islice
-from urllib.parse import quote
 
-from ..config import Config
+from ..findings.rule import Rule
 from ..http.exchange import Request
-from ..rules import lost_input as lost
-from ..rules.consistency import check_agreement
-from ..rules.features import chat as features
-from ..rules.models import check_lookup, check_user_agent
-from ..rules.rule import Rule
-from ..rules.status import LONG_PROMPT
-from ..wire.expectation import Expectation
-from .core import CHAT, MODELS, STREAM_USAGE
-from .parameters import LIMIT
-from .probe import Probe, Step, post
-from .prompts import CHAT_ROUTE, FEW_TOKENS, FILLER, GREETING, accepted, chat_body, say
+from ..rules.errors import features
+from ..rules.errors.status import LONG_PROMPT
+from ..rules.turn import lost_input
+from ..rules.turn.consistency import check_agreement
+from ..wire.ask import Ask, Message, user
+from .probe import Probe, compare
+from .prompts import FILLER, GREETING
+from .step import Step, Tuning
+from .suite import Suite
 
-_ASK = say("user", GREETING)
-_SYSTEM = accepted(
-    "system", [say("system", FILLER), _ASK], expect=Expectation(tests=features.SYSTEM_ROLE)
+_GREET = Message("user", GREETING)
+_SYSTEM = (Message("system", FILLER), _GREET)
+# The two are of one length, so that losing either gives the token count of _SYSTEM.
+_TWO_SYSTEMS = (Message("system", FILLER.replace("village", "town")), *_SYSTEM)
+_DEVELOPER = (Message("developer", FILLER), _GREET)
+_TURNS = (
+    Message("user", "Begin."),
+    Message("assistant", FILLER),
+    Message("user", "Wait."),
+    Message("assistant", ""),
+    _GREET,
 )
+_OTHER_TURN_TOKENS = 25  # at most, for all of _TURNS but its filler
+_TWO_USERS = (Message("user", FILLER), _GREET)
 # Keeping only the first part, or only the last, gives the plain prompt.
-_PARTS = [{"type": "text", "text": text} for text in (GREETING, FILLER, GREETING)]
-_SDK_AGENT = (("User-Agent", "OpenAI/Python 2.0.0"),)
-_SAMPLING = {
-    "temperature": 0.5,
-    "top_p": 1,
-    "presence_penalty": 0.1,
-    "frequency_penalty": 0.1,
-    "seed": 7,
-    "user": "llm-handshake",
-    "prompt_cache_key": "llm-handshake",
-    "response_format": {"type": "text"},
-}
+_PARTS = (Message("user", (GREETING, FILLER, GREETING)),)
+
 # Each is one token in common vocabularies.
 _COMMON_WORDS = (
     "the old red boat and a small dog went down to see one man at his new house by night"
 )
 
 
+def probes(suite: Suite) -> list[Probe]:
+    system = suite.counted_step("system", Ask(_SYSTEM), tests=features.SYSTEM_ROLE)
+    return [
+        _delivered(suite, system, "a system message reaches the model", lost_input.SYSTEM_DROPPED),
+        _delivered(
+            suite,
+            suite.counted_step("system-many", Ask(_TWO_SYSTEMS), tests=features.SYSTEM_MESSAGES),
+            "two system messages both reach the model",
+            lost_input.SYSTEM_MESSAGES_DROPPED,
+            less=system,
+        ),
+        _delivered(
+            suite,
+            suite.counted_step("developer", Ask(_DEVELOPER), tests=features.DEVELOPER_ROLE),
+            "a developer message reaches the model",
+            lost_input.SYSTEM_DROPPED,
+        ),
+        _delivered(
+            suite,
+            suite.counted_step("turns", Ask(_TURNS), tests=features.EMPTY_ASSISTANT),
+            "earlier turns, one of them empty, reach the model",
+            lost_input.HISTORY_DROPPED,
+            besides=_OTHER_TURN_TOKENS,
+        ),
+        _delivered(
+            suite,
+            suite.counted_step(
+                "consecutive-roles", Ask(_TWO_USERS), tests=features.CONSECUTIVE_ROLES
+            ),
+            "two user messages in a row reach the model",
+            lost_input.HISTORY_DROPPED,
+        ),
+        _delivered(
+            suite,
+            suite.counted_step("content-parts", Ask(_PARTS), tests=features.CONTENT_PARTS),
+            "every text part of a message reaches the model",
+            lost_input.PARTS_DROPPED,
+        ),
+        _consistency(suite),
+        _long_prompt(suite),
+    ]
+
+
 def _delivered(
-    step: Step, summary: str, dropped: Rule, less: Step = CHAT, besides: int = 0
+    suite: Suite,
+    step: Step,
+    summary: str,
+    dropped: Rule,
+    less: Step | None = None,
+    besides: int = 0,
 ) -> Probe:
     """A probe whose request is that of `less` with the filler added somewhere."""
+    less = less or suite.greeting
+    check = partial(lost_input.check_delivered, dropped, besides=besides)
     return Probe(
         step.name,
         "chat",
         summary,
         (step,),
         ("conversation", "lost-input"),
-        borrows=(less, CHAT, LIMIT),
-        compare=partial(lost.check_delivered, dropped, besides=besides),
-        needs=("chat", less.name),
+        script=compare(check, more=step, less=less, short=suite.greeting, long=suite.cut_story),
+        needs=(suite.greeting.name, less.name),
     )
 
 
-def _lookup(config: Config) -> Request:
-    return Request("GET", f"/models/{quote(config.model or '', safe='')}")
-
-
-LOOKUP = Step("model-lookup", "model", _lookup, model="chat")
-
-
-def _long_prompt(config: Config) -> Request:
-    words = islice(cycle(_COMMON_WORDS.split()), config.long_prompt_tokens)
-    prompt = f"{' '.join(words)}\n\n{GREETING}"
-    return post(
-        config, CHAT_ROUTE, chat_body(config, prompt, config.max_output_tokens or FEW_TOKENS)
-    )
-
-
-PROBES = (
-    Probe(
-        "model-lookup",
-        "models",
-        "GET /models/{id} agrees with the list",
-        (LOOKUP,),
-        ("conversation",),
-        borrows=(MODELS,),
-        compare=check_lookup,
-        needs=("models",),
-    ),
-    Probe(
-        "user-agent",
-        "models",
-        "an SDK's User-Agent is not blocked",
-        (
-            Step(
-                "user-agent",
-                "status",
-                lambda config: Request("GET", "/models", None, _SDK_AGENT, status_only=True),
-            ),
-        ),
-        ("conversation",),
-        borrows=(MODELS,),
-        compare=check_user_agent,
-        needs=("models",),
-    ),
-    _delivered(_SYSTEM, "a system message reaches the model", lost.SYSTEM_DROPPED),
-    # The two are of one length, so that losing either gives the count of the probe above.
-    _delivered(
-        accepted(
-            "system-many",
-            [say("system", FILLER.replace("village", "town")), say("system", FILLER), _ASK],
-            expect=Expectation(tests=features.SYSTEM_MESSAGES),
-        ),
-        "two system messages both reach the model",
-        lost.SYSTEM_MESSAGES_DROPPED,
-        less=_SYSTEM,
-    ),
-    _delivered(
-        accepted(
-            "developer",
-            [say("developer", FILLER), _ASK],
-            expect=Expectation(tests=features.DEVELOPER_ROLE),
-        ),
-        "a developer message reaches the model",
-        lost.SYSTEM_DROPPED,
-    ),
-    # The filler is the assistant's here, and the user's in the next probe.
-    _delivered(
-        accepted(
-            "turns",
-            [
-                say("user", "Begin."),
-                say("assistant", FILLER),
-                say("user", "Wait."),
-                say("assistant", ""),
-                _ASK,
-            ],
-            expect=Expectation(tests=features.EMPTY_ASSISTANT),
-        ),
-        "earlier turns, one of them empty, reach the model",
-        lost.HISTORY_DROPPED,
-        besides=25,
-    ),
-    _delivered(
-        accepted(
-            "consecutive-roles",
-            [say("user", FILLER), _ASK],
-            expect=Expectation(tests=features.CONSECUTIVE_ROLES),
-        ),
-        "two user messages in a row reach the model",
-        lost.HISTORY_DROPPED,
-    ),
-    _delivered(
-        accepted(
-            "content-parts", [say("user", _PARTS)], expect=Expectation(tests=features.CONTENT_PARTS)
-        ),
-        "every text part of a message reaches the model",
-        lost.PARTS_DROPPED,
-    ),
-    Probe(
-        "sampling",
-        "parameters",
-        "common sampling parameters and spelled-out defaults are accepted",
-        (
-            accepted(
-                "sampling",
-                GREETING,
-                expect=Expectation(tests=features.SAMPLING_AND_TEXT_FORMAT),
-                **_SAMPLING,
-            ),
-        ),
-        ("conversation",),
-        needs=("chat",),
-    ),
-    Probe(
-        "consistency",
+def _consistency(suite: Suite) -> Probe:
+    return Probe(
+        suite.name("consistency"),
         "chat",
         "separate replies have their own ids, and agree on a prompt's token count",
         (),
         ("conversation",),
-        borrows=(CHAT, STREAM_USAGE, LIMIT),
-        compare=check_agreement,
-    ),
-    Probe(
-        "long-prompt",
+        script=compare(
+            check_agreement,
+            plain=suite.greeting,
+            streamed=suite.greeting_with_usage,
+            other=suite.cut_story,
+        ),
+    )
+
+
+def _long_prompt(suite: Suite) -> Probe:
+    def step_of(word_count: int) -> Step:
+        words = islice(cycle(_COMMON_WORDS.split()), word_count)
+        ask = Ask(user(f"{' '.join(words)}\n\n{GREETING}"))
+        return suite.counted_step("long-prompt", ask, tests=LONG_PROMPT, alone=True)
+
+    def build(tuning: Tuning) -> Request:
+        return step_of(tuning.config.long_prompt_tokens).build(tuning)
+
+    step = step_of(0)._replace(build=build)
+    return suite.probe(
+        step,
         "chat",
         "a prompt of --long-prompt-tokens is read whole or refused",
-        (
-            Step(
-                "long-prompt",
-                "chat",
-                _long_prompt,
-                model="chat",
-                inference=True,
-                expect=Expectation(tests=LONG_PROMPT, any_answer=True),
-                alone=True,
-            ),
-        ),
-        compare=lost.check_long_prompt,
-        needs=("chat",),
+        (),
+        ("chat",),
+        script=compare(lost_input.check_long_prompt, reply=step),
         opt_in=True,
-    ),
-)
+    )

@@ -1,54 +1,50 @@
-"""How a stream is delivered. These go alone, so that our own requests cannot disturb their timing or outcome."""
+"""How a stream is delivered. These go alone, so that our own requests cannot disturb them."""
 
 from __future__ import annotations
 
-from ..rules import delivery
-from ..wire.expectation import Expectation
-from .core import CHAT
-from .probe import Probe
-from .prompts import FEW_TOKENS, STORY, chat
+from ..rules.http import delivery
+from ..wire.ask import Ask, user
+from .probe import Probe, Stage, compare
+from .prompts import FEW_TOKENS, STORY
+from .suite import Suite
 
-_ALONE = {"alone": True}
-_GZIP = {"headers": (("Accept-Encoding", "gzip"),)}
 
-_LEAVE = chat(
-    "hang-up",
-    STORY,
-    FEW_TOKENS,
-    request={"hang_up_after": 3},
-    step=_ALONE,
-    expect=Expectation(any_answer=True),
-    stream=True,
-)
-# It comes next, so it also shows that the server has survived.
-_LONG = chat(
-    "buffering",
-    STORY,
-    48,
-    request=_GZIP,
-    step=_ALONE,
-    expect=Expectation(any_answer=True),
-    stream=True,
-)
-
-PROBES = (
-    Probe(
+def probes(suite: Suite) -> list[Probe]:
+    abandoned = suite.step(
         "hang-up",
-        "streaming",
-        "the server still answers after a client leaves in mid-stream",
-        (_LEAVE, _LONG),
-        ("delivery",),
-        compare=delivery.check_survival,
-        needs=("stream",),
-    ),
-    Probe(
+        Ask(user(STORY), limit=FEW_TOKENS, stream=True),
+        any_answer=True,
+        alone=True,
+        request={"hang_up_after": 3},
+    )
+    # It comes next, so it also shows that the server has survived.
+    long = suite.step(
         "buffering",
-        "streaming",
-        "a long stream arrives as it is made, also when gzip is accepted",
-        (_LONG,),
-        ("delivery",),
-        borrows=(_LEAVE, CHAT),
-        compare=delivery.check_buffering,
-        needs=("stream",),
-    ),
-)
+        Ask(user(STORY), limit=48, stream=True),
+        any_answer=True,
+        alone=True,
+        request={"headers": (("Accept-Encoding", "gzip"),)},
+    )
+    return [
+        Probe(
+            abandoned.name,
+            "streaming",
+            "the server still answers after a client leaves in mid-stream",
+            (abandoned, long),
+            ("delivery",),
+            script=compare(delivery.check_survival, left=abandoned, following=long),
+            needs=suite.names("stream"),
+            stage=Stage.LAST,
+        ),
+        suite.probe(
+            long,
+            "streaming",
+            "a long stream arrives as it is made, also when gzip is accepted",
+            ("delivery",),
+            ("stream",),
+            script=compare(
+                delivery.check_buffering, stream=long, left=abandoned, short=suite.greeting
+            ),
+            stage=Stage.LAST,
+        ),
+    ]

@@ -1,62 +1,49 @@
-"""Requests that are wrong on purpose. Each has a token limit, since a lenient server may answer it."""
+"""Requests that are wrong on purpose. Each has a token limit, as a lenient server may answer it."""
 
 from __future__ import annotations
 
-from ..config import Config
 from ..http.exchange import Request
-from ..rules.errors import UNKNOWN_MODEL, WRONG_KEY
+from ..rules.errors.mistakes import UNKNOWN_MODEL, WRONG_KEY
+from ..wire.ask import Ask, user
 from ..wire.expectation import Expectation, Mistake
 from ..wire.jsontext import dumps
-from .probe import Probe, Step
-from .prompts import CHAT_ROUTE, FEW_TOKENS, GREETING, accepted
+from .probe import Probe
+from .prompts import FEW_TOKENS, GREETING
+from .step import Step, Tuning
+from .suite import Suite
 
 
-def _cut_short(config: Config) -> Request:
-    """It ends before its first message, so that not even a parser that repairs JSON finds any work in it."""
-    whole = dumps({"model": config.model, config.token_limit_field: FEW_TOKENS, "messages": []})
-    return Request("POST", CHAT_ROUTE, whole.removesuffix(b"]}"))
+def probes(suite: Suite) -> list[Probe]:
+    def probe(step: Step, summary: str, needs_key: bool = False) -> Probe:
+        return suite.probe(step, "errors", summary, ("errors",), ("chat",), needs_key=needs_key)
 
-
-def _probe(step: Step, summary: str, needs_key: bool = False) -> Probe:
-    return Probe(
-        step.name, "errors", summary, (step,), ("errors",), needs=("chat",), needs_key=needs_key
+    unknown_model = suite.counted_step(
+        "unknown-model", Ask(user(GREETING), model=UNKNOWN_MODEL), mistake=Mistake.UNKNOWN_MODEL
     )
+    no_messages = suite.counted_step(
+        "invalid-request", Ask(stream=True), mistake=Mistake.INVALID_REQUEST
+    )
+    wrong_key = suite.counted_step(
+        "wrong-key", Ask(user(GREETING)), mistake=Mistake.WRONG_KEY, request={"key": WRONG_KEY}
+    )
+    return [
+        probe(unknown_model, "a model that does not exist is refused"),
+        probe(_malformed_json(suite), "a body that is not JSON gets a readable 4xx"),
+        probe(no_messages, "a stream with no messages is refused before it starts"),
+        probe(wrong_key, "a wrong key gets a 401", needs_key=True),
+    ]
 
 
-PROBES = (
-    _probe(
-        accepted(
-            "unknown-model",
-            GREETING,
-            model=UNKNOWN_MODEL,
-            expect=Expectation(mistake=Mistake.UNKNOWN_MODEL),
-        ),
-        "a model that does not exist is refused",
-    ),
-    _probe(
-        Step(
-            "malformed-json",
-            "chat",
-            _cut_short,
-            model="chat",
-            expect=Expectation(mistake=Mistake.MALFORMED_JSON),
-        ),
-        "a body that is not JSON gets a readable 4xx",
-    ),
-    _probe(
-        accepted(
-            "invalid-request", [], stream=True, expect=Expectation(mistake=Mistake.INVALID_REQUEST)
-        ),
-        "a stream with no messages is refused before it starts",
-    ),
-    _probe(
-        accepted(
-            "wrong-key",
-            GREETING,
-            request={"key": WRONG_KEY},
-            expect=Expectation(mistake=Mistake.WRONG_KEY),
-        ),
-        "a wrong key gets a 401",
-        needs_key=True,
-    ),
-)
+def _malformed_json(suite: Suite) -> Step:
+    """It ends before its first message, so even a parser that repairs JSON finds no work in it."""
+    dialect = suite.dialect
+
+    def build(tuning: Tuning) -> Request:
+        config = tuning.config
+        ask = Ask(model=config.model or "", limit=FEW_TOKENS, limit_member=config.token_limit_field)
+        body = dialect.write_body(ask)
+        body[dialect.messages_member] = body.pop(dialect.messages_member)  # to the end
+        return dialect.post(dumps(body).removesuffix(b"]}"))
+
+    expect = Expectation(mistake=Mistake.MALFORMED_JSON)
+    return Step(suite.name("malformed-json"), dialect, build, expect, model="chat")

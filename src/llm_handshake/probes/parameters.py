@@ -2,43 +2,31 @@
 
 from __future__ import annotations
 
-from ..config import Config
-from ..http.exchange import Request
-from ..rules import limits
-from ..rules.chat import check_countable
-from ..rules.features import chat as features
-from ..wire.expectation import Expectation
-from .probe import Probe, Step, post
-from .prompts import (
-    CHAT_ROUTE,
-    FEW_TOKENS,
-    GREETING,
-    PROSE_QUESTION,
-    STORY,
-    chat,
-    chat_body,
-    closed_object,
-    say,
-    strict_format,
-)
+from collections.abc import Callable
 
-_SHORT_LIMIT = 6
-LIMIT = chat(
-    "token-limit", STORY, _SHORT_LIMIT, tests_limit=True, expect=Expectation(any_answer=True)
-)
+from ..findings.rule import Findings
+from ..rules.errors import features
+from ..rules.turn import limits
+from ..rules.turn.answer import check_countable
+from ..wire.ask import Ask, Message, OutputFormat, user
+from .probe import Probe, compare
+from .prompts import FEW_TOKENS, GREETING, PROSE_QUESTION, closed_object, strict_format
+from .step import Step
+from .suite import Suite
 
-# Worked examples make a tiny model repeat the sentence. The stop sequence spans tokens, which shows leaks.
+# Worked examples make a tiny model repeat the sentence.
 _REPEAT = "Repeat this sentence exactly: "
-_STOP_PROMPT = [
-    say("user", _REPEAT + "A red boat sails past the old mill."),
-    say("assistant", "A red boat sails past the old mill."),
-    say("user", _REPEAT + "Two cats sleep on a warm roof."),
-    say("assistant", "Two cats sleep on a warm roof."),
-    say("user", _REPEAT + "The quick brown fox jumps over the lazy dog."),
-]
-_STOP = ["fox jumps"]
+_STOP_PROMPT = (
+    Message("user", _REPEAT + "A red boat sails past the old mill."),
+    Message("assistant", "A red boat sails past the old mill."),
+    Message("user", _REPEAT + "Two cats sleep on a warm roof."),
+    Message("assistant", "Two cats sleep on a warm roof."),
+    Message("user", _REPEAT + "The quick brown fox jumps over the lazy dog."),
+)
+# The stop sequence spans tokens, which shows leaks.
+_STOP = Ask(_STOP_PROMPT, limit=32, stops=("fox jumps",))
 
-# OpenAI refuses JSON mode unless the prompt has the word in it. This one has it, and still asks for prose.
+# OpenAI refuses JSON mode unless the prompt has the word. This has it, and still asks for prose.
 _ABOUT_JSON = "Is JSON a text format? Answer in one short sentence."
 
 _NESTED = {
@@ -52,134 +40,69 @@ _NESTED = {
     "$defs": {"mark": closed_object(side={"type": "string", "enum": ["port", "starboard"]})},
 }
 
-
-def _other_limit(config: Config) -> Request:
-    """Streamed, so that we can leave once it is clear that the limit is ignored: nothing else bounds this request."""
-    body = chat_body(config, STORY, _SHORT_LIMIT, stream=True)
-    body[config.other_token_limit_field] = body.pop(config.token_limit_field)
-    return post(config, CHAT_ROUTE, body, hang_up_after=5 * _SHORT_LIMIT)
+_GROUPS = ("parameters",)
 
 
-_GROUP = ("parameters",)
-PROBES = (
-    Probe(
-        "token-limit",
-        "parameters",
-        "the configured token-limit field cuts the answer, and says so",
-        (LIMIT,),
-        _GROUP,
-        compare=limits.check_limit_reached,
-        needs=("chat",),
-    ),
-    Probe(
-        "token-limit-other",
-        "parameters",
-        "the other token-limit field does too",
-        (
-            Step(
-                "token-limit-other",
-                "chat",
-                _other_limit,
-                model="chat",
-                inference=True,
-                expect=Expectation(any_answer=True),
-            ),
+def probes(suite: Suite) -> list[Probe]:
+    summary = "the token limit cuts the answer, and the reply says so"
+    found = [_probe(suite, suite.cut_story, summary, "chat", limits.check_limit_reached)]
+    if "stops" in suite.dialect.can_ask:
+        found += _stop_probes(suite)
+    if "choices" in suite.dialect.can_ask:
+        found.append(_choices_probe(suite))
+    if "logprobs" in suite.dialect.can_ask:
+        found.append(_logprobs_probe(suite))
+    return found + _format_probes(suite)
+
+
+def _probe(
+    suite: Suite, step: Step, summary: str, needs: str, check: Callable[..., Findings]
+) -> Probe:
+    script = compare(check, reply=step)
+    return suite.probe(step, "parameters", summary, _GROUPS, (needs,), script=script)
+
+
+def _stop_probes(suite: Suite) -> list[Probe]:
+    plain = suite.step("stop", _STOP, tests=features.STOP)
+    streamed = suite.step("stop-stream", _STOP._replace(stream=True), tests=features.STOP)
+    summary = "a stop sequence ends the answer and is left out of it"
+    return [
+        _probe(suite, plain, summary, "chat", limits.check_stop_reached),
+        _probe(suite, streamed, "the same, streamed", "stream", limits.check_stop_reached),
+    ]
+
+
+def _choices_probe(suite: Suite) -> Probe:
+    # vLLM refuses several choices at temperature 0.
+    ask = Ask(user(GREETING), choices=2)
+    step = suite.counted_step("n", ask, tests=features.N, greedy=False)
+    return _probe(suite, step, "n: 2 gives two choices", "chat", check_countable)
+
+
+def _logprobs_probe(suite: Suite) -> Probe:
+    # At temperature 0, a server that reports probabilities after sampling has only one token.
+    ask = Ask(user(GREETING), limit=FEW_TOKENS, logprobs=True, top_logprobs=2)
+    step = suite.step("logprobs", ask, tests=features.LOGPROBS, greedy=False)
+    summary = "log probabilities and their alternatives come back"
+    return suite.probe(step, "parameters", summary, _GROUPS, ("chat",))
+
+
+def _format_probes(suite: Suite) -> list[Probe]:
+    json_mode = Ask(user(_ABOUT_JSON), limit=64, format=OutputFormat("json_object"))
+    nested = Ask(user(PROSE_QUESTION), format=strict_format("review", _NESTED))
+    return [
+        suite.probe(
+            suite.step("json-object", json_mode, tests=features.JSON_OBJECT),
+            "structured output",
+            "JSON mode gives a JSON object, though the prompt asks for prose",
+            _GROUPS,
+            ("chat",),
         ),
-        _GROUP,
-        borrows=(LIMIT,),
-        compare=limits.check_other_field,
-        needs=("stream",),
-    ),
-    Probe(
-        "stop",
-        "parameters",
-        "a stop sequence ends the answer and is left out of it",
-        (chat("stop", _STOP_PROMPT, 32, stop=_STOP, expect=Expectation(tests=features.STOP)),),
-        _GROUP,
-        compare=limits.check_stop_reached,
-        needs=("chat",),
-    ),
-    Probe(
-        "stop-stream",
-        "parameters",
-        "the same, streamed",
-        (
-            chat(
-                "stop-stream",
-                _STOP_PROMPT,
-                32,
-                stop=_STOP,
-                expect=Expectation(tests=features.STOP),
-                stream=True,
-            ),
+        suite.probe(
+            suite.step("json-nested", nested, tests=features.SCHEMA_FEATURE),
+            "structured output",
+            "a strict schema with nesting, an array, enums, anyOf and $ref",
+            _GROUPS,
+            ("json",),
         ),
-        _GROUP,
-        compare=limits.check_stop_reached,
-        needs=("stream",),
-    ),
-    Probe(
-        "n",
-        "parameters",
-        "n: 2 gives two choices",
-        (
-            chat(
-                "n",
-                GREETING,
-                FEW_TOKENS,
-                n=2,
-                expect=Expectation(tests=features.N, any_answer=True),
-            ),
-        ),
-        _GROUP,
-        compare=check_countable,
-        needs=("chat",),
-    ),
-    Probe(
-        "logprobs",
-        "parameters",
-        "log probabilities and their alternatives come back",
-        (
-            chat(
-                "logprobs",
-                GREETING,
-                FEW_TOKENS,
-                logprobs=True,
-                top_logprobs=2,
-                expect=Expectation(tests=features.LOGPROBS),
-            ),
-        ),
-        _GROUP,
-        needs=("chat",),
-    ),
-    Probe(
-        "json-object",
-        "structured output",
-        "JSON mode gives a JSON object, though the prompt asks for prose",
-        (
-            chat(
-                "json-object",
-                _ABOUT_JSON,
-                64,
-                response_format={"type": "json_object"},
-                expect=Expectation(tests=features.JSON_OBJECT),
-            ),
-        ),
-        _GROUP,
-        needs=("chat",),
-    ),
-    Probe(
-        "json-nested",
-        "structured output",
-        "a strict schema with nesting, an array, enums, anyOf and $ref",
-        (
-            chat(
-                "json-nested",
-                PROSE_QUESTION,
-                response_format=strict_format("review", _NESTED),
-                expect=Expectation(tests=features.SCHEMA_FEATURE),
-            ),
-        ),
-        _GROUP,
-        needs=("json",),
-    ),
-)
+    ]

@@ -1,74 +1,102 @@
-"""What a probe and its requests are. A probe obtains evidence; the rules judge it."""
+"""What a probe is. It obtains evidence, and the rules judge that.
+
+Each reply meets the rules of its API, so most probes are only a step. A probe that needs more
+has a script: a generator that yields a step, receives the reply to it, and at the end returns
+its findings.
+
+    def second_turn(first: Step, template: Step) -> Run:
+        call = yield first
+        reply = yield completed(template, call)
+        return check_result_arrived(reply)
+
+A fixed step is sent when the plan says so, and yielding it only waits for its reply. A template
+is sent when it is yielded. A step that was not sent gives an empty reply.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Generator, Iterable
+from enum import IntEnum
+from typing import NamedTuple
 
-from ..config import Config
-from ..http.exchange import Request
-from ..report.model import Finding, Json
-from ..wire.expectation import NOTHING, Expectation
-from ..wire.jsontext import dumps
+from ..findings.rule import Found
 from ..wire.reply import Reply
+from .step import Step
+
+Run = Generator[Step, Reply, Iterable[Found]]
 
 
-class Step(NamedTuple):
-    """One request. Its name is unique, and it is sent once however many probes use it."""
+class Script(NamedTuple):
+    function: Callable[..., Run]
+    steps: dict[str, Step]  # the function's arguments
 
-    name: str
-    api: str  # which rules judge the reply
-    build: Callable[[Config], Request]
-    model: str | None = None  # the kind of model that it needs
-    inference: bool = False  # may be billed, so it needs consent
-    plain: bool = (
-        False  # asks for no feature, so a failure says something about the model as a whole
-    )
-    expect: Expectation = NOTHING  # what the rules are told about the request
-    alone: bool = False  # nothing else is in flight meanwhile
-    # A template: `fill` completes the built request from the reply to the step named `after`, or gives None.
-    after: str | None = None
-    otherwise: str | None = None  # a second step to fill it from
-    fill: Callable[[Request, Reply], Request | None] | None = None
+    def start(self) -> Run:
+        return self.function(**self.steps)
 
-    @property
-    def sources(self) -> list[str]:
-        return [name for name in (self.after, self.otherwise) if name]
+    def with_step(self, old: Step, new: Step) -> Script:
+        steps = {role: new if step is old else step for role, step in self.steps.items()}
+        return Script(self.function, steps)
+
+    def run_on(self, reply_to: Callable[[Step], Reply]) -> list[Found]:
+        """The findings for replies that are all there already."""
+        run = self.start()
+        try:
+            step = next(run)
+            while True:
+                step = run.send(reply_to(step))
+        except StopIteration as end:
+            return list(end.value)
+
+
+def script(function: Callable[..., Run], /, **steps: Step) -> Script:
+    return Script(function, steps)
+
+
+def compare(check: Callable[..., Iterable[Found]], /, **steps: Step) -> Script:
+    """A script that waits for the replies, and passes each to `check` under its name."""
+
+    def wait_and_check(**steps: Step) -> Run:
+        replies = {}
+        for role, step in steps.items():
+            replies[role] = yield step
+        return check(**replies)
+
+    return Script(wait_and_check, steps)
+
+
+class Stage(IntEnum):
+    """When a probe runs. What is most likely to take a server down goes late."""
+
+    FIRST = 0
+    USUAL = 1
+    LATE = 2  # such as requests for the server's tool parser
+    LAST = 3  # such as a client that leaves
 
 
 class Probe(NamedTuple):
     name: str
-    feature: str
+    area: str  # what reports list it under: "chat", "tools", ...
     summary: str
     steps: tuple[Step, ...]
     groups: tuple[str, ...] = ()
-    borrows: tuple[Step, ...] = ()  # other probes' steps, whose findings stay with those probes
-    # Rules over the replies to `steps` and then `borrows`. A step that was not sent gives an empty reply.
-    compare: Callable[..., Iterable[Finding]] | None = None
-    needs: tuple[str, ...] = ()  # skipped when one of these, if selected, got no usable reply
-    unless: tuple[str, ...] = ()  # the same, but not when one of these was itself skipped
-    instead: Step | None = (
-        None  # another probe's step; if that is sent anyway, its reply serves in place of `steps`
-    )
+    script: Script | None = None
+    needs: tuple[str, ...] = ()  # it is skipped if one of these probes got no usable reply
+    unless: tuple[str, ...] = ()  # the same, but not if that probe was itself skipped
+    instead: Step | None = None  # if another probe sends this, it replaces our only step
     opt_in: bool = False  # not part of `all`
     needs_key: bool = False
-    measure: Callable[..., dict[str, float]] | None = (
-        None  # metrics from the same replies; never gating
-    )
+    stage: Stage = Stage.USUAL
+    measure: Callable[[list[Reply]], dict[str, float]] | None = None  # metrics; never gating
+
+    @property
+    def borrowed(self) -> tuple[Step, ...]:
+        """The other probes' steps that its script reads. Their findings stay with those probes."""
+        if self.script is None:
+            return ()
+        own = {step.name for step in self.steps}
+        used = {step.name: step for step in self.script.steps.values()}
+        return tuple(step for name, step in used.items() if name not in own)
 
     @property
     def all_steps(self) -> tuple[Step, ...]:
-        return self.steps + self.borrows
-
-
-def post(config: Config, route: str, body: Json, **options: Any) -> Request:
-    """An inference request, with the user's extra members. The probe's own win, or it would test something else."""
-    return Request("POST", route, dumps(_merged(body, dict(config.extra_body))), **options)
-
-
-def _merged(own: Json, extra: Json) -> Json:
-    merged = {**own, **{name: value for name, value in extra.items() if name not in own}}
-    for name in own.keys() & extra.keys():
-        if isinstance(own[name], dict) and isinstance(extra[name], dict):
-            merged[name] = _merged(own[name], extra[name])
-    return merged
+        return self.steps + self.borrowed

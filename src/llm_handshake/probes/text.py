@@ -2,51 +2,34 @@
 
 from __future__ import annotations
 
-from ..rules.features import chat as features
-from ..rules.text import check_same_when_streamed
-from ..wire.expectation import Expectation
-from .probe import Probe
-from .prompts import chat, closed_object, strict_format
+from ..rules.errors import features
+from ..rules.turn.text import check_same_when_streamed
+from ..wire.ask import Ask, user
+from .probe import Probe, compare
+from .prompts import closed_object, strict_format
+from .suite import Suite
 
-# Escapes, Cyrillic, CJK, an emoji and a combining mark. OpenAI allows no quote or line break in a strict constant.
+# OpenAI allows no quote or line break in a strict constant.
 SAMPLE = "path C:\\new\\table Привет 你好 😀 cafe\u0301 end"
 
 _FORMAT = strict_format("sample", closed_object(text={"type": "string", "enum": [SAMPLE]}))
-_PROMPT = "Give the only text that the schema allows."
-_PLAIN = chat(
-    "unicode",
-    _PROMPT,
-    96,
-    response_format=_FORMAT,
-    expect=Expectation(tests=features.SCHEMA_FEATURE),
-)
+_ASK = Ask(user("Give the only text that the schema allows."), limit=96, format=_FORMAT)
 
-PROBES = (
-    Probe(
-        "unicode",
-        "text",
-        "escapes, Cyrillic, CJK, emoji and combining marks arrive intact",
-        (_PLAIN,),
-        ("text",),
-        needs=("json",),
-    ),
-    Probe(
-        "unicode-stream",
-        "text",
-        "the same, streamed",
-        (
-            chat(
-                "unicode-stream",
-                _PROMPT,
-                96,
-                response_format=_FORMAT,
-                expect=Expectation(tests=features.SCHEMA_FEATURE),
-                stream=True,
-            ),
+
+def probes(suite: Suite) -> list[Probe]:
+    plain = suite.step("unicode", _ASK, tests=features.SCHEMA_FEATURE)
+    streamed = suite.step(
+        "unicode-stream", _ASK._replace(stream=True), tests=features.SCHEMA_FEATURE
+    )
+    summary = "escapes, Cyrillic, CJK, emoji and combining marks arrive intact"
+    return [
+        suite.probe(plain, "text", summary, ("text",), ("json",)),
+        suite.probe(
+            streamed,
+            "text",
+            "the same, streamed",
+            ("text",),
+            ("json", "stream"),
+            script=compare(check_same_when_streamed, streamed=streamed, plain=plain),
         ),
-        ("text",),
-        borrows=(_PLAIN,),
-        compare=check_same_when_streamed,
-        needs=("json", "stream"),
-    ),
-)
+    ]

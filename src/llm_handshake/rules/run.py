@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from .rule import rule
+from ..findings.rule import Topic
+
+TOPIC = Topic("The run")
 
 _SOURCE = "this tool's options"
 
-COST_LIMIT = rule(
+COST_LIMIT = TOPIC.rule(
     "cost_limit_reached",
     "fail",
     "setup",
@@ -18,7 +20,7 @@ COST_LIMIT = rule(
     source=_SOURCE,
     effect="stops",
 )
-UPSTREAM_STOPPED = rule(
+UPSTREAM_STOPPED = TOPIC.rule(
     "upstream_stopped",
     "warn",
     "setup",

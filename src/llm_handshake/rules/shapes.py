@@ -11,11 +11,14 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+from ..findings.describe import ABSENT, Absent, keyword, kind_of
+from ..findings.rule import Findings, Rule, Topic, bounded, openapi
 from ..report.model import Json
 from ..wire.jsontext import COUNT_LIMIT
-from .rule import ABSENT, Absent, Findings, Rule, bounded, keyword, kind_of, openapi, rule
 
-FIELD_MISSING = rule(
+TOPIC = Topic("Any member")
+
+FIELD_MISSING = TOPIC.rule(
     "field_missing",
     "warn",
     "server",
@@ -26,7 +29,7 @@ FIELD_MISSING = rule(
     good='{"id": "c1", "model": "m", "choices": [...]}',
     source=openapi("the reply's schema"),
 )
-FIELD_TYPE = rule(
+FIELD_TYPE = TOPIC.rule(
     "field_type",
     "fail",
     "server",
@@ -37,7 +40,7 @@ FIELD_TYPE = rule(
     good='"created": 1767225600',
     source=openapi("the reply's schema"),
 )
-FIELD_VALUE = rule(
+FIELD_VALUE = TOPIC.rule(
     "field_value",
     "warn",
     "server",
@@ -48,7 +51,7 @@ FIELD_VALUE = rule(
     good='"object": "chat.completion"',
     source=openapi("the reply's schema"),
 )
-FIELD_CONTRADICTS = rule(
+FIELD_CONTRADICTS = TOPIC.rule(
     "field_contradicts",
     "warn",
     "server",

@@ -7,16 +7,22 @@ from dataclasses import replace
 from typing import NamedTuple
 from urllib.parse import quote
 
+from ..catalogue.registry import all_apis
 from ..common.redact import Redactor, printable
 from ..config import Config
 from ..config.endpoint import UNKNOWN_URL, private_parts
+from ..engine.judge import judge
 from ..engine.records import Recorder, Sent, quoted_name
+from ..findings.rule import Found
+from ..findings.settling import settle
 from ..http.exchange import Exchange, Failure, Request
-from ..report.model import Finding, Result
-from ..rules import judge, refusals, settle, status
-from ..rules.envelope import check_envelope
-from ..rules.errors import WRONG_KEY
-from ..rules.framing import carries_error
+from ..report.model import Result
+from ..rules.errors import refusals, status
+from ..rules.errors.envelope import check_envelope
+from ..rules.errors.mistakes import WRONG_KEY
+from ..rules.http.framing import carries_error
+from ..wire.api import STATUS_ONLY
+from ..wire.api import Api as JudgingApi
 from ..wire.expectation import Expectation, Mistake
 from ..wire.jsontext import as_object, as_text, loads_or_none
 from ..wire.reply import Reply
@@ -58,7 +64,7 @@ def inspected(name: str, capture: Capture, config: Config, secrets: list[str]) -
         return Inspected(Result(name, "skip", reason=_MESSAGES_API + advice))
     api = routed if routed is not apis.OTHER else _api_without_route(exchange, saved)
     exchange.request = _request(saved, route or api.route)
-    reply = Reply(exchange, api.name, config.model or _model_in(saved.body or b""))
+    reply = Reply(exchange, _judging_api(api), config.model or _model_in(saved.body or b""))
     findings, known = _findings(reply, capture, config)
     if not known and not findings:
         advice = "" if capture.request else "; if it is meant to be, add --request"
@@ -79,6 +85,10 @@ def inspected(name: str, capture: Capture, config: Config, secrets: list[str]) -
     result = recorder.result(name, _feature(api, reply), findings, [sent])
     server = quoted_name(reply.headers.get("server", ""), hiding)
     return Inspected(result, server, quoted_name(reply.answered_model, hiding))
+
+
+def _judging_api(api: Api) -> JudgingApi:
+    return next((one for one in all_apis() if one.name == api.name), STATUS_ONLY)
 
 
 def _is_related(capture: Capture, routed: Api, base: str, route: str) -> bool:
@@ -136,14 +146,14 @@ def _without_prompt(request: Request | None) -> Request | None:
     return request._replace(body=b"<the saved request body>") if request and request.body else None
 
 
-def _findings(reply: Reply, capture: Capture, config: Config) -> tuple[list[Finding], bool]:
+def _findings(reply: Reply, capture: Capture, config: Config) -> tuple[list[Found], bool]:
     """The findings, and whether the rules knew what they were looking at."""
     has_whole_body = not reply.streamed and not reply.exchange.failure
     if reply.status is None and has_whole_body and _is_error(reply):
         cause = refusals.at_least_a_warning(status.check_without_status(reply))
         return settle([cause, *check_envelope(reply)]), True
     as_probe = _as_probe(reply, capture, config)
-    known = reply.api != apis.OTHER.name or reply.refused
+    known = reply.api is not STATUS_ONLY or reply.refused
     meant_as_json = reply.media_type.endswith(("json", "event-stream", "html"))
     if not (known or meant_as_json or reply.error_events or reply.exchange.failure):
         return [], False  # audio, or any file at all, would be called a reply that is not JSON
@@ -153,7 +163,7 @@ def _findings(reply: Reply, capture: Capture, config: Config) -> tuple[list[Find
     return findings, known
 
 
-def _as_foreign(reply: Reply) -> list[Finding]:
+def _as_foreign(reply: Reply) -> list[Found]:
     """Judges the reply to someone else's request, for which no error is a good answer."""
     is_client_error = reply.status is not None and 400 <= reply.status < 500
     if not is_client_error:  # the right answer to a mistake is still a refused request
@@ -164,7 +174,7 @@ def _as_foreign(reply: Reply) -> list[Finding]:
 def _evident_mistake(reply: Reply) -> Mistake | None:
     """What makes a chat request invalid on every server, so that it needs a 4xx."""
     request = reply.exchange.request
-    if reply.api != "chat" or request is None or not request.body:
+    if reply.api.name != "chat" or request is None or not request.body:
         return None
     if not reply.asked and loads_or_none(request.body) is None:
         return Mistake.MALFORMED_JSON
@@ -173,7 +183,7 @@ def _evident_mistake(reply: Reply) -> Mistake | None:
     return None
 
 
-def _as_probe(reply: Reply, capture: Capture, config: Config) -> list[Finding] | None:
+def _as_probe(reply: Reply, capture: Capture, config: Config) -> list[Found] | None:
     """If the request is a probe's, judges the reply as check would."""
     request = reply.exchange.request
     if not request or not capture.request or capture.entry:
@@ -189,6 +199,7 @@ def _as_probe(reply: Reply, capture: Capture, config: Config) -> list[Finding] |
     # A client's hanging up cannot be seen in a capture.
     reply.exchange.request = first.request._replace(hang_up_after=None)
     reply.api = first.step.api
+    reply.step = first.step.name
     any_answer = all(match.step.expect.any_answer for match in matches)
     reply.expected = first.step.expect._replace(any_answer=any_answer)
     # Only of our own requests is it known that the answer is small.

@@ -1,4 +1,4 @@
-"""Recognises the request of one of our probes, so that the probe's expectation applies."""
+"""Recognises a saved request as a probe's, so that its reply is judged as `check` would."""
 
 from __future__ import annotations
 
@@ -8,12 +8,14 @@ from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
+from ..catalogue.registry import all_probes
 from ..common.errors import InputError
 from ..config import MEDIA_KINDS, TOKEN_LIMIT_FIELDS, Config
-from ..http.exchange import Exchange, Request
-from ..probes import catalogue
-from ..probes.probe import Probe, Step
-from ..report.model import Finding, Json
+from ..engine.judge import not_sent
+from ..findings.rule import Found
+from ..http.exchange import Request
+from ..probes.probe import Probe
+from ..probes.step import REPEATABLE_SAMPLING, Step, Tuning
 from ..wire.jsontext import as_object, dumps, loads_or_none
 from ..wire.reply import Reply, token_limit
 
@@ -22,79 +24,82 @@ _PLACEHOLDER = re.compile(rb'"<[a-z ]+>"')  # such as "<call id>"
 
 class Match(NamedTuple):
     probe: Probe
-    position: int  # of the step, in the probe
+    step: Step
     request: Request  # as the step builds it
-
-    @property
-    def step(self) -> Step:
-        return self.probe.steps[self.position]
 
 
 def matches(
     request: Request, sent_headers: dict[str, str], model: str, base: Config
 ) -> list[Match]:
-    asked = loads_or_none(request.body or b"")
-    for config in _configs(base, model, token_limit(as_object(asked))):
-        built = [
-            Match(probe, position, step.build(config))
-            for probe in catalogue()
-            for position, step in enumerate(probe.steps)
+    for tuning in _tunings(base, model, request):
+        candidates = [
+            Match(probe, step, step.build(tuning)) for probe in all_probes() for step in probe.steps
         ]
-        found = [match for match in built if _is_same(match.request, request, asked, sent_headers)]
+        found = [one for one in candidates if _is_same(one.request, request, sent_headers)]
         if found:  # a step that only adds a header to another's request is the closer match
             most = max(len(match.request.headers) for match in found)
             return [match for match in found if len(match.request.headers) == most]
-        for match in built:
-            if _fills_template(match.request, request, as_object(asked)):
+        for match in candidates:
+            if _completes_template(match.request, request):
                 return [match._replace(request=request)]
     return []
 
 
-def _is_same(built: Request, sent: Request, asked: object, sent_headers: dict[str, str]) -> bool:
-    """`asked` is the sent body as JSON, whose layout may differ from ours."""
-    if (built.method, built.route, built.key) != (sent.method, sent.route, sent.key):
+def _is_same(built: Request, saved: Request, sent_headers: dict[str, str]) -> bool:
+    if (built.method, built.route, built.key) != (saved.method, saved.route, saved.key):
         return False
     if any(sent_headers.get(name.lower()) != value for name, value in built.headers):
         return False
-    if built.body == sent.body:
+    if built.body == saved.body:
         return True
-    return asked is not None and loads_or_none(built.body or b"") == asked
+    value = loads_or_none(built.body or b"")
+    return value is not None and value == loads_or_none(saved.body or b"")
 
 
-def _fills_template(template: Request, sent: Request, asked: Json) -> bool:
+def _completes_template(template: Request, saved: Request) -> bool:
     """Whether the request differs only in the members that an earlier reply fills in."""
-    if template.route != sent.route or not _PLACEHOLDER.search(template.body or b""):
+    if template.route != saved.route or not _PLACEHOLDER.search(template.body or b""):
         return False
     members = as_object(loads_or_none(template.body or b""))
+    sent = as_object(loads_or_none(saved.body or b""))
     fixed = [name for name, value in members.items() if not _PLACEHOLDER.search(dumps(value))]
-    return members.keys() == asked.keys() and all(members[name] == asked[name] for name in fixed)
+    return members.keys() == sent.keys() and all(members[name] == sent[name] for name in fixed)
 
 
-def findings_of(match: Match, reply: Reply) -> list[Finding]:
+def findings_of(match: Match, reply: Reply) -> list[Found]:
     """The probe's other requests count as not sent, so rules that need two replies stay silent."""
     probe = match.probe
-    replies = [Reply(Exchange(None), "") for _ in probe.all_steps]
-    replies[match.position] = reply
-    found = probe.compare(*replies) if probe.compare else ()
-    # That a probe was inconclusive would be only because of the replies that are not here.
-    kept = (finding for finding in found if finding.cause != "model" or len(replies) == 1)
-    return [replace(finding, request=0) for finding in kept if finding.request == match.position]
+    if probe.script is None:
+        return []
+
+    def reply_to(step: Step) -> Reply:
+        return reply if step.name == match.step.name else not_sent(step.api).reply
+
+    first = probe.all_steps[0].name
+    found = [one for one in probe.script.run_on(reply_to) if (one.step or first) == match.step.name]
+    if len(probe.all_steps) == 1:
+        return found
+    # The probe would be inconclusive only because its other replies are not here.
+    return [finding for finding in found if finding.cause != "model"]
 
 
-def _configs(base: Config, model: str, limit: int | None) -> Iterator[Config]:
-    """The settings that could have made a request with this model and token limit."""
-    for tokens, field in product(
-        dict.fromkeys((None, limit)), TOKEN_LIMIT_FIELDS[: 2 if limit else 1]
-    ):
+def _tunings(base: Config, model: str, request: Request) -> Iterator[Tuning]:
+    """The settings that could have made this request."""
+    body = as_object(loads_or_none(request.body or b""))
+    omitted = frozenset(REPEATABLE_SAMPLING.keys() - body.keys())
+    limit = token_limit(body)
+    limit_fields = TOKEN_LIMIT_FIELDS if limit else TOKEN_LIMIT_FIELDS[:1]
+    for tokens, limit_field in product(dict.fromkeys((None, limit)), limit_fields):
         try:
-            yield replace(
+            config = replace(
                 base,
                 model=model,
                 embedding_model=model,
                 rerank_model=model,
                 media_models=dict.fromkeys(MEDIA_KINDS, model),
                 max_output_tokens=tokens,
-                token_limit_field=field,
+                token_limit_field=limit_field,
             )
         except InputError:  # check would have refused them
             return
+        yield Tuning(config, omitted)

@@ -8,7 +8,7 @@ from itertools import islice
 from urllib.parse import unquote
 
 from ..common.redact import REDACTED
-from ..rules.errors import WRONG_KEY
+from ..rules.errors.mistakes import WRONG_KEY
 from .capture import Capture, SavedRequest
 
 _MAX_SECRETS = 32  # from each place, so that the time to redact stays linear

@@ -4,21 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from enum import Enum
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-from ..report.model import Finding, Json
-
-
-class RefusalRule(Protocol):
-    """The part of a rule that a feature needs. Rules are declared in a higher layer."""
-
-    def at(self, path: str = "", expected: str = "", seen: str = "") -> Finding: ...
+from ..findings.rule import Rule
+from ..report.model import Json
 
 
 class Feature(NamedTuple):
     """An optional part of a request that a server may refuse."""
 
-    rule: RefusalRule
+    rule: Rule
     label: str
     # The top-level request members that hold it. The first is the path of a finding.
     members: tuple[str, ...]

@@ -8,6 +8,7 @@ from typing import Any
 from ..http.endings import DONE
 from ..http.exchange import Exchange
 from ..report.model import Json, Usage
+from .api import Api
 from .chat import MAX_MEMBERS, Choice, assemble, read_message
 from .expectation import NOTHING, Expectation
 from .jsontext import JsonError, as_count, as_object, as_objects, as_text, loads, loads_or_none
@@ -20,11 +21,17 @@ _MAX_MISSES = 50
 
 
 class Reply:
-    """`api` says which rules apply: "chat", "models", "responses", ... `model` is the one under test, if known."""
+    """`model` is the one under test, and `step` the request's name, where those are known."""
 
     def __init__(
-        self, exchange: Exchange, api: str, model: str = "", expected: Expectation = NOTHING
+        self,
+        exchange: Exchange,
+        api: Api,
+        model: str = "",
+        expected: Expectation = NOTHING,
+        step: str = "",
     ) -> None:
+        self.step = step
         self.exchange = exchange
         self.api = api
         self.model = model
@@ -145,6 +152,11 @@ class Reply:
         return self.choices[0] if self.answered and self.choices else None
 
     @property
+    def shows_thinking(self) -> bool:
+        counted = self.usage is not None and self.usage.reasoning_tokens > 0
+        return counted or any(choice.reasoning for choice in self.choices)
+
+    @property
     def answered_model(self) -> str:
         return as_text((self.chunks[-1][1] if self.chunks else self.body).get("model"))
 
@@ -158,14 +170,14 @@ class Reply:
     @cached_property
     def usage(self) -> Usage | None:
         request = self.exchange.request
-        names = names_for(self.api, request.route if request else "")
+        names = names_for(self.api.name, request.route if request else "")
         return read_usage(as_object(self.reported_usage), names)
 
     @cached_property
     def delta_times(self) -> list[float]:
         """When each event that carried output arrived, in seconds from the request."""
         events = self.exchange.events or []
-        if self.api == "responses":
+        if self.api.name == "responses":
             return [
                 events[n].at
                 for n, chunk in self.chunks

@@ -28,7 +28,7 @@ def annotate(finding: Finding, reply: Reply) -> Finding:
 
     cells = measurements().predict(place_of(finding, reply))
     if reply.status is not None and reply.status >= 400:
-        call = call_name(reply.api, bool(reply.asked.get("stream")))
+        call = call_name(reply.api.name, bool(reply.asked.get("stream")))
         for client, (outcome, _) in cells.items():
             if outcome == "raises":
                 cells[client] = outcome, exception_for(client, call, reply.status)

@@ -41,7 +41,7 @@ class Sample(NamedTuple):
 
 def place_of(finding: Finding, reply: Reply) -> Place:
     code, path = identity(finding)
-    return Place(code, reply.api, reply.streamed, path, _feature(reply.asked))
+    return Place(code, reply.api.name, reply.streamed, path, _feature(reply.asked))
 
 
 def _feature(asked: Json) -> str:

@@ -1,0 +1,1 @@
+"""The APIs that carry no conversation. Each folder has its probes and its rules."""

@@ -1,0 +1,1 @@
+"""Legacy completions, which editors and evaluation harnesses still use."""

@@ -1,0 +1,61 @@
+"""The features of legacy completions."""
+
+from __future__ import annotations
+
+from ...findings.rule import Topic, openapi
+from ...rules.errors.refusal_rules import refusal_rule
+from ...wire.expectation import Feature
+
+TOPIC = Topic("Legacy completions: refused features")
+
+SCORING_REJECTED = refusal_rule(
+    TOPIC,
+    "completions_scoring_rejected",
+    "a prompt array with echo and max_tokens 0",
+    fix="Read which part with --evidence. LangChain always sends its prompt in an array.",
+    source=openapi("CreateCompletionRequest.echo"),
+)
+SCORING = Feature(
+    SCORING_REJECTED,
+    "a prompt array with echo and max_tokens 0",
+    ("echo", "prompt", "max_tokens"),
+    wording=r"\becho\b",
+    is_in=lambda request: request.get("echo"),
+)
+
+LOGPROBS_REJECTED = refusal_rule(
+    TOPIC,
+    "completions_logprobs_rejected",
+    "logprobs in a legacy completion",
+    fix="Leave logprobs out.",
+    source=openapi("CreateCompletionRequest.logprobs"),
+)
+LOGPROBS = Feature(
+    LOGPROBS_REJECTED,
+    "logprobs in a legacy completion",
+    ("logprobs",),
+    wording="logprobs",
+    is_in=lambda request: request.get("logprobs") is not None,
+)
+
+USAGE_REJECTED = refusal_rule(
+    TOPIC,
+    "completions_usage_rejected",
+    "stream_options in a legacy completion",
+    fix="Leave stream_options out.",
+    source=openapi("CreateCompletionRequest.stream_options"),
+)
+USAGE = Feature(
+    USAGE_REJECTED,
+    "stream_options in a legacy completion",
+    ("stream_options",),
+    wording="stream_options",
+    is_in=lambda request: request.get("stream_options"),
+)
+
+
+NAMEABLE = (
+    SCORING,
+    LOGPROBS,
+    USAGE,
+)

@@ -1,0 +1,1 @@
+"""Audio, image, job and analysis routes."""

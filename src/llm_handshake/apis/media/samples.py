@@ -1,0 +1,55 @@
+"""A tiny sound and image, and the multipart form that carries them."""
+
+from __future__ import annotations
+
+import base64
+import struct
+import zlib
+from typing import NamedTuple
+
+from ...report.model import Json
+
+BOUNDARY = "llm-handshake-5f0c2a71d9"  # fixed, so that the plan shows exactly what is sent
+
+
+class File(NamedTuple):
+    name: str
+    media_type: str
+    data: bytes
+
+    @property
+    def uri(self) -> str:
+        return f"data:{self.media_type};base64,{base64.b64encode(self.data).decode()}"
+
+
+def silence(seconds: float, rate: int = 8000) -> File:
+    """16-bit mono PCM."""
+    sound = bytes(2 * int(seconds * rate))
+    layout = struct.pack("<IHHIIHH", 16, 1, 1, rate, 2 * rate, 2, 16)
+    body = b"WAVEfmt " + layout + b"data" + struct.pack("<I", len(sound)) + sound
+    return File("silence.wav", "audio/wav", b"RIFF" + struct.pack("<I", len(body)) + body)
+
+
+def square(side: int, rgba: tuple[int, int, int, int]) -> File:
+    rows = (b"\0" + bytes(rgba) * side) * side
+    chunks = (
+        b"IHDR" + struct.pack(">IIBBBBB", side, side, 8, 6, 0, 0, 0),
+        b"IDAT" + zlib.compress(rows),
+        b"IEND",
+    )
+    framed = (
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+        for chunk in chunks
+    )
+    return File("square.png", "image/png", b"\x89PNG\r\n\x1a\n" + b"".join(framed))
+
+
+def form(fields: Json) -> bytes:
+    body = b""
+    for name, value in fields.items():
+        head = f'--{BOUNDARY}\r\nContent-Disposition: form-data; name="{name}"'
+        if isinstance(value, File):
+            head += f'; filename="{value.name}"\r\nContent-Type: {value.media_type}'
+        data = value.data if isinstance(value, File) else str(value).encode()
+        body += f"{head}\r\n\r\n".encode() + data + b"\r\n"
+    return body + f"--{BOUNDARY}--\r\n".encode()

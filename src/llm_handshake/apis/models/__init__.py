@@ -1,0 +1,1 @@
+"""The model list, and one model's entry."""

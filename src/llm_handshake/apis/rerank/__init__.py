@@ -1,0 +1,1 @@
+"""Reranking, in the Cohere shape."""

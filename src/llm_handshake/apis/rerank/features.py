@@ -1,0 +1,28 @@
+"""The features of the rerank API."""
+
+from __future__ import annotations
+
+from ...findings.rule import Topic
+from ...rules.errors.refusal_rules import refusal_rule
+from ...wire.expectation import Feature
+
+TOPIC = Topic("Rerank: refused features")
+
+OPTIONS_REJECTED = refusal_rule(
+    TOPIC,
+    "rerank_options_rejected",
+    "top_n or return_documents",
+    fix="Leave it out. If the finding does not say which, read the error with --evidence.",
+    source="The HT-compat 1.1.1 profile, /reranking",
+    why="Clients written for the Cohere shape send them, and get an error.",
+)
+OPTIONS = Feature(
+    OPTIONS_REJECTED,
+    "top_n or return_documents",
+    ("return_documents", "top_n"),
+    wording="top_n|return_documents",
+    is_in=lambda request: "top_n" in request or "return_documents" in request,
+)
+
+
+NAMEABLE = (OPTIONS,)

@@ -1,0 +1,1 @@
+"""The route map: which routes exist, judged by their status alone."""

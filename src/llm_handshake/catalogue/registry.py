@@ -1,0 +1,65 @@
+"""Every API that the tool knows, and through them every probe and rule.
+
+A registered package has `api.APIS` and `probes.PROBES`. Any of its modules that declares rules
+has a `TOPIC`.
+"""
+
+from __future__ import annotations
+
+import pkgutil
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+
+from ..findings.rule import Rule, Topic
+from ..probes.probe import Probe
+from ..wire.api import Api
+
+# In the order in which their probes run.
+PACKAGES = (
+    "apis.models",
+    "dialects.chat",
+    "apis.embeddings",
+    "apis.rerank",
+    "apis.completions",
+    "dialects.responses",
+    "apis.media",
+    "apis.routes",
+)
+
+
+def _load(name: str) -> ModuleType:
+    return import_module(f"..{name}", __package__)
+
+
+@cache
+def all_apis() -> tuple[Api, ...]:
+    return tuple(api for package in PACKAGES for api in _load(f"{package}.api").APIS)
+
+
+@cache
+def all_probes() -> tuple[Probe, ...]:
+    probes = [probe for package in PACKAGES for probe in _load(f"{package}.probes").PROBES]
+    return tuple(sorted(probes, key=lambda probe: probe.stage))
+
+
+@cache
+def all_topics() -> tuple[Topic, ...]:
+    """The common rules first, and then those of each API."""
+    modules = [module for package in ("rules", *PACKAGES) for module in _modules_in(package)]
+    return tuple(module.TOPIC for module in modules if hasattr(module, "TOPIC"))
+
+
+@cache
+def all_rules() -> dict[str, Rule]:
+    return {rule.code: rule for topic in all_topics() for rule in topic.rules}
+
+
+def _modules_in(package: str) -> Iterator[ModuleType]:
+    for found in pkgutil.iter_modules(_load(package).__path__):
+        name = f"{package}.{found.name}"
+        if found.ispkg:
+            yield from _modules_in(name)
+        else:
+            yield _load(name)

@@ -1,0 +1,1 @@
+"""The APIs that carry a conversation. Each folder has all that is particular to one of them."""

@@ -1,0 +1,30 @@
+"""The deprecated `functions` parameter, which came before `tools`."""
+
+from __future__ import annotations
+
+from ...findings.rule import Findings, Topic, openapi
+from ...rules.turn.lost_input import check_delivered
+from ...wire.reply import Reply
+
+TOPIC = Topic("Legacy functions")
+
+DROPPED = TOPIC.rule(
+    "functions_dropped",
+    "warn",
+    "server",
+    "The deprecated functions parameter is accepted, and never shown to the model.",
+    why="Older applications get an answer in words and no call. "
+    "The prompt's token count does not change with the functions.",
+    fix="Send tools in place of functions. A server should convert them, or refuse with a 400.",
+    bad="45 prompt tokens with functions, and 45 without",
+    good="120 with functions, and 45 without",
+    source=openapi("CreateChatCompletionRequest.functions"),
+    any_client=True,
+)
+
+
+def check_offered(offered: Reply, short: Reply, long: Reply) -> Findings:
+    """`offered` is `long` with functions added. A call shows that they arrived."""
+    turn = offered.turn
+    if not (turn and (turn.calls or turn.finish == "function_call")):
+        yield from check_delivered(DROPPED, offered, long, short, long)

@@ -1,0 +1,130 @@
+"""The turn after a tool call, sent four ways so that a refusal shows what it is a refusal of."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ...findings.rule import Findings, Found, Topic, openapi
+from ...rules.errors.complaints import was_accepted
+from ...rules.turn.lost_input import TOOL_RESULT_DROPPED, check_delivered
+from ...rules.turn.tool_choice import NO_CALL, calls_in
+from ...rules.turn.tools import check_ids_differ
+from ...wire.reply import Reply
+
+TOPIC = Topic("The second turn")
+
+_SOURCE = openapi("ChatCompletionRequestAssistantMessage")
+_GENERAL = ("tool_history_rejected", "server_error", "input_unproven")
+
+NULL_CONTENT = TOPIC.rule(
+    "null_content_rejected",
+    "fail",
+    "server",
+    "A replayed tool call with null content is refused.",
+    why="That is the form OpenAI returns and most SDKs send back, so their tool loops fail on the second turn.",
+    fix="Accept null content beside tool_calls. Until then, replace it with an empty string.",
+    bad='400 for "content": null',
+    good="200 OK",
+    source=_SOURCE,
+    hides=_GENERAL,
+)
+OMITTED_CONTENT = TOPIC.rule(
+    "omitted_content_rejected",
+    "fail",
+    "server",
+    "A replayed tool call with no content member is refused.",
+    why="The member is optional beside tool_calls, and clients that drop nulls fail on their second turn.",
+    fix="Accept a message without content. Until then, send it as null or an empty string.",
+    bad='400 for {"role": "assistant", "tool_calls": [...]}',
+    good="200 OK",
+    source=_SOURCE,
+    hides=_GENERAL,
+)
+VENDOR_FIELDS = TOPIC.rule(
+    "vendor_fields_required",
+    "fail",
+    "server",
+    "The second turn is refused unless vendor members are sent back.",
+    why="Clients that keep only the standard members lose a thought signature or reasoning_content.",
+    fix="Accept a history without them. Until then, append the assistant message exactly as it came.",
+    bad="400 without extra_content or reasoning_content",
+    good="200 with the standard members alone",
+    source="https://github.com/crmne/ruby_llm/issues/591",
+    hides=_GENERAL,
+)
+OWN_REPLY = TOPIC.rule(
+    "own_reply_rejected",
+    "fail",
+    "server",
+    "The server refuses its own message when it is sent back unchanged.",
+    why="Clients that append the reply to the history as it came fail on their second turn.",
+    fix="Ignore unknown members in the history. Until then, strip reasoning and other vendor members.",
+    bad="400 for a history with reasoning_content",
+    good="200 OK",
+    source="https://github.com/Kilo-Org/kilocode/issues/10375",
+    hides=_GENERAL,
+)
+ID_FORMAT = TOPIC.rule(
+    "tool_id_format_rejected",
+    "warn",
+    "server",
+    "A tool call id in OpenAI's style is refused in the history.",
+    why="Ids are free-form, and a history that was made by another provider or by the client fails.",
+    fix="Accept any string. Until then, use nine letters and digits.",
+    bad='400 for "call_8Qd2..."',
+    good="200 OK",
+    source=_SOURCE,
+    hides=_GENERAL,
+)
+
+
+class SecondTurns(NamedTuple):
+    """The first two replay the model's own call, and are None if it made none."""
+
+    standard: Reply | None  # with the standard members, and null content
+    verbatim: Reply | None  # exactly as it came
+    bare: Reply  # a made-up call with no content member and a short id; a long result
+    narrated: Reply  # a made-up call beside text, with an id in OpenAI's style; a short result
+
+
+def check_second_turn(
+    sent: SecondTurns, first_turns: list[Reply], short: Reply, long: Reply
+) -> Findings:
+    """`short` and `long` show whether token counts can be trusted."""
+    yield from check_ids_differ([*filter(None, sent), *first_turns])
+    called = next(filter(calls_in, first_turns), None)
+    refusal = _refusal(sent, called)
+    if refusal:
+        yield refusal
+        return
+    yield from check_delivered(TOOL_RESULT_DROPPED, sent.bare, sent.narrated, short, long)
+    if called is None:
+        yield NO_CALL.at("messages", "a call to replay", "none", step=sent.bare.step)
+
+
+def _refusal(sent: SecondTurns, called: Reply | None) -> Found | None:
+    """One form is refused and another accepted, so what differs between them is the cause."""
+    contrasts = (
+        (NULL_CONTENT, sent.standard, sent.narrated),
+        (VENDOR_FIELDS, sent.standard, sent.verbatim),
+        (OWN_REPLY, sent.verbatim, sent.standard),
+        (ID_FORMAT, sent.narrated, sent.bare),
+        (OMITTED_CONTENT, sent.bare, sent.narrated),
+    )
+    for rule, refused, accepted in contrasts:
+        if refused and accepted and _is_refused(refused) and accepted.answered:
+            # SDKs differ in which they keep: a vendor's members on a call, or on the message.
+            path = "messages"
+            if rule is VENDOR_FIELDS and called and _has_vendor_members_on_calls(called):
+                path = "messages[].tool_calls"
+            return rule.at(path, "HTTP 200", f"HTTP {refused.status}", step=refused.step)
+    return None
+
+
+def _is_refused(reply: Reply) -> bool:
+    return reply.status in (400, 422, 500) and not was_accepted(reply)
+
+
+def _has_vendor_members_on_calls(reply: Reply) -> bool:
+    calls = (call.fragments[0][1] for choice in reply.choices for call in choice.calls)
+    return any(call.keys() - {"id", "type", "function", "index"} for call in calls)

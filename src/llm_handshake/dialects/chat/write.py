@@ -1,0 +1,75 @@
+"""From an Ask to the body of a Chat Completions request."""
+
+from __future__ import annotations
+
+from ...report.model import Json
+from ...wire.ask import Ask, Message, OutputFormat, Tool, ToolCall
+
+
+def write_body(ask: Ask) -> Json:
+    body: Json = {
+        "model": ask.model,
+        "messages": [write_message(message) for message in ask.messages],
+        ask.limit_member: ask.limit,
+    }
+    body |= _tool_members(ask)
+    if ask.format:
+        body["response_format"] = _format(ask.format)
+    if ask.stops:
+        body["stop"] = list(ask.stops)
+    if ask.choices > 1:
+        body["n"] = ask.choices
+    if ask.logprobs:
+        body |= {"logprobs": True, "top_logprobs": ask.top_logprobs}
+    if ask.stream:
+        body["stream"] = True
+    if ask.stream_usage:
+        body["stream_options"] = {"include_usage": True}
+    return body | dict(ask.members)
+
+
+def write_message(message: Message) -> Json:
+    if message.verbatim:
+        return message.verbatim[0]
+    if message.call_id:
+        return {"role": message.role, "tool_call_id": message.call_id, "content": message.content}
+    written: Json = {"role": message.role, "content": message.content}
+    if isinstance(message.content, tuple):
+        written["content"] = [{"type": "text", "text": text} for text in message.content]
+    if message.calls:
+        written["tool_calls"] = [_call(call) for call in message.calls]
+    return written
+
+
+def write_function(tool: Tool) -> Json:
+    function: Json = {"name": tool.name, "description": tool.description, "parameters": tool.schema}
+    if tool.strict:
+        function["strict"] = True
+    return function
+
+
+def _call(call: ToolCall) -> Json:
+    function = {"name": call.name, "arguments": call.arguments}
+    return {"id": call.id, "type": "function", "function": function}
+
+
+def _tool_members(ask: Ask) -> Json:
+    members: Json = {}
+    if ask.tools:
+        members["tools"] = [
+            {"type": "function", "function": write_function(tool)} for tool in ask.tools
+        ]
+    if ask.forced_tool:
+        members["tool_choice"] = {"type": "function", "function": {"name": ask.forced_tool}}
+    elif ask.tool_choice:
+        members["tool_choice"] = ask.tool_choice
+    if not ask.parallel_calls:
+        members["parallel_tool_calls"] = False
+    return members
+
+
+def _format(wanted: OutputFormat) -> Json:
+    if wanted.kind != "json_schema":
+        return {"type": wanted.kind}
+    schema = {"name": wanted.name, "strict": wanted.strict, "schema": wanted.schema}
+    return {"type": wanted.kind, "json_schema": schema}

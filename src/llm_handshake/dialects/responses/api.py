@@ -1,0 +1,57 @@
+"""The Responses API, as shared code sees it."""
+
+from __future__ import annotations
+
+from itertools import islice
+
+from ...findings.rule import MAX_FINDINGS, Findings
+from ...http.endings import ends_stream
+from ...http.exchange import Event
+from ...report.model import Json
+from ...rules.errors.absence import RESPONSES_ABSENT
+from ...wire.api import Dialect
+from ...wire.ask import Ask, Message, ToolCall
+from ...wire.jsontext import as_objects, as_text
+from ...wire.reply import Reply
+from . import events, features, finished, write
+
+
+class Responses(Dialect):
+    name = "responses"
+    route = "/responses"
+    sampling_members = ("temperature",)
+    limit_members = ("max_output_tokens",)
+    features = features.NAMEABLE
+    absent = RESPONSES_ABSENT
+    messages_member = "input"
+
+    def check(self, reply: Reply) -> Findings:
+        for topic in (finished, events):
+            yield from islice(topic.check(reply), 3 * MAX_FINDINGS)
+
+    def ends_stream(self, event: Event) -> bool:
+        return ends_stream(event)
+
+    def write_body(self, ask: Ask) -> Json:
+        return write.write_body(ask)
+
+    def as_message(self, reply: Reply) -> Message | None:
+        items = as_objects(reply.body.get("output"))
+        calls = tuple(_call(item) for item in finished.calls_of(reply.body))
+        if any(map(_refers_to_stored_reasoning, items)):
+            # Nothing was stored, and OpenAI ties the ids of the calls' items to that reasoning.
+            return Message("assistant", None, calls)
+        return Message("assistant", None, calls, verbatim=tuple(items))
+
+
+def _call(item: Json) -> ToolCall:
+    return ToolCall(*(as_text(item.get(member)) for member in ("call_id", "name", "arguments")))
+
+
+def _refers_to_stored_reasoning(item: Json) -> bool:
+    has_text = item.get("content") or item.get("encrypted_content")
+    return item.get("type") == "reasoning" and not has_text
+
+
+RESPONSES = Responses()
+APIS = (RESPONSES,)

@@ -1,0 +1,318 @@
+"""A Responses stream's events: their members, names and numbers, and how the stream begins and ends."""
+
+from __future__ import annotations
+
+from ...common.words import counted
+from ...findings.describe import keyword, kind_of
+from ...findings.rule import Findings, Topic, bounded, openapi
+from ...http.endings import ENDINGS
+from ...report.model import Json
+from ...rules.shapes import COUNT, FIELD_CONTRADICTS, NAME, may, need
+from ...wire.jsontext import as_object, as_objects, as_text
+from ...wire.reply import Reply
+from ..chat.chunks import DONE_EARLY, MODEL_CHANGES
+from .items import DELTAS_DIFFER, ITEM_SYMPTOMS, Assembly
+from .members import ITEM, LOGPROBS, PART, check_members
+
+TOPIC = Topic("Responses events")
+
+_SOURCE = openapi("ResponseStreamEvent")
+
+TYPE_MISSING = TOPIC.rule(
+    "response_type_missing",
+    "fail",
+    "server",
+    "An event's data has no type.",
+    why="Clients dispatch on the type in the JSON, not on the event line, and skip every event without one.",
+    fix="Put the event's name in its data, as type.",
+    bad='data: {"delta": "Hi"}',
+    good='data: {"type": "response.output_text.delta", "delta": "Hi"}',
+    source=_SOURCE,
+    hides=(
+        "response_created_missing",
+        "response_ending_missing",
+        "usage_missing",
+        "input_unproven",
+        *ITEM_SYMPTOMS,
+    ),
+)
+NAME_MISSING = TOPIC.rule(
+    "response_event_line",
+    "warn",
+    "server",
+    "An event has no event line that matches its type.",
+    why="OpenAI's SDKs do without it, but EventSource and clients that dispatch on the line miss the event.",
+    fix="Write event: and the type before each data line.",
+    bad='data: {"type": "response.created"}',
+    good='event: response.created\\ndata: {"type": "response.created"}',
+    source=_SOURCE,
+)
+NOT_NESTED = TOPIC.rule(
+    "response_not_nested",
+    "fail",
+    "server",
+    "A lifecycle event has no response object.",
+    why="Clients read event.response, and never see the response begin or complete.",
+    fix="Put the response's members under response, not beside type.",
+    bad='{"type": "response.completed", "id": "resp_1"}',
+    good='{"type": "response.completed", "response": {...}}',
+    source=openapi("ResponseCompletedEvent"),
+)
+CREATED_MISSING = TOPIC.rule(
+    "response_created_missing",
+    "fail",
+    "server",
+    "The stream does not begin with one response.created.",
+    why="Stream helpers build their snapshot from it, and throw on any event that comes first.",
+    fix="Send response.created first, and once.",
+    bad="response.output_item.added first",
+    good="response.created first",
+    source=openapi("ResponseCreatedEvent"),
+)
+ENDING_MISSING = TOPIC.rule(
+    "response_ending_missing",
+    "fail",
+    "server",
+    "The stream closes with no completed, incomplete or failed event.",
+    why="Agents take it for a dropped connection, and retry or fail.",
+    fix="End with response.completed, response.incomplete or response.failed, holding the whole response.",
+    bad="response.output_item.done, then the end",
+    good="response.completed, then the end",
+    source=_SOURCE,
+    hides=("input_unproven",),
+)
+AFTER_ENDING = TOPIC.rule(
+    "response_event_after_ending",
+    "fail",
+    "server",
+    "Events follow the stream's terminal event.",
+    why="Clients stop at the first terminal event and lose the rest, or finish the turn twice.",
+    fix="Send one terminal event, last.",
+    bad="response.completed twice",
+    good="response.completed once",
+    source=_SOURCE,
+    hides=ITEM_SYMPTOMS,
+)
+ENDING_MISMATCH = TOPIC.rule(
+    "response_ending_mismatch",
+    "warn",
+    "server",
+    "The terminal event's type and its response's status disagree.",
+    why="Some clients go by the type and others by the status, so they differ on whether the answer is whole.",
+    fix="Name the event after the status.",
+    bad='response.completed with "status": "incomplete"',
+    good="response.incomplete",
+    source=openapi("ResponseIncompleteEvent"),
+    hides=("limit_unproven",),
+)
+ID_CHANGES = TOPIC.rule(
+    "response_id_changes",
+    "fail",
+    "server",
+    "The response's id changes within one stream.",
+    why="Stream helpers throw; other clients keep one id, which may be no use as previous_response_id.",
+    fix="Make the id once for each request.",
+    bad='"resp_1" when created, "resp_2" when completed',
+    good='"resp_1" throughout',
+    source=_SOURCE,
+)
+SEQUENCE_MISSING = TOPIC.rule(
+    "response_sequence_missing",
+    "warn",
+    "server",
+    "Events have no sequence_number.",
+    why="Typed clients require it, and refuse the event.",
+    fix="Number the events from 0.",
+    bad='{"type": "response.created"}',
+    good='{"type": "response.created", "sequence_number": 0}',
+    source=_SOURCE,
+)
+SEQUENCE_BROKEN = TOPIC.rule(
+    "response_sequence_broken",
+    "warn",
+    "server",
+    "sequence_number does not rise by one from event to event.",
+    why="Clients use it to resume and to drop repeats, and take a gap for a lost event.",
+    fix="Renumber the events after adding or removing any.",
+    bad="4, 5, 7",
+    good="4, 5, 6",
+    source=_SOURCE,
+)
+PLACE_MISSING = TOPIC.rule(
+    "response_index_missing",
+    "fail",
+    "server",
+    "An event does not say which item or part it belongs to.",
+    why="Stream helpers look the item up by output_index, content_index or item_id, and throw without them.",
+    fix="Send output_index on every item event, with item_id and content_index on those of its parts.",
+    bad='{"delta": "Hi"}',
+    good='{"item_id": "msg_1", "output_index": 0, "content_index": 0, "delta": "Hi"}',
+    source=openapi("ResponseTextDeltaEvent"),
+)
+ITEM_MISSING = TOPIC.rule(
+    "response_item_missing",
+    "fail",
+    "server",
+    "An event that adds or finishes an item or part does not hold it.",
+    why="Stream helpers read its type, and crash.",
+    fix="Send the item as item, and the part as part.",
+    bad='"item": null',
+    good='"item": {"type": "message", ...}',
+    source=openapi("ResponseOutputItemAddedEvent"),
+)
+
+_INDEX = need(COUNT, missing=PLACE_MISSING)
+_IN_ITEM = {
+    "output_index": _INDEX,
+    "item_id": need(NAME, missing=PLACE_MISSING, invalid=PLACE_MISSING),
+}
+_IN_PART = {**_IN_ITEM, "content_index": _INDEX}
+_IN_SUMMARY = {**_IN_ITEM, "summary_index": _INDEX}
+_DELTA, _TEXT = {"delta": need(str), "obfuscation": may(str)}, {"text": need(str)}
+_ITEM = {"output_index": _INDEX, "item": need(ITEM, missing=ITEM_MISSING, wrong=ITEM_MISSING)}
+_PART = {"part": need(PART, missing=ITEM_MISSING, wrong=ITEM_MISSING)}
+_TABLES: dict[str, Json] = {
+    "output_item.added": _ITEM,
+    "output_item.done": _ITEM,
+    "content_part.added": {**_IN_PART, **_PART},
+    "content_part.done": {**_IN_PART, **_PART},
+    "output_text.delta": {**_IN_PART, **_DELTA, "logprobs": LOGPROBS},
+    "output_text.done": {**_IN_PART, **_TEXT, "logprobs": LOGPROBS},
+    "refusal.delta": {**_IN_PART, **_DELTA},
+    "refusal.done": {**_IN_PART, "refusal": need(str)},
+    "reasoning_text.delta": {**_IN_PART, **_DELTA},
+    "reasoning_text.done": {**_IN_PART, **_TEXT},
+    "reasoning_summary_part.added": {**_IN_SUMMARY, **_PART},
+    "reasoning_summary_part.done": {**_IN_SUMMARY, **_PART},
+    "reasoning_summary_text.delta": {**_IN_SUMMARY, **_DELTA},
+    "reasoning_summary_text.done": {**_IN_SUMMARY, **_TEXT},
+    "function_call_arguments.delta": {**_IN_ITEM, **_DELTA},
+    # The document requires name here, but clients take it from the item.
+    "function_call_arguments.done": {**_IN_ITEM, "arguments": need(str), "name": may(str)},
+}
+_SHAPES = {f"response.{name}": need(table) for name, table in _TABLES.items()}
+_LIFECYCLE = ("response.created", "response.queued", "response.in_progress", *ENDINGS)
+_SEQUENCE = need(COUNT, missing=SEQUENCE_MISSING)
+
+Typed = list[tuple[int, str, Json]]  # each event's number, type and data
+
+
+def check(reply: Reply) -> Findings:
+    if not reply.streamed:
+        return
+    lines = reply.exchange.events or []
+    typed = (
+        (number, as_text(data.get("type")) or lines[number].name, data)
+        for number, data in reply.chunks
+    )
+    # Anything else, such as a keep-alive, is a vendor's own and clients pass over it.
+    events: Typed = [event for event in typed if event[1].startswith("response.")]
+    yield from bounded(_check_names(reply))
+    yield from bounded(_check_members(events))
+    # Events that could not be read leave holes, which would look like faults of order.
+    if not (reply.unreadable or "stray_line" in reply.exchange.stream_flaws):
+        yield from bounded(_check_sequence(reply))
+        yield from _first_difference_only(_check_order(reply, events))
+
+
+def _check_names(reply: Reply) -> Findings:
+    lines = reply.exchange.events or []
+    for number, data in reply.chunks:
+        line, kind = lines[number].name, as_text(data.get("type"))
+        if not kind and (line.startswith("response.") or not line):
+            yield TYPE_MISSING.at("type", "the event's name", kind_of(data.get("type")), number)
+        elif kind.startswith("response.") and line != kind:
+            yield NAME_MISSING.at(
+                "event", "the data's type", "another name" if line else "no event line", number
+            )
+
+
+def _check_members(events: Typed) -> Findings:
+    known: dict[str, str] = {}
+    for number, kind, data in events:
+        yield from _SEQUENCE.check(data.get("sequence_number"), "sequence_number", number)
+        if shape := _SHAPES.get(kind):
+            yield from shape.check(data, event=number)
+        elif kind in _LIFECYCLE and not isinstance(data.get("response"), dict):
+            yield NOT_NESTED.at("response", "an object", kind_of(data.get("response")), number)
+        elif kind in _LIFECYCLE:
+            yield from check_members(
+                data["response"], "response.", number, finished=kind in ENDINGS
+            )
+            yield from _check_beginning(kind, data["response"], number)
+            for member, changes in (("id", ID_CHANGES), ("model", MODEL_CHANGES)):
+                if (value := as_text(data["response"].get(member))) and value != known.setdefault(
+                    member, value
+                ):
+                    yield changes.at(
+                        f"response.{member}", f"the first event's {member}", "another", number
+                    )
+
+
+def _check_beginning(kind: str, response: Json, event: int) -> Findings:
+    """Stream helpers start from this response, and add every later event to it."""
+    if kind == "response.created":
+        if f"response.{response.get('status')}" in ENDINGS:
+            yield FIELD_CONTRADICTS.at(
+                "response.status", '"in_progress" at first', keyword(response["status"]), event
+            )
+        if items := as_objects(response.get("output")):
+            yield FIELD_CONTRADICTS.at(
+                "response.output", "no item before it is added", str(len(items)), event
+            )
+
+
+def _first_difference_only(findings: Findings) -> Findings:
+    """The text's, the part's and the item's done events all repeat the text, so one lost delta shows in each."""
+    path = None
+    for finding in findings:
+        if finding.code != DELTAS_DIFFER.code or finding.path == (path := path or finding.path):
+            yield finding
+
+
+def _check_sequence(reply: Reply) -> Findings:
+    previous = None
+    for number, data in reply.chunks:
+        given = data.get("sequence_number")
+        if type(given) is int:
+            if previous is not None and given != previous + 1:
+                yield SEQUENCE_BROKEN.at(
+                    "sequence_number", keyword(previous + 1), keyword(given), number
+                )
+            previous = given
+        elif as_text(data.get("type")).startswith("response."):
+            previous = None
+
+
+def _check_order(reply: Reply, events: Typed) -> Findings:
+    kinds = [kind for _, kind, _ in events]
+    if kinds[:1] != ["response.created"] or kinds.count("response.created") > 1:
+        yield CREATED_MISSING.at(
+            "type", "response.created, first and once", _where_created(kinds), 0
+        )
+    end = next((position for position, kind in enumerate(kinds) if kind in ENDINGS), len(events))
+    assembly = Assembly()
+    for number, kind, data in events[:end]:
+        yield from assembly.take(number, kind.removeprefix("response."), data)
+    if end == len(events):
+        if not reply.exchange.hung_up:
+            yield ENDING_MISSING.at("type", "a terminal event", "the end of the body")
+        return
+    number, kind, data = events[end]
+    response = as_object(data.get("response"))
+    if late := events[end + 1 :]:
+        yield AFTER_ENDING.at("type", "nothing more", counted(len(late), "event"), late[0][0])
+    if reply.done and reply.done[0] < number:
+        yield DONE_EARLY.at("data", "nothing after [DONE]", "the terminal event", number)
+    status = as_text(response.get("status"))
+    if f"response.{status}" in ENDINGS and kind != f"response.{status}":
+        yield ENDING_MISMATCH.at(
+            "response.status", keyword(kind.removeprefix("response.")), keyword(status), number
+        )
+    if kind != "response.failed":
+        yield from assembly.finish(number, response, whole=status == "completed")
+
+
+def _where_created(kinds: list[str]) -> str:
+    times = kinds.count("response.created")
+    return "after another event" if times == 1 else counted(times, "time")

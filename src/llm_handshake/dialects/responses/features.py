@@ -1,0 +1,99 @@
+"""The features of the Responses API."""
+
+from __future__ import annotations
+
+from ...findings.rule import Topic, openapi
+from ...rules.errors.refusal_rules import refusal_rule
+from ...wire import asked
+from ...wire.expectation import Feature
+
+TOPIC = Topic("Responses: refused features")
+
+PREVIOUS_REJECTED = refusal_rule(
+    TOPIC,
+    "responses_previous_rejected",
+    "previous_response_id",
+    fix="Send the whole conversation as input on every turn.",
+    source=openapi("CreateResponse.previous_response_id"),
+)
+PREVIOUS = Feature(
+    PREVIOUS_REJECTED,
+    "previous_response_id",
+    ("previous_response_id",),
+    wording="previous_response_id",
+    is_in=lambda request: request.get("previous_response_id"),
+)
+
+STORE_REJECTED = refusal_rule(
+    TOPIC,
+    "responses_store_rejected",
+    "a stored response",
+    fix='Send "store": false, and the whole conversation as input on every turn.',
+    source=openapi("CreateResponse.store"),
+)
+STORE = Feature(
+    STORE_REJECTED,
+    "a stored response",
+    ("store",),
+    wording=r"\bstore\b",
+    is_in=lambda request: request.get("store") is True,
+)
+
+TOOL_HISTORY_REJECTED = refusal_rule(
+    TOPIC,
+    "responses_tool_history_rejected",
+    "function calls and their outputs as input items",
+    fix="Accept the server's own output items back as input: without that, no tool loop "
+    "reaches its second turn.",
+    source=openapi("CreateResponse.input"),
+)
+TOOL_HISTORY = Feature(
+    TOOL_HISTORY_REJECTED, "function calls and their outputs as input items", ("input",)
+)
+
+HISTORY_REJECTED = refusal_rule(
+    TOPIC,
+    "responses_history_rejected",
+    "an earlier assistant message as an input item",
+    fix="Accept an assistant message with output_text parts and no id, status or annotations.",
+    source=openapi("CreateResponse.input"),
+)
+HISTORY = Feature(HISTORY_REJECTED, "an earlier assistant message as an input item", ("input",))
+
+TOOLS_REJECTED = refusal_rule(
+    TOPIC,
+    "responses_tools_rejected",
+    "function tools with a forced choice in Responses",
+    fix="Use a model and template that support tools, or leave tool_choice at auto.",
+    source=openapi("CreateResponse.tools"),
+)
+TOOLS = Feature(
+    TOOLS_REJECTED,
+    "function tools with a forced choice in Responses",
+    ("tools", "tool_choice"),
+    wording=r"tool.choice|support tools",
+    is_in=asked.must_call,
+)
+
+FORMAT_REJECTED = refusal_rule(
+    TOPIC,
+    "responses_format_rejected",
+    "a JSON format in Responses",
+    fix="Ask for JSON in the prompt, and validate it.",
+    source=openapi("CreateResponse.text"),
+)
+FORMAT = Feature(
+    FORMAT_REJECTED,
+    "a JSON format in Responses",
+    ("text",),
+    wording=r"text\.format.{0,60}not supported",
+    is_in=lambda request: asked.output_format(request).get("type") not in (None, "text"),
+)
+
+
+NAMEABLE = (
+    PREVIOUS,
+    STORE,
+    TOOLS,
+    FORMAT,
+)

@@ -1,0 +1,129 @@
+"""The probes of the Responses API.
+
+`all` runs a short list of them, since chat has already shown most of what the server does with a
+conversation. The rest of the common probes are the group responses-extended.
+"""
+
+from __future__ import annotations
+
+from functools import partial
+
+from ...probes import common
+from ...probes.probe import Probe, Stage, compare
+from ...probes.prompts import (
+    CLOCK,
+    FEW_TOKENS,
+    FILLER,
+    GREETING,
+    PROSE_QUESTION,
+    RECORD,
+    RECORD_ORDER,
+    STORY,
+    TALLY_FORMAT,
+    order,
+)
+from ...probes.suite import Suite
+from ...rules.turn import lost_input
+from ...wire.ask import Ask, Message, user
+from . import features, stored
+from .api import RESPONSES
+from .finished import check_instructions, check_limit_reached
+
+# Two calls, from a model that can make them, show whether the items are kept apart.
+_TWO_CALLS = Ask(
+    user(f"{RECORD_ORDER} {order(CLOCK)}"),
+    tools=(RECORD, CLOCK),
+    tool_choice="required",
+    limit=64,
+    stream=True,
+)
+SUITE = Suite(
+    RESPONSES,
+    prefix="responses-",
+    names={"chat": "responses-text", "token-limit": "responses-limit"},
+    asks={
+        "chat": Ask(user(GREETING), limit=64),
+        "stream": Ask(user(GREETING), limit=64, stream=True, members={"instructions": FILLER}),
+        "tools": Ask(user(RECORD_ORDER), tools=(RECORD,), forced_tool=RECORD.name, limit=48),
+        "tool-stream": _TWO_CALLS,
+        "json": Ask(user(PROSE_QUESTION), format=TALLY_FORMAT, limit=48),
+        "token-limit": Ask(user(STORY), limit=FEW_TOKENS, stream=True),
+    },
+    tests={
+        "tools": features.TOOLS,
+        "tool-stream": features.TOOLS,
+        "json": features.FORMAT,
+        "tool-result": features.TOOL_HISTORY,
+    },
+)
+
+# What `all` runs, in order, each with the probes that it needs.
+_EVERYDAY = {
+    "chat": (),
+    "stream": ("chat",),
+    "tools": ("chat",),
+    "previous": ("chat",),
+    "history": ("chat",),
+    "json": ("chat",),
+    "token-limit": ("chat", "stream"),
+    "tool-stream": ("chat", "stream"),
+    "tool-result": ("chat", "tools"),
+}
+
+_EARLIER = (Message("user", "Wait."), Message("assistant", (FILLER,)))
+_HISTORY = SUITE.counted_step(
+    "history", Ask((*_EARLIER, *user(STORY))), tests=features.HISTORY, tests_limit=True
+)
+
+
+def _own_probes() -> list[Probe]:
+    history = SUITE.probe(
+        _HISTORY,
+        "chat",
+        "a replayed assistant message reaches the model, and a cut-off response says so",
+        (),
+        script=compare(
+            partial(lost_input.check_added, lost_input.HISTORY_DROPPED, FILLER),
+            more=_HISTORY,
+            less=SUITE.greeting,
+            short=SUITE.greeting,
+        ),
+    )
+    stream = SUITE.probe(
+        SUITE.stream,
+        "streaming",
+        "the event stream adds up to its response, and instructions reach the model",
+        (),
+        script=compare(
+            check_instructions, instructed=SUITE.stream, short=SUITE.greeting, long=_HISTORY
+        ),
+    )
+    limit = SUITE.probe(
+        SUITE.cut_story,
+        "parameters",
+        "a stream that max_output_tokens cuts off ends as incomplete",
+        (),
+        script=compare(check_limit_reached, reply=SUITE.cut_story),
+    )
+    return [history, stream, limit, stored.probe(SUITE)]
+
+
+def _probes() -> list[Probe]:
+    rest = {probe.name: probe for probe in common.probes(SUITE, _own_probes())}
+    everyday = [
+        rest.pop(SUITE.name(name))._replace(
+            groups=("responses",), needs=SUITE.names(*needs), stage=Stage.USUAL
+        )
+        for name, needs in _EVERYDAY.items()
+    ]
+    extended = [_extended(probe) for probe in rest.values()]
+    return [probe._replace(area="responses") for probe in (*everyday, *extended)]
+
+
+def _extended(probe: Probe) -> Probe:
+    groups = () if probe.opt_in else ("responses-extended",)
+    stage = max(probe.stage, Stage.USUAL)
+    return probe._replace(groups=groups, opt_in=True, stage=stage)
+
+
+PROBES = _probes()

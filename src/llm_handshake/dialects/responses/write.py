@@ -1,0 +1,95 @@
+"""From an Ask to the body of a Responses request."""
+
+from __future__ import annotations
+
+from ...report.model import Json
+from ...wire.ask import Ask, Message, OutputFormat, Tool
+
+LEAST_LIMIT = 16  # the API refuses a lower max_output_tokens
+
+
+def write_body(ask: Ask) -> Json:
+    body: Json = {
+        "model": ask.model,
+        "input": _input(ask.messages),
+        "max_output_tokens": max(ask.limit or 0, LEAST_LIMIT),
+        "store": False,
+    }
+    body |= _tool_members(ask)
+    if ask.format:
+        body["text"] = {"format": _format(ask.format)}
+    if ask.stream:
+        body["stream"] = True
+    return body | dict(ask.members)
+
+
+def _input(messages: tuple[Message, ...]) -> str | list[Json]:
+    """A single prompt goes as a string, as most applications send it."""
+    if len(messages) == 1:
+        only = messages[0]
+        if only.role == "user" and isinstance(only.content, str):
+            return only.content
+    return [item for message in messages for item in _items(message)]
+
+
+def _items(message: Message) -> list[Json]:
+    if message.verbatim:
+        return list(message.verbatim)
+    if message.call_id:
+        result = {"call_id": message.call_id, "output": message.content}
+        return [{"type": "function_call_output", **result}]
+    calls = [
+        {
+            "type": "function_call",
+            "call_id": call.id,
+            "name": call.name,
+            "arguments": call.arguments,
+        }
+        for call in message.calls
+    ]
+    if calls and not message.content:
+        return calls
+    return [_message(message), *calls]
+
+
+def _message(message: Message) -> Json:
+    if not isinstance(message.content, tuple):
+        return {"role": message.role, "content": message.content}
+    # As coding agents replay it: without the members that only an output has.
+    kind = "output_text" if message.role == "assistant" else "input_text"
+    parts = [{"type": kind, "text": text} for text in message.content]
+    return {"type": "message", "role": message.role, "content": parts}
+
+
+def _tool_members(ask: Ask) -> Json:
+    members: Json = {}
+    if ask.tools:
+        members["tools"] = [_tool(tool) for tool in ask.tools]
+    if ask.forced_tool:
+        members["tool_choice"] = {"type": "function", "name": ask.forced_tool}
+    elif ask.tool_choice:
+        members["tool_choice"] = ask.tool_choice
+    if not ask.parallel_calls:
+        members["parallel_tool_calls"] = False
+    return members
+
+
+def _tool(tool: Tool) -> Json:
+    return {
+        "type": "function",
+        "name": tool.name,
+        "description": tool.description,
+        "parameters": tool.schema,
+        "strict": tool.strict,  # always said, because this API defaults to true
+    }
+
+
+def _format(wanted: OutputFormat) -> Json:
+    if wanted.kind != "json_schema":
+        return {"type": wanted.kind}
+    return {
+        "type": wanted.kind,
+        "name": wanted.name,
+        "strict": wanted.strict,
+        "schema": wanted.schema,
+    }

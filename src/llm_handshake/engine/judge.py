@@ -1,0 +1,82 @@
+"""The one way from an exchange to its findings, for `check`, `inspect` and `bench` alike.
+
+A reply is judged in layers: the connection, the status, the body's syntax, and then the rules of
+its API. A reply that fails at one layer is not judged at the next.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..findings.rule import Findings, Found
+from ..findings.settling import blocked, settle
+from ..http.exchange import Exchange
+from ..rules.errors import absence, mistakes, status
+from ..rules.http import connection, framing
+from ..wire.api import Api
+from ..wire.expectation import NOTHING, Expectation
+from ..wire.reply import Reply
+
+# Findings that do not matter when any answer will do.
+_ABOUT_THE_ANSWER = (
+    "empty_reply",
+    "reasoning_budget",
+    "reply_truncated",
+    "replacement_unproven",
+    "tool_arguments_mismatch",
+)
+
+
+class Judged(NamedTuple):
+    reply: Reply
+    findings: list[Found]
+    in_parallel: bool = False  # other requests of ours were in flight beside it
+
+
+def judge_exchange(
+    exchange: Exchange, api: Api, expected: Expectation = NOTHING, model: str = "", step: str = ""
+) -> Judged:
+    """`model` is the one under test, and `step` the request's name, where those are known."""
+    reply = Reply(exchange, api, model, expected, step)
+    return Judged(reply, judge(reply))
+
+
+def not_sent(api: Api) -> Judged:
+    return Judged(Reply(Exchange(None), api), [])
+
+
+def judge(reply: Reply) -> list[Found]:
+    """Everything that one reply shows, each cause once."""
+    findings = settle(_findings(reply))
+    if reply.expected.any_answer:
+        findings = [finding for finding in findings if finding.code not in _ABOUT_THE_ANSWER]
+    return [replace(finding, step=reply.step) for finding in findings]
+
+
+def _findings(reply: Reply) -> Findings:
+    if reply.exchange.failure and not reply.refused:
+        yield from connection.check(reply)
+        return
+    yield from mistakes.check_rate_limit_headers(reply)
+    request = reply.exchange.request
+    if request and request.status_only:
+        yield from status.check_throttled(reply)  # any other status is what was asked about
+        return
+    absent = absence.check(reply)
+    mistake = mistakes.mistake_to_judge(reply)
+    if absent:
+        yield absent
+    elif mistake:
+        yield from mistakes.check_mistake(reply, mistake)
+    elif reply.refused:
+        yield from status.check(reply)
+    else:
+        yield from _findings_of_success(reply)
+
+
+def _findings_of_success(reply: Reply) -> Findings:
+    syntax_findings = list(framing.check(reply))
+    yield from syntax_findings
+    if not blocked(syntax_findings):
+        yield from reply.api.check(reply)

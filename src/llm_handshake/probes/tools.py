@@ -1,0 +1,244 @@
+"""What an agent does with tools: choosing one, calling several, and passing arguments."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..findings.rule import Findings
+from ..rules.errors import features
+from ..rules.http import delivery
+from ..rules.turn import lost_input, tool_choice
+from ..wire.ask import Ask, Message, Tool, user
+from ..wire.reply import Reply
+from .probe import Probe, Script, Stage, compare
+from .prompts import (
+    BOTH_TOOLS,
+    CLOCK,
+    FEW_TOKENS,
+    FILLER,
+    PRIMED,
+    RECORD,
+    STORY,
+    TALLY_FORMAT,
+    closed_object,
+    order,
+)
+from .step import Step
+from .suite import Suite
+
+# A free model answers this briefly. Only a finished answer shows that "required" is not enforced.
+_HI, _HELLO = Message("user", "Hi!"), Message("assistant", "Hello!")
+_SMALL_TALK = (_HI, _HELLO, _HI, _HELLO, _HI)
+
+_WEATHER = Tool(
+    "get_weather",
+    "Get the weather for a city",
+    closed_object(city={"type": "string", "enum": ["Zürich", "東京"]}),
+)
+_TWO_ORDERS = f"{order(_WEATHER, city='東京')} {order(CLOCK)} Make both calls now, in one turn."
+_TWO_CALLS = Ask(user(_TWO_ORDERS), tools=(_WEATHER, CLOCK), limit=96)
+
+_BARE_CLOCK = CLOCK._replace(schema={"type": "object"})
+_NOTE_TEXT = 'Say "да" to 你 😀\nin C:\\new'
+_SAVE_NOTE = Tool(
+    "save_note",
+    "Save a note",
+    closed_object(
+        text={"type": "string", "enum": [_NOTE_TEXT]},
+        weight={"type": "number"},
+        urgent={"type": "boolean"},
+        tags={"type": "array", "items": {"type": "integer"}},
+        owner={"type": ["string", "null"]},
+    ),
+)
+_SAVE_TEXT = Tool("save_text", "Save a text", closed_object(text={"type": "string"}))
+
+_CHOICE = ("parameters",)
+
+
+def probes(suite: Suite) -> list[Probe]:
+    return [
+        _offered(suite),
+        *_choice_probes(suite),
+        *_parallel_probes(suite),
+        *_argument_probes(suite),
+        _with_schema(suite),
+    ]
+
+
+def tool_probe(
+    suite: Suite,
+    step: Step,
+    summary: str,
+    *needs: str,
+    groups: tuple[str, ...] = ("agent",),
+    script: Script | None = None,
+) -> Probe:
+    """A probe that makes sense only if tools reach the model."""
+    return suite.probe(
+        step,
+        "tools",
+        summary,
+        groups,
+        ("chat", *needs),
+        script=script,
+        unless=suite.names("tools-offered"),
+        stage=Stage.LATE,
+    )
+
+
+def _offered(suite: Suite) -> Probe:
+    ask = Ask(user(STORY), tools=BOTH_TOOLS, limit=24, stream=True, stream_usage=True)
+    step = suite.step("tools-offered", ask, tests=features.TOOLS, any_answer=True)
+    return suite.probe(
+        step,
+        "tools",
+        "offered tools reach the model, and a text answer still streams",
+        ("agent", "lost-input"),
+        ("chat", "stream", "stream-usage"),
+        script=compare(
+            _check_offered,
+            offered=step,
+            stream=suite.stream,
+            called=suite.forced_call,
+            short=suite.greeting,
+            long=suite.cut_story,
+        ),
+        stage=Stage.LATE,
+    )
+
+
+def _check_offered(
+    offered: Reply, stream: Reply, called: Reply, short: Reply, long: Reply
+) -> Findings:
+    yield from delivery.check_streams_with_tools(offered, stream)
+    yield from lost_input.check_tools_delivered(offered, called, short, long)
+
+
+def _choice_probes(suite: Suite) -> list[Probe]:
+    auto = suite.automatic_call
+    required = suite.step(
+        "tool-choice-required",
+        Ask(_SMALL_TALK, tools=(RECORD,), tool_choice="required", limit=64),
+        tests=features.TOOL_CHOICE,
+    )
+    # The history primes one tool and the choice names the other, so no call passes by chance.
+    named = suite.step("tool-choice-named", PRIMED._replace(forced_tool=CLOCK.name))
+    none = suite.step(
+        "tool-choice-none", PRIMED._replace(tool_choice="none"), tests=features.TOOL_CHOICE
+    )
+    return [
+        tool_probe(
+            suite,
+            auto,
+            "a call by automatic choice, after worked examples",
+            script=compare(tool_choice.check_called, reply=auto),
+        ),
+        tool_probe(
+            suite,
+            required,
+            'tool_choice "required" forces a call where the prompt wants words',
+            groups=_CHOICE,
+        ),
+        tool_probe(
+            suite,
+            named,
+            "a named tool_choice wins over the prompt",
+            "tools",
+            "tool-auto",
+            groups=_CHOICE,
+        ),
+        tool_probe(
+            suite,
+            none,
+            'tool_choice "none" prevents a call that the prompt asks for',
+            "tool-auto",
+            groups=_CHOICE,
+            script=compare(tool_choice.check_none, none=none, auto=auto, named=named),
+        ),
+    ]
+
+
+def _parallel_probes(suite: Suite) -> list[Probe]:
+    plain = suite.step("tool-parallel", _TWO_CALLS, tests=features.TOOLS)
+    streamed = suite.step(
+        "tool-parallel-stream", _TWO_CALLS._replace(stream=True), tests=features.TOOLS
+    )
+    limited = suite.step(
+        "tool-parallel-off",
+        _TWO_CALLS._replace(tools=(_WEATHER._replace(strict=True), CLOCK), parallel_calls=False),
+        tests=features.ONE_STRICT_CALL,
+    )
+    return [
+        tool_probe(
+            suite,
+            plain,
+            "two calls in one turn, one with non-ASCII arguments and one with none",
+            script=compare(tool_choice.check_parallel, reply=plain),
+        ),
+        tool_probe(
+            suite,
+            streamed,
+            "the same, streamed",
+            "stream",
+            script=compare(tool_choice.check_parallel, reply=streamed),
+        ),
+        tool_probe(
+            suite,
+            limited,
+            "parallel_tool_calls: false allows one call, and a strict tool's schema holds",
+            groups=_CHOICE,
+            script=compare(tool_choice.check_parallel_off, limited=limited, free=plain),
+        ),
+    ]
+
+
+def _forced(tool: Tool, limit: int, **arguments: Any) -> Ask:
+    return Ask(user(order(tool, **arguments)), tools=(tool,), forced_tool=tool.name, limit=limit)
+
+
+def _argument_probes(suite: Suite) -> list[Probe]:
+    bare = suite.step(
+        "tool-no-arguments", _forced(_BARE_CLOCK, 48), tests=features.TOOL_WITHOUT_PROPERTIES
+    )
+    note = _forced(
+        _SAVE_NOTE, 96, text=_NOTE_TEXT, weight=1.5, urgent=True, tags=[1, 2], owner=None
+    )
+    typed = suite.step("tool-typed", note._replace(stream=True), tests=features.TOOL_TYPE_LIST)
+    too_long = _forced(_SAVE_TEXT, FEW_TOKENS + 8, text=FILLER)
+    truncated = suite.step(
+        "tool-truncated",
+        too_long._replace(stream=True, stream_usage=True),
+        tests_limit=True,
+        any_answer=True,
+    )
+    return [
+        tool_probe(suite, bare, "a call to a tool whose schema has no properties", "tools"),
+        tool_probe(
+            suite,
+            typed,
+            "streamed arguments of every type, with escapes and non-ASCII text",
+            "tool-stream",
+        ),
+        tool_probe(
+            suite,
+            truncated,
+            "a call that the token limit cuts off says so",
+            "tool-stream",
+            "stream-usage",
+            script=compare(tool_choice.check_cut_call, reply=truncated),
+        ),
+    ]
+
+
+def _with_schema(suite: Suite) -> Probe:
+    ask = PRIMED._replace(format=TALLY_FORMAT)
+    step = suite.step("tool-with-schema", ask, tests=features.TOOLS_WITH_SCHEMA)
+    return tool_probe(
+        suite,
+        step,
+        "a response format does not rule out a call",
+        "tool-auto",
+        "json",
+        script=compare(tool_choice.check_with_schema, both=step, auto=suite.automatic_call),
+    )

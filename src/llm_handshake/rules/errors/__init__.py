@@ -1,0 +1,1 @@
+"""Error replies: what they mean, and whether they are well formed."""

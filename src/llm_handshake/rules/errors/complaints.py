@@ -1,0 +1,203 @@
+"""What the server's own error says about its cause. Its text is searched, and never shown.
+
+An error names a request member in its `param`, in a pydantic `loc`, or in its wording. The first
+two are exact, so they win. A name counts only if the request has that member.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from ...findings.rule import Topic
+from ...wire import asked
+from ...wire.jsontext import as_object, as_objects, as_text, loads_or_none
+from ...wire.reply import Reply
+
+TOPIC = Topic("Errors that the model causes")
+
+OUTPUT_DISCARDED = TOPIC.rule(
+    "output_discarded",
+    "warn",
+    "model",
+    "The server could not parse the model's call or JSON, and discarded it.",
+    why="The request was accepted and the model ran, but its output was malformed or cut off.",
+    fix="Run again, with a higher --max-output-tokens or a more capable model.",
+    bad='400 {"error": {"code": "tool_use_failed"}}',
+    good="a tool call",
+    source="https://github.com/tashfeenahmed/freellmapi/pull/291",
+    effect="blocks",
+)
+
+_MAX_CHARACTERS = 2000
+# What follows these is a copy of the request, or a list of the members that are allowed.
+_NOT_THE_CAUSE = re.compile(
+    r"""['"]input['"]: [{\[]|input_value=|expected one of|\bsupported (param|field|argument)"""
+)
+_OUT_OF_TOKENS = re.compile(r"could not finish.{0,80}limit was reached")  # OpenAI
+_LIMIT_TOO_LOW = re.compile(
+    r"max_\w*tokens.{0,80}(minimum|at least|greater than|>=|too (small|low))"
+)
+_UNPARSED_OUTPUT = re.compile(
+    r"tool_use_failed|json_validate_failed|output_parse_failed"  # Groq
+    r"|error parsing tool call"  # Ollama
+    r"|failed to parse input at pos|output that does not match the expected"  # llama-server
+    r"|validation errors? for list\[function"  # vLLM, for a forced call
+)
+# These can also be said of a broken call in the request's history.
+_UNPARSED_CALL = re.compile(
+    r"(failed to|unable to|could not|cannot|error) pars\w+ (the |a )?(model's )?"
+    r"((tool|function).calls?\b(?! ids?\b)|(model|generated) output)"
+    r"|(tool|function).call pars\w+ (failed|error)"
+    r"|model (produced|generated) an? (invalid|malformed)"
+    r"|(invalid json|tool error): eof while parsing"  # vLLM and TGI, for a call that was cut off
+)
+
+_PATH = re.compile(r"(?<![\w.\\/-])[a-z_]\w*(?:\.\w+|\[\d+\])*", re.ASCII)
+_LOCATION = re.compile(r"""['"]loc['"]: (?:[(\[]['"]body['"], ([^)\]]+)|['"](body\.[\w.]+))""")
+# What FastAPI and Go put before a member's name.
+_WHOLE_BODY = re.compile(r"^(body|\w*request)\.", re.IGNORECASE)
+# These members are also everyday words, as in "this model" or "between user and assistant".
+_EVERYDAY_WORDS = frozenset(
+    [
+        "audio",
+        "documents",
+        "file",
+        "format",
+        "image",
+        "include",
+        "input",
+        "instructions",
+        "message",
+        "messages",
+        "metadata",
+        "model",
+        "n",
+        "prompt",
+        "provider",
+        "query",
+        "reasoning",
+        "stop",
+        "store",
+        "stream",
+        "system",
+        "text",
+        "thinking",
+        "user",
+    ]
+)
+_BEFORE_A_NAME = re.compile(r"\b(field|param|parameter|argument|supplied|property|key)s?:? $")
+_AFTER_A_NAME = re.compile(r" (param|field|argument|sequence)")
+_STARTS_A_CLAUSE = re.compile(r"(^|[.:,] )$")
+_VERB = re.compile(r":| (is|are|must|should|cannot|can only|may)\b| ?[>=]")
+# Members that errors describe in words.
+_DESCRIPTIONS = {
+    "tools": r"tool use|(tool|function).calling",
+    "tool_choice": r"tool choice",
+    "response_format": r"response format|json mode|structured output",
+    "stream": r"support streaming|streaming (is )?not supported",
+    "previous_response_id": r"previous response|response with id",
+}
+
+
+def complaint(reply: Reply, members: tuple[str, ...] = ("code", "type", "param", "message")) -> str:
+    """These members of the error as one lower-case text."""
+    text = " ".join(as_text(reply.error.get(name))[:_MAX_CHARACTERS] for name in members)
+    return _NOT_THE_CAUSE.split(text.lower(), maxsplit=1)[0]
+
+
+def refused_members(reply: Reply) -> set[str]:
+    """The top-level request members that the error names."""
+    return set(refused_paths(reply))
+
+
+def refused_paths(reply: Reply) -> dict[str, str]:
+    """For each top-level member that the error names, the path to the part that it names."""
+    if reply.answered:
+        return {}
+    message = as_text(reply.error.get("message"))[:_MAX_CHARACTERS]
+    locations = [as_list or dotted for as_list, dotted in _LOCATION.findall(message)]
+    for names in ([as_text(reply.error.get("param"))], locations):
+        if paths := _in_request(names, reply):
+            return paths
+    return _in_request(_names_in(complaint(reply, ("message",))), reply)
+
+
+def _names_in(text: str) -> list[str]:
+    names = [match[0] for match in _PATH.finditer(text) if _is_used_as_a_name(match)]
+    described = [name for name, words in _DESCRIPTIONS.items() if re.search(words, text)]
+    return names + described
+
+
+def _is_used_as_a_name(match: re.Match[str]) -> bool:
+    if match[0] not in _EVERYDAY_WORDS:
+        return True
+    before = match.string[: match.start()][-20:]
+    after = match.string[match.end() :]
+    if before.endswith(("'", '"', "`")) and after.startswith(before[-1]):
+        return not before[:-1].endswith(("role ", "role: ", "variant ", "expected "))
+    if _BEFORE_A_NAME.search(before) or _AFTER_A_NAME.match(after):
+        return True
+    return bool(_STARTS_A_CLAUSE.search(before) and _VERB.match(after))
+
+
+def _in_request(names: list[str], reply: Reply) -> dict[str, str]:
+    paths: dict[str, str] = {}
+    for name in names:
+        path = _WHOLE_BODY.sub("", name[:_MAX_CHARACTERS])
+        steps = re.findall(r"\w{1,64}", path, re.ASCII)
+        if steps and steps[0] in reply.asked:
+            paths.setdefault(steps[0], _existing_path(steps, reply.asked))
+    return paths
+
+
+def _existing_path(steps: list[str], value: Any) -> str:
+    """As much of the path as the request has, so that none of the server's own text is kept."""
+    path = ""
+    for step in steps:
+        if isinstance(value, dict) and step in value:
+            path += f".{step}"
+            value = value[step]
+        elif isinstance(value, list) and step.isdecimal() and int(step) < len(value):
+            path += f"[{int(step)}]"
+            value = value[int(step)]
+        else:
+            break
+    return path.removeprefix(".")
+
+
+def _says(pattern: re.Pattern[str], reply: Reply, statuses: tuple[int, ...] = (400, 422)) -> bool:
+    is_error = reply.status in (*statuses, None) or bool(reply.error_events)
+    return is_error and not reply.answered and bool(pattern.search(complaint(reply)))
+
+
+def ran_out_of_tokens(reply: Reply) -> bool:
+    return _says(_OUT_OF_TOKENS, reply)
+
+
+def botched_output(reply: Reply) -> bool:
+    """Whether the error is about what the model wrote, and not about the request."""
+    statuses = (400, 422, 500)
+    # No model can write plain text wrongly, so a parser that fails on it is at fault itself.
+    is_parsed = bool(reply.asked.get("tools") or asked.output_format(reply.asked))
+    if _says(_UNPARSED_OUTPUT, reply, statuses):
+        return is_parsed or not reply.asked
+    return _says(_UNPARSED_CALL, reply, statuses) and is_parsed and _history_is_sound(reply)
+
+
+def _history_is_sound(reply: Reply) -> bool:
+    for message in asked.messages(reply.asked):
+        for call in as_objects(message.get("tool_calls")):
+            arguments = as_text(as_object(call.get("function")).get("arguments"))
+            if loads_or_none(arguments) is None:
+                return False
+    return True
+
+
+def wants_higher_limit(reply: Reply) -> bool:
+    return _says(_LIMIT_TOO_LOW, reply)
+
+
+def was_accepted(reply: Reply) -> bool:
+    """Whether the model ran, though what it wrote may have been turned into an error."""
+    return reply.answered or ran_out_of_tokens(reply) or botched_output(reply)

@@ -1,0 +1,417 @@
+"""The features of Chat Completions."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+from ...findings.rule import Topic, openapi
+from ...report.model import Json
+from ...wire import asked
+from ...wire.expectation import Feature
+from ...wire.jsontext import as_count
+from .refusal_rules import REQUEST_REJECTED, refusal_rule, several
+
+TOPIC = Topic("Refused features")
+
+_SAMPLING_RANGES = {
+    "temperature": (0, 2),
+    "top_p": (0, 1),
+    "presence_penalty": (-2, 2),
+    "frequency_penalty": (-2, 2),
+}
+_SAMPLING_MEMBERS = (*_SAMPLING_RANGES, "seed", "user", "prompt_cache_key")
+_TOOL_WORDS = r"(tool|function.call)"
+_FORMAT_WORDS = r"(response.format|json.(mode|schema|object)|mime type|structured output)"
+
+
+def _format_type(request: Json) -> object:
+    return asked.output_format(request).get("type")
+
+
+def _has_tools_and_format(request: Json) -> bool:
+    return bool(request.get("tools")) and _format_type(request) not in (None, "text")
+
+
+def _has_automatic_tools(request: Json) -> bool:
+    return bool(request.get("tools")) and request.get("tool_choice") in (None, "auto")
+
+
+def _has_strict_tool(request: Json) -> bool:
+    return any(function.get("strict") for function in asked.functions(request).values())
+
+
+def _repeats_a_role(request: Json) -> bool:
+    return any(first == second != "tool" for first, second in pairwise(asked.roles(request)))
+
+
+def _has_content_parts(request: Json) -> bool:
+    return any(isinstance(message.get("content"), list) for message in asked.messages(request))
+
+
+def _has_valid_sampling(request: Json) -> bool:
+    """A value outside the API's range is the caller's mistake, and no feature."""
+    for name, (lowest, highest) in _SAMPLING_RANGES.items():
+        value = request.get(name)
+        if value is not None and not (type(value) in (int, float) and lowest <= value <= highest):
+            return False
+    return any(name in request for name in _SAMPLING_MEMBERS)
+
+
+def _unsupported_role(role: str) -> str:
+    """A pattern for an error which says that this role is not taken at all."""
+    return (
+        rf"(unknown|invalid|unsupported|unexpected) (message )?(role|variant|value)"
+        rf"\W{{1,4}}{role}\b"
+        rf"|(not|n't) support (the )?(role )?\W?{role}(?!\w| (call|use|choice))"
+        rf"|\b{role}\W? (role|messages?|prompts?|instructions?) (is |are )?not (supported|enabled)"
+    )
+
+
+TOOLS_WITH_SCHEMA_REJECTED = refusal_rule(
+    TOPIC,
+    "tools_with_schema_rejected",
+    "tools together with a response format",
+    fix="Call the tools first, and ask for the format in a request of its own.",
+    source=openapi("CreateChatCompletionRequest.response_format"),
+)
+TOOLS_WITH_SCHEMA = Feature(
+    TOOLS_WITH_SCHEMA_REJECTED,
+    "tools together with a response format",
+    ("response_format", "tools"),
+    wording=rf"{_TOOL_WORDS}.{{0,40}} (with|and) .{{0,40}}{_FORMAT_WORDS}"
+    rf"|{_FORMAT_WORDS}.{{0,40}} (with|and) .{{0,40}}{_TOOL_WORDS}",
+    is_in=_has_tools_and_format,
+)
+
+TOOL_CHOICE_REJECTED = refusal_rule(
+    TOPIC,
+    "tool_choice_rejected",
+    'tool_choice "required" or "none"',
+    fix='Name the function in place of "required", and leave the tools out in place of "none".',
+    source=openapi("CreateChatCompletionRequest.tool_choice"),
+)
+TOOL_CHOICE = Feature(
+    TOOL_CHOICE_REJECTED,
+    'tool_choice "required" or "none"',
+    ("tool_choice", "tools"),
+    wording=r"tool.choice",
+    is_in=lambda request: request.get("tool_choice") in ("required", "none"),
+)
+
+PARALLEL_TOOL_CALLS_REJECTED = refusal_rule(
+    TOPIC,
+    "parallel_tool_calls_rejected",
+    "parallel_tool_calls",
+    fix="Leave it out, and be ready for several calls in a turn.",
+    source=openapi("CreateChatCompletionRequest.parallel_tool_calls"),
+)
+PARALLEL_TOOL_CALLS = Feature(
+    PARALLEL_TOOL_CALLS_REJECTED,
+    "parallel_tool_calls",
+    ("parallel_tool_calls",),
+    wording=r"parallel.tool.calls",
+    is_in=lambda request: "parallel_tool_calls" in request,
+)
+
+TOOL_TYPE_LIST_REJECTED = refusal_rule(
+    TOPIC,
+    "tool_type_list_rejected",
+    "a tool parameter whose type is a list",
+    fix="Write a nullable parameter with anyOf, or make it optional.",
+    source=openapi("CreateChatCompletionRequest.tools"),
+)
+TOOL_TYPE_LIST = Feature(
+    TOOL_TYPE_LIST_REJECTED, "a tool parameter whose type is a list", ("tools",)
+)
+
+TOOL_WITHOUT_PROPERTIES_REJECTED = refusal_rule(
+    TOPIC,
+    "tool_without_properties_rejected",
+    "a tool schema with no properties",
+    fix='Add "properties": {} to the schema of a tool that takes no arguments.',
+    source=openapi("CreateChatCompletionRequest.tools"),
+)
+TOOL_WITHOUT_PROPERTIES = Feature(
+    TOOL_WITHOUT_PROPERTIES_REJECTED, "a tool schema with no properties", ("tools",)
+)
+
+TOOL_HISTORY_REJECTED = refusal_rule(
+    TOPIC,
+    "tool_history_rejected",
+    "tool calls and their results in the history",
+    fix="Use a chat template with a tool role: without one, no tool loop reaches its second turn.",
+    source=openapi("CreateChatCompletionRequest.messages"),
+)
+TOOL_HISTORY = Feature(
+    TOOL_HISTORY_REJECTED,
+    "tool calls and their results in the history",
+    ("messages",),
+    wording=_unsupported_role("tool"),
+    is_in=lambda request: "tool" in asked.roles(request),
+)
+
+STRICT_TOOL_REJECTED = refusal_rule(
+    TOPIC,
+    "strict_tool_rejected",
+    "a strict tool",
+    fix="Leave strict out, and validate the arguments yourself.",
+    source=openapi("CreateChatCompletionRequest.tools"),
+)
+STRICT_TOOL = Feature(
+    STRICT_TOOL_REJECTED,
+    "a strict tool",
+    ("tools",),
+    wording=r"(\.|: |['\"`])strict\b|\bstrict\b.{0,30}(not |un)(supported|permitted|allowed)",
+    is_in=_has_strict_tool,
+)
+
+TOOLS_REJECTED = refusal_rule(
+    TOPIC,
+    "tools_rejected",
+    "tools with automatic choice",
+    fix="Use a model and template that support tools, and turn the server's tool parser on.",
+    source=openapi("CreateChatCompletionRequest.tools"),
+)
+TOOLS = Feature(
+    TOOLS_REJECTED,
+    "tools with automatic choice",
+    ("tools", "tool_choice"),
+    wording=r"support (tools|tool use|(tool|function).calling)|auto.{0,20}tool.choice|tools param"
+    r"|\b(tools|tool use|(tool|function).calling)\W? (is |are )?not (supported|enabled)",
+    is_in=_has_automatic_tools,
+)
+
+FUNCTIONS_REJECTED = refusal_rule(
+    TOPIC,
+    "functions_rejected",
+    "the deprecated functions parameter",
+    fix="Send tools in place of functions.",
+    source=openapi("CreateChatCompletionRequest.functions"),
+)
+FUNCTIONS = Feature(
+    FUNCTIONS_REJECTED,
+    "the deprecated functions parameter",
+    ("functions", "function_call"),
+    wording=r"\bfunctions\b(?![.\[])",
+    is_in=lambda request: request.get("functions"),
+)
+
+JSON_OBJECT_REJECTED = refusal_rule(
+    TOPIC,
+    "json_object_rejected",
+    "JSON mode",
+    fix="Use a json_schema format, or ask for JSON in the prompt and validate it.",
+    source=openapi("CreateChatCompletionRequest.response_format"),
+)
+JSON_OBJECT = Feature(
+    JSON_OBJECT_REJECTED,
+    "JSON mode",
+    ("response_format",),
+    wording=r"response.format\S* must be"
+    r"|(response.format|json.(mode|object)).{0,40}not (supported|enabled)"
+    r"|(not|n't) support.{0,20}(response.format|json.(mode|object))",
+    is_in=lambda request: _format_type(request) == "json_object",
+)
+
+SCHEMA_FEATURE_REJECTED = refusal_rule(
+    TOPIC,
+    "schema_feature_rejected",
+    "a schema with nested objects or constant text",
+    fix="Flatten the schema, and avoid $ref and nullable types.",
+    source=openapi("CreateChatCompletionRequest.response_format"),
+)
+SCHEMA_FEATURE = Feature(
+    SCHEMA_FEATURE_REJECTED, "a schema with nested objects or constant text", ("response_format",)
+)
+
+DEVELOPER_ROLE_REJECTED = refusal_rule(
+    TOPIC,
+    "developer_role_rejected",
+    "the developer role",
+    fix="Send instructions with the system role, or have the server treat the two alike.",
+    source=openapi("CreateChatCompletionRequest.messages"),
+)
+DEVELOPER_ROLE = Feature(
+    DEVELOPER_ROLE_REJECTED,
+    "the developer role",
+    ("messages",),
+    wording=_unsupported_role("developer"),
+    is_in=lambda request: "developer" in asked.roles(request),
+)
+
+SYSTEM_MESSAGES_REJECTED = refusal_rule(
+    TOPIC,
+    "system_messages_rejected",
+    "a second system message",
+    fix="Join the system messages into one.",
+    source=openapi("CreateChatCompletionRequest.messages"),
+)
+SYSTEM_MESSAGES = Feature(
+    SYSTEM_MESSAGES_REJECTED,
+    "a second system message",
+    ("messages",),
+    wording=r"(one|single|multiple) system|system message must be (the first|at the beginning)",
+    is_in=lambda request: asked.roles(request).count("system") > 1,
+)
+
+SYSTEM_ROLE_REJECTED = refusal_rule(
+    TOPIC,
+    "system_role_rejected",
+    "a system message",
+    fix="Use a template with a system role, or put the instructions in the first user message.",
+    source=openapi("CreateChatCompletionRequest.messages"),
+)
+SYSTEM_ROLE = Feature(
+    SYSTEM_ROLE_REJECTED,
+    "a system message",
+    ("messages",),
+    wording=_unsupported_role("system"),
+    is_in=lambda request: "system" in asked.roles(request),
+)
+
+CONSECUTIVE_ROLES_REJECTED = refusal_rule(
+    TOPIC,
+    "consecutive_roles_rejected",
+    "two messages in a row with the same role",
+    fix="Join neighbouring messages of one role.",
+    source=openapi("CreateChatCompletionRequest.messages"),
+)
+CONSECUTIVE_ROLES = Feature(
+    CONSECUTIVE_ROLES_REJECTED,
+    "two messages in a row with the same role",
+    ("messages",),
+    wording=r"(must|should) alternate|(successive|consecutive) (user|assistant)",
+    is_in=_repeats_a_role,
+)
+
+EMPTY_ASSISTANT_REJECTED = refusal_rule(
+    TOPIC,
+    "empty_assistant_rejected",
+    "a history with an empty assistant message",
+    fix="Drop empty assistant messages from the history.",
+    source=openapi("CreateChatCompletionRequest.messages"),
+)
+EMPTY_ASSISTANT = Feature(
+    EMPTY_ASSISTANT_REJECTED, "a history with an empty assistant message", ("messages",)
+)
+
+CONTENT_PARTS_REJECTED = refusal_rule(
+    TOPIC,
+    "content_parts_rejected",
+    "content given as an array of parts",
+    fix="Send content as a string, or have the server join the text parts.",
+    source=openapi("CreateChatCompletionRequest.messages"),
+)
+CONTENT_PARTS = Feature(
+    CONTENT_PARTS_REJECTED,
+    "content given as an array of parts",
+    ("messages",),
+    wording=r"content\W? must be a string",
+    is_in=_has_content_parts,
+)
+
+STOP_REJECTED = refusal_rule(
+    TOPIC,
+    "stop_rejected",
+    "stop sequences",
+    fix="Leave stop out, and cut the text yourself.",
+    source=openapi("CreateChatCompletionRequest.stop"),
+)
+STOP = Feature(
+    STOP_REJECTED,
+    "stop sequences",
+    ("stop",),
+    wording=r"\bstop\b",
+    is_in=asked.stop_strings,
+)
+
+N_REJECTED = refusal_rule(
+    TOPIC,
+    "n_rejected",
+    "n above 1",
+    fix="Send a request for each sample.",
+    source=openapi("CreateChatCompletionRequest.n"),
+)
+N = Feature(
+    N_REJECTED,
+    "n above 1",
+    ("n",),
+    wording=r"(?<!\\)\bn\b",
+    is_in=lambda request: (as_count(request.get("n")) or 0) > 1,
+)
+
+LOGPROBS_REJECTED = refusal_rule(
+    TOPIC,
+    "logprobs_rejected",
+    "logprobs",
+    fix="Leave logprobs and top_logprobs out.",
+    source=openapi("CreateChatCompletionRequest.logprobs"),
+)
+LOGPROBS = Feature(
+    LOGPROBS_REJECTED,
+    "logprobs",
+    ("logprobs", "top_logprobs"),
+    wording="logprobs",
+    is_in=lambda request: request.get("logprobs"),
+)
+
+SAMPLING_REJECTED = refusal_rule(
+    TOPIC,
+    "sampling_rejected",
+    "a common sampling parameter",
+    fix="Leave it out. Reasoning models often take none.",
+    source=openapi("CreateChatCompletionRequest"),
+)
+SAMPLING = Feature(
+    SAMPLING_REJECTED,
+    "a common sampling parameter",
+    _SAMPLING_MEMBERS,
+    wording="|".join(_SAMPLING_MEMBERS),
+    is_in=_has_valid_sampling,
+)
+
+TEXT_FORMAT_REJECTED = refusal_rule(
+    TOPIC,
+    "text_format_rejected",
+    'the default response format, "text"',
+    fix="Leave response_format out for plain text.",
+    source=openapi("CreateChatCompletionRequest.response_format"),
+)
+TEXT_FORMAT = Feature(
+    TEXT_FORMAT_REJECTED,
+    'the default response format, "text"',
+    ("response_format",),
+    wording=r"response.format",
+    is_in=lambda request: _format_type(request) == "text",
+)
+
+# Nearly every application needs these, so their refusal is a failure.
+STREAM_USAGE = Feature(REQUEST_REJECTED, "stream_options", ("stream_options",))
+FORCED_TOOL = Feature(REQUEST_REJECTED, "a forced tool call", ("tools", "tool_choice"))
+JSON_SCHEMA = Feature(REQUEST_REJECTED, "a strict JSON schema", ("response_format",))
+
+SAMPLING_AND_TEXT_FORMAT = several(
+    "sampling parameters and a text format", *_SAMPLING_MEMBERS, "response_format"
+)
+ONE_STRICT_CALL = several("parallel_tool_calls and a strict tool", "parallel_tool_calls", "tools")
+
+NAMEABLE = (
+    TOOLS_WITH_SCHEMA,
+    TOOL_CHOICE,
+    PARALLEL_TOOL_CALLS,
+    TOOL_HISTORY,
+    STRICT_TOOL,
+    TOOLS,
+    FUNCTIONS,
+    JSON_OBJECT,
+    DEVELOPER_ROLE,
+    SYSTEM_MESSAGES,
+    SYSTEM_ROLE,
+    CONSECUTIVE_ROLES,
+    CONTENT_PARTS,
+    STOP,
+    N,
+    LOGPROBS,
+    SAMPLING,
+    TEXT_FORMAT,
+)

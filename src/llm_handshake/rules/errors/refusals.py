@@ -1,0 +1,93 @@
+"""Why a request was refused.
+
+A cause is named on two kinds of evidence, and what the request happens to hold is neither:
+
+1. The server's error names a feature or a member that the request has.
+2. A probe says that its request adds only one feature to a request that the server accepts.
+
+When the two disagree, the error wins. With neither, the finding says that the cause is not known.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from ...findings.rule import Found
+from ...wire.expectation import Feature
+from ...wire.reply import Reply
+from .complaints import complaint, refused_paths
+from .refusal_rules import FEATURE_REJECTED, REQUEST_REJECTED
+
+# With one of these error codes, the server has the feature and refuses only the value.
+_WRONG_VALUE = re.compile(r"_(above_max|below_min)_|invalid_type|_not_found|missing_required")
+
+
+def check(reply: Reply) -> Found:
+    """The finding for a refusal that is not about the setup."""
+    status = f"HTTP {reply.status}" if reply.status else "an error, saved without its status"
+    paths = named_paths(reply)
+    feature = refused_feature(reply)
+    if feature is None and paths:
+        path = next(iter(paths.values()))
+        return REQUEST_REJECTED.at(path, "HTTP 200", f"{status}, and its error names this member")
+    if feature is None:
+        return REQUEST_REJECTED.at("status", "HTTP 200", f"{status}; the cause is unknown")
+
+    named = [paths[member] for member in feature.members if member in paths]
+    if feature.rule is FEATURE_REJECTED and not named:
+        return FEATURE_REJECTED.at("status", "HTTP 200", f"{status} for {feature.label}")
+    path = named[0] if named else feature.members[0]
+    if feature.rule in (REQUEST_REJECTED, FEATURE_REJECTED):
+        return feature.rule.at(path, "HTTP 200", f"{status} for {feature.label}")
+    finding = feature.rule.at(path, "HTTP 200", status)
+    return finding if feature is reply.expected.tests else at_least_a_warning(finding)
+
+
+def at_least_a_warning(finding: Found) -> Found:
+    """A refusal is a mere note only for a probe that takes it as a good answer."""
+    return replace(finding, severity="warn") if finding.severity == "note" else finding
+
+
+def named_paths(reply: Reply) -> dict[str, str]:
+    """What the error names besides the model, which many errors mention in passing."""
+    return {member: path for member, path in refused_paths(reply).items() if member != "model"}
+
+
+def refused_feature(reply: Reply) -> Feature | None:
+    """The feature that the error names, or else the one that the probe tests."""
+    if named := named_feature(reply):
+        return named
+    tested = reply.expected.tests
+    members = named_paths(reply).keys()
+    if tested and (not members or members & set(tested.members)):
+        return tested
+    return None
+
+
+def named_feature(reply: Reply) -> Feature | None:
+    named = [feature for feature in reply.api.features if _is_named(feature, reply)]
+    if reply.expected.tests in named:
+        return reply.expected.tests
+    is_probe_value = reply.expected.tests is not None  # a probe's values are valid
+    if _WRONG_VALUE.search(complaint(reply, ("code",))) and not is_probe_value:
+        return None
+    return named[0] if named else None
+
+
+def _is_named(feature: Feature, reply: Reply) -> bool:
+    text = complaint(reply, ("param", "message"))
+    if not (re.search(feature.wording, text) and feature.is_in(reply.asked)):
+        return False
+    members = named_paths(reply).keys()
+    if members:
+        return _is_about(feature, reply, list(members))
+    # A feature with a member of its own is named only by that member: "user" is a role too.
+    return not any(re.search(feature.wording, member) for member in feature.members)
+
+
+def _is_about(feature: Feature, reply: Reply, members: list[str]) -> bool:
+    """An error that names several members may be about their combination, which is no feature."""
+    if feature is reply.expected.tests:
+        return any(member in feature.members for member in members)
+    return all(member in feature.members for member in members)

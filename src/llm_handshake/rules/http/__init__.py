@@ -1,0 +1,1 @@
+"""How a reply travels: the connection, the syntax of its body, and its timing."""

@@ -1,0 +1,148 @@
+"""Whether a stream arrives as it is made, and whether the server outlives a client that leaves."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+from ...common.words import counted
+from ...findings.rule import HTTP1, SSE, Findings, Rule, Topic
+from ...wire.reply import Reply
+from ...wire.text import count_words
+
+TOPIC = Topic("Delivery")
+
+_SAME_BURST = 0.002  # seconds; no model makes tokens this close together for long
+_HELD = 0.1  # seconds between bursts that scheduling noise does not explain
+_STALL = 0.5  # seconds; a busy client can stop reading once, for less than this
+_WAITED = 0.25  # seconds beyond a short reply that show generation taking time
+_MANY = 16  # deltas
+
+BUFFERED = TOPIC.rule(
+    "stream_buffered",
+    "warn",
+    "server",
+    "The stream is held back and delivered in bursts.",
+    why="Users stare at nothing, then get the answer at once. The usual cause is a reverse proxy.",
+    fix="In nginx set proxy_buffering off, or have the server send X-Accel-Buffering: no.",
+    bad="48 tokens in 3 bursts",
+    good="48 tokens, each as it is made",
+    source=SSE,
+)
+BUFFERED_BY_GZIP = TOPIC.rule(
+    "stream_buffered_by_gzip",
+    "warn",
+    "server",
+    "Compression holds the stream back for clients that accept gzip.",
+    why="SDKs send Accept-Encoding: gzip and curl does not, "
+    "so it streams in a terminal and not in the application.",
+    fix="Do not compress text/event-stream: in nginx, take it out of gzip_types.",
+    bad="Content-Encoding: gzip, and one burst",
+    good="no Content-Encoding on a stream",
+    source=SSE,
+)
+TOOLS_STOP_STREAMING = TOPIC.rule(
+    "tools_disable_streaming",
+    "warn",
+    "server",
+    "Offering tools makes a text answer arrive in one piece.",
+    why="Agents always offer tools, so their users never see text as it is made.",
+    fix="Stream text until it could be the start of a tool call.",
+    bad="one delta with the whole answer",
+    good="a delta for each token",
+    source="https://github.com/ollama/ollama/issues/9092",
+)
+DOWN = TOPIC.rule(
+    "down_after_hang_up",
+    "fail",
+    "server",
+    "The server stops answering after a client leaves in mid-stream.",
+    why="One user who presses stop takes the service down for the others.",
+    fix="Cancel generation and free the slot when a write to the client fails.",
+    bad="a timeout or 5xx for the next request",
+    good="200 OK",
+    source=HTTP1,
+    any_client=True,
+    hides=(
+        "timeout",
+        "connection_failed",
+        "connection_closed",
+        "server_unavailable",
+        "server_error",
+        "reply_cut",
+    ),
+)
+
+
+def check(reply: Reply) -> Findings:
+    if not reply.streamed or len(reply.delta_times) < 2:
+        return
+    if "content-length" in reply.headers:
+        yield _buffered(reply).at(
+            "Content-Length", "a body of unknown length", "a length, known only at the end"
+        )
+    elif len(reply.delta_times) >= _MANY:
+        times, bursts = reply.delta_times, _bursts(reply.delta_times)
+        holds = _holds(times)
+        if holds and bursts <= min(len(times) / 6, len(holds) + 2):
+            seen = f"{len(times)} deltas in {bursts} bursts over {_ms(times[-1] - times[0])}"
+            yield _buffered(reply).at("timing", "deltas as they are made", seen)
+
+
+def check_buffering(stream: Reply, left: Reply, short: Reply) -> Findings:
+    """One burst may be a fast model. It is buffering if it took much longer than a short reply."""
+    times = stream.delta_times
+    durations = [
+        reply.exchange.duration
+        for reply in (left, short)
+        if reply.answered and reply.exchange.duration is not None
+    ]
+    if not stream.answered:
+        return
+    if shown_alone := list(check(stream)):
+        yield from shown_alone
+    elif durations and len(times) >= _MANY and _bursts(times) <= 2 and times[-1] - times[0] < _HELD:
+        quick = min(durations)
+        if times[0] - quick >= max(_WAITED, quick / 2):
+            seen = f"{len(times)} deltas at once after {_ms(times[0])}"
+            seen += f"; a short reply took {_ms(quick)}"
+            yield _buffered(stream).at("timing", "deltas as they are made", seen)
+
+
+def check_streams_with_tools(offered: Reply, plain: Reply) -> Findings:
+    for choice, usual in zip(offered.choices, plain.choices, strict=False):
+        words = count_words(choice.text)
+        if len(choice.pieces) == 1 and words >= 8 and len(usual.pieces) >= 4:
+            yield TOOLS_STOP_STREAMING.at(
+                choice.text_path, "many deltas", f"{counted(words, 'word')} in one"
+            )
+
+
+def check_survival(left: Reply, following: Reply) -> Findings:
+    failure = following.exchange.failure
+    unreachable = failure and failure.kind in ("timeout", "connect", "reset", "cut")
+    if left.answered and (unreachable or (following.status or 0) >= 500):
+        seen = f"no whole reply: {failure.kind}" if failure else f"HTTP {following.status}"
+        yield DOWN.at("status", "HTTP 200", seen, step=following.step)
+
+
+def _buffered(reply: Reply) -> Rule:
+    return BUFFERED_BY_GZIP if "gzip" in reply.headers.get("content-encoding", "") else BUFFERED
+
+
+def _ms(seconds: float) -> str:
+    return f"{seconds * 1000:.0f} ms"
+
+
+def _bursts(times: list[float]) -> int:
+    return 1 + sum(later - earlier > _SAME_BURST for earlier, later in pairwise(times))
+
+
+def _holds(times: list[float]) -> list[float]:
+    """The long gaps between deltas; none if our own machine could have caused them.
+
+    A client that stops reading for a moment finds a backlog, which looks like a second burst.
+    """
+    gaps = [later - earlier for earlier, later in pairwise(times)]
+    holds = [gap for gap in gaps if gap >= _HELD]
+    needed = _STALL if len(holds) == 1 else _WAITED
+    return holds if sum(holds) >= needed else []

@@ -1,0 +1,88 @@
+"""What separate replies must agree on, and what they must not share."""
+
+from __future__ import annotations
+
+from ...findings.rule import Findings, Topic, openapi
+from ...wire.jsontext import as_text
+from ...wire.reply import Reply
+from ...wire.text import count_words
+
+TOPIC = Topic("Consistency")
+
+PROMPT_COUNT = "usage.prompt_tokens"
+_END_TOKENS = 2  # counted as output, and never sent in a delta
+_FEW_DELTAS = 5
+
+ID_REUSED = TOPIC.rule(
+    "completion_id_reused",
+    "warn",
+    "server",
+    "Different completions have the same id.",
+    why="Tracing, billing and chat frameworks key on the id, and merge or overwrite the replies.",
+    fix="Make a new id for each request.",
+    bad='"id": "chatcmpl-0" every time',
+    good="a new id every time",
+    source=openapi("CreateChatCompletionResponse.id"),
+)
+USAGE_DIFFERS = TOPIC.rule(
+    "usage_differs_when_streamed",
+    "warn",
+    "server",
+    "The same text has very different token counts, plain and streamed.",
+    why="At least one is an estimate or a placeholder, "
+    "so cost tracking depends on how the call was made.",
+    fix="Report the model's own counts in both forms: once, and with cached tokens included.",
+    bad="35 prompt tokens plain, 1 streamed",
+    good="35 in both",
+    source=openapi("CompletionUsage.prompt_tokens"),
+    any_client=True,
+)
+
+
+def check_agreement(plain: Reply, streamed: Reply, other: Reply) -> Findings:
+    """`plain` and `streamed` answer one prompt, and `other` a different one."""
+    ids = {as_text(reply.body.get("id")) for reply in (plain, other)}
+    # Some servers draw ids from a thousand values, so two alike may be chance.
+    if (
+        len(ids) == 1
+        and "" not in ids
+        and any(as_text(chunk.get("id")) in ids for _, chunk in streamed.chunks[-1:])
+    ):
+        yield ID_REUSED.at("id", "a new id for each reply", "one id for three replies")
+    if plain.usage and streamed.usage:
+        whole, joined = plain.usage.input_tokens, streamed.usage.input_tokens
+        if abs(whole - joined) > max(3, whole / 4):
+            yield USAGE_DIFFERS.at(
+                PROMPT_COUNT, f"{whole}, as in the plain reply", str(joined), step=streamed.step
+            )
+    yield from _check_output_counts(plain, streamed)
+
+
+def _check_output_counts(plain: Reply, streamed: Reply) -> Findings:
+    """Finds a stream that counts its answer twice. The two answers may have different words."""
+    plain_count, stream_count = _tokens_of_text(plain), _tokens_of_text(streamed)
+    if not (plain_count and stream_count):
+        return
+    whole, joined = plain.choices[0], streamed.choices[0]
+    at_plain_rate = plain_count * len(joined.text) / len(whole.text)
+    if stream_count < max(1.7 * at_plain_rate, at_plain_rate + 2 * _END_TOKENS):
+        return
+    # Other words may simply take more tokens, so then the deltas must show the doubling too.
+    deltas = len(joined.pieces)
+    twice_the_deltas = deltas >= _FEW_DELTAS and 0 <= stream_count - 2 * deltas <= 2 * _END_TOKENS
+    if whole.text == joined.text or twice_the_deltas:
+        expected = f"about {at_plain_rate:.0f}, going by the plain reply"
+        yield USAGE_DIFFERS.at(
+            "usage.completion_tokens", expected, str(stream_count), step=streamed.step
+        )
+
+
+def _tokens_of_text(reply: Reply) -> int | None:
+    """The output count, if it can be that of the answer's text alone."""
+    usage, choice = reply.usage, reply.turn
+    if not (usage and choice) or usage.reasoning_tokens or choice.reasoning or choice.calls:
+        return None
+    # A count beyond a token a character includes thinking that the server does not list.
+    if count_words(choice.text) <= usage.output_tokens <= len(choice.text):
+        return usage.output_tokens
+    return None

@@ -1,0 +1,234 @@
+"""Input that never reaches the model. Token counts show it, whatever the model's skill."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ...common.words import counted
+from ...findings.rule import Findings, Found, Rule, Topic, openapi
+from ...report.model import Json
+from ...wire import asked
+from ...wire.reply import Reply
+from ...wire.text import count_words
+from ..errors.complaints import was_accepted
+from .consistency import PROMPT_COUNT, USAGE_DIFFERS
+from .usage import IMPLAUSIBLE
+
+TOPIC = Topic("Lost input")
+
+_SOURCE = openapi("CompletionUsage.prompt_tokens")
+_NOISE = 2  # tokens; what is added to a request is always dozens
+LONG_PROMPT_WORDS = 400
+
+
+def _dropped(code: str, what: str, fix: str, blocks: bool = False, source: str = _SOURCE) -> Rule:
+    return TOPIC.rule(
+        code,
+        "fail",
+        "server",
+        f"{what} accepted, and never shown to the model.",
+        why="The answer looks normal and is to a different question. "
+        "The prompt's token count does not change with it.",
+        fix=fix,
+        bad="45 prompt tokens with it, and 45 without",
+        good="120 with it, and 45 without",
+        source=source,
+        any_client=True,
+        effect="blocks" if blocks else "none",
+    )
+
+
+SYSTEM_DROPPED = _dropped(
+    "system_message_dropped",
+    "A system or developer message is",
+    "Use a chat template that renders the role, or merge the text into the first user message.",
+    blocks=True,
+)
+SYSTEM_MESSAGES_DROPPED = _dropped(
+    "system_messages_dropped",
+    "One of several system messages is",
+    "Join all the system messages, in order.",
+)
+HISTORY_DROPPED = _dropped(
+    "history_dropped", "Earlier messages are", "Render every message, not only the last."
+)
+PARTS_DROPPED = _dropped(
+    "content_parts_dropped", "Parts of a message's content are", "Join all the text parts."
+)
+TOOLS_DROPPED = _dropped(
+    "tools_dropped",
+    "Tools are",
+    "Use a chat template that renders tools, or refuse them with a 400.",
+    blocks=True,
+)
+TOOL_RESULT_DROPPED = _dropped(
+    "tool_result_dropped", "A tool's result is", "Use a chat template that renders the tool role."
+)
+PREVIOUS_IGNORED = _dropped(
+    "previous_response_ignored",
+    "The conversation behind previous_response_id is",
+    "Put the stored turns before the input, or refuse the parameter with a 400.",
+    source=openapi("CreateResponse"),
+)
+INSTRUCTIONS_DROPPED = _dropped(
+    "instructions_dropped",
+    "The instructions member is",
+    "Pass instructions to the model as a system message.",
+    source=openapi("CreateResponse"),
+)
+UNPROVEN = TOPIC.rule(
+    "input_unproven",
+    "note",
+    "server",
+    "The request is accepted; without reliable token counts, its effect cannot be shown.",
+    why="Only a change in the prompt's token count proves that a message or "
+    "tool reached the model.",
+    fix="Have the server report the model's own token counts.",
+    bad='"usage": null',
+    good='"usage": {"prompt_tokens": 120, ...}',
+    source=_SOURCE,
+)
+PROMPT_TRUNCATED = TOPIC.rule(
+    "prompt_truncated",
+    "fail",
+    "server",
+    "A long prompt is silently cut, and answered.",
+    why="The model never sees part of its instructions or documents, and nothing tells the caller.",
+    fix="Refuse a prompt that does not fit with a 400, and raise the server's context size.",
+    bad="9,000 words get 200 and 4,096 prompt tokens",
+    good="400 context_length_exceeded",
+    source="https://github.com/ollama/ollama/issues/4967",
+    any_client=True,
+)
+OVERFLOW_EMPTY = TOPIC.rule(
+    "overflow_answered_empty",
+    "fail",
+    "server",
+    "A long prompt gets an empty answer for which nothing was generated.",
+    why="Agents stop with no explanation when their history outgrows the context.",
+    fix="Refuse a prompt that does not fit with a 400.",
+    bad='200 with "content": ""',
+    good="400 context_length_exceeded",
+    source="https://github.com/lmstudio-ai/lmstudio-bug-tracker/issues/2339",
+    any_client=True,
+    hides=("empty_reply", "reasoning_budget", "usage_implausible", "usage_missing"),
+)
+
+# Findings whose only evidence is the prompt's token count.
+_SHOWN_BY_COUNTS = {
+    SYSTEM_DROPPED.code,
+    SYSTEM_MESSAGES_DROPPED.code,
+    HISTORY_DROPPED.code,
+    PARTS_DROPPED.code,
+    TOOLS_DROPPED.code,
+    TOOL_RESULT_DROPPED.code,
+    PREVIOUS_IGNORED.code,
+    INSTRUCTIONS_DROPPED.code,
+    PROMPT_TRUNCATED.code,
+    "image_dropped",
+}
+
+
+def check(reply: Reply) -> Findings:
+    words = _prompt_words(reply.asked)
+    if words < LONG_PROMPT_WORDS:
+        return
+    usage = reply.usage
+    silent = reply.choices and not any(
+        choice.pieces or choice.calls or choice.reasoning for choice in reply.choices
+    )
+    if silent and not (usage and usage.output_tokens):
+        yield OVERFLOW_EMPTY.at(
+            reply.choices[0].text_path, "an answer or a 400", "no output at all"
+        )
+    elif usage and usage.input_tokens < 0.9 * words:  # a word is at least a token
+        yield PROMPT_TRUNCATED.at(
+            "usage.prompt_tokens", f"about {words} or more", str(usage.input_tokens)
+        )
+
+
+def _prompt_words(request: Json) -> int:
+    """Without the thinking in earlier answers, which chat templates remove on purpose."""
+    words = 0
+    for message in asked.messages(request):
+        text = asked.prompt_text({"messages": [message]})
+        if message.get("role") == "assistant":
+            text = text.rpartition("</think>")[2]
+        words += count_words(text)
+    return words
+
+
+def check_long_prompt(reply: Reply) -> Findings:
+    if reply.answered and not reply.usage:
+        yield UNPROVEN.at("usage", "token counts", "none")
+
+
+def check_delivered(
+    dropped: Rule,
+    more: Reply,
+    less: Reply,
+    short: Reply,
+    long: Reply,
+    besides: int = 0,
+) -> Findings:
+    """`more` is `less` with dozens of words added, and at most `besides` tokens of other things.
+
+    `short` and `long` are plain prompts whose counts must differ.
+    """
+    if not (was_accepted(more) and was_accepted(less)):
+        return
+    inward = "input" if more.api.name == "responses" else "prompt"
+    path = f"usage.{inward}_tokens"
+    if not (more.usage and less.usage and short.usage and long.usage):
+        # Counts that grew need no control.
+        if not (
+            more.usage
+            and less.usage
+            and more.usage.input_tokens > less.usage.input_tokens + _NOISE + besides
+        ):
+            yield UNPROVEN.at("usage", "token counts", "none", step=more.step)
+    elif short.usage.input_tokens == long.usage.input_tokens:
+        seen = f"{short.usage.input_tokens} for a short prompt and a long one"
+        yield IMPLAUSIBLE.at(path, "a count that follows the prompt", seen, step=more.step)
+    elif -_NOISE <= more.usage.input_tokens - less.usage.input_tokens <= _NOISE + besides:
+        with_it = counted(more.usage.input_tokens, f"{inward} token")
+        seen = f"{with_it} with it, {less.usage.input_tokens} without"
+        yield dropped.at(path, "dozens more tokens", seen, step=more.step)
+
+
+def check_added(dropped: Rule, text: str, more: Reply, less: Reply, short: Reply) -> Findings:
+    """`more` is `less` with `text` and a little else added, and each word is at least a token."""
+    if not (more.answered and less.answered):
+        return
+    if not (more.usage and less.usage and short.usage):
+        yield UNPROVEN.at("usage", "token counts", "none")
+        return
+    added, words = more.usage.input_tokens - less.usage.input_tokens, len(text.split())
+    placeholder = more.usage.input_tokens == short.usage.input_tokens
+    # The margin is for a server that forces a call by adding to the prompt of `less`.
+    if 0 <= added < words / 2 and not placeholder:
+        yield dropped.at(
+            "usage.input_tokens", f"at least {words} more than without it", f"{added} more"
+        )
+
+
+def check_tools_delivered(offered: Reply, called: Reply, short: Reply, long: Reply) -> Findings:
+    """A real call is better evidence than counts: some gateways count only the messages."""
+    if not any(choice.calls for reply in (offered, called) for choice in reply.choices):
+        yield from check_delivered(TOOLS_DROPPED, offered, long, short, long)
+
+
+def discount_unreliable(findings: list[Found], whole_run: Iterable[Found]) -> list[Found]:
+    """One probe's findings. If the run saw two counts for one prompt, no count proves a loss."""
+    if not any(finding.code in _SHOWN_BY_COUNTS for finding in findings):
+        return findings
+    if not any(f.code == USAGE_DIFFERS.code and f.path == PROMPT_COUNT for f in whole_run):
+        return findings
+    return [_as_unproven(finding) for finding in findings]
+
+
+def _as_unproven(finding: Found) -> Found:
+    if finding.code not in _SHOWN_BY_COUNTS:
+        return finding
+    seen = f"{finding.seen}; but this server's counts disagree ({USAGE_DIFFERS.code})"
+    return UNPROVEN.at(finding.path, finding.expected, seen, step=finding.step)

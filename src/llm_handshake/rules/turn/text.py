@@ -1,0 +1,258 @@
+"""Whether text arrives as the model wrote it, with nothing of the server's mixed in."""
+
+from __future__ import annotations
+
+import json
+import re
+import unicodedata
+from typing import Any
+
+from ...findings.rule import JSON, Findings, Topic, openapi
+from ...report.model import Json
+from ...wire import asked
+from ...wire.jsontext import as_object, loads_or_none
+from ...wire.reply import Reply
+from ...wire.schema import Misfit
+from ...wire.text import compare_text
+
+TOPIC = Topic("Text")
+
+_FORMAT_SYMPTOMS = (
+    "json_with_extra_text",
+    "json_invalid",
+    "response_format_ignored",
+    "stop_unproven",
+)
+_MESSAGE = openapi("ChatCompletionResponseMessage.content")
+
+REPLACED = TOPIC.rule(
+    "replacement_character",
+    "fail",
+    "server",
+    "Characters that take several bytes arrive as U+FFFD.",
+    why="Emoji and non-Latin text are destroyed. A schema fixed the text, so the model is not the cause.",
+    fix="Decode UTF-8 incrementally, holding back an unfinished character between tokens and between reads.",
+    bad='"\\ufffd\\ufffd"',
+    good='"\\u4f60"',
+    source=JSON,
+    any_client=True,
+    hides=("replacement_unproven", "stream_text_differs"),
+)
+REPLACED_AT_LIMIT = TOPIC.rule(
+    "replacement_at_limit",
+    "warn",
+    "server",
+    "An answer cut off inside a character ends in U+FFFD.",
+    why="Users see a stray symbol, and the same answer differs when streamed.",
+    fix="Drop the bytes of an unfinished character when the limit is reached.",
+    bad='"Hello \\ufffd"',
+    good='"Hello "',
+    source="https://github.com/kekzl/imp/issues/1310",
+    any_client=True,
+)
+REPLACEMENT_UNPROVEN = TOPIC.rule(
+    "replacement_unproven",
+    "warn",
+    "model",
+    "Text that the model chose has U+FFFD in it.",
+    why="A weak model can write bytes that are no character, so this alone does not show a fault of the server.",
+    fix="See the unicode and unicode-stream probes, where a schema fixes the text.",
+    bad='"caf\\ufffd"',
+    good='"caf\\u00e9"',
+    source=JSON,
+)
+MOJIBAKE = TOPIC.rule(
+    "mojibake",
+    "fail",
+    "server",
+    "UTF-8 text was decoded as Latin-1 or Windows-1252 on the way.",
+    why="Every non-ASCII character turns into two to four wrong ones, for every client.",
+    fix="Decode as UTF-8 even when the upstream's Content-Type names no charset.",
+    bad='"caf\\u00c3\\u00a9"',
+    good='"caf\\u00e9"',
+    source=JSON,
+    any_client=True,
+    hides=("stream_text_differs",),
+)
+UNESCAPED = TOPIC.rule(
+    "text_unescaped_twice",
+    "fail",
+    "server",
+    "Backslash escapes in the text were decoded twice.",
+    why="Code, paths and JSON in answers are silently changed.",
+    fix="Parse each payload as JSON once, and never unescape the resulting string again.",
+    bad="C:\\new turns into C:, a line break and ew",
+    good="C:\\new",
+    source=JSON,
+    any_client=True,
+    hides=("stream_text_differs",),
+)
+ALTERED = TOPIC.rule(
+    "text_altered",
+    "fail",
+    "server",
+    "Text that a strict schema fixed arrives changed.",
+    why="Characters are dropped, normalised or escaped on the way, or the constant is not enforced.",
+    fix="Compare the two with --evidence, and pass the model's text on untouched.",
+    bad="the constant without its emoji",
+    good="the constant, code point for code point",
+    source=JSON,
+    any_client=True,
+    hides=("stream_text_differs",),
+)
+STREAM_DIFFERS = TOPIC.rule(
+    "stream_text_differs",
+    "fail",
+    "server",
+    "Text that arrives intact in a plain reply is damaged when streamed.",
+    why="A schema fixed the text, so deltas were lost, reordered or changed on the way.",
+    fix="Check that every delta is sent, the first and last too, and that none is trimmed.",
+    bad='"Hello", "!" for Hello world!',
+    good='"Hello", " world", "!"',
+    source=_MESSAGE,
+    any_client=True,
+    hides=("json_invalid", "json_schema_sample", "json_with_extra_text", "response_format_ignored"),
+)
+SURROGATE = TOPIC.rule(
+    "lone_surrogate",
+    "fail",
+    "server",
+    "Text holds half of a surrogate pair.",
+    why="It is no character: Python fails when it encodes the text, and strict parsers refuse the reply.",
+    fix="Cut text between code points, never between UTF-16 units.",
+    bad='"\\ud83d", then "\\ude00"',
+    good='"\\ud83d\\ude00"',
+    source=JSON,
+    hides=("text_altered", "stream_text_differs"),
+    any_client=True,
+)
+TEMPLATE_TOKEN = TOPIC.rule(
+    "template_token_leaked",
+    "fail",
+    "server",
+    "A chat template's control token is left in the answer.",
+    why="Users see it, parsers choke on it, and it returns to the model in the history.",
+    fix="Use the model's own chat template and stop tokens, and skip special tokens when decoding.",
+    bad='"Hello!<|im_end|>"',
+    good='"Hello!"',
+    source=_MESSAGE,
+    any_client=True,
+    hides=_FORMAT_SYMPTOMS,
+)
+THINK_TAGS = TOPIC.rule(
+    "reasoning_in_content",
+    "fail",
+    "server",
+    "Tagged reasoning is left in the answer's text.",
+    why="Applications show the model's thinking as its answer, and JSON answers do not parse.",
+    fix="Turn on the server's reasoning parser, so that it goes in a member of its own.",
+    bad='"content": "<think>...</think>Hello!"',
+    good='"reasoning_content": "...", "content": "Hello!"',
+    source=_MESSAGE,
+    any_client=True,
+    hides=(*_FORMAT_SYMPTOMS, "token_limit_ignored", "usage_implausible"),
+)
+
+_TEMPLATE_TOKEN = re.compile(
+    r"<\|(im_(start|end|sep)|eo[tm]_id|end(oftext|_of_text)?|(start|end)_header_id|begin_of_text|assistant|user|system"
+    r"|channel|message|start|return|END_OF_TURN_TOKEN)\|>|<(start|end)_of_turn>|<eos>|\[/?INST]|<｜[^｜<]{1,30}｜>|</s>\s*$"
+)
+_THINK_TAG = re.compile(r"^\s*(<(think|thinking|thought|reasoning)>|\[THINK]|◁think▷)|</think>")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def check(reply: Reply) -> Findings:
+    for choice in reply.choices:
+        yield from check_free_text(
+            reply.asked, choice.text, choice.finish == "length", choice.text_path
+        )
+        for call in choice.calls:
+            if _SURROGATE.search(call.arguments):
+                yield SURROGATE.at(
+                    f"{call.path}.function.arguments", "whole characters", "half a pair"
+                )
+
+
+def check_free_text(request: Json, text: str, cut: bool, path: str) -> Findings:
+    """Judges an answer's text in any API. `cut` says that the token limit ended it."""
+    leaks = [(_TEMPLATE_TOKEN, TEMPLATE_TOKEN, "a control token")]
+    if request.get("reasoning_format") != "raw":  # Groq's way to ask for the tags in the text
+        leaks.append((_THINK_TAG, THINK_TAGS, "think tags"))
+    for pattern, broken, seen in leaks:
+        if (found := pattern.search(text)) and found[0].strip() not in asked.prompt_text(request):
+            yield broken.at(path, "only the answer", seen)
+    if _SURROGATE.search(text):
+        yield SURROGATE.at(path, "whole characters", "half a pair")
+    if "\ufffd" in text and "\ufffd" not in asked.prompt_text(request):
+        at_limit = cut and "\ufffd" not in text.rstrip("\ufffd")
+        yield (REPLACED_AT_LIMIT if at_limit else REPLACEMENT_UNPROVEN).at(
+            path, "whole characters", "U+FFFD"
+        )
+
+
+def check_constant(wrong: Misfit, path: str, enforced: bool) -> Findings:
+    """Names the damage when a value should have been a fixed text.
+
+    Unless the text was `enforced`, the model copied it, and only damage that no model makes is blamed on the server.
+    """
+    text = wrong.value
+    if not wrong.constants or not isinstance(text, str):
+        return
+    wanted, single = "".join(wrong.constants), enforced and len(wrong.constants) == 1
+    expected = f"the schema's constant at {wrong.path}"
+    if _has_mojibake(wanted, text):
+        yield MOJIBAKE.at(path, expected, "its UTF-8 bytes as separate characters")
+    elif "\ufffd" in text:
+        yield (REPLACED if enforced else REPLACEMENT_UNPROVEN).at(path, expected, "U+FFFD in it")
+    elif single and _lost_backslashes(wanted, text):
+        yield UNESCAPED.at(path, expected, "control characters in place of its backslashes")
+    elif single and compare_text(wanted, text, "nfc"):
+        yield ALTERED.at(path, expected, "another Unicode normal form of it")
+    elif single and _is_variant(wanted, text):
+        yield ALTERED.at(
+            path, expected, f"a changed copy, {len(text)} characters for {len(wanted)}"
+        )
+
+
+def check_lost_escapes(text: str, schema: Any, path: str) -> Findings:
+    """For JSON that does not parse: whether unescaping it twice is what broke it."""
+    for part in as_object(as_object(schema).get("properties")).values():
+        listed = as_object(part).get("enum")
+        for constant in listed if isinstance(listed, list) else ():
+            if isinstance(constant, str) and _lost_backslashes(
+                json.dumps(constant, ensure_ascii=False), text
+            ):
+                yield UNESCAPED.at(path, "the schema's constant", "JSON that lost its backslashes")
+                return
+
+
+def check_same_when_streamed(streamed: Reply, plain: Reply) -> Findings:
+    if not (streamed.turn and plain.turn):
+        return
+    whole, joined = loads_or_none(plain.turn.text), streamed.turn
+    schema = as_object(as_object(asked.output_format(plain.asked).get("schema")).get("properties"))
+    intact = whole == {name: part["enum"][0] for name, part in schema.items()}
+    if intact and loads_or_none(joined.text) != whole:
+        yield STREAM_DIFFERS.at(joined.text_path, "the text of the plain reply", "other text")
+
+
+def _has_mojibake(wanted: str, text: str) -> bool:
+    encoded = [char.encode(errors="ignore") for char in set(wanted) if not char.isascii()]
+    forms = (data.decode(codec, "replace") for data in encoded for codec in ("latin-1", "cp1252"))
+    return any(len(form) > 1 and form in text and form not in wanted for form in forms)
+
+
+def _lost_backslashes(wanted: str, text: str) -> bool:
+    lead = wanted.partition("\\")[0][-3:]
+    return text.count("\\") < wanted.count("\\") and lead in text and _is_variant(wanted, text)
+
+
+def _is_variant(wanted: str, text: str) -> bool:
+    """Whether the text is recognisably the constant, and not something that the model made up."""
+    letters = [
+        {c for c in unicodedata.normalize("NFKD", t[:2000]) if c.isascii() and c.isalnum()}
+        for t in (wanted, text)
+    ]
+    return (
+        len(letters[0] & letters[1]) >= 0.75 * len(letters[0]) and len(text) < 8 * len(wanted) + 40
+    )
