@@ -1,4 +1,4 @@
-"""The bench command against the mock: what it sends, when it stops, and what becomes of its report."""
+"""The bench command against the mock: what it sends, when it stops, and what it reports."""
 
 import json
 import tempfile

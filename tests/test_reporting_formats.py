@@ -75,7 +75,7 @@ NOTE  extra  The message of extra. (id)
 SKIP  a, b: stream failed
 
 1 pass / 1 warn / 0 fail / 2 skip
-Score 43/100, grade F (2 skipped earned nothing)
+Score 43/100, grade F (no points for 2 skipped)
 2 requests (2 inference) in 130 ms
 
 Clients, on the features probed

@@ -105,8 +105,10 @@ class Browser:
 
     def click(self, selector):
         x, y = self.evaluate(
-            f"{{const e = document.querySelector({json.dumps(selector)}); e.scrollIntoView({{block: 'center'}});"
-            "const box = e.getBoundingClientRect(); [box.x + box.width / 2, box.y + box.height / 2]}"
+            f"{{const e = document.querySelector({json.dumps(selector)});"
+            f"e.scrollIntoView({{block: 'center'}});"
+            "const box = e.getBoundingClientRect();"
+            "[box.x + box.width / 2, box.y + box.height / 2]}"
         )
         for step in ("mousePressed", "mouseReleased"):
             self.call("Input.dispatchMouseEvent", type=step, x=x, y=y, button="left", clickCount=1)

@@ -279,7 +279,7 @@ def _paired(options: list[tuple[str, str]]) -> list[tuple[str, str]]:
 
 
 def _input_paths(args: argparse.Namespace) -> list[str]:
-    paths = []
+    paths: list[str] = []
     for name in _INPUT_ARGUMENTS:
         value = getattr(args, name, None)
         if isinstance(value, str):

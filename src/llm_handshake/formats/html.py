@@ -67,7 +67,8 @@ def _headline(report: Report, entries: list[Entry]) -> tuple[str, str]:
         return "fail", f"Stopped: {entries[0].finding.message}"
     if report.stopped:
         return "fail", "The run stopped early"
-    if broken := verdicts.count("breaks"):
+    broken = verdicts.count("breaks")
+    if broken:
         return "fail", f"Breaks {broken} of {len(verdicts)} clients"
     if counts["fail"]:
         return "fail", f"{counts['fail']} of {probes} failed"
@@ -120,7 +121,10 @@ def _clients(report: Report) -> Child:
         rows.append(
             [area, *(tag(f"span.word.{cell or 'skip'}", cell or "not judged") for cell in cells)]
         )
-    legend = "On the features probed. Unknown: a fault was not measured with that client, or some probes gave no answer."
+    legend = (
+        "On the features probed. Unknown: a fault was not measured with that client, "
+        "or some probes gave no answer."
+    )
     return section(
         "Clients", tag("div.clients", grid(["", *heading], rows)), tag("p.quiet", legend)
     )
@@ -203,7 +207,10 @@ def _exchange(request: RequestRecord, excerpt: Excerpt | None = None) -> list[Ch
 
 
 def _marked(text: str, excerpt: Excerpt | None) -> Child:
-    if not excerpt or (at := text.find(excerpt.before + excerpt.mark + excerpt.after)) < 0:
+    if not excerpt:
+        return text
+    at = text.find(excerpt.before + excerpt.mark + excerpt.after)
+    if at < 0:
         return text
     start = at + len(excerpt.before)
     return text[:start], tag("mark", excerpt.mark), text[start + len(excerpt.mark) :]
@@ -232,21 +239,21 @@ def _streams(report: Report) -> Child:
     figures: dict[object, Html] = {}
     for result in report.results:
         for request in result.requests:
-            same = (
-                request.name,
-                request.timeline,
-            )  # a request that serves several probes is drawn once
-            if request.timeline and same not in figures:
-                label = (
-                    result.probe if len(result.requests) == 1 else f"{result.probe}: {request.name}"
-                )
-                figures[same] = timeline(request, label)
-    legend = "Events received over time. A live stream climbs like a ramp; a buffered one waits, then jumps."
-    return (
-        section("Streams", tag("p.quiet", legend), tag("div.card.streams", figures.values()))
-        if figures
-        else None
+            # A request that serves several probes is drawn once.
+            key = (request.name, request.timeline)
+            if not request.timeline or key in figures:
+                continue
+            label = result.probe
+            if len(result.requests) > 1:
+                label += f": {request.name}"
+            figures[key] = timeline(request, label)
+    if not figures:
+        return None
+    legend = (
+        "Events received over time. A live stream climbs like a ramp; "
+        "a buffered one waits, then jumps."
     )
+    return section("Streams", tag("p.quiet", legend), tag("div.card.streams", figures.values()))
 
 
 def _probes(report: Report, entries: list[Entry]) -> Html:

@@ -19,7 +19,7 @@ def render(report: Report, verbose: bool = False) -> str:
         (f"{len(probes)} skipped", f"{', '.join(probes)}: {why}")
         for why, probes in skips(report).items()
     ]
-    mended = [
+    repaired = [
         f"- {code(name)}: {escape(text)} ({escape(', '.join(on))})"
         for (name, text), on in repairs(report).items()
     ]
@@ -30,7 +30,7 @@ def render(report: Report, verbose: bool = False) -> str:
             [f"**{counts}**"],
             [f"- {escape(line)}" for line in totals],
             *findings(report),
-            *section("Repaired by the gateway", [mended]),
+            *section("Repaired by the gateway", [repaired]),
             *section(wording.ADAPTATIONS, [[f"- {escape(line)}" for line in report.adaptations]]),
             *section(
                 "Probes",
@@ -67,7 +67,8 @@ def section(heading: str, blocks: Blocks) -> Blocks:
 
 
 def _folded(summary: str, blocks: Blocks, opened: bool) -> Blocks:
-    return [[f"<details{' open' * opened}><summary>{summary}</summary>"], *blocks, ["</details>"]]
+    start = "<details open>" if opened else "<details>"
+    return [[f"{start}<summary>{summary}</summary>"], *blocks, ["</details>"]]
 
 
 def _entry(entry: Entry, report: Report, shown: dict[tuple[wording.Row, ...], str]) -> Blocks:
@@ -83,11 +84,13 @@ def _entry(entry: Entry, report: Report, shown: dict[tuple[wording.Row, ...], st
             ]
         ),
     ]
-    if excerpt := entry.example.finding.excerpt:
+    excerpt = entry.example.finding.excerpt
+    if excerpt:
         blocks.append(
             block("\n".join(excerpt_lines(excerpt.before, excerpt.mark, excerpt.after)), "text")
         )
-    if commands := wording.commands(entry):
+    commands = wording.commands(entry)
+    if commands:
         lines = [f"# {wording.COMMAND_TITLES[name]}\n{command}" for name, command in commands]
         blocks += _folded("Reproduce", [block("\n\n".join(lines), "sh")], entry.label != "note")
     request = entry.example.request

@@ -54,14 +54,13 @@ class Page:
         self.verbose = verbose
         self.style = style
         self.most = None if verbose else 5
-        self.shown: set[tuple[wording.Row, ...]] = (
-            set()
-        )  # exchanges, which several findings may share
+        # The exchanges shown so far. Several findings may share one.
+        self.shown: set[tuple[wording.Row, ...]] = set()
 
     def heading(self) -> list[str]:
-        facts = wording.facts(self.report) + (
-            wording.provenance(self.report) if self.verbose else []
-        )
+        facts = wording.facts(self.report)
+        if self.verbose:
+            facts += wording.provenance(self.report)
         heading = "llm-handshake  " + self.style.paint(wording.address(self.report.target), "bold")
         return [heading, *(self.style.paint(f"  {label}: {text}", "dim") for label, text in facts)]
 
@@ -69,7 +68,7 @@ class Page:
         results = self.report.results
         ran = [result for result in results if result.status != "skip"]
         if not self.verbose and all(_only_setup(result) for result in ran):
-            return []  # the one finding says it all
+            return []  # the setup finding is shown instead
         if self.verbose or len(results) <= _MOST_PROBE_ROWS:
             return self._columns(
                 [(r.status, r.probe, wording.metrics(r), wording.codes(r)) for r in ran]
@@ -80,31 +79,27 @@ class Page:
         names = max((columns(row[1]) for row in rows), default=0)
         middles = max((columns(row[2]) for row in rows), default=0)
         lines = []
-        for status, name, middle, culprits in rows:
+        for status, name, middle, problems in rows:
             lead = f"{self.style.paint(status.upper(), status)}  {self.style.paint(name, '')}"
             lead += " " * (names - columns(name) + 2) + self.style.paint(middle, "dim")
             lead += " " * (middles - columns(middle) + 2)
             lines += self.style.hang(
                 lead,
                 len(_MARGIN) + names + middles + 4,
-                listed(culprits, None if self.verbose else 2),
+                listed(problems, None if self.verbose else 2),
             )
         return lines
 
     def findings(self) -> list[list[str]]:
         """A block for each finding, and then one for the notes that harm nobody."""
         entries = fold(self.report.results)
-        brief = (
-            []
-            if self.verbose
-            else [entry for entry in entries if entry.label == "note" and not entry.harms()]
-        )
-        full = (
-            entries
-            if self.verbose
-            else [entry for entry in entries if entry.label != "note" or entry.harms()]
-        )
-        return [*map(self.entry, full), [line for entry in brief for line in self.note(entry)]]
+        blocks, notes = [], []
+        for entry in entries:
+            if self.verbose or entry.label != "note" or entry.harms():
+                blocks.append(self.entry(entry))
+            else:
+                notes += self.note(entry)
+        return [*blocks, notes]
 
     def entry(self, entry: Entry) -> list[str]:
         finding, style = entry.finding, self.style
@@ -114,9 +109,8 @@ class Page:
         if entry.label == "setup":
             seen = f" ({finding.seen})" if finding.seen else ""
             lines = [f"{lead}  {style.paint(finding.message + seen, '')}"]
-            rows = (
-                rows if self.verbose else [row for row in rows if row[0] in ("fix", "origin", "")]
-            )
+            if not self.verbose:
+                rows = [(label, text) for label, text in rows if label in ("fix", "origin", "")]
         else:
             tags = "".join(f"  [{tag}]" for tag in wording.tags(entry, self.report))
             lines = [
@@ -128,23 +122,25 @@ class Page:
                 *rows,
             ]
         for label, text in rows:
-            bare = (
-                text.replace("`", "") if text.startswith("`") and label in ("where", "") else text
-            )
-            lines += style.hang(self._label(label), len(_MARGIN) + _LABEL_WIDTH, bare, "  ")
+            if text.startswith("`") and label in ("where", ""):
+                text = text.replace("`", "")
+            lines += style.hang(self._label(label), len(_MARGIN) + _LABEL_WIDTH, text, "  ")
         return lines + self._evidence(entry)
 
     def _evidence(self, entry: Entry) -> list[str]:
         lines = []
-        if excerpt := entry.example.finding.excerpt:
+        excerpt = entry.example.finding.excerpt
+        if excerpt:
             quoted, carets = excerpt_lines(excerpt.before, excerpt.mark, excerpt.after)
             lines += [
                 self._label("at") + quoted,
                 self._label("") + self.style.paint(carets, entry.label),
             ]
-        if request := entry.example.request:
-            lines += self._exchange(request)
-        for label, command in wording.commands(entry) if self.verbose else []:
+        if entry.example.request:
+            lines += self._exchange(entry.example.request)
+        if not self.verbose:
+            return lines
+        for label, command in wording.commands(entry):
             # Later lines are not indented: they may be inside a quoted string.
             first, *rest = inert_lines(command)
             lines += [self._label(label) + first, *rest]
@@ -158,12 +154,18 @@ class Page:
         lines = []
         for label, message in messages:
             quoted = _verbatim(_MARGIN + "  | ", message)
-            if not self.verbose and (hidden := len(quoted) - _HEAD_LINES - _TAIL_LINES) > 1:
+            hidden = len(quoted) - _HEAD_LINES - _TAIL_LINES
+            if hidden > 1 and not self.verbose:
                 quoted[_HEAD_LINES:-_TAIL_LINES] = [
                     f"{_MARGIN}  ... {hidden} more lines with --verbose"
                 ]
             lines += [_MARGIN + self.style.paint(label, "dim"), *quoted]
         return lines
+
+    def _titled(self, title: str, lines: list[str]) -> list[str]:
+        if not lines:
+            return []
+        return [self.style.paint(title, "bold"), *lines]
 
     def _label(self, label: str) -> str:
         return _MARGIN + self.style.paint(label, "dim") + " " * (_LABEL_WIDTH - len(label))
@@ -183,13 +185,13 @@ class Page:
         lines = []
         for (code, message), probes in repairs(self.report).items():
             lines += self.style.hang("  ", 2, f"{code}  {message} ({listed(probes, self.most)})")
-        return lines and [self.style.paint("Repaired by the gateway", "bold"), *lines]
+        return self._titled("Repaired by the gateway", lines)
 
     def adaptations(self) -> list[str]:
         lines = []
         for sentence in self.report.adaptations:
             lines += self.style.hang("  ", 2, sentence)
-        return lines and [self.style.paint(wording.ADAPTATIONS, "bold"), *lines]
+        return self._titled(wording.ADAPTATIONS, lines)
 
     def skips(self) -> list[str]:
         lines = []
@@ -198,10 +200,13 @@ class Page:
         return lines
 
     def other_exchanges(self) -> list[str]:
+        if not self.verbose:
+            return []
         lines = []
-        for result in self.report.results if self.verbose else ():
+        for result in self.report.results:
             for request in result.requests:
-                if exchange := self._exchange(request):
+                exchange = self._exchange(request)
+                if exchange:
                     lines += [self.style.paint(result.probe, "bold"), *exchange]
         return lines
 
@@ -235,15 +240,15 @@ class Page:
         for name, client in verdicts.items():
             lead = f"  {name:<{width}}  " + self.style.paint(f"{client.verdict:<9}", client.verdict)
             lines += self.style.hang(lead, indent, wording.verdict_line(client, brief))
-        return lines and [self.style.paint("Clients, on the features probed", "bold"), *lines]
+        return self._titled("Clients, on the features probed", lines)
 
 
 def _area_row(area: str, results: list[Result]) -> tuple[str, str, str, list[str]]:
     counts = ", ".join(f"{count} {status}" for status, count in tally(results).items() if count)
-    culprits = [
+    problems = [
         result.probe for status in ("fail", "warn") for result in results if result.status == status
     ]
-    return worst_status(results), area, counts, culprits
+    return worst_status(results), area, counts, problems
 
 
 def _only_setup(result: Result) -> bool:

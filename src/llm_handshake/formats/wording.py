@@ -5,7 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ..common.words import counted
-from ..report.model import CLIENTS, Finding, Report, RequestRecord, Result, Settings, Target, Totals
+from ..report.model import (
+    CLIENTS,
+    Finding,
+    Report,
+    RequestRecord,
+    Result,
+    Settings,
+    Target,
+    Totals,
+    Usage,
+)
 from ..verdicts.client_verdicts import ClientVerdict, client_verdicts
 from ..verdicts.folding import Entry
 from ..verdicts.harm import VERDICTS
@@ -59,23 +69,22 @@ def runs_made(report: Report) -> str:
 
 def totals(report: Report) -> list[str]:
     """The counts, and then the score, the traffic and the tokens."""
-    scored = score_line(score(report)) if is_scored(report) else ""
-    return [
-        counts(report.results),
-        *filter(None, (scored, _traffic(report))),
-        *spending(report.totals),
-    ]
+    lines = [counts(report.results)]
+    if is_scored(report):
+        lines.append(score_line(score(report)))
+    return [*lines, _traffic(report), *spending(report.totals)]
 
 
 def score_line(score: Score) -> str:
-    idle = [
-        f"{count} {why}"
-        for why, count in (("skipped", score.skipped), ("inconclusive", score.inconclusive))
-        if count
-    ]
-    return f"Score {score.value}/100, grade {score.grade}" + (
-        f" ({' and '.join(idle)} earned nothing)" if idle else ""
-    )
+    line = f"Score {score.value}/100, grade {score.grade}"
+    unjudged = []
+    if score.skipped:
+        unjudged.append(f"{score.skipped} skipped")
+    if score.inconclusive:
+        unjudged.append(f"{score.inconclusive} inconclusive")
+    if unjudged:
+        line += f" (no points for {' and '.join(unjudged)})"
+    return line
 
 
 def _traffic(report: Report) -> str:
@@ -88,17 +97,27 @@ def _traffic(report: Report) -> str:
 
 def spending(totals: Totals) -> list[str]:
     parts = []
-    if usage := totals.usage:
-        cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
-        reasoning = f" ({usage.reasoning_tokens:,} reasoning)" if usage.reasoning_tokens else ""
-        parts.append(f"{usage.input_tokens:,} in{cached}, {usage.output_tokens:,} out{reasoning}")
+    if totals.usage:
+        parts.append(_tokens(totals.usage))
     if totals.usage_unknown:
         parts.append(f"unknown for {counted(totals.usage_unknown, 'request')}")
-    lines = [f"Tokens: {'; '.join(parts)}"] if parts else []
-    if usage and totals.cost is not None:
+    if not parts:
+        return []
+    lines = [f"Tokens: {'; '.join(parts)}"]
+    if totals.usage and totals.cost is not None:
         least = "at least " if totals.usage_unknown else ""
         lines.append(f"Cost: {least}{amount(totals.cost)} at your prices (an estimate, not a bill)")
     return lines
+
+
+def _tokens(usage: Usage) -> str:
+    text = f"{usage.input_tokens:,} in"
+    if usage.cached_tokens:
+        text += f" ({usage.cached_tokens:,} cached)"
+    text += f", {usage.output_tokens:,} out"
+    if usage.reasoning_tokens:
+        text += f" ({usage.reasoning_tokens:,} reasoning)"
+    return text
 
 
 def title(target: Target) -> str:
@@ -113,14 +132,17 @@ def facts(report: Report) -> list[Row]:
     """What is known of the endpoint beyond its address."""
     target = report.target
     supplied = " ".join(filter(None, (target.name, target.server_version)))
-    rows = [
-        ("supplied by the user", supplied),
-        ("Server header", target.server_header),
-        ("answered as", "" if target.answered_model == target.model else target.answered_model),
-        *((f"{kind} model", model) for kind, model in target.other_models.items()),
-        ("upstream", address(report.upstream) if report.upstream else ""),
-    ]
-    return [row for row in rows if row[1]]
+    rows = [("supplied by the user", supplied), ("Server header", target.server_header)]
+    if target.answered_model != target.model:
+        rows.append(("answered as", target.answered_model))
+    rows += [(f"{kind} model", model) for kind, model in target.other_models.items()]
+    if report.upstream:
+        rows.append(("upstream", address(report.upstream)))
+    return _filled(rows)
+
+
+def _filled(rows: list[Row]) -> list[Row]:
+    return [(label, text) for label, text in rows if text]
 
 
 def limits(settings: Settings) -> str:
@@ -131,40 +153,31 @@ def limits(settings: Settings) -> str:
 
 def provenance(report: Report) -> list[Row]:
     """What someone needs in order to repeat the run."""
-    settings = report.settings
-    runs = f", {runs_made(report)}" if runs_made(report) else ""
+    version = report.tool_version or "(version unknown)"
     rows = [
         ("made", report.created),
-        (
-            "tool",
-            f"llm-handshake {report.tool_version or '(version unknown)'}, suite {report.suite_version}",
-        ),
-        (
-            "settings",
-            f"{limits(settings)}, concurrency {settings.concurrency}{runs}"
-            if report.kind == "check"
-            else "",
-        ),
-        (
-            "clients measured",
-            ", ".join(f"{client} {version}" for client, version in report.client_versions.items()),
-        ),
-        ("fingerprint", report.target.fingerprint),
+        ("tool", f"llm-handshake {version}, suite {report.suite_version}"),
     ]
-    return [row for row in rows if row[1]]
+    if report.kind == "check":
+        settings = report.settings
+        parts = [limits(settings), f"concurrency {settings.concurrency}", runs_made(report)]
+        rows.append(("settings", ", ".join(filter(None, parts))))
+    clients = [f"{client} {version}" for client, version in report.client_versions.items()]
+    rows.append(("clients measured", ", ".join(clients)))
+    rows.append(("fingerprint", report.target.fingerprint))
+    return _filled(rows)
 
 
 def metrics(result: Result) -> str:
     """The probe's times, and whatever else it measured."""
-    total, first = result.metrics.get("duration_ms"), result.metrics.get("first_delta_ms")
-    others = [
-        f"{name} {value:g}" for name, value in result.metrics.items() if not name.endswith("_ms")
-    ]
-    parts = [
-        "" if total is None else duration(total),
-        "" if first is None else f"first delta {duration(first)}",
-    ]
-    return ", ".join(filter(None, parts + others))
+    measured = result.metrics
+    parts = []
+    if "duration_ms" in measured:
+        parts.append(duration(measured["duration_ms"]))
+    if "first_delta_ms" in measured:
+        parts.append(f"first delta {duration(measured['first_delta_ms'])}")
+    parts += [f"{name} {value:g}" for name, value in measured.items() if not name.endswith("_ms")]
+    return ", ".join(parts)
 
 
 def codes(result: Result) -> list[str]:
@@ -175,15 +188,17 @@ def codes(result: Result) -> list[str]:
 
 
 def tags(entry: Entry, report: Report) -> list[str]:
-    repeat, unit = report.settings.repeat, report.repeat_unit
-    runs = max(finding.runs for finding in entry.findings)
-    marks = {
-        f"{runs} of {repeat} {unit}": repeat > 1,
-        "refused by the server": entry.finding.cause == "rejected",
-        "not held against the server": entry.label == "inconclusive",
-        "ignored": entry.finding.ignored,
-    }
-    return [mark for mark, applies in marks.items() if applies]
+    marks = []
+    if report.settings.repeat > 1:
+        runs = max(finding.runs for finding in entry.findings)
+        marks.append(f"{runs} of {report.settings.repeat} {report.repeat_unit}")
+    if entry.finding.cause == "rejected":
+        marks.append("refused by the server")
+    if entry.label == "inconclusive":
+        marks.append("not held against the server")
+    if entry.finding.ignored:
+        marks.append("ignored")
+    return marks
 
 
 def details(entry: Entry, most: int | None = None) -> list[Row]:
@@ -200,37 +215,51 @@ def details(entry: Entry, most: int | None = None) -> list[Row]:
     rows += [("clients", line) for line in client_lines(entry)]
     rows.append(("origin", _ORIGINS.get(entry.finding.origin or "", "")))
     rows += [("fix", hint) for hint in entry.hints]
-    rows = [row for row in rows if row[1]]
-    return [
-        ("" if at and rows[at - 1][0] == label else label, text)
-        for at, (label, text) in enumerate(rows)
-    ]
+    return _without_repeated_labels(_filled(rows))
+
+
+def _without_repeated_labels(rows: list[Row]) -> list[Row]:
+    shown = []
+    previous = ""
+    for label, text in rows:
+        shown.append(("" if label == previous else label, text))
+        previous = label
+    return shown
 
 
 def _many_places(places: list[Finding], most: int | None) -> list[Row]:
-    shown = places if most is None or len(places) <= most + 1 else places[:most]
-    more = [("where", f"and {len(places) - len(shown)} more")] if len(shown) < len(places) else []
-    shared = [
-        name
-        for name in ("expected", "seen")
-        if len({getattr(place, name) for place in places}) == 1
-    ]
+    """A row for each place. What all places expected, or all saw, is said once at the end."""
+    shown = places
+    if most is not None and len(places) > most + 1:
+        shown = places[:most]
+    same_expected = len({place.expected for place in places}) == 1
+    same_seen = len({place.seen for place in places}) == 1
     rows = []
     for place in shown:
-        own = [
-            f"{name} {text}"
-            for name in ("expected", "seen")
-            if name not in shared and (text := getattr(place, name))
-        ]
+        own = []
+        if place.expected and not same_expected:
+            own.append(f"expected {place.expected}")
+        if place.seen and not same_seen:
+            own.append(f"seen {place.seen}")
         rows.append(("where", ": ".join(filter(None, (_place(place), "; ".join(own))))))
-    return rows + more + [(name, getattr(places[0], name)) for name in shared]
+    if len(shown) < len(places):
+        rows.append(("where", f"and {len(places) - len(shown)} more"))
+    if same_expected:
+        rows.append(("expected", places[0].expected))
+    if same_seen:
+        rows.append(("seen", places[0].seen))
+    return rows
 
 
 def _place(finding: Finding) -> str:
-    when = [] if finding.event is None else [f"event {finding.event}"]
+    parts = []
+    if finding.path:
+        parts.append(f"`{finding.path}`")
+    if finding.event is not None:
+        parts.append(f"event {finding.event}")
     if finding.occurrences > 1:
-        when.append(f"{finding.occurrences:,} times")
-    return ", ".join(([f"`{finding.path}`"] if finding.path else []) + when)
+        parts.append(f"{finding.occurrences:,} times")
+    return ", ".join(parts)
 
 
 def client_lines(entry: Entry) -> list[str]:
@@ -264,18 +293,19 @@ def client_lines(entry: Entry) -> list[str]:
 
 
 def verdict_line(client: ClientVerdict, brief: bool = False) -> str:
-    """The features behind a client's verdict, and then the others. Brief, it counts those that matter less."""
+    """The areas behind a client's verdict, and then the others, which `brief` only counts."""
     if brief and client.verdict == "works":
         return f"on {counted(len(client.features), 'feature')}"
-    others = [
-        (verdict, client.areas_with(verdict)) for verdict in VERDICTS if verdict != client.verdict
-    ]
-    rest = [
-        f"{word} on {len(names)}" if brief else f"{word}: {', '.join(names)}"
-        for word, names in others
-        if names
-    ]
-    return "; ".join([", ".join(client.areas_with(client.verdict)), *rest])
+    parts = [", ".join(client.areas_with(client.verdict))]
+    for verdict in VERDICTS:
+        areas = client.areas_with(verdict)
+        if verdict == client.verdict or not areas:
+            continue
+        if brief:
+            parts.append(f"{verdict} on {len(areas)}")
+        else:
+            parts.append(f"{verdict}: {', '.join(areas)}")
+    return "; ".join(parts)
 
 
 def verdict_lines(report: Report) -> list[str]:
@@ -287,20 +317,15 @@ def verdict_lines(report: Report) -> list[str]:
 
 def exchange(request: RequestRecord) -> list[Row]:
     """The request and the reply as HTTP messages; nothing without evidence."""
-    if not (evidence := request.evidence):
+    evidence = request.evidence
+    if not evidence:
         return []
-    status = "(no status)" if request.status is None else f"HTTP {request.status}"
+    request_line = f"{request.method} {request.route}"
+    status_line = "(no status)" if request.status is None else f"HTTP {request.status}"
+    reply_label = "reply (shortened)" if evidence.truncated else "reply"
     return [
-        (
-            "request",
-            _message(
-                f"{request.method} {request.route}", evidence.request_headers, evidence.request_body
-            ),
-        ),
-        (
-            "reply (shortened)" if evidence.truncated else "reply",
-            _message(status, evidence.headers, evidence.body),
-        ),
+        ("request", _message(request_line, evidence.request_headers, evidence.request_body)),
+        (reply_label, _message(status_line, evidence.headers, evidence.body)),
     ]
 
 
@@ -312,7 +337,9 @@ def _message(start: str, headers: dict[str, str], body: str) -> str:
 def commands(entry: Entry) -> list[Row]:
     """The commands that reproduce a finding."""
     request = entry.example.request
-    curl = request.curl if request else ""
-    if request and curl and request.template:
-        curl = f"# Fill in the <placeholders> from the earlier reply.\n{curl}"
-    return [row for row in (("curl", curl), ("rerun", entry.example.result.rerun)) if row[1]]
+    curl = ""
+    if request and request.curl:
+        curl = request.curl
+        if request.template:
+            curl = f"# Fill in the <placeholders> from the earlier reply.\n{curl}"
+    return _filled([("curl", curl), ("rerun", entry.example.result.rerun)])
