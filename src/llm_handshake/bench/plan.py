@@ -1,4 +1,4 @@
-"""The requests of a bench: a first one alone, the rest of the warm-up, and those that are measured."""
+"""The requests of a bench: a first one alone, the rest of the warm-up, and the measured ones."""
 
 from __future__ import annotations
 
@@ -22,7 +22,10 @@ FIRST, WARM_UP, MEASURED = "first-request", "warm-up", "bench"
 def build_bench_plan(
     config: Config, requests: int = DEFAULT_REQUESTS, warmup: int | None = None
 ) -> Plan:
-    """What `run_bench` would send. By default the warm-up loads the model, and then opens each connection."""
+    """What `run_bench` would send.
+
+    By default the warm-up loads the model, and then opens each connection.
+    """
     if warmup is None:
         warmup = 1 if config.concurrency == 1 else 1 + config.concurrency
     _check(config, requests, warmup)

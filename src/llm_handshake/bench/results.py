@@ -1,4 +1,4 @@
-"""From a timed pass to its report: a sample for each measured request, and the findings of every reply."""
+"""The report of a timed pass: a sample for each measured request, and every reply's findings."""
 
 from __future__ import annotations
 
@@ -63,15 +63,16 @@ def _why_short(timed: TimedPass, missing_samples: bool) -> str:
 
 
 def _warm_up(results: list[Result]) -> Result:
-    """A finding's count is out of the measured requests, which the warm-up is not among."""
+    """A finding's count is out of the measured requests, so the warm-up adds none."""
     merged = _merged(WARM_UP, results, "interrupted")
     return replace(merged, findings=tuple(replace(finding, runs=0) for finding in merged.findings))
 
 
 def sample_of(reply: Reply, findings: list[Found], start: float) -> Sample:
-    """`start` is in seconds from the first measured request. An error keeps only its place in time."""
+    """`start` is in seconds from the first measured request. An error has no token timings."""
     start_ms, total_ms = _ms(start), _ms(reply.exchange.duration or 0)
-    if (error := _error(findings)) or not reply.delta_times:
+    error = _error(findings)
+    if error or not reply.delta_times:
         return Sample(start_ms, total_ms, error=error or NO_OUTPUT)
     gaps = tuple(_ms(later - earlier) for earlier, later in pairwise(reply.delta_times))
     tokens = reply.usage.output_tokens if reply.usage else None
@@ -128,8 +129,10 @@ def _merged(name: str, results: list[Result], why_none: str) -> Result:
 
 
 def _digest(config: Config) -> str:
+    if not config.extra_body:
+        return ""
     extra = json.dumps(dict(config.extra_body), sort_keys=True)
-    return hashlib.sha256(extra.encode()).hexdigest()[:16] if config.extra_body else ""
+    return hashlib.sha256(extra.encode()).hexdigest()[:16]
 
 
 def _ms(seconds: float) -> float:

@@ -36,9 +36,9 @@ def run_bench_plan(plan: Plan, progress: Callable[[Progress], None] | None = Non
     redact = Redactor(plan.config.secrets())
     ledger = Ledger(plan, redact, progress)
     with Client(plan.config) as client:
-        made = TimedPass(plan, client, ledger)
+        timed = TimedPass(plan, client, ledger)
         try:
-            made.run()
-            return report_of(made, ledger, redact)
+            timed.run()
+            return report_of(timed, ledger, redact)
         except KeyboardInterrupt:
-            raise Interrupted(report_of(made, ledger, redact, interrupted=True)) from None
+            raise Interrupted(report_of(timed, ledger, redact, interrupted=True)) from None

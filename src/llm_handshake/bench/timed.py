@@ -19,9 +19,10 @@ _CLOSING_EVENTS = 8  # enough to hold a stream's usage, or the error that ended 
 
 
 class TimedPass(Pass):
-    """Judging a stream holds the interpreter's lock, and would make other streams' events seem late.
+    """A pass that judges its streams after the run.
 
-    So only its closing events are read on arrival, for the limits, and the rules see it whole in `verdict`.
+    Judging a stream holds the interpreter's lock, and would make other streams' events seem late.
+    So on arrival only its closing events are read, for the limits. `verdict` judges all of it.
     Whatever can stop a run (a failure, a refusal, an error event) is still judged at once.
     """
 
@@ -44,9 +45,8 @@ class TimedPass(Pass):
         if planned.probe.name != FIRST and events:
             closing = Reply(replace(exchange, events=events[-_CLOSING_EVENTS:]), planned.step.api)
             if closing.answered:
-                closing.delta_times = [
-                    event.at for event in events
-                ]  # pacing counts these when usage is missing
+                # Pacing counts these when usage is missing.
+                closing.delta_times = [event.at for event in events]
                 self._unjudged[planned.step.name] = exchange
                 left_unparsed = (
                     footprint(exchange) - raw_size(exchange) - footprint(closing.exchange)
@@ -61,7 +61,8 @@ class TimedPass(Pass):
         if any(other.probe.name != MEASURED for other in self.in_flight):
             return False  # the warm-up ends first
         room = super().has_room(planned)
-        self.narrowed |= not room and len(self.in_flight) < self.plan.config.concurrency
+        if not room and len(self.in_flight) < self.plan.config.concurrency:
+            self.narrowed = True
         return room
 
     def send(self, planned: Planned, request: Request) -> Exchange:
