@@ -13,7 +13,7 @@ from ..wire.jsontext import as_object, loads_or_none
 class Api(NamedTuple):
     name: str  # as rules know it
     route: str  # below the base URL
-    feature: str
+    area: str
     mark: bytes  # what its replies hold. Bytes are searched, since a reply that does not parse is of interest too.
 
 

@@ -57,7 +57,7 @@ def inspected(name: str, capture: Capture, config: Config, secrets: list[str]) -
     redact = Redactor([*secrets, *secrets_in(capture)])
     name = printable(redact(name))
     if capture.missing:
-        return Inspected(Result(name, "skip", routed.feature, reason=capture.missing))
+        return Inspected(Result(name, "skip", routed.area, reason=capture.missing))
     exchange = exchange_of(capture)
     if routed is apis.OTHER and apis.is_messages_reply(exchange, route):
         advice = "" if route else "; if it came from a chat route, give that path in --request"
@@ -82,7 +82,7 @@ def inspected(name: str, capture: Capture, config: Config, secrets: list[str]) -
         template=_without_prompt(exchange.request),
         request_headers=shown_headers(headers),
     )
-    result = recorder.result(name, _feature(api, reply), findings, [sent])
+    result = recorder.result(name, _area(api, reply), findings, [sent])
     server = quoted_name(reply.headers.get("server", ""), hiding)
     return Inspected(result, server, quoted_name(reply.answered_model, hiding))
 
@@ -102,7 +102,7 @@ def _is_related(capture: Capture, routed: Api, base: str, route: str) -> bool:
         return True
     if routed is apis.OTHER:
         return method == "POST" and replied is not None and b'"object"' in capture.body[:4096]
-    if method != ("GET" if routed.feature == "models" else "POST"):
+    if method != ("GET" if routed.area == "models" else "POST"):
         return False
     if replied or names_model or re.search(r"/v\d\w*$", base):
         return True
@@ -220,12 +220,12 @@ def _is_error(reply: Reply) -> bool:
     )
 
 
-def _feature(api: Api, reply: Reply) -> str:
+def _area(api: Api, reply: Reply) -> str:
     if api.name == "chat" and (
         reply.asked.get("tools") or any(choice.calls for choice in reply.choices)
     ):
         return "tools"
-    return "streaming" if api.name == "chat" and reply.streamed else api.feature or "errors"
+    return "streaming" if api.name == "chat" and reply.streamed else api.area or "errors"
 
 
 def _with_auth(config: Config, saved: SavedRequest) -> Config:
