@@ -2,8 +2,10 @@
 
 import runpy
 import unittest
+from itertools import combinations
 
 from llm_handshake.catalogue.registry import all_rules, all_topics
+from llm_handshake.findings.settling import explains
 from tests import ROOT
 from tests.support import cli
 
@@ -29,11 +31,10 @@ class CatalogueTest(unittest.TestCase):
                 self.assertTrue(rule.source and rule.bad and rule.good and rule.bad != rule.good)
                 self.assertFalse(rule.any_client and rule.cause == "model")
 
-    def test_a_rule_hides_only_real_codes_that_do_not_hide_it(self):
-        for rule in DECLARED:
-            for symptom in rule.hides:
-                with self.subTest(rule.code, hides=symptom):
-                    self.assertNotIn(rule.code, all_rules()[symptom].hides)
+    def test_no_two_rules_explain_each_other_away(self):
+        pairs = combinations(DECLARED, 2)
+        both = [(a.code, b.code) for a, b in pairs if explains(a, b) and explains(b, a)]
+        self.assertEqual(both, [])
 
     def test_the_protocol_is_current(self):
         build = runpy.run_path(str(ROOT / "scripts" / "build_protocol.py"))["build"]

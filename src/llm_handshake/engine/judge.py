@@ -18,15 +18,6 @@ from ..wire.api import Api
 from ..wire.expectation import NOTHING, Expectation
 from ..wire.reply import Reply
 
-# Findings that do not matter when any answer will do.
-_ABOUT_THE_ANSWER = (
-    "empty_reply",
-    "reasoning_budget",
-    "reply_truncated",
-    "replacement_unproven",
-    "tool_arguments_mismatch",
-)
-
 
 class Judged(NamedTuple):
     reply: Reply
@@ -50,8 +41,12 @@ def judge(reply: Reply) -> list[Found]:
     """Everything that one reply shows, each cause once."""
     findings = settle(_findings(reply))
     if reply.expected.any_answer:
-        findings = [finding for finding in findings if finding.code not in _ABOUT_THE_ANSWER]
+        findings = [finding for finding in findings if not _is_about_the_answer(finding)]
     return [replace(finding, step=reply.step) for finding in findings]
+
+
+def _is_about_the_answer(finding: Found) -> bool:
+    return finding.rule.inconclusive and finding.rule.needs_content
 
 
 def _findings(reply: Reply) -> Findings:

@@ -8,6 +8,7 @@ from ..apis.models.api import MODELS
 from ..apis.models.rules import without_list
 from ..apis.routes.rules import CORE_ABSENT, chat_not_needed, serves_only_retrieval
 from ..findings.rule import Found
+from ..findings.settling import explains, explains_later
 from ..probes.probe import Probe
 from ..report.model import Result
 from ..rules.errors.status import ROUTE_NOT_FOUND
@@ -102,8 +103,11 @@ def _findings(outcomes: Outcomes, probe: Probe) -> list[Found]:
 
 
 def _has_same_cause(findings: list[Found], stop: Found) -> bool:
-    codes = (stop.code, *stop.rule.hides)
-    return any(finding.cause == "setup" and finding.code in codes for finding in findings)
+    return any(
+        finding.cause == "setup"
+        and (finding.rule is stop.rule or explains(stop.rule, finding.rule))
+        for finding in findings
+    )
 
 
 def _earlier_cause(outcomes: Outcomes, probe: Probe, findings: list[Found]) -> Found | None:
@@ -112,9 +116,9 @@ def _earlier_cause(outcomes: Outcomes, probe: Probe, findings: list[Found]) -> F
         return outcomes.lost_to(probe)
     if any(finding.cause != "model" for finding in findings):
         return None
-    symptoms = {finding.code for finding in findings}
     for earlier in outcomes.earlier_findings(probe):
-        if earlier.cause != "model" and symptoms.issubset(earlier.rule.hides):
+        explains_all = all(explains_later(earlier.rule, finding.rule) for finding in findings)
+        if earlier.cause != "model" and explains_all:
             return earlier
     return None
 

@@ -41,9 +41,14 @@ class Rule(NamedTuple):
     bad: str
     good: str
     source: str
+    topic: str  # its title
     effect: Effect = "none"
-    hides: tuple[str, ...] = ()  # codes that are only its symptoms when a probe has both
     any_client: bool = False  # it affects every client
+    # findings/settling.py explains the other members.
+    loses_content: bool = False  # part of the reply could not be read
+    needs_content: bool = False  # it is about what a reply lacks, or about what it means
+    inconclusive: bool = False  # it says only that the probe could prove nothing
+    hides: tuple[Rule | str, ...] = ()  # other rules that are only its symptoms
 
     def at(
         self,
@@ -85,10 +90,14 @@ Findings = Iterator[Found]
 
 
 class Topic:
-    """The rules of one module, under the title that the manual gives them."""
+    """The rules of one module, under the title that the manual gives them.
 
-    def __init__(self, title: str) -> None:
+    With `needs_content`, all of its rules have that property, except those about a refusal.
+    """
+
+    def __init__(self, title: str, needs_content: bool = False) -> None:
         self.title = title
+        self.needs_content = needs_content
         self.rules: list[Rule] = []
 
     def rule(
@@ -104,11 +113,29 @@ class Topic:
         good: str,
         source: str,
         effect: Effect = "none",
-        hides: tuple[str, ...] = (),
         any_client: bool = False,
+        loses_content: bool = False,
+        needs_content: bool = False,
+        inconclusive: bool = False,
+        hides: tuple[Rule | str, ...] = (),
     ) -> Rule:
         declared = Rule(
-            code, severity, cause, message, why, fix, bad, good, source, effect, hides, any_client
+            code=code,
+            severity=severity,
+            cause=cause,
+            message=message,
+            why=why,
+            fix=fix,
+            bad=bad,
+            good=good,
+            source=source,
+            topic=self.title,
+            effect=effect,
+            any_client=any_client,
+            loses_content=loses_content,
+            needs_content=needs_content or (self.needs_content and cause != "rejected"),
+            inconclusive=inconclusive or cause == "model",
+            hides=hides,
         )
         self.rules.append(declared)
         return declared

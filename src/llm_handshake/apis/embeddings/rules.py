@@ -102,6 +102,7 @@ INVALID = TOPIC.rule(
     good='"embedding": [0.1, 0.2]',
     source=openapi("Embedding.embedding"),
     any_client=True,
+    needs_content=True,
 )
 EMPTY = TOPIC.rule(
     "embedding_empty",

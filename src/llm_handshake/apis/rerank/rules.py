@@ -82,6 +82,7 @@ SCORE_INVALID = TOPIC.rule(
     good='{"index": 0, "relevance_score": 0.9}',
     source=_SOURCE,
     any_client=True,
+    needs_content=True,
 )
 UNSORTED = TOPIC.rule(
     "rerank_unsorted",

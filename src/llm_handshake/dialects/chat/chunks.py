@@ -9,7 +9,6 @@ from ...common.words import counted
 from ...findings.describe import keyword
 from ...findings.rule import SSE, Findings, Topic, bounded, openapi
 from ...report.model import Json
-from ...rules.http.framing import LOST_EVENT_SYMPTOMS
 from ...rules.shapes import NAME, Limited, Shape, may, need
 from ...rules.turn.limits import LOGPROBS
 from ...wire.chat import Choice
@@ -40,6 +39,7 @@ DONE_MISSING = TOPIC.rule(
     bad="the last chunk, then the end",
     good="the last chunk, then data: [DONE]",
     source=openapi("CreateChatCompletionRequest.stream_options"),
+    needs_content=True,
 )
 DONE_EARLY = TOPIC.rule(
     "data_after_done",
@@ -73,6 +73,7 @@ ROLE_MISSING = TOPIC.rule(
     bad='"delta": {"content": "Hi"}',
     good='"delta": {"role": "assistant", "content": "Hi"}',
     source=_SOURCE,
+    needs_content=True,
 )
 ROLE_REPEATED = TOPIC.rule(
     "role_repeated",
@@ -254,8 +255,8 @@ MESSAGE_FOR_DELTA = TOPIC.rule(
         "delta_missing",
         "chunk_object_wrong",
         "closing_chunk_object_wrong",
-        *LOST_EVENT_SYMPTOMS,
     ),
+    loses_content=True,
 )
 CHOICELESS = TOPIC.rule(
     "chunk_without_choices",

@@ -5,7 +5,6 @@ from __future__ import annotations
 from ...common.words import counted
 from ...findings.rule import Findings, Topic, openapi
 from ...report.model import Json
-from ...rules.http.framing import LOST_EVENT_SYMPTOMS
 from ...rules.shapes import NAME, Limited, may, need
 from ...rules.turn.answer import REASONING_BUDGET
 from ...rules.turn.limits import LOGPROBS
@@ -64,7 +63,8 @@ CHOICES_MISSING = TOPIC.rule(
     bad='{"id": "c1", "choices": null}',
     good='{"id": "c1", "choices": [{"index": 0, ...}]}',
     source=_SOURCE,
-    hides=(*LOST_EVENT_SYMPTOMS, "n_ignored"),
+    loses_content=True,
+    needs_content=True,
 )
 MESSAGE_MISSING = TOPIC.rule(
     "message_missing",
@@ -76,7 +76,7 @@ MESSAGE_MISSING = TOPIC.rule(
     bad='{"index": 0, "text": "Hi"}',
     good='{"index": 0, "message": {"role": "assistant", "content": "Hi"}}',
     source=_SOURCE,
-    hides=LOST_EVENT_SYMPTOMS,
+    loses_content=True,
 )
 ROLE_MISSING = TOPIC.rule(
     "message_role_missing",
@@ -123,6 +123,7 @@ FINISH_MISSING = TOPIC.rule(
     good='"finish_reason": "stop"',
     source=_SOURCE,
     hides=("limit_unproven", "stop_unproven", "truncation_unproven", "reply_truncated"),
+    needs_content=True,
 )
 FINISH_UNKNOWN = TOPIC.rule(
     "finish_reason_unknown",
@@ -157,7 +158,7 @@ CHOICE_INDEX = TOPIC.rule(
     bad='"index": 1 for the only choice',
     good='"index": 0',
     source=_SOURCE,
-    hides=(*LOST_EVENT_SYMPTOMS, "n_ignored"),
+    loses_content=True,
 )
 TEXT_LOST = TOPIC.rule(
     "text_lost",
@@ -171,6 +172,7 @@ TEXT_LOST = TOPIC.rule(
     source=_SOURCE,
     any_client=True,
     hides=("limit_unproven", "stop_unproven", "stream_text_differs", "empty_reply"),
+    needs_content=True,
 )
 EMPTY_REPLY = TOPIC.rule(
     "empty_reply",
@@ -183,6 +185,7 @@ EMPTY_REPLY = TOPIC.rule(
     good='"content": "Hello!"',
     source=_SOURCE,
     hides=("limit_unproven", "stop_unproven", "stream_text_differs"),
+    needs_content=True,
 )
 DECLINED = TOPIC.rule(
     "model_declined",
@@ -204,6 +207,7 @@ DECLINED = TOPIC.rule(
         "truncation_unproven",
         "tools_with_schema_unproven",
     ),
+    needs_content=True,
 )
 
 FINISH_REASONS = frozenset({"stop", "length", "tool_calls", "content_filter", "function_call"})

@@ -47,6 +47,7 @@ INDEX_INVALID = TOPIC.rule(
     bad='"index": -1, or "index": 1 for the first call',
     good='"index": 0',
     source=_SOURCE,
+    needs_content=True,
 )
 INDEX_SHARED = TOPIC.rule(
     "tool_index_shared",
@@ -136,6 +137,7 @@ NAME_LATE = TOPIC.rule(
     bad='"name": "", then "name": "get_time"',
     good='"name": "get_time" in the first delta',
     source=_SOURCE,
+    needs_content=True,
 )
 NAME_SPLIT = TOPIC.rule(
     "tool_name_split",

@@ -10,39 +10,9 @@ from ...wire.duplicates import duplicate_keys
 from ...wire.jsontext import JsonError
 from ...wire.reply import Reply
 from ..errors.complaints import OUTPUT_DISCARDED, botched_output
+from ..shapes import FIELD_TYPE, FIELD_VALUE
 
 TOPIC = Topic("HTTP and SSE")
-
-# A stream that lost events would also seem to lack these.
-LOST_EVENT_SYMPTOMS = (
-    "role_missing",
-    "finish_reason_missing",
-    "done_missing",
-    "usage_missing",
-    "text_lost",
-    "empty_reply",
-    "tool_arguments",
-    "tool_arguments_empty",
-    "tool_id_missing",
-    "tool_name_missing",
-    "tool_type_missing",
-    "tool_name_late",
-    "tool_calls_lost",
-    "tool_choice_ignored",
-    "no_tool_call",
-    "tool_index_invalid",
-    "json_invalid",
-    "response_format_ignored",
-    "text_altered",
-    "stream_text_differs",
-    "limit_unproven",
-    "stop_unproven",
-    "parallel_unproven",
-    "tool_choice_unproven",
-    "truncation_unproven",
-)
-
-_UNREAD = (*LOST_EVENT_SYMPTOMS, "choices_missing")
 
 WEB_PAGE = TOPIC.rule(
     "web_page",
@@ -115,14 +85,8 @@ NOT_FINITE = TOPIC.rule(
     good='"relevance_score": 0.12',
     source=JSON,
     any_client=True,
-    hides=(
-        *_UNREAD,
-        "field_type",
-        "field_value",
-        "logprob_positive",
-        "rerank_score_invalid",
-        "embedding_invalid",
-    ),
+    loses_content=True,
+    hides=(FIELD_TYPE, FIELD_VALUE),
 )
 DUPLICATE_KEY = TOPIC.rule(
     "json_duplicate_key",
@@ -216,7 +180,7 @@ EVENT_NOT_JSON = TOPIC.rule(
     bad='data: {"choices": [{"del',
     good='data: {"choices": [{"delta": {}}]}',
     source=SSE,
-    hides=_UNREAD,
+    loses_content=True,
 )
 COMMENT_AS_DATA = TOPIC.rule(
     "comment_as_data",
@@ -239,7 +203,7 @@ EVENTS_JOINED = TOPIC.rule(
     bad='data: {"id": ...}{"id": ...}',
     good='data: {"id": ...}\\n\\ndata: {"id": ...}',
     source=SSE,
-    hides=_UNREAD,
+    loses_content=True,
 )
 EVENT_WITHOUT_DATA = TOPIC.rule(
     "event_without_data",
@@ -273,7 +237,7 @@ STRAY_LINE = TOPIC.rule(
     bad='{"choices": [...]}',
     good='data: {"choices": [...]}',
     source=SSE,
-    hides=_UNREAD,
+    loses_content=True,
 )
 UNTERMINATED = TOPIC.rule(
     "event_unterminated",

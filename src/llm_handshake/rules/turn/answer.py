@@ -6,7 +6,7 @@ from ...findings.rule import Findings, Topic, openapi
 from ...wire.reply import Reply
 from ..errors.complaints import ran_out_of_tokens
 
-TOPIC = Topic("The answer")
+TOPIC = Topic("The answer", needs_content=True)
 
 REASONING_BUDGET = TOPIC.rule(
     "reasoning_budget",

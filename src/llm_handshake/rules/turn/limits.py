@@ -20,7 +20,7 @@ from ..errors.complaints import wants_higher_limit, was_accepted
 from ..shapes import Limited, may, need
 from .usage import IMPLAUSIBLE
 
-TOPIC = Topic("Parameters")
+TOPIC = Topic("Parameters", needs_content=True)
 
 _REQUEST = "CreateChatCompletionRequest"
 

@@ -87,6 +87,7 @@ UNPROVEN = TOPIC.rule(
     bad='"usage": null',
     good='"usage": {"prompt_tokens": 120, ...}',
     source=_SOURCE,
+    inconclusive=True,
 )
 PROMPT_TRUNCATED = TOPIC.rule(
     "prompt_truncated",

@@ -13,7 +13,7 @@ from ...wire.reply import Reply
 from ...wire.schema import misfit
 from .text import check_constant, check_lost_escapes
 
-TOPIC = Topic("Structured output")
+TOPIC = Topic("Structured output", needs_content=True)
 
 _SOURCE = openapi("ResponseFormatJsonSchema")
 

@@ -15,7 +15,7 @@ from ...wire.reply import Reply
 from ...wire.schema import Misfit
 from ...wire.text import compare_text
 
-TOPIC = Topic("Text")
+TOPIC = Topic("Text", needs_content=True)
 
 _FORMAT_SYMPTOMS = (
     "json_with_extra_text",

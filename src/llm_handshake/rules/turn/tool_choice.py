@@ -15,7 +15,7 @@ from ...wire.reply import Reply
 from ...wire.schema import misfit
 from .structured import TRUNCATED
 
-TOPIC = Topic("Tool choice")
+TOPIC = Topic("Tool choice", needs_content=True)
 
 _SOURCE = openapi("ChatCompletionToolChoiceOption")
 _UNPROVEN = (

@@ -19,7 +19,7 @@ from ..shapes import may, need
 from .structured import TRUNCATED
 from .text import check_constant
 
-TOPIC = Topic("Tools")
+TOPIC = Topic("Tools", needs_content=True)
 
 _SOURCE = openapi("ChatCompletionMessageToolCall")
 _STRIPPED_DELTAS = 4  # a healthy stream has up to three deltas that carry no output

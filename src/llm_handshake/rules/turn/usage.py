@@ -28,6 +28,7 @@ MISSING = TOPIC.rule(
     bad='"usage": null',
     good='"usage": {"prompt_tokens": 9, "completion_tokens": 3, "total_tokens": 12}',
     source=_SOURCE,
+    needs_content=True,
 )
 TOTAL = TOPIC.rule(
     "usage_total_wrong",
