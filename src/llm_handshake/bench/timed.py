@@ -42,18 +42,17 @@ class TimedPass(Pass):
 
     def read(self, planned: Planned, exchange: Exchange) -> Judged:
         events = exchange.events
-        if planned.probe.name != FIRST and events:
-            closing = Reply(replace(exchange, events=events[-_CLOSING_EVENTS:]), planned.step.api)
-            if closing.answered:
-                # Pacing counts these when usage is missing.
-                closing.delta_times = [event.at for event in events]
-                self._unjudged[planned.step.name] = exchange
-                left_unparsed = (
-                    footprint(exchange) - raw_size(exchange) - footprint(closing.exchange)
-                )
-                self.memory.release(left_unparsed)
-                return Judged(closing, [])
-        return super().read(planned, exchange)
+        if planned.probe.name == FIRST or not events:
+            return super().read(planned, exchange)
+        closing = Reply(replace(exchange, events=events[-_CLOSING_EVENTS:]), planned.step.api)
+        if not closing.answered:
+            return super().read(planned, exchange)
+        # Pacing counts these when usage is missing.
+        closing.delta_times = [event.at for event in events]
+        self._unjudged[planned.step.name] = exchange
+        left_unparsed = footprint(exchange) - raw_size(exchange) - footprint(closing.exchange)
+        self.memory.release(left_unparsed)
+        return Judged(closing, [])
 
     def has_room(self, planned: Planned) -> bool:
         if planned.probe.name != MEASURED:

@@ -17,20 +17,23 @@ def estimated_input_tokens(body: bytes) -> int:
 
 def total(usages: Iterable[Usage | None]) -> Usage | None:
     """The sum of the counts that are known, or None if none is."""
-    rows = [
-        (u.input_tokens, u.output_tokens, u.cached_tokens, u.reasoning_tokens) for u in usages if u
-    ]
-    return Usage(*map(sum, zip(*rows, strict=True))) if rows else None
+    known = [usage for usage in usages if usage]
+    if not known:
+        return None
+    return Usage(
+        sum(usage.input_tokens for usage in known),
+        sum(usage.output_tokens for usage in known),
+        sum(usage.cached_tokens for usage in known),
+        sum(usage.reasoning_tokens for usage in known),
+    )
 
 
 def cost_of(usage: Usage | None, prices: Prices | None) -> float | None:
-    """Cached tokens are within the input and reasoning within the output, so each token is priced once."""
+    """Each token is priced once: the input includes cached tokens, and the output reasoning."""
     if usage is None or prices is None:
         return None
     cached_price = prices.input if prices.cached is None else prices.cached
-    fresh = usage.input_tokens - usage.cached_tokens
-    return (
-        fresh * prices.input
-        + usage.cached_tokens * cached_price
-        + usage.output_tokens * prices.output
-    ) / 1e6
+    fresh = (usage.input_tokens - usage.cached_tokens) * prices.input
+    cached = usage.cached_tokens * cached_price
+    output = usage.output_tokens * prices.output
+    return (fresh + cached + output) / 1e6

@@ -1,4 +1,4 @@
-"""The memory that the replies of one pass may take together. Rules that compare them need them all."""
+"""A limit on the memory of one pass. It keeps every reply, because some rules compare them."""
 
 from __future__ import annotations
 
@@ -14,7 +14,8 @@ class Memory:
 
     def hold(self, exchange: Exchange) -> None:
         """Sets aside what the reply will take once parsed, or cuts it down if it would not fit."""
-        size, detail = footprint(exchange), f"more than {self._size >> 20} MiB once parsed"
+        size = footprint(exchange)
+        detail = f"more than {self._size >> 20} MiB once parsed"
         if size > self._size:
             cut_down(exchange, detail)
         elif self._held + size > self._size:

@@ -54,34 +54,43 @@ def assign_origins(
             return None
         if identity(finding) in inherited:
             return "upstream"
-        if result.probe not in behind:  # it tests the key, and the upstream takes none
-            return None if upstream_stop else "gateway"
-        return "gateway" if _conclusive(behind[result.probe]) else None
+        if result.probe in behind:
+            is_cleared = _conclusive(behind[result.probe])
+        else:  # it tests the key, and the upstream takes none
+            is_cleared = upstream_stop is None
+        return "gateway" if is_cleared else None
 
-    results = [
-        replace(r, findings=tuple(replace(f, origin=origin(r, f)) for f in r.findings))
-        for r in gateway
-    ]
-    ran = next((n for n, result in enumerate(results) if result.status != "skip"), None)
-    if upstream_stop and identity(upstream_stop) not in _faults(gateway) and ran is not None:
-        findings = (
-            *results[ran].findings,
-            UPSTREAM_STOPPED.at("upstream", "a whole run", upstream_stop.code).for_report(),
-        )
-        results[ran] = replace(results[ran], findings=findings, status=status_of(findings))
+    results = []
+    for result in gateway:
+        findings = [replace(one, origin=origin(result, one)) for one in result.findings]
+        results.append(replace(result, findings=tuple(findings)))
+    if upstream_stop and identity(upstream_stop) not in _faults(gateway):
+        _add_upstream_stop(results, upstream_stop)
     return tuple(results)
+
+
+def _add_upstream_stop(results: list[Result], stop: Finding) -> None:
+    """Says so once, in the first probe that ran."""
+    warning = UPSTREAM_STOPPED.at("upstream", "a whole run", stop.code).for_report()
+    for position, result in enumerate(results):
+        if result.status != "skip":
+            findings = (*result.findings, warning)
+            results[position] = replace(result, findings=findings, status=status_of(findings))
+            return
 
 
 def repairs_of(gateway: Sequence[Result], upstream: Sequence[Result]) -> tuple[Repair, ...]:
     """The upstream's faults that do not get through the gateway."""
-    in_front, passed_on = {result.probe: result for result in gateway}, _faults(gateway)
-    return tuple(
-        Repair(result.probe, finding.code, finding.message)
-        for result in upstream
-        for finding in result.findings
-        if finding.cause in ("server", "rejected") and finding.severity != "note"
-        if identity(finding) not in passed_on and _conclusive(in_front[result.probe])
-    )
+    in_front = {result.probe: result for result in gateway}
+    passed_on = _faults(gateway)
+    repairs = []
+    for result in upstream:
+        for finding in result.findings:
+            is_fault = finding.cause in ("server", "rejected") and finding.severity != "note"
+            is_gone = identity(finding) not in passed_on and _conclusive(in_front[result.probe])
+            if is_fault and is_gone:
+                repairs.append(Repair(result.probe, finding.code, finding.message))
+    return tuple(repairs)
 
 
 def _faults(results: Sequence[Result]) -> set[tuple[str, str]]:
@@ -90,8 +99,8 @@ def _faults(results: Sequence[Result]) -> set[tuple[str, str]]:
 
 def _conclusive(other_side: Result) -> bool:
     """Whether the other side's result would have shown a fault, had there been one."""
-    unjudged = any(
-        other.cause == "model" or other.code == "input_unproven" for other in other_side.findings
-    )
-    blocked = any(all_rules()[other.code].effect != "none" for other in other_side.findings)
-    return other_side.status != "skip" and not unjudged and not blocked
+    for finding in other_side.findings:
+        is_unjudged = finding.cause == "model" or finding.code == "input_unproven"
+        if is_unjudged or all_rules()[finding.code].effect != "none":
+            return False
+    return other_side.status != "skip"

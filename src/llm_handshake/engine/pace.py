@@ -13,33 +13,31 @@ _BYTES_READ_PER_TOKEN = 32  # of a prompt, in the time that a server takes to wr
 
 
 class Pace:
-    """Assumes the worst: a server that does one request's work at a time, and a model that uses its whole limit."""
+    """Assumes a server that does one request at a time, and a model that uses its whole limit."""
 
     def __init__(self, timeout: float) -> None:
         self._budget = timeout * _MARGIN
-        self._recent: deque[float] = deque(
-            maxlen=8
-        )  # old ones drop out, as the first may have loaded the model
+        # Old replies drop out, because the first may have loaded the model.
+        self._recent: deque[float] = deque(maxlen=8)
         self._seconds_per_token: dict[str | None, float] = {}  # by kind of model
 
-    def observe(self, planned: Planned, reply: Reply, company: int) -> None:
-        """`company` is how many of our requests were already in flight when this one started."""
+    def observe(self, planned: Planned, reply: Reply, others_in_flight: int) -> None:
         seconds = reply.exchange.duration or 0.0
-        self._recent.append(seconds / (1 + company))
+        self._recent.append(seconds / (1 + others_in_flight))
         if planned.step.inference and reply.answered:
             written = reply.usage.output_tokens if reply.usage else len(reply.delta_times)
-            # Every reply overstates the time a token takes, by latency and queueing, so the least is nearest.
+            # Latency and queueing make every reply look slower, so the lowest rate is the best.
             rate = seconds / (1 + min(written, planned.output_tokens))
             kind = planned.step.model
             self._seconds_per_token[kind] = min(rate, self._seconds_per_token.get(kind, rate))
 
     def allows(self, together: Iterable[Planned], waited: float) -> bool:
-        """`waited` is the age of the oldest. Where requests share a processor, each new one slows that one down."""
+        """`waited` is the age of the oldest request, which each new one may slow down."""
         return waited + sum(map(self._longest, together)) <= self._budget
 
     def _longest(self, planned: Planned) -> float:
-        rate = (
-            self._seconds_per_token.get(planned.step.model, 0.0) if planned.step.inference else 0.0
-        )
+        rate = 0.0
+        if planned.step.inference:
+            rate = self._seconds_per_token.get(planned.step.model, 0.0)
         reading = len(planned.request.body or b"") / _BYTES_READ_PER_TOKEN
         return max(rate * (1 + planned.output_tokens + reading), *self._recent, 0.0)

@@ -82,7 +82,8 @@ def _entry(plan: Plan, planned: Planned) -> Json:
 def _body(body: bytes | None) -> Json:
     if body is None:
         return {}
-    if (value := loads_or_none(body)) is not None:
+    value = loads_or_none(body)
+    if value is not None:
         return {"body": value}
     try:
         return {"body_text": body.decode()}
@@ -91,16 +92,19 @@ def _body(body: bytes | None) -> Json:
 
 
 def _remarks(entry: Json) -> str:
-    remarks = [
-        entry.get("side"),
-        "inference" * entry["inference"],
-        "body in base64" * ("body_base64" in entry),
-    ]
+    remarks = []
+    if "side" in entry:
+        remarks.append(entry["side"])
+    if entry["inference"]:
+        remarks.append("inference")
+    if "body_base64" in entry:
+        remarks.append("body in base64")
     if "template_after" in entry:
-        remarks.append(
-            f"a template: <...> is filled from the reply to {' or '.join(entry['template_after'])}"
-        )
-    return f"  ({'; '.join(filter(None, remarks))})" if any(remarks) else ""
+        earlier = " or ".join(entry["template_after"])
+        remarks.append(f"a template: <...> is filled from the reply to {earlier}")
+    if not remarks:
+        return ""
+    return f"  ({'; '.join(remarks)})"
 
 
 def _conditions(plan: Plan) -> list[str]:
@@ -118,8 +122,10 @@ def _conditions(plan: Plan) -> list[str]:
 def _summary(plan: Plan) -> list[str]:
     config = plan.config
     media = [kind for kind in MEDIA_KINDS if model_flag(kind) in plan.left_out]
-    others = (item for item in plan.left_out.items() if item[0] not in map(model_flag, media))
-    lines = [f"Add {missing} for: {', '.join(probes)}" for missing, probes in others]
+    lines = []
+    for missing, probes in plan.left_out.items():
+        if missing not in map(model_flag, media):
+            lines.append(f"Add {missing} for: {', '.join(probes)}")
     if media:
         lines.append(f"Add --KIND-model for each of: {', '.join(media)}")
     if config.proxy:
@@ -134,7 +140,7 @@ def _summary(plan: Plan) -> list[str]:
     )
     if plan.cost_ceiling is not None:
         lines.append(
-            f"Estimated cost ceiling: {plan.cost_ceiling:.6f}. An estimate is not a bill: it prices tokens only, "
-            "and assumes that the server heeds token limits."
+            f"Estimated cost ceiling: {plan.cost_ceiling:.6f}. An estimate is not a bill: "
+            "it prices tokens only, and assumes that the server heeds token limits."
         )
     return lines

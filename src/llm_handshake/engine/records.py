@@ -1,7 +1,8 @@
-"""From judged replies to a result that is safe to publish. Both `check` and `inspect` end here."""
+"""From judged replies to a result that is safe to publish, for `check` and `inspect`."""
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -77,56 +78,88 @@ class Recorder:
         )
 
     def _finding(self, found: Found, sent: Sequence[Sent]) -> Finding:
-        names = [one.name for one in sent]
-        position = names.index(found.step) if found.step in names else 0
+        position = _position_of(found.step, sent)
         finding = clients.annotate(found.for_report(), sent[position].reply)
-        finding = replace(finding, request=position)
-        expected, seen = (printable(self.redact(text)) for text in (finding.expected, finding.seen))
         return replace(
-            finding, expected=expected, seen=seen, ignored=finding.code in self.config.ignore
+            finding,
+            request=position,
+            expected=printable(self.redact(finding.expected)),
+            seen=printable(self.redact(finding.seen)),
+            ignored=finding.code in self.config.ignore,
         )
 
     def _record(self, sent: Sent) -> RequestRecord:
-        reply, exchange = sent.reply, sent.reply.exchange
-        hidden = None if self.config.evidence else sent.template
-        request = hidden or exchange.request
-        timed = exchange.duration is not None
-        return RequestRecord(
+        reply = sent.reply
+        request = reply.exchange.request
+        shows_template = sent.template is not None and not self.config.evidence
+        if shows_template:
+            request = sent.template
+        record = RequestRecord(
             name=sent.name,
-            method=request.method if request else "",
-            route=self.redact(request.route) if request else "",
-            curl=self.redact(curl(self.config, request)) if request else "",
-            template=hidden is not None,
+            method="",
+            route="",
+            curl="",
+            template=shows_template,
             inference=sent.inference,
             status=reply.status,
-            duration_ms=_ms(exchange.duration or 0) if timed else None,
-            first_delta_ms=_ms(reply.delta_times[0]) if timed and reply.delta_times else None,
             usage=reply.usage,
-            timeline=_timeline(reply) if timed else (),
         )
+        if request:
+            record = replace(
+                record,
+                method=request.method,
+                route=self.redact(request.route),
+                curl=self.redact(curl(self.config, request)),
+            )
+        return _with_timings(record, reply)
 
     def _with_evidence(
         self, findings: Sequence[Finding], records: Sequence[RequestRecord], sent: Sequence[Sent]
     ) -> tuple[tuple[Finding, ...], tuple[RequestRecord, ...]]:
+        # Imported late: most runs keep no evidence, and these would slow their start.
         from .evidence import evidence_of, excerpt_of
         from .transcript import Transcript
 
-        urls, models = (
-            (self.config.base_url, self.config.upstream_url or ""),
-            self.config.models.values(),
-        )
-        redact = self.redact.also(part for url in urls for part in private_parts(url, models))
-        said = [Transcript(one.reply, redact) for one in sent]
-        shown = []
-        for number, (one, record) in enumerate(zip(sent, records, strict=True)):
-            request, headers = one.reply.exchange.request, one.request_headers
-            if headers is None:
-                headers = request_headers(self.config, request, shown=True) if request else {}
-            about = [finding for finding in findings if finding.request == number]
-            shown.append(replace(record, evidence=evidence_of(said[number], headers, about)))
-        return tuple(replace(f, excerpt=excerpt_of(said[f.request], f)) for f in findings), tuple(
-            shown
-        )
+        redact = self.redact
+        for url in (self.config.base_url, self.config.upstream_url or ""):
+            redact = redact.also(private_parts(url, self.config.models.values()))
+        transcripts = [Transcript(one.reply, redact) for one in sent]
+        with_evidence = []
+        for number, record in enumerate(records):
+            its_findings = [finding for finding in findings if finding.request == number]
+            evidence = evidence_of(transcripts[number], self._headers(sent[number]), its_findings)
+            with_evidence.append(replace(record, evidence=evidence))
+        with_excerpts = [
+            replace(finding, excerpt=excerpt_of(transcripts[finding.request], finding))
+            for finding in findings
+        ]
+        return tuple(with_excerpts), tuple(with_evidence)
+
+    def _headers(self, sent: Sent) -> dict[str, str]:
+        if sent.request_headers is not None:
+            return sent.request_headers
+        request = sent.reply.exchange.request
+        if request is None:
+            return {}
+        return request_headers(self.config, request, shown=True)
+
+
+def _position_of(step: str, sent: Sequence[Sent]) -> int:
+    """A finding that names no request is about the first."""
+    for position, one in enumerate(sent):
+        if one.name == step:
+            return position
+    return 0
+
+
+def _with_timings(record: RequestRecord, reply: Reply) -> RequestRecord:
+    duration = reply.exchange.duration
+    if duration is None:  # a saved capture
+        return record
+    record = replace(record, duration_ms=_ms(duration), timeline=_timeline(reply))
+    if reply.delta_times:
+        record = replace(record, first_delta_ms=_ms(reply.delta_times[0]))
+    return record
 
 
 def _ms(seconds: float) -> float:
@@ -136,18 +169,21 @@ def _ms(seconds: float) -> float:
 def _timeline(reply: Reply) -> tuple[tuple[float, int], ...]:
     """Arrivals, in as many equal slices of the reply's duration as a chart can show."""
     width = max((reply.exchange.duration or 0) / _TIMELINE_POINTS, 0.001)
-    points: list[tuple[float, int]] = []
-    start = count = 0.0
+    counts: dict[float, int] = {}  # by the time of a slice's first event
+    start = -math.inf
     for event in reply.exchange.events or ():
-        if count and event.at - start > width:
-            points.append((_ms(start), int(count)))
-            count = 0
-        start, count = start if count else event.at, count + 1
-    return (*points, (_ms(start), int(count))) if count else ()
+        if event.at - start > width:
+            start = event.at
+        counts[start] = counts.get(start, 0) + 1
+    return tuple((_ms(start), count) for start, count in counts.items())
 
 
 def _metrics(records: Sequence[RequestRecord]) -> dict[str, float]:
     durations = [record.duration_ms for record in records if record.duration_ms is not None]
     firsts = [record.first_delta_ms for record in records if record.first_delta_ms is not None]
-    metrics = {"duration_ms": round(sum(durations), 1)} if durations else {}
-    return {**metrics, "first_delta_ms": firsts[0]} if firsts else metrics
+    metrics = {}
+    if durations:
+        metrics["duration_ms"] = round(sum(durations), 1)
+    if firsts:
+        metrics["first_delta_ms"] = firsts[0]
+    return metrics

@@ -45,7 +45,7 @@ class Interrupted(KeyboardInterrupt):
 
 
 def run_checks(config: Config, progress: Callable[[Progress], None] | None = None) -> Report:
-    """Runs the configured probes. Raises InputError, before any traffic, if they cannot be run as given."""
+    """Runs the configured probes. Raises InputError, before any traffic, if it cannot."""
     return run_plan(build_plan(config), progress)
 
 
@@ -55,11 +55,7 @@ def run_plan(plan: Plan, progress: Callable[[Progress], None] | None = None) -> 
     redact = Redactor(plan.config.secrets())
     ledger = Ledger(plan, redact, progress)
     with ExitStack() as stack:
-        sides = [
-            _Side(one, stack.enter_context(Client(one.config)), redact)
-            for one in (plan, plan.upstream)
-            if one
-        ]
+        sides = [_Side(one, stack.enter_context(Client(one.config)), redact) for one in plan.sides]
         try:
             for side in sides:
                 side.run(ledger)
@@ -71,7 +67,7 @@ def run_plan(plan: Plan, progress: Callable[[Progress], None] | None = None) -> 
 
 
 class _Side:
-    """The passes over one endpoint. Each becomes results as it ends, so the replies of only one are in memory."""
+    """The passes over one endpoint. Only the current pass keeps its replies in memory."""
 
     def __init__(self, plan: Plan, client: Client, redact: Redactor) -> None:
         self.plan = plan
@@ -100,9 +96,14 @@ class _Side:
         # In one statement, so that Ctrl-C cannot count a pass twice.
         self.passes, self._current = [*self.passes, results], None
         self.stop = outcomes.stops.of_run
-        stop = outcomes.stops.first
-        reason = stop.reason if stop else nothing_answered(results)
-        self.stop_reason = self.stop_reason or reason
+        self.stop_reason = self.stop_reason or _why_incomplete(outcomes, results)
+
+
+def _why_incomplete(outcomes: Outcomes, results: list[Result]) -> str:
+    stop = outcomes.stops.first
+    if stop:
+        return stop.reason
+    return nothing_answered(results)
 
 
 def bare_report(config: Config, target: Target, repeat: int, ledger: Ledger) -> Report:
@@ -119,22 +120,26 @@ def _report(sides: list[_Side], ledger: Ledger, redact: Redactor) -> Report:
         planned_runs=config.repeat,
         adaptations=tuple(front.calibration.adaptations),
     )
-    for behind in sides[1:]:
-        upstream = merge_passes(behind.passes)
-        results = assign_origins(report.results, upstream, behind.stop and behind.stop.finding)
-        report = replace(
-            report,
-            results=results,
-            repairs=repairs_of(report.results, upstream),
-            upstream=behind.target,
-        )
-        if behind.stop_reason and not report.stopped:
-            report = replace(report, stopped=f"on the upstream, {behind.stop_reason}")
+    for upstream in sides[1:]:
+        report = _with_upstream(report, upstream)
     if not front.plan.inference_requests and not front.stop:
-        report = replace(
-            report, next_command=redact(check_command(config, "core", {"chat"}, inference=True))
-        )
+        command = check_command(config, "core", {"chat"}, inference=True)
+        report = replace(report, next_command=redact(command))
     return report
+
+
+def _with_upstream(report: Report, upstream: _Side) -> Report:
+    results = merge_passes(upstream.passes)
+    stopped = report.stopped
+    if upstream.stop_reason and not stopped:
+        stopped = f"on the upstream, {upstream.stop_reason}"
+    return replace(
+        report,
+        results=assign_origins(report.results, results, upstream.stop and upstream.stop.finding),
+        repairs=repairs_of(report.results, results),
+        upstream=upstream.target,
+        stopped=stopped,
+    )
 
 
 def settings_of(config: Config) -> Settings:
@@ -158,18 +163,20 @@ def target_of(config: Config) -> Target:
 
 
 def answering(outcomes: Outcomes, redact: Redactor) -> Target:
-    """The target with what it says of itself: the only text of the server's in a report without evidence."""
+    """The target, with the names that the server gives itself and its model.
+
+    They are the only text from the server in a report without evidence.
+    """
     config = outcomes.plan.config
     redact = redact.also(private_parts(config.base_url, config.models.values()))
-    replies = [judged.reply for judged in outcomes.judged.values()]
-    chats = (
-        reply
-        for reply in replies
-        if isinstance(reply.api, Dialect) and reply.asked.get("model") == reply.model
+    server = model = ""
+    for judged in outcomes.judged.values():
+        reply = judged.reply
+        server = server or reply.headers.get("server", "")
+        if isinstance(reply.api, Dialect) and reply.asked.get("model") == reply.model:
+            model = model or reply.answered_model
+    return replace(
+        target_of(config),
+        server_header=quoted_name(server, redact),
+        answered_model=quoted_name(model, redact),
     )
-    models = (reply.answered_model for reply in chats)
-    servers = (reply.headers.get("server", "") for reply in replies)
-    server, model = (
-        quoted_name(next(filter(None, texts), ""), redact) for texts in (servers, models)
-    )
-    return replace(target_of(config), server_header=server, answered_model=model)
