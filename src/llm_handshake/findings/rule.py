@@ -44,6 +44,7 @@ class Rule(NamedTuple):
     topic: str  # its title
     effect: Effect = "none"
     any_client: bool = False  # it affects every client
+    workaround: str = ""  # what the application's author can do; `fix` is for the server's
     # findings/settling.py explains the other members.
     loses_content: bool = False  # part of the reply could not be read
     needs_content: bool = False  # it is about what a reply lacks, or about what it means
@@ -70,6 +71,7 @@ class Rule(NamedTuple):
             self.fix,
             event=event,
             any_client=self.any_client or self.cause == "setup",
+            workaround=self.workaround,
             rule=self,
             step=step,
         )
@@ -114,6 +116,7 @@ class Topic:
         source: str,
         effect: Effect = "none",
         any_client: bool = False,
+        workaround: str = "",
         loses_content: bool = False,
         needs_content: bool = False,
         inconclusive: bool = False,
@@ -132,6 +135,7 @@ class Topic:
             topic=self.title,
             effect=effect,
             any_client=any_client,
+            workaround=workaround,
             loses_content=loses_content,
             needs_content=needs_content or (self.needs_content and cause != "rejected"),
             inconclusive=inconclusive or cause == "model",

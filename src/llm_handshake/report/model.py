@@ -63,6 +63,7 @@ class Finding:
     origin: Origin | None = None
     ignored: bool = False  # shown, but outside the gate
     excerpt: Excerpt | None = None  # only with evidence
+    workaround: str = ""  # for the application's author; `hint` is for the server's
 
 
 @dataclass(frozen=True)

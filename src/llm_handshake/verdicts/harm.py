@@ -11,8 +11,8 @@ from typing import Literal
 
 from ..report.model import CLIENTS, Finding
 
-Verdict = Literal["breaks", "unknown", "works"]
-VERDICTS: tuple[Verdict, ...] = ("breaks", "unknown", "works")  # worst first
+Verdict = Literal["breaks", "limited", "unknown", "works"]
+VERDICTS: tuple[Verdict, ...] = ("breaks", "limited", "unknown", "works")  # worst first
 
 
 def verdict_for(finding: Finding, client: str) -> Verdict:
