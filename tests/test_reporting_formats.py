@@ -65,7 +65,7 @@ WARN  role_missing
       expected  "assistant"
       seen      absent
       clients   openai-node throws `missing role for choice 0`
-                langchain gets it wrong: the message has no role
+                with langchain, the message has no role
                 unharmed: openai-python; unknown: vercel-ai, litellm
       origin    gateway (the upstream does not do this)
       fix       Send the role in the first chunk.
@@ -165,7 +165,7 @@ Next:
             (dict.fromkeys(UNHARMED, "wrong"), False),
         ):
             page = render(report(result("a", finding(clients=clients, any_client=True))))
-            self.assertEqual("wrong whatever the client" in page, said)
+            self.assertEqual("affects every client" in page, said)
 
     def test_a_setup_failure_is_one_line_and_a_stop(self):
         refused = finding(

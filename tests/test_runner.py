@@ -359,7 +359,7 @@ class FirstRunTests(unittest.TestCase):
             )
             shown = cli("check", *words, "--allow-inference").out
         self.assertIn("model_rejected", shown)
-        self.assertNotRegex(shown, "works|whatever the client")
+        self.assertNotRegex(shown, "works|affects every client")
 
     def test_a_probes_own_metrics_are_shown(self):
         self.assertRegex(

@@ -1,6 +1,7 @@
 """Run five real SDKs against the mock's faults, and write the shipped table and docs/clients.md.
 
-The SDKs go in $LLM_HANDSHAKE_CLIENTS (default ~/.cache/llm-handshake/clients); installing them needs micromamba.
+The SDKs go in $LLM_HANDSHAKE_CLIENTS (default ~/.cache/llm-handshake/clients). Installing them
+needs micromamba.
 """
 
 from __future__ import annotations
@@ -10,7 +11,7 @@ import json
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import closing
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -18,93 +19,125 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path[1:1] = [str(ROOT / "src"), str(ROOT / "scripts")]
 
 import page  # noqa: E402
+import rows as measured  # noqa: E402
 import sdks  # noqa: E402
-from measure import Measurer, findings_of, row_of  # noqa: E402
+from measure import ByCall, Measurer  # noqa: E402
 from pins import SDKS  # noqa: E402
 from real_servers.install import Failure, say  # noqa: E402
+from sightings import Sighting, sightings_of, watching  # noqa: E402
+from statuses import measure_statuses  # noqa: E402
+from trials import Trials  # noqa: E402
 
 from llm_handshake.mock.faults import Fault, catalogue  # noqa: E402
 from llm_handshake.report.model import CLIENTS, Json  # noqa: E402
-from llm_handshake.verdicts.clients.table import Table  # noqa: E402
 
-DATA = ROOT / "src/llm_handshake/verdicts/clients/measurements.json"
-SUMMARY = DATA.with_name("sdks.json")
+DATA = ROOT / "src/llm_handshake/verdicts/clients"
 PAGE = ROOT / "docs/clients.md"
 
+Found = dict[Fault, list[Sighting]]
 
-def measure(faults: list[Fault], prove_mock: bool) -> Json:
+
+def check(faults: list[Fault]) -> Found:
+    """This comes before the SDKs start, so that they cannot upset the rules that go by timing."""
+    with watching(), ThreadPoolExecutor(3) as pool:
+        found = dict(zip(faults, pool.map(sightings_of, faults), strict=True))
+    for fault in faults:
+        if found[fault] is None:
+            say(f"not measured: {fault.name} does not raise {', '.join(sorted(fault.codes))}")
+            del found[fault]
+    return found
+
+
+def measure(found: Found) -> Json:
+    def column(client: str) -> dict[Fault, list[ByCall]]:
+        with closing(sdks.Driver(client)) as driver:
+            measurer = Measurer(Trials(driver))
+            effects = {
+                fault: [measurer.measure(fault, sighting) for sighting in sightings]
+                for fault, sightings in found.items()
+            }
+        say(f"{client} is done, after {measurer.trials.sdk_runs} new trials")
+        return effects
+
+    say(f"measuring {len(found)} faults")
     sdks.install()
-    # Before the drivers start, so that they cannot upset the rules that go by timing.
-    with ThreadPoolExecutor(3) as pool:
-        found = dict(
-            zip((fault.name for fault in faults), pool.map(findings_of, faults), strict=True)
-        )
-    say(f"checked {len(faults)} faults; running the SDKs")
-
-    def column(measurer: Measurer) -> Json:
-        if prove_mock:
-            say(
-                f"{measurer.driver.client} completes its {measurer.complete_all()} scenarios on the healthy mock"
-            )
-        return {fault.name: measurer.cells(fault, found[fault.name]) for fault in faults}
-
-    with ThreadPoolExecutor(len(CLIENTS)) as pool, ExitStack() as stack:
-        measurers = [
-            Measurer(stack.enter_context(closing(sdks.Driver(client)))) for client in CLIENTS
-        ]
-        columns = list(pool.map(column, measurers))
+    with ThreadPoolExecutor(len(CLIENTS)) as pool:
+        columns = list(pool.map(column, CLIENTS))
     return {
-        fault.name: row_of(fault, found[fault.name], [cells[fault.name] for cells in columns])
-        for fault in faults
+        fault.name: measured.row_of(fault, sightings, [column[fault] for column in columns])
+        for fault, sightings in found.items()
     }
+
+
+def write_statuses() -> None:
+    def tables(client: str) -> list[Json]:
+        with closing(sdks.Driver(client)) as driver:
+            return measure_statuses(driver)
+
+    sdks.install()
+    with ThreadPoolExecutor(len(CLIENTS)) as pool:
+        by_client = dict(zip(CLIENTS, pool.map(tables, CLIENTS), strict=True))
+    (DATA / "refusals.json").write_text(json.dumps(by_client, indent=1) + "\n")
 
 
 def write(rows: Json) -> None:
-    lines = (
-        f"{json.dumps(name)}:{json.dumps(row, separators=(',', ':'))}" for name, row in rows.items()
-    )
-    DATA.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    measured.ROWS.write_text(measured.one_per_line(rows) + "\n")
+    table = measured.table_of(rows)
+    effects = ",\n".join(map(json.dumps, table["effects"]))
+    forms = measured.one_per_line(table["forms"])
+    (DATA / "forms.json").write_text(f'{{"effects":[\n{effects}\n],"forms":{forms}}}\n')
+    samples = measured.samples_in(rows)
     summary = {
-        client: {"version": SDKS[client][1], "apis": Table(rows).apis(client)} for client in CLIENTS
+        client: {"version": SDKS[client][1], "apis": measured.measured_apis(samples, client)}
+        for client in CLIENTS
     }
-    SUMMARY.write_text(json.dumps(summary) + "\n")
+    (DATA / "sdks.json").write_text(json.dumps(summary) + "\n")
     PAGE.write_text(page.render(rows), encoding="utf-8")
 
 
-def choose(args: argparse.Namespace, faults: dict[str, Fault], rows: Json) -> list[Fault]:
-    if not (args.faults or args.stale):
-        return list(faults.values())
+def matching(patterns: list[str], faults: dict[str, Fault]) -> list[Fault]:
     names = set()
-    for pattern in args.faults:
-        if not (matching := [name for name in faults if fnmatchcase(name, pattern)]):
+    for pattern in patterns:
+        found = [name for name in faults if fnmatchcase(name, pattern)]
+        if not found:
             raise Failure(
                 f"no fault matches {pattern}; see llm-handshake mock-server --list-faults"
             )
-        names.update(matching)
-    if args.stale:
-        names.update(name for name, fault in faults.items() if page.is_stale(fault, rows))
+        names.update(found)
     return [fault for name, fault in faults.items() if name in names]
+
+
+def run(args: argparse.Namespace) -> int:
+    """Returns how many faults were measured."""
+    faults, rows = catalogue(), measured.read_rows()
+    found = check(matching(args.faults or ["*"], faults))
+    if args.stale:
+        found = {fault: own for fault, own in found.items() if measured.is_stale(fault, own, rows)}
+    if found:
+        rows |= measure(found)
+    write({name: rows[name] for name in faults if name in rows})
+    return len(found)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="measure_clients", description=__doc__)
+    parser.add_argument("faults", nargs="*", metavar="FAULT", help="only these; * is a wildcard")
     parser.add_argument(
-        "faults", nargs="*", metavar="FAULT", help="measure only these; * is a wildcard"
+        "--stale", action="store_true", help="only faults that are new or now take other forms"
     )
     parser.add_argument(
-        "--stale", action="store_true", help="measure only faults that are new or have other codes"
+        "--statuses", action="store_true", help="instead, the exception for each error status"
     )
     args = parser.parse_args()
-    began, faults, rows = time.monotonic(), catalogue(), json.loads(DATA.read_text())
+    began = time.monotonic()
     try:
-        chosen = choose(args, faults, rows)
-        if chosen:
-            rows |= measure(chosen, prove_mock=not (args.faults or args.stale))
+        if args.statuses:
+            write_statuses()
+        else:
+            say(f"measured {run(args)} faults in {time.monotonic() - began:.0f} s")
     except Failure as failure:
         say(str(failure))
         return 1
-    write({name: rows[name] for name in faults if name in rows})
-    say(f"measured {len(chosen)} of {len(faults)} faults in {time.monotonic() - began:.0f} s")
     return 0
 
 

@@ -7,38 +7,32 @@ from pathlib import Path
 from string import Template
 
 from pins import NPM, PYPI, RUNTIMES
+from rows import read_cells, table_of
 
 from llm_handshake.formats.markup import code, escape, table
 from llm_handshake.mock.faults import Fault, catalogue
 from llm_handshake.report.model import CLIENTS, Json
-from llm_handshake.verdicts.clients.table import Cell, Cells, read_cells
+from llm_handshake.verdicts.clients.table import Effect, Effects
 
 
 def render(rows: Json) -> str:
     faults = catalogue()
-    measured = {name: read_cells(row["clients"]) for name, row in rows.items() if name in faults}
-    broken = [cells for cells in measured.values() if _harmed(cells)]
-    topics = dict.fromkeys(faults[name].topic for name in measured)
-    sections = (
-        _section(
-            topic,
-            {
-                faults[name]: cells
-                for name, cells in measured.items()
-                if faults[name].topic == topic
-            },
-        )
-        for topic in topics
-    )
-    return Template(Path(__file__).with_name("page.md").read_text(encoding="utf-8")).substitute(
+    measured = {faults[name]: read_cells(rows[name]["clients"]) for name in rows if name in faults}
+    broken = [effects for effects in measured.values() if _harmed(effects)]
+    topics: dict[str, list[str]] = {}
+    for fault, effects in measured.items():
+        topics.setdefault(fault.topic, []).append(_row(fault, effects))
+    template = Template(Path(__file__).with_name("page.md").read_text(encoding="utf-8"))
+    return template.substitute(
         faults=len(measured),
+        forms=f"{sum(map(len, table_of(rows)['forms'].values())):,}",
         broken=len(broken),
-        some=sum(len(_harmed(cells)) < len(cells) for cells in broken),
+        some=sum(len(_harmed(effects)) < len(effects) for effects in broken),
         totals=_totals(list(measured.values())),
         runtimes=_pins(RUNTIMES),
         pypi=_pins(PYPI),
         npm=_pins(NPM),
-        sections="\n\n".join(sections),
+        sections="\n\n".join(_section(topic, lines) for topic, lines in topics.items()),
     )
 
 
@@ -46,54 +40,56 @@ def _pins(versions: dict[str, str]) -> str:
     return ", ".join(f"`{name}` {version}" for name, version in versions.items())
 
 
-def _harmed(cells: Cells) -> list[str]:
-    return [client for client, (outcome, _) in cells.items() if outcome != "ok"]
+def _harmed(effects: Effects) -> list[str]:
+    return [client for client, effect in effects.items() if effect.outcome != "ok"]
 
 
-def _totals(measured: list[Cells]) -> str:
-    kinds = ("raises", "wrong", "ok", "not measured")
-    counts = {
-        client: Counter(cells.get(client, kinds[-1:])[0] for cells in measured)
-        for client in CLIENTS
-    }
-    rows = [[client, *(str(counts[client][kind]) for kind in kinds)] for client in CLIENTS]
-    return "\n".join(table([["Client", *kinds], *rows]))
+def _totals(measured: list[Effects]) -> str:
+    kinds = ("raises", "wrong", "only in a helper", "ok", "not measured")
+    lines = [["Client", *kinds]]
+    for client in CLIENTS:
+        counts = Counter(_kind(effects.get(client)) for effects in measured)
+        lines.append([client, *(str(counts[kind]) for kind in kinds)])
+    return "\n".join(table(lines))
 
 
-def _section(topic: str, measured: dict[Fault, Cells]) -> str:
-    rows = [
-        [
-            f"`{fault.name}`: {escape(fault.summary)}",
-            ", ".join(map(code, sorted(fault.codes))) or "allowed",
-            _effects(cells),
-        ]
-        for fault, cells in measured.items()
-    ]
-    lines = (
-        "| " + " | ".join(row) + " |"
-        for row in [["Fault", "Findings", "Clients"], ["---"] * 3, *rows]
-    )
-    return f"### {topic.replace('_', ' ').capitalize()}\n\n" + "\n".join(lines)
+def _kind(effect: Effect | None) -> str:
+    if effect is None:
+        return "not measured"
+    return "only in a helper" if effect.limit else effect.outcome
 
 
-def _effects(cells: Cells) -> str:
-    alike: dict[Cell, list[str]] = {}
-    for client, cell in cells.items():
-        alike.setdefault(cell, []).append(client)
+def _section(topic: str, lines: list[str]) -> str:
+    title = topic.replace("_", " ").capitalize()
+    head = [f"### {title}", "", "| Fault | Findings | Clients |", "| --- | --- | --- |"]
+    return "\n".join(head + lines)
+
+
+def _row(fault: Fault, effects: Effects) -> str:
+    codes = ", ".join(map(code, sorted(fault.codes))) or "allowed"
+    return f"| `{fault.name}`: {escape(fault.summary)} | {codes} | {_clients(effects)} |"
+
+
+def _clients(effects: Effects) -> str:
+    alike: dict[Effect, list[str]] = {}
+    for client, effect in effects.items():
+        alike.setdefault(effect, []).append(client)
     lines = []
-    for (outcome, detail), clients in sorted(alike.items(), key=lambda item: item[0][0] == "ok"):
-        message = code(detail).replace("|", "\\|")  # a pipe ends a cell even inside a code span
-        said = {
-            "raises": f"**raises** {message}",
-            "wrong": f"**wrong**, {escape(detail)}",
-            "ok": "ok",
-        }[outcome]
-        lines.append(
-            f"{'all five' if len(clients) == len(CLIENTS) else ', '.join(clients)}: {said}"
-        )
+    for effect in sorted(alike, key=lambda effect: effect.outcome == "ok"):
+        clients = alike[effect]
+        who = "all five" if len(clients) == len(CLIENTS) else ", ".join(clients)
+        lines.append(f"{who}: {_describe(effect)}")
     return "<br>".join(lines) or "not measured"
 
 
-def is_stale(fault: Fault, rows: Json) -> bool:
-    """Whether the fault has no row, or one from before it raised its present codes."""
-    return fault.name not in rows or fault.codes != set(rows[fault.name]["codes"])
+def _describe(effect: Effect) -> str:
+    if effect.outcome == "ok":
+        return "ok"
+    if effect.outcome == "wrong":
+        text = f"**wrong**, {escape(effect.text)}"
+    elif effect.text[0].islower():  # a description, not an exception
+        text = f"**raises** {escape(effect.text)}"
+    else:
+        # A pipe ends a cell even inside a code span.
+        text = "**raises** " + code(effect.text).replace("|", "\\|")
+    return f"{text} (works, but {effect.limit})" if effect.limit else text

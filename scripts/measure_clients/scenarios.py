@@ -1,21 +1,25 @@
-"""What the SDKs are asked to do: the probes' own requests, since those are known to provoke every fault."""
+"""What the SDKs are asked to do: the requests of `check`, which are known to provoke each fault."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
-from functools import cache
+import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from llm_handshake.catalogue.registry import all_probes
-from llm_handshake.config import Config
-from llm_handshake.engine.plan import Planned, build_plan
-from llm_handshake.mock.models import MODELS
+from witness import ID, Traffic
+
 from llm_handshake.report.model import Json
-from llm_handshake.wire.jsontext import loads_or_none
+from llm_handshake.wire.jsontext import as_object, as_objects, loads_or_none
 
 KEY = "sk-measure"
-_APIS = ("chat", "models", "model", "embeddings", "responses", "completions")
+_APIS = {
+    "/chat/completions": "chat",
+    "/responses": "responses",
+    "/completions": "completions",
+    "/embeddings": "embeddings",
+    "/models": "models",
+}
 
 
 class Scenario(NamedTuple):
@@ -24,63 +28,84 @@ class Scenario(NamedTuple):
     body: str  # as JSON
     key: str = KEY
     follow: bool = False  # go on to a second turn even if no tool is called
+    helper: str = ""  # empty for a plain call
 
     def job(self, url: str) -> Json:
         return {**self._asdict(), "url": url, "body": json.loads(self.body)}
 
-
-def config_for(url: str, probes: Iterable[str], timeout: float = 20.0) -> Config:
-    media = {
-        kind: model for kind, model in MODELS.items() if kind not in ("chat", "embedding", "rerank")
-    }
-    return Config(
-        base_url=url,
-        api_key=KEY,
-        probes=tuple(probes),
-        allow_inference=True,
-        timeout=timeout,
-        model=MODELS["chat"],
-        embedding_model=MODELS["embedding"],
-        rerank_model=MODELS["rerank"],
-        media_models=media,
-    )
+    def changed(self, **members: object) -> Scenario:
+        """With these members in its body; None removes one."""
+        body = {**json.loads(self.body), **members}
+        kept = {name: value for name, value in body.items() if value is not None}
+        return self._replace(body=json.dumps(kept))
 
 
-@cache
-def by_step() -> dict[str, list[Scenario]]:
-    """The scenarios that stand for each step of each probe. There are none where no SDK could send the request."""
-    plan = build_plan(config_for("http://127.0.0.1/v1", (probe.name for probe in all_probes())))
-    planned = {one.step.name: one for one in plan.planned}
-    return {name: _scenarios(one, planned) for name, one in planned.items()}
-
-
-def _scenarios(one: Planned, planned: dict[str, Planned]) -> list[Scenario]:
-    # How a second turn looks is up to the SDK: it makes the first turn, plain and streamed, and goes on from there.
-    first = one.step.after or next((step.after for step in one.probe.steps if step.after), None)
-    if first and first != one.step.name and one.request.method == "POST":
-        follow = b"previous_response_id" in (one.request.body or b"")
-        starts = [start._replace(follow=follow) for start in _scenarios(planned[first], planned)]
-        return [*starts, *(_with(start, stream=True) for start in starts)]
-    request = one.request
-    api = "models" if request.route == "/models" else one.step.api.name
-    body = loads_or_none(request.body or b"{}")
-    if (
-        api not in _APIS
-        or body is None
-        or one.step.after
-        or one.step.model not in (None, "chat", "embedding")
-    ):
+def scenarios_for(sent: Traffic, history: Sequence[Traffic]) -> list[Scenario]:
+    """The scenarios that stand for one request of a run. There are none if no SDK could send it."""
+    request = sent.request
+    api = _api_of(request.method, request.route)
+    body = loads_or_none(request.raw or b"{}")
+    if not api or not isinstance(body, dict):
         return []
-    scenario = Scenario(api, request.route, json.dumps(body), request.key or KEY)
+    first_turn = _quoted_turn(sent, history)
+    if first_turn:
+        return _second_turns(sent, scenarios_for(first_turn, history))
+    key = request.headers.get("authorization", "").removeprefix("Bearer ")
+    scenario = Scenario(api, request.route, json.dumps(body), key or KEY)
     if api != "embeddings":
         return [scenario]
-    # Left to themselves most SDKs ask for base64 and decode it; told to ask for it, they do not decode.
-    default = _with(scenario, encoding_format=None)
+    # By default most SDKs ask for base64 and decode it. Told to ask for it, they do not decode it.
+    default = scenario.changed(encoding_format=None)
     return [default, scenario] if body.get("encoding_format") == "float" else [default]
 
 
-def _with(scenario: Scenario, **members: object) -> Scenario:
-    body = {**json.loads(scenario.body), **members}
-    return scenario._replace(
-        body=json.dumps({name: value for name, value in body.items() if value is not None})
-    )
+def _api_of(method: str, route: str) -> str:
+    if method == "GET" and re.fullmatch("/models/.+", route):
+        return "model"
+    return _APIS.get(route, "")
+
+
+def _quoted_turn(sent: Traffic, history: Sequence[Traffic]) -> Traffic | None:
+    """The earlier exchange that this request goes on from."""
+    ids = ID.findall(sent.request.raw)
+    earlier = history[: history.index(sent)]
+    by_id = [one for one in earlier if any(identity in one.wire.data for identity in ids)]
+    by_messages = [one for one in earlier if _answers_call(sent.request.sent, one)]
+    return next(iter(by_id + by_messages), None)
+
+
+def _answers_call(body: Json, earlier: Traffic) -> bool:
+    """Whether the body has the earlier messages and then a tool call, whatever its id."""
+    before = as_objects(earlier.request.sent.get("messages"))
+    messages = as_objects(body.get("messages"))
+    if not before or messages[: len(before)] != before or len(messages) == len(before):
+        return False
+    return "tool_calls" in messages[len(before)] and b'"tool_calls":[' in earlier.wire.data
+
+
+def _second_turns(sent: Traffic, first_turns: list[Scenario]) -> list[Scenario]:
+    """Each SDK writes its own second turn, so it makes the first one and goes on from there."""
+    body = sent.request.sent
+    starts = [start._replace(follow="previous_response_id" in body) for start in first_turns]
+    if sent.wire.status < 400:
+        return [start.changed(stream=body.get("stream") or None) for start in starts]
+    # A message that was joined from a stream may be refused where a plain one is not.
+    return [start.changed(stream=stream) for start in starts for stream in (None, True)]
+
+
+def helpers_for(client: str, scenario: Scenario) -> list[str]:
+    """The client's helpers that can make this request. The other SDKs have only one way to ask."""
+    body = json.loads(scenario.body)
+    if client == "litellm" and scenario.api == "chat" and body.get("stream"):
+        return ["stream_chunk_builder()"]
+    if not client.startswith("openai-") or scenario.api not in ("chat", "responses"):
+        return []
+    helpers = []
+    wanted = body.get("response_format") or as_object(body.get("text")).get("format")
+    if body.get("stream"):
+        helpers.append(".stream()")
+    elif as_object(wanted).get("type") == "json_schema" and "tools" not in body:
+        helpers.append(".parse()")
+    if client == "openai-node" and scenario.api == "chat" and body.get("tools"):
+        helpers.append("runTools()")
+    return helpers

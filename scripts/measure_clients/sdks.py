@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 import shutil
@@ -23,8 +24,9 @@ CACHE = (
 RUNTIME, NODE = CACHE / "runtime", CACHE / "node"
 DRIVERS = Path(__file__).parent / "drivers"
 
+_PINS = json.dumps([RUNTIMES, PYPI, NPM])
 _PATH = f"{RUNTIME / 'bin'}{os.pathsep}{os.environ.get('PATH', '')}"
-# A driver's whole environment, so that no key, proxy or tracing setting of the user's reaches an SDK.
+# A driver's whole environment, so that none of the user's keys or proxies reaches an SDK.
 _ENVIRONMENT = {
     "PATH": _PATH,
     "HOME": str(CACHE),
@@ -42,52 +44,56 @@ _ENVIRONMENT = {
 
 
 def install() -> None:
-    """Does nothing if these pins have been installed before."""
-    stamp, pins = CACHE / "installed", json.dumps([RUNTIMES, PYPI, NPM])
-    if not stamp.exists() or stamp.read_text() != pins:
+    """Installs the SDKs, unless these pins have been installed before."""
+    stamp = CACHE / "installed"
+    if not stamp.exists() or stamp.read_text() != _PINS:
         say(f"installing the SDKs in {CACHE}")
         stamp.unlink(missing_ok=True)
-        for folder in (RUNTIME, NODE):
-            shutil.rmtree(folder, ignore_errors=True)
-        NODE.mkdir(parents=True)
-        conda = (
-            "micromamba",
-            "create",
-            "-y",
-            "-p",
-            RUNTIME,
-            "--override-channels",
-            "-c",
-            "conda-forge",
-        )
-        call(*conda, "pip", *map("=".join, RUNTIMES.items()))
-        call(RUNTIME / "bin/python", "-m", "pip", "install", *map("==".join, PYPI.items()))
-        npm = (
-            RUNTIME / "bin/npm",
-            "install",
-            "--prefix",
-            NODE,
-            "--no-audit",
-            "--no-fund",
-            "--ignore-scripts",
-        )
-        call(*npm, *map("@".join, NPM.items()), env={**os.environ, "PATH": _PATH})
-        stamp.write_text(pins)
+        _install_afresh()
+        stamp.write_text(_PINS)
     for driver in DRIVERS.glob("*.mjs"):
         shutil.copy(driver, NODE)  # Node looks for packages beside the file that imports them
 
 
+def _install_afresh() -> None:
+    for folder in (RUNTIME, NODE):
+        shutil.rmtree(folder, ignore_errors=True)
+    NODE.mkdir(parents=True)
+    channel = ("--override-channels", "-c", "conda-forge")
+    runtimes = map("=".join, RUNTIMES.items())
+    call("micromamba", "create", "-y", "-p", RUNTIME, *channel, "pip", *runtimes)
+    call(RUNTIME / "bin/python", "-m", "pip", "install", *map("==".join, PYPI.items()))
+    options = ("--prefix", NODE, "--no-audit", "--no-fund", "--ignore-scripts")
+    packages = map("@".join, NPM.items())
+    call(RUNTIME / "bin/npm", "install", *options, *packages, env={**os.environ, "PATH": _PATH})
+
+
+def setup_digest(client: str) -> str:
+    """Changes with the pins and with the code of the client's driver."""
+    own = DRIVERS / SDKS[client][0]
+    files = [own, DRIVERS / f"serve{own.suffix}", DRIVERS / f"by_hand{own.suffix}"]
+    source = b"".join(file.read_bytes() for file in files)
+    return hashlib.sha256(_PINS.encode() + source).hexdigest()[:12]
+
+
 class Driver:
-    """One SDK, waiting for jobs. drivers/serve.py describes the protocol."""
+    """One SDK, started at its first job. drivers/serve.py describes the protocol."""
 
     def __init__(self, client: str) -> None:
         self.client = client
-        file = SDKS[client][0]
-        command = ("python", DRIVERS / file) if file.endswith(".py") else ("node", NODE / file)
         self._log = CACHE / f"{client}.log"
+        self._lines: SimpleQueue[str] = SimpleQueue()
+        self._process: subprocess.Popen[str] | None = None
+
+    def _start(self) -> None:
+        file = SDKS[self.client][0]
+        if file.endswith(".py"):
+            command = [RUNTIME / "bin/python", DRIVERS / file]
+        else:
+            command = [RUNTIME / "bin/node", NODE / file]
         with self._log.open("w") as log:
             self._process = subprocess.Popen(
-                [RUNTIME / "bin" / command[0], command[1]],
+                command,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -95,7 +101,6 @@ class Driver:
                 cwd=CACHE,
                 encoding="utf-8",
             )
-        self._lines: SimpleQueue[str] = SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
 
     def _listen(self) -> None:
@@ -104,6 +109,8 @@ class Driver:
         self._lines.put("")
 
     def send(self, job: Json) -> None:
+        if self._process is None:
+            self._start()
         print(json.dumps(job), file=self._process.stdin, flush=True)
 
     def receive(self, seconds: float) -> Json | None:
@@ -112,11 +119,17 @@ class Driver:
         except Empty:
             return None
         if not line:
-            raise Failure(
-                f"the driver of {self.client} has died:\n{tail(self._log.read_text(errors='replace'))}"
-            )
+            log = tail(self._log.read_text(errors="replace"))
+            raise Failure(f"the driver of {self.client} has died:\n{log}")
         return json.loads(line)
 
+    def is_asleep(self) -> bool:
+        """Whether it waits for input, and not for the CPU."""
+        command = ["ps", "-o", "state=", "-p", str(self._process.pid)]
+        state = subprocess.run(command, capture_output=True, text=True).stdout
+        return state.strip().startswith(("S", "I"))
+
     def close(self) -> None:
-        self._process.kill()
-        self._process.wait()
+        if self._process:
+            self._process.kill()
+            self._process.wait()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections import Counter
 
-from outcomes import describe_exception
+from messages import describe_exception
 from real_servers.install import Failure
 from scenarios import Scenario
 from sdks import Driver
@@ -51,7 +51,7 @@ class _Refuser(MockServer):
 
 
 def measure_statuses(driver: Driver) -> list[Json]:
-    """In the form that `verdicts.clients.refusals` reads. Calls that raise alike share an entry."""
+    """As `verdicts.clients.refusals` reads it. Calls that raise alike share an entry."""
     calls_by_table: dict[str, list[str]] = {}
     with _Refuser() as mock:
         for api, route, body in _CALLS:

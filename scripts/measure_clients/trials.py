@@ -1,123 +1,130 @@
-"""Running one scenario, or our own check, against a mock with a fault."""
+"""Runs one scenario in one SDK against a mock with a fault, and remembers the result.
+
+An SDK does the same thing when it gets the same bytes. So before an SDK is run, the requests of
+its earlier trials are replayed against the mock, with no SDK and no socket. If the replies are as
+they were then, so is the result. That makes a second measurement cheap, whatever the rules now say.
+"""
 
 from __future__ import annotations
 
-import copy
+import json
 import time
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from outcomes import fingerprint
 from real_servers.install import Failure
-from scenarios import Scenario, config_for
-from sdks import Driver
+from scenarios import Scenario
+from sdks import CACHE, Driver, setup_digest
+from witness import ID, Traffic, Witness, fingerprint
 
-from llm_handshake.catalogue.registry import all_apis
-from llm_handshake.common.redact import Redactor
-from llm_handshake.engine.ledger import Ledger
-from llm_handshake.engine.plan import build_plan
-from llm_handshake.engine.records import Recorder
-from llm_handshake.engine.results import results_of
-from llm_handshake.engine.schedule import Pass
-from llm_handshake.http.client import Client
-from llm_handshake.http.exchange import Exchange
-from llm_handshake.http.sse import fill_body
-from llm_handshake.mock import MockServer
 from llm_handshake.mock.faults import Fault
-from llm_handshake.mock.messages import Request, Wire
-from llm_handshake.report.model import Finding, Json
-from llm_handshake.verdicts.clients.table import Place, place_of
-from llm_handshake.wire.reply import Reply
+from llm_handshake.mock.messages import Request
+from llm_handshake.report.model import Json
 
-# A client hangs if it is still waiting this long after the mock has decided to send no more. Only then does the
-# clock run, so a slow machine cannot make a hang of a reply that ends.
-HANG_SECONDS = 2.0
-_STUCK_SECONDS = 120.0
-_WAITS = {"timeout", "connection_left_open", "down_after_hang_up"}  # `check` finds these by waiting
-
-
-class Traffic(NamedTuple):
-    request: Request
-    wire: Wire
-
-    def reply(self, api: str) -> Reply:
-        """The reply as our own forgiving parser reads it."""
-        headers = {name.lower(): value for name, value in self.wire.headers.items()}
-        exchange = Exchange(None, self.wire.status, headers)
-        fill_body(exchange, self.wire.data)
-        return Reply(exchange, next(one for one in all_apis() if one.name == api))
+_POLL_SECONDS = 0.1
+_POLLS_TO_HANG = 15
+_STUCK_SECONDS = 300.0
 
 
 class Trial(NamedTuple):
     answer: Json | None  # the driver's; None if it hung
     traffic: list[Traffic]
-    fingerprint: bytes
+
+    def fingerprint(self) -> str:
+        return fingerprint(sent.as_bytes() for sent in self.traffic)
 
 
-class Witness(MockServer):
-    """A mock that keeps what it sent."""
+class Trials:
+    """The trials of one SDK. They are kept beside the SDKs, as one line of JSON each."""
 
-    def __init__(self, faults: Sequence[Fault]) -> None:
-        super().__init__(faults)
-        self.traffic: list[Traffic] = []
-        self.sent: list[bytes] = []
-        self.stalled_at: float | None = None
+    def __init__(self, driver: Driver) -> None:
+        self.driver = driver
+        self.sdk_runs = 0
+        self._file = CACHE / f"trials-{driver.client}-{setup_digest(driver.client)}.jsonl"
+        self._records: dict[Scenario, dict[str, Json]] = {}  # and then by the fault's name
+        self._file.touch()
+        for line in self._file.read_text().splitlines():
+            self._remember(json.loads(line))
 
-    def answer(self, request: Request) -> tuple[Wire, AbstractContextManager[object]]:
-        wire, slot = super().answer(request)
-        pauses = [wire.pause, *(piece.pause for piece in wire.pieces)]
-        framing = repr((wire.status, wire.headers, wire.chunked, wire.ending, pauses)).encode()
-        self.sent.append(request.raw + framing + wire.data)
-        self.traffic.append(Traffic(request, _copy_of(wire)))  # sending may compress it
-        short = wire.headers.get("Content-Length", "").isdigit() and int(
-            wire.headers["Content-Length"]
-        ) > len(wire.data)
-        if wire.ending == "hang" or short or sum(pauses) > 2 * HANG_SECONDS:
-            self.stalled_at = time.monotonic()
-        return wire, slot
+    def _remember(self, record: Json) -> None:
+        self._records.setdefault(Scenario(*record["scenario"]), {})[record["fault"]] = record
+
+    def run(self, scenario: Scenario, fault: Fault | None = None) -> Trial:
+        faults, name = ([fault], fault.name) if fault else ([], "")
+        earlier = self._records.get(scenario, {})
+        # Many faults change nothing for this SDK, so its trial on the healthy mock may fit too.
+        for record in (earlier.get(name), earlier.get("")):
+            trial = record and _replay(record, faults)
+            if trial:
+                return trial
+        self.sdk_runs += 1
+        trial = _run_sdk(self.driver, scenario, faults)
+        record = {"scenario": scenario, "fault": name, **_record_of(trial)}
+        self._remember(record)
+        with self._file.open("a") as file:
+            file.write(json.dumps(record) + "\n")
+        return trial
 
 
-def _copy_of(wire: Wire) -> Wire:
-    twin = copy.copy(wire)
-    twin.headers = dict(wire.headers)
-    return twin
+def _record_of(trial: Trial) -> Json:
+    exchanges = [
+        {
+            "head": [request.method, request.path, request.headers],
+            "body": request.raw.decode(),
+            "ids": _ids_in(wire.data),
+        }
+        for request, wire in trial.traffic
+    ]
+    return {"answer": trial.answer, "exchanges": exchanges, "fingerprint": trial.fingerprint()}
 
 
-def run_scenario(driver: Driver, scenario: Scenario, faults: Sequence[Fault]) -> Trial:
+def _ids_in(data: bytes) -> list[str]:
+    return [identity.decode() for identity in dict.fromkeys(ID.findall(data))]
+
+
+def _replay(record: Json, faults: Sequence[Fault]) -> Trial | None:
+    """The recorded trial with today's ids in it, or None if the mock now answers differently."""
+    mock = Witness(faults)
+    new_ids: dict[str, str] = {}
+
+    def renewed(text: str) -> str:
+        for old, new in new_ids.items():
+            text = text.replace(old, new)
+        return text
+
+    for exchange in record["exchanges"]:
+        wire, _ = mock.answer(Request(*exchange["head"], renewed(exchange["body"]).encode()))
+        new_ids.update(zip(exchange["ids"], _ids_in(wire.data), strict=False))
+    trial = Trial(json.loads(renewed(json.dumps(record["answer"]))), mock.traffic)
+    return trial if trial.fingerprint() == record["fingerprint"] else None
+
+
+def _run_sdk(driver: Driver, scenario: Scenario, faults: Sequence[Fault]) -> Trial:
     """Each trial has a mock and a port of its own, so no state or connection carries over."""
     with Witness(faults) as mock:
         driver.send(scenario.job(mock.base_url))
-        began = time.monotonic()
-        while (answer := driver.receive(0.1)) is None:
-            if mock.stalled_at and time.monotonic() - mock.stalled_at > HANG_SECONDS:
-                break
-            if time.monotonic() - began > _STUCK_SECONDS:
-                raise Failure(
-                    f"{driver.client} is stuck on {[fault.name for fault in faults]} with {scenario}"
-                )
-    if (
-        answer is None and driver.receive(_STUCK_SECONDS) is None
-    ):  # the closed connection ends its wait
-        raise Failure(f"{driver.client} does not come back from {faults[0].name}")
-    return Trial(answer, mock.traffic, fingerprint(mock.sent))
+        answer = _wait(driver, mock)
+    # Closing the mock ends the wait of an SDK that hangs.
+    if answer is None and driver.receive(_STUCK_SECONDS) is None:
+        raise Failure(f"{driver.client} does not come back from {scenario}")
+    return Trial(answer, mock.traffic)
 
 
-def run_check(fault: Fault, probes: Iterable[str]) -> dict[str, dict[Place, Finding]]:
-    """What `check` finds in the reply to each step that it sends."""
-    with MockServer([fault]) as mock:
-        plan = build_plan(
-            config_for(
-                mock.base_url, probes, HANG_SECONDS if fault.codes & _WAITS else _STUCK_SECONDS
-            )
-        )
-        redact = Redactor(())
-        with Client(plan.config) as client:
-            made = Pass(plan, client, Ledger(plan, redact))
-            made.run()
-    found: dict[str, dict[Place, Finding]] = {step: {} for step in made.judged}
-    for result in results_of(made, Recorder(plan.config, redact)):
-        for finding in result.findings:
-            step = result.requests[finding.request].name
-            found[step][place_of(finding, made.judged[step].reply)] = finding
-    return {one.step.name: found[one.step.name] for one in plan.planned if one.step.name in found}
+def _wait(driver: Driver, mock: Witness) -> Json | None:
+    """None if the SDK hangs: the mock will send no more, and the SDK's process stays asleep.
+
+    A process that only waits for the CPU is not asleep, so a busy machine cannot cause a hang.
+    """
+    deadline = time.monotonic() + _STUCK_SECONDS
+    idle_polls = 0
+    while idle_polls < _POLLS_TO_HANG:
+        answer = driver.receive(_POLL_SECONDS)
+        if answer is not None:
+            return answer
+        if time.monotonic() > deadline:
+            raise Failure(f"{driver.client} is stuck on {[fault.name for fault in mock.faults]}")
+        if mock.traffic and mock.traffic[-1].stalls() and driver.is_asleep():
+            idle_polls += 1
+        else:
+            idle_polls = 0
+    return None

@@ -1,4 +1,4 @@
-"""LangChain: ChatOpenAI with invoke(), or stream() with its chunks added up; OpenAIEmbeddings; and OpenAI."""
+"""LangChain: ChatOpenAI's invoke(), or stream() with its chunks added up; and the other classes."""
 
 import operator
 import os
@@ -132,7 +132,7 @@ def embeddings(job):
     own, body = settings(job)
     given = body.pop("input")
     texts = [given] if isinstance(given, str) else given
-    # By default it sends OpenAI's token ids. Its documentation has that switched off for other servers.
+    # By default it sends OpenAI's token ids. Its documentation turns that off for other servers.
     as_tokens = not isinstance(texts[0], str)
     embedder = OpenAIEmbeddings(**own, check_embedding_ctx_length=as_tokens)
     if as_tokens:

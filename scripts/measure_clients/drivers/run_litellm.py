@@ -1,13 +1,13 @@
-"""LiteLLM as a library, with the openai/ provider, and stream_chunk_builder() for streams."""
+"""LiteLLM as a library, with the openai/ provider. Its helper is stream_chunk_builder()."""
 
 import litellm
 import openai
+from by_hand import join_chunks
 from serve import completion_turn, converse, counts, respond, serve
 
 litellm.suppress_debug_info = True
-litellm.client_session = (
-    openai.DefaultHttpxClient()
-)  # shared, because making one loads every CA certificate
+# Shared, because making one loads every CA certificate.
+litellm.client_session = openai.DefaultHttpxClient()
 
 
 def call(function, job, body):
@@ -20,6 +20,8 @@ def chat(job):
         reply = call(litellm.completion, job, body)
         if not body.get("stream"):
             return reply, None
+        if not job["helper"]:
+            return join_chunks(reply, body)
         chunks = list(reply)
         shown = "".join(chunk.choices[0].delta.content or "" for chunk in chunks if chunk.choices)
         whole = litellm.stream_chunk_builder(chunks, messages=body["messages"])

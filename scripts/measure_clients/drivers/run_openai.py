@@ -1,6 +1,7 @@
-"""openai-python: create(), parse() for a schema, and the stream() helpers."""
+"""openai-python: create(), and the parse() and stream() helpers."""
 
 import openai
+from by_hand import join_chunks, join_events
 from serve import completion_turn, converse, counts, model_class, respond, serve, with_model_class
 
 HTTP = openai.DefaultHttpxClient()  # shared, because making one loads every CA certificate
@@ -13,39 +14,53 @@ def connect(job):
 def chat(job):
     completions = connect(job).chat.completions
 
-    def ask(body):
-        body = with_model_class(dict(body))
-        typed = isinstance(body.get("response_format"), type)
-        if not body.pop("stream", False):
-            return (completions.parse if typed else completions.create)(**body), None
-        with completions.stream(**body) as stream:
-            shown = "".join(event.delta for event in stream if event.type == "content.delta")
+    def create(body):
+        reply = completions.create(**body)
+        return join_chunks(reply, body) if body.get("stream") else (reply, None)
+
+    def parse(body):
+        return completions.parse(**with_model_class(without_stream(body))), None
+
+    def stream(body):
+        with completions.stream(**with_model_class(without_stream(body))) as events:
+            shown = "".join(event.delta for event in events if event.type == "content.delta")
             try:
-                return stream.get_final_completion(), shown
+                return events.get_final_completion(), shown
             except openai.LengthFinishReasonError as cut:  # how this helper reports the token limit
                 return cut.completion, shown
 
-    return converse(ask, job)
+    return converse({"": create, ".parse()": parse, ".stream()": stream}[job["helper"]], job)
 
 
 def responses(job):
     api = connect(job).responses
 
-    def ask(body):
-        body = dict(body)
-        if "text" in body:
-            body["text_format"] = model_class(body.pop("text")["format"])
-        if not body.pop("stream", False):
-            return (api.parse if "text_format" in body else api.create)(**body), None
-        with api.stream(**body) as stream:
-            events = list(stream)
-            shown = "".join(
-                event.delta for event in events if event.type == "response.output_text.delta"
-            )
-            cut = [event.response for event in events if event.type == "response.incomplete"]
-            return cut[0] if cut else stream.get_final_response(), shown
+    def create(body):
+        reply = api.create(**body)
+        return join_events(reply) if body.get("stream") else (reply, None)
 
-    return respond(ask, job)
+    def parse(body):
+        return api.parse(**with_text_format(body)), None
+
+    def stream(body):
+        with api.stream(**with_text_format(body)) as helper:
+            response, shown = join_events(helper)
+            if response.status == "incomplete":  # get_final_response() knows only "completed"
+                return response, shown
+            return helper.get_final_response(), shown
+
+    return respond({"": create, ".parse()": parse, ".stream()": stream}[job["helper"]], job)
+
+
+def without_stream(body):
+    return {name: value for name, value in body.items() if name != "stream"}
+
+
+def with_text_format(body):
+    body = without_stream(body)
+    if "schema" in body.get("text", {}).get("format", {}):
+        body["text_format"] = model_class(body.pop("text")["format"])
+    return body
 
 
 def completions(job):

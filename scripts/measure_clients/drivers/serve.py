@@ -1,9 +1,10 @@
 """What the Python drivers share: the line protocol, and the application's side of a conversation.
 
-A driver reads a job on each line of stdin: {"url", "key", "api", "route", "body", "follow"}, with the body in OpenAI's
-terms. It makes that request as its SDK's documentation would, answers any tool calls in a second turn, and writes
-{"turns": [what the application got, ...]}, with "error" if something was raised or "unsupported" if the SDK has no
-way to ask. The Node drivers do the same.
+A driver reads a job on each line of stdin: {"url", "key", "api", "route", "body", "follow",
+"helper"}, with the body in OpenAI's terms. It makes that request as its SDK's documentation would:
+with the named helper, or else with a plain call. It answers any tool calls in a second turn. Then
+it writes {"turns": [what the application got, ...]}, with "error" if something was raised, or
+"unsupported" if the SDK has no way to ask. The Node drivers do the same.
 """
 
 import copy
@@ -46,7 +47,7 @@ def serve(**apis):
 
 
 def converse(ask, job):
-    """Chat, for SDKs whose replies have OpenAI's shape. `ask` gives a completion and its streamed text."""
+    """Chat, in OpenAI's shape. `ask` gives a completion and its streamed text."""
     body = job["body"]
     completion, shown = ask(body)
     yield chat_turn(completion, shown)
@@ -74,7 +75,7 @@ def chat_turn(completion, shown):
             for call in choice.message.tool_calls or ()
         ],
         "finish": choice.finish_reason,
-        "parsed": parsed and parsed.model_dump(),
+        "parsed": parsed.model_dump() if parsed else json_in(text),
         "choices": [other.index for other in completion.choices],
         "logprobs": logprobs
         and [[entry.logprob, len(entry.top_logprobs or ())] for entry in logprobs],
@@ -83,7 +84,7 @@ def chat_turn(completion, shown):
 
 
 def respond(ask, job):
-    """The same for the Responses API, whose conversation may also go on by the first response's id."""
+    """The same for Responses, where a conversation may also go on by the first response's id."""
     body = job["body"]
     response, shown = ask(body)
     yield response_turn(response, shown)
@@ -107,6 +108,7 @@ def response_turn(response, shown):
     calls = [item for item in response.output if item.type == "function_call"]
     return {
         "text": response.output_text,
+        "parsed": json_in(response.output_text),
         "shown": shown,
         "calls": [call_of(call.call_id, call.name, call.arguments) for call in calls],
         "finish": response.status,
@@ -130,6 +132,14 @@ def completion_turn(parts):
     }
 
 
+def json_in(text):
+    """What an application gets when it parses the text itself."""
+    try:
+        return json.loads(text)
+    except (TypeError, ValueError):
+        return None
+
+
 def call_of(identity, name, arguments):
     try:
         return {"id": identity, "name": name, "arguments": json.loads(arguments)}
@@ -147,11 +157,10 @@ def unforced(body):
 
 
 def with_model_class(body):
-    """The body with its JSON Schema as a Pydantic model, which is how Python applications ask for structure."""
+    """The body with its JSON Schema as a Pydantic model, as the helpers take it."""
     described = body.get("response_format", {}).get("json_schema")
-    if (
-        not described or "tools" in body
-    ):  # the helpers refuse a schema beside tools that are not strict
+    # The helpers refuse a schema beside tools that are not strict.
+    if not described or "tools" in body:
         return body
     return {**body, "response_format": model_class(described)}
 

@@ -262,34 +262,54 @@ def _place(finding: Finding) -> str:
     return ", ".join(parts)
 
 
+# How the measured table starts a text that describes an exception and does not quote it.
+_DESCRIBED_ERRORS = ("its exception for", "on the second turn")
+
+
 def client_lines(entry: Entry) -> list[str]:
-    """What each client does on meeting the fault; those that do the same share a line."""
+    """What each client does on meeting the fault. Those that do the same share a line."""
+    if all(finding.beyond_sdks for finding in entry.findings):
+        return ["no SDK sends this request"]
     effects = entry.clients()
-    alike: dict[tuple[str, str], list[str]] = {}
-    for client, effect in effects.items():
-        alike.setdefault(effect, []).append(client)
-    lines = []
-    for (outcome, error), clients in sorted(alike.items(), key=lambda item: item[0][0] != "raises"):
-        who, s = ", ".join(clients), "s" if len(clients) == 1 else ""
-        if outcome == "raises":
-            lines.append(f"{who} throw{s}" + (f" `{error}`" if error else ""))
-        elif outcome == "wrong":
-            lines.append(f"{who} get{s} it wrong" + (f": {error}" if error else ""))
+    alike: dict[tuple[str, str, str], list[str]] = {}
+    for client, (outcome, error) in effects.items():
+        if outcome != "ok":
+            alike.setdefault((outcome, error, _client_limit(entry, client)), []).append(client)
+    # "raises" sorts before "wrong".
+    lines = [_harm_line(alike[harm], *harm) for harm in sorted(alike, key=lambda harm: harm[0])]
     if entry.any_client:
-        all_named = sum(outcome != "ok" for outcome, _ in effects.values()) == len(CLIENTS)
-        return (
-            lines
-            if all_named or entry.finding.cause == "setup"
-            else [*lines, "wrong whatever the client"]
-        )
-    if effects:
+        all_named = sum(map(len, alike.values())) == len(CLIENTS)
+        if not all_named and entry.finding.cause != "setup":
+            lines.append("affects every client")
+    elif effects:
         unharmed = [client for client, (outcome, _) in effects.items() if outcome == "ok"]
-        unmeasured = [client for client in CLIENTS if client not in effects]
-        rest = (("unharmed", unharmed), ("unknown", unmeasured))
-        lines.append(
-            "; ".join(f"{word}: {', '.join(clients)}" for word, clients in rest if clients)
-        )
+        unknown = [client for client in CLIENTS if client not in effects]
+        rest = (("unharmed", unharmed), ("unknown", unknown))
+        lines.append("; ".join(f"{word}: {', '.join(names)}" for word, names in rest if names))
     return list(filter(None, lines))
+
+
+def _client_limit(entry: Entry, client: str) -> str:
+    """A limit says that plain calls work, so every finding must have left them unharmed."""
+    limits = [
+        finding.client_limits.get(client, "")
+        for finding in entry.findings
+        if finding.clients.get(client) != "ok" and not finding.beyond_sdks
+    ]
+    # The longest one names every helper that the others do.
+    return max(limits, key=len) if all(limits) and not entry.any_client else ""
+
+
+def _harm_line(clients: list[str], outcome: str, error: str, limit: str) -> str:
+    who = ", ".join(clients)
+    if outcome == "wrong":
+        line = f"with {who}, {error or 'the application gets wrong data'}"
+    else:
+        verb = "throws" if len(clients) == 1 else "throw"
+        is_quoted = error and not error.startswith(_DESCRIBED_ERRORS)
+        what = f"`{error}`" if is_quoted else error
+        line = f"{who} {verb} {what}".rstrip()
+    return f"{line} (works, but {limit})" if limit else line
 
 
 def verdict_line(client: ClientVerdict, brief: bool = False) -> str:

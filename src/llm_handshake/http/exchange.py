@@ -23,7 +23,7 @@ FailureKind = Literal[
     "encoding",  # the body is not in its Content-Encoding
     "too_large",  # past max_response_bytes, or another stated limit
 ]
-Flaw = Literal["unterminated", "stray_line"]  # of an event stream's syntax
+Flaw = Literal["unterminated", "stray_line", "stray_json"]  # of an event stream's syntax
 
 
 class Failure(NamedTuple):

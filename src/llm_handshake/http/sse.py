@@ -121,7 +121,7 @@ class SseParser:
             self._name = value.removeprefix(b" ").decode(errors="replace")
         elif field not in (b"id", b"retry"):
             if field and not line.isspace():
-                self._note("stray_line")
+                self._note("stray_json" if line.startswith(b"{") else "stray_line")
             return
         self._in_block = True
 

@@ -210,7 +210,7 @@ def check(reply: Reply) -> Findings:
     yield from bounded(_check_names(reply))
     yield from bounded(_check_members(events))
     # Events that could not be read leave holes, which would look like faults of order.
-    if not (reply.unreadable or "stray_line" in reply.exchange.stream_flaws):
+    if not (reply.unreadable or {"stray_line", "stray_json"} & set(reply.exchange.stream_flaws)):
         yield from bounded(_check_sequence(reply))
         yield from _first_difference_only(_check_order(reply, events))
 

@@ -47,6 +47,10 @@ TOPICS = (
     "rerank",
     "legacy",
     "routes",
+    "single_chunks",
+    "tool_variants",
+    "response_variants",
+    "outages",
 )
 # The faults of `demo --broken`.
 BROKEN = ("include-usage-ignored", "arguments-incomplete-json", "json-schema-mismatch")

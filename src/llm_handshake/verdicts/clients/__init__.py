@@ -1,52 +1,59 @@
 """What real SDKs do when they meet a fault, from measurements that ship as data.
 
-`python scripts/measure_clients` writes both data files. A client that is absent from an answer was not measured.
+`python scripts/measure_clients` writes the data. A finding gets the measurements of its own form
+(see forms.py) and of no other. A client that is absent from an answer is unknown.
 """
 
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import cache
 from typing import TYPE_CHECKING
 
 from ...report.model import Finding
 from .data import load
-from .refusals import call_name, exception_for
 
 if TYPE_CHECKING:
     from ...wire.reply import Reply
-    from .table import Cells, Table
+    from .table import Effects
+
+
+def _depends_on_client(finding: Finding) -> bool:
+    """False for the model's choice, a wrong setup, and a refusal that is the right answer."""
+    if finding.cause == "rejected":
+        return finding.severity != "note"
+    return finding.cause == "server"
 
 
 def annotate(finding: Finding, reply: Reply) -> Finding:
-    """The finding, with `clients` and `client_errors` for the clients that were measured on its kind of fault."""
-    if finding.cause not in ("server", "rejected"):
-        return finding  # neither the model's choice nor a wrong key depends on the client
-    if finding.cause == "rejected" and finding.severity == "note":
-        return finding  # the refusal is the right answer, and so is the client's exception
-    from .table import place_of
+    """The finding, with what it does to each client that was measured on its form."""
+    # Imported here so that a run with no findings does not compile them.
+    from .forms import facts_of, form_of, is_beyond_sdks
+    from .refusals import with_status
+    from .table import measured_forms
 
-    cells = measurements().predict(place_of(finding, reply))
-    if reply.status is not None and reply.status >= 400:
-        call = call_name(reply.api.name, bool(reply.asked.get("stream")))
-        for client, (outcome, _) in cells.items():
-            if outcome == "raises":
-                cells[client] = outcome, exception_for(client, call, reply.status)
-    return with_cells(finding, cells)
+    facts = facts_of(reply)
+    if is_beyond_sdks(facts):
+        return replace(finding, beyond_sdks=True)
+    if not _depends_on_client(finding):
+        return finding
+    effects = measured_forms(load("forms.json"), finding.code).get(form_of(finding, facts), {})
+    return with_cells(finding, with_status(effects, facts))
 
 
-def with_cells(finding: Finding, cells: Cells) -> Finding:
-    outcomes = {client: outcome for client, (outcome, _) in cells.items()}
+def with_cells(finding: Finding, effects: Effects) -> Finding:
     return replace(
         finding,
-        clients=outcomes,
-        client_errors={name: text for name, (_, text) in cells.items() if text},
+        clients={client: effect.outcome for client, effect in effects.items()},
+        client_errors={client: effect.text for client, effect in effects.items() if effect.text},
+        client_limits={client: effect.limit for client, effect in effects.items() if effect.limit},
     )
 
 
-def for_code(code: str) -> list[tuple[str, Cells]]:
-    """The measured variants of a code: a label ("" for an only one), and each client's outcome with its text."""
-    return measurements().variants(code)
+def for_code(code: str) -> list[tuple[str, Effects]]:
+    """The measured variants of a code: a label ("" for an only one), and each client's effect."""
+    from .table import measured_forms, variants
+
+    return variants(measured_forms(load("forms.json"), code))
 
 
 def versions() -> dict[str, str]:
@@ -55,14 +62,7 @@ def versions() -> dict[str, str]:
 
 
 def outside(apis: set[str]) -> tuple[str, ...]:
-    """The clients that were measured in none of these APIs, so that nothing is claimed of them there."""
+    """The clients that were measured in none of these APIs. Nothing is claimed of them there."""
     return tuple(
         client for client, sdk in load("sdks.json").items() if apis.isdisjoint(sdk["apis"])
     )
-
-
-@cache
-def measurements() -> Table:
-    from .table import Table
-
-    return Table(load("measurements.json"))

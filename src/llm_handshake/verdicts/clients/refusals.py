@@ -7,8 +7,11 @@ So the exceptions have a table of their own, measured for every status from 400 
 from __future__ import annotations
 
 from .data import load
+from .forms import Facts
+from .table import Effects
 
-STATUS = "{status}"  # stands for the status in the table's texts
+STATUS = "{status}"  # stands for the status in this table's texts
+STATUS_ERROR = "its exception for the status"  # stands for one of these texts in the main table
 
 
 def call_name(api: str, streamed: bool) -> str:
@@ -22,3 +25,13 @@ def exception_for(client: str, call: str, status: int) -> str:
             text: str = table.get(str(status)) or table.get(f"{status // 100}xx", "")
             return text.replace(STATUS, str(status))
     return ""
+
+
+def with_status(effects: Effects, facts: Facts) -> Effects:
+    """The effects, with each client's exception for the status that was seen."""
+    call = call_name(facts.api, bool(facts.request.get("stream")))
+    filled = dict(effects)
+    for client, effect in effects.items():
+        if effect.text == STATUS_ERROR:
+            filled[client] = effect._replace(text=exception_for(client, call, facts.status or 0))
+    return filled
