@@ -1,120 +1,131 @@
-"""Which API a capture belongs to: by its route, or else by the members of its request or its reply."""
+"""Which API a saved exchange belongs to: by its route, or else by the `marks` of each API."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
+from ..catalogue.registry import all_apis
+from ..dialects.chat.api import CHAT
 from ..http.exchange import Exchange
 from ..report.model import Json
+from ..wire.api import Api
 from ..wire.jsontext import as_object, loads_or_none
-
-
-class Api(NamedTuple):
-    name: str  # as rules know it
-    route: str  # below the base URL
-    area: str
-    mark: bytes  # what its replies hold. Bytes are searched, since a reply that does not parse is of interest too.
-
-
-def _says(member: str, value: str) -> bytes:
-    return rf'"{member}"\s*:\s*"{value}"'.encode()
-
-
-# The first that fits wins.
-APIS = (
-    Api(
-        "responses",
-        "/responses",
-        "responses",
-        _says("object", "response")
-        + b"|"
-        + _says("type", r"response\.[\w.]+")
-        + rb'|"output"\s*:\s*\[\s*\{',
-    ),
-    Api(
-        "chat",
-        "/chat/completions",
-        "chat",
-        _says("object", r"chat\.completion[\w.]*")
-        + rb'|(?s:\A(?=.*"choices"\s*:).*"(?:message|delta)"\s*:\s*\{)',
-    ),
-    Api(
-        "completions",
-        "/completions",
-        "completions",
-        _says("object", r"text_completion[\w.]*") + rb'|(?s:\A(?=.*"choices"\s*:).*"text"\s*:)',
-    ),
-    Api(
-        "embeddings",
-        "/embeddings",
-        "embeddings",
-        _says("object", "embedding") + rb'|"embedding"\s*:\s*["\[]',
-    ),
-    Api("rerank", "/rerank", "rerank", rb'"relevance_score"|(?s:\A(?=.*"index"\s*:).*"score"\s*:)'),
-    Api(
-        "models",
-        "/models",
-        "models",
-        _says("object", "list") + rb'|\A\s*\{\s*"data"\s*:\s*\[\s*\{\s*"id"',
-    ),
-    Api("model", "/models/", "models", _says("object", "model")),
-)
-BY_NAME = {api.name: api for api in APIS}
-OTHER = Api("other", "", "", b"")
-MESSAGES_ROUTE = "/messages"  # Anthropic's
+from ..wire.marks import Marks
+from .capture import Capture, SavedRequest
+from .curl import is_bare
 
 _VERSION = re.compile(r".*/v\d\w{0,6}(?=/)")
-_REQUEST_MARKS = {
-    "messages": "chat",
-    "documents": "rerank",
-    "prompt": "completions",
-    "encoding_format": "embeddings",
-    "max_output_tokens": "responses",
-    "instructions": "responses",
-}
+_HOST_OR_QUERY = re.compile(r"\A\w+://[^/]*|[?#].*")
+_SAMPLE_BYTES = 16 * 1024
+_SAMPLE_EVENTS = 8
+
+# Anthropic's Messages API, which is recognised only so that it is not judged as another.
+_MESSAGES_ROUTE = "/messages"
 _MESSAGES_TYPES = ("message", "message_start")  # of a whole reply, and of a stream's first event
-_SAMPLE = 16 * 1024
 
 
-def split_path(path: str, method: str) -> tuple[str, str, Api]:
-    """The base URL's path, the route below it, and the route's API."""
-    path = path.rstrip("/")
-    for api in APIS:
+class Address(NamedTuple):
+    base: str  # the base URL's path
+    route: str
+    api: Api | None  # the one that has this route
+
+
+def address_of(request: SavedRequest) -> Address:
+    path = _HOST_OR_QUERY.sub("", request.url).rstrip("/")
+    routed = [api for api in all_apis() if api.route]
+    # The longest route goes first: /chat/completions also ends in /completions.
+    for api in sorted(routed, key=lambda api: -len(api.route)):
         if path.endswith(api.route):
-            return path.removesuffix(api.route), api.route, api
-    if method == "GET" and (at := path.find("/models/")) >= 0:
-        return path[:at], path[at:], BY_NAME["model"]
+            return Address(path.removesuffix(api.route), api.route, api)
+    for api in routed:
+        takes_id = api.route.endswith("/") and api.method == request.method
+        if takes_id and api.route in path:
+            start = path.index(api.route)
+            return Address(path[:start], path[start:], api)
     version = _VERSION.match(path)
-    at = version.end() if version else max(path.rfind("/"), 0)
-    return path[:at], path[at:], OTHER
+    start = version.end() if version else max(path.rfind("/"), 0)
+    return Address(path[:start], path[start:], None)
 
 
-def api_of_reply(exchange: Exchange) -> Api | None:
-    events = exchange.events or []
-    sample = (
-        b"\n".join((event.data or b"")[:_SAMPLE] for event in events[:8]) or exchange.body[:_SAMPLE]
+def api_by_marks(exchange: Exchange, request: SavedRequest) -> Api | None:
+    """For an exchange whose route is not known, or is that of no API."""
+    replied = _api_of_reply(exchange)
+    if request.url:  # a route of some other API, or an application's own
+        return replied
+    body = loads_or_none(request.body or b"")
+    asked = [api for api in all_apis() if as_object(body).keys() & api.marks.request]
+    if CHAT in asked and replied not in asked:
+        return CHAT  # another API's reply to a chat request is a fault to report
+    if replied:
+        return replied
+    if request.body and body is None:
+        return CHAT  # the most likely API for a malformed request
+    return next(iter(asked), None)
+
+
+def _api_of_reply(exchange: Exchange) -> Api | None:
+    sample = _sample(exchange)
+    return (
+        _first_with(sample, lambda marks: marks.names)
+        or _first_with(sample, lambda marks: marks.members)
+        or _first_with(sample, lambda marks: marks.last_resort)
     )
-    found = next((api for api in APIS if re.search(api.mark, sample)), None)
-    return found or (BY_NAME["chat"] if re.search(rb'"choices"\s*:', sample) else None)
 
 
-def is_messages_reply(exchange: Exchange, route: str) -> bool:
-    """Whether a reply is of Anthropic's Messages API. `route` is none of OpenAI's, or is empty."""
-    if exchange.events is None:
-        bodies = [exchange.body]
-    else:
-        bodies = [event.data or b"" for event in exchange.events[:8]]
-    if any(_has_messages_form(as_object(loads_or_none(body))) for body in bodies):
+def _first_with(sample: bytes, pattern_of: Callable[[Marks], bytes]) -> Api | None:
+    for api in all_apis():
+        pattern = pattern_of(api.marks)
+        if pattern and re.search(pattern, sample):
+            return api
+    return None
+
+
+def _payloads(exchange: Exchange) -> list[bytes]:
+    """The first events of a stream, or else the body."""
+    if not exchange.events:
+        return [exchange.body]
+    return [event.data or b"" for event in exchange.events[:_SAMPLE_EVENTS]]
+
+
+def _sample(exchange: Exchange) -> bytes:
+    return b"\n".join(payload[:_SAMPLE_BYTES] for payload in _payloads(exchange))
+
+
+def is_related(capture: Capture, request: SavedRequest, address: Address) -> bool:
+    """Whether an entry of a HAR file is a call to an API.
+
+    A site may have its own /models page, and an application may relay replies on any route.
+    """
+    replied = None
+    if is_bare(capture.body):
+        replied = _api_of_reply(Exchange(None, body=capture.body))
+    names_model = b'"model"' in (request.body or b"")
+    if address.route == _MESSAGES_ROUTE and names_model:
+        return True
+    if address.api is None:
+        names_object = b'"object"' in capture.body[:4096]
+        return request.method == "POST" and replied is not None and names_object
+    if request.method != address.api.method:
+        return False
+    if replied or names_model or re.search(r"/v\d\w*$", address.base):
+        return True
+    error = as_object(as_object(loads_or_none(capture.body)).get("error"))
+    return "message" in error and "type" in error  # OpenAI's form of an error
+
+
+def is_unjudged_messages_reply(exchange: Exchange, address: Address) -> bool:
+    """Whether the reply is of Anthropic's Messages API, and no registered API claims it."""
+    if address.api or _first_with(_sample(exchange), lambda marks: marks.names):
+        return False
+    bodies = (as_object(loads_or_none(payload)) for payload in _payloads(exchange))
+    if any(map(_has_messages_form, bodies)):
         return True
     # An application may have a route of this name, and pass OpenAI's replies on under it.
-    return route == MESSAGES_ROUTE and api_of_reply(exchange) is None
+    return address.route == _MESSAGES_ROUTE and _api_of_reply(exchange) is None
 
 
 def _has_messages_form(body: Json) -> bool:
     is_token_count = "input_tokens" in body and not body.keys() & {"object", "choices"}
     return is_token_count or body.get("type") in _MESSAGES_TYPES
-
-
-def api_of_request(body: Json) -> Api | None:
-    return next((BY_NAME[name] for member, name in _REQUEST_MARKS.items() if member in body), None)

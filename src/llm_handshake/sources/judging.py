@@ -7,30 +7,26 @@ from dataclasses import replace
 from typing import NamedTuple
 from urllib.parse import quote
 
-from ..catalogue.registry import all_apis
 from ..common.redact import Redactor, printable
 from ..config import Config
 from ..config.endpoint import UNKNOWN_URL, private_parts
-from ..engine.judge import judge
+from ..engine.judge import Judged, judge_exchange
 from ..engine.records import Recorder, Sent, quoted_name
 from ..findings.rule import Found
 from ..findings.settling import settle
-from ..http.exchange import Exchange, Failure, Request
+from ..http.exchange import Exchange, Request
 from ..report.model import Result
 from ..rules.errors import refusals, status
 from ..rules.errors.envelope import check_envelope
 from ..rules.errors.mistakes import WRONG_KEY
 from ..rules.http.framing import carries_error
-from ..wire.api import STATUS_ONLY
-from ..wire.api import Api as JudgingApi
+from ..wire.api import STATUS_ONLY, Api
 from ..wire.expectation import Expectation, Mistake
 from ..wire.jsontext import as_object, as_text, loads_or_none
 from ..wire.reply import Reply
-from . import apis
-from .apis import Api
+from . import apis, probes
 from .body import exchange_of
 from .capture import METHODS, Capture, SavedRequest
-from .curl import is_bare
 from .secrets import is_key_header, secrets_in, shown_headers
 
 _NO_REQUEST = SavedRequest()
@@ -38,6 +34,7 @@ _UNKNOWN_API = (
     "it is not a chat, Responses, embeddings, rerank, completions or models reply, or an error"
 )
 _MESSAGES_API = "it is a reply of Anthropic's Messages API, which inspect does not judge"
+_MODEL_IN_FORM = re.compile(rb'; name="model"\r\n\r\n([^\r]{1,200})')
 
 
 class Inspected(NamedTuple):
@@ -49,194 +46,139 @@ class Inspected(NamedTuple):
 def inspected(name: str, capture: Capture, config: Config, secrets: list[str]) -> Inspected | None:
     """None for a HAR entry that has nothing to do with the API."""
     saved = capture.request or _NO_REQUEST
-    base, route, routed = apis.split_path(
-        re.sub(r"\A\w+://[^/]*|[?#].*", "", saved.url), saved.method
-    )
-    if capture.entry and not _is_related(capture, routed, base, route):
+    address = apis.address_of(saved)
+    if capture.entry and not apis.is_related(capture, saved, address):
         return None
     redact = Redactor([*secrets, *secrets_in(capture)])
     name = printable(redact(name))
     if capture.missing:
-        return Inspected(Result(name, "skip", routed.area, reason=capture.missing))
+        area = address.api.area if address.api else ""
+        return Inspected(Result(name, "skip", area, reason=capture.missing))
+
     exchange = exchange_of(capture)
-    if routed is apis.OTHER and apis.is_messages_reply(exchange, route):
-        advice = "" if route else "; if it came from a chat route, give that path in --request"
-        return Inspected(Result(name, "skip", reason=_MESSAGES_API + advice))
-    api = routed if routed is not apis.OTHER else _api_without_route(exchange, saved)
-    exchange.request = _request(saved, route or api.route)
-    reply = Reply(exchange, _judging_api(api), config.model or _model_in(saved.body or b""))
-    findings, known = _findings(reply, capture, config)
-    if not known and not findings:
-        advice = "" if capture.request else "; if it is meant to be, add --request"
-        return Inspected(Result(name, "skip", reason=_UNKNOWN_API + advice))
-    headers = saved.headers or {}
-    hiding = redact.also(
-        [*private_parts(base, [reply.model]), *private_parts(config.base_url, [reply.model])]
-    )
-    if "://" in saved.url and not saved.url.startswith(f"{config.base_url}/"):
-        config = replace(config, base_url=UNKNOWN_URL)  # so that no command names another endpoint
-    recorder = Recorder(_with_auth(config, saved), hiding)
+    if apis.is_unjudged_messages_reply(exchange, address):
+        reason = _MESSAGES_API
+        if not address.route:
+            reason += "; if it came from a chat route, give that path in --request"
+        return Inspected(Result(name, "skip", reason=reason))
+
+    api = address.api or apis.api_by_marks(exchange, saved) or STATUS_ONLY
+    exchange = replace(exchange, request=_request(saved, address.route or api.route))
+    judged = _judge(exchange, api, capture, config)
+    findings = _findings(judged)
+    if not findings and not _is_recognised(judged.reply):
+        reason = _UNKNOWN_API
+        if not capture.request:
+            reason += "; if it is meant to be, add --request"
+        return Inspected(Result(name, "skip", reason=reason))
+
+    reply = judged.reply
+    for base in (address.base, config.base_url):
+        redact = redact.also(private_parts(base, [reply.model]))
     sent = Sent(
         name,
         reply,
-        template=_without_prompt(exchange.request),
-        request_headers=shown_headers(headers),
+        template=_without_prompt(reply.exchange.request),
+        request_headers=shown_headers(saved.headers or {}),
     )
-    result = recorder.result(name, _area(api, reply), findings, [sent])
-    server = quoted_name(reply.headers.get("server", ""), hiding)
-    return Inspected(result, server, quoted_name(reply.answered_model, hiding))
-
-
-def _judging_api(api: Api) -> JudgingApi:
-    return next((one for one in all_apis() if one.name == api.name), STATUS_ONLY)
-
-
-def _is_related(capture: Capture, routed: Api, base: str, route: str) -> bool:
-    """A site may have its own /models page, and an application may relay replies on any route."""
-    method = capture.request.method if capture.request else ""
-    replied = (
-        apis.api_of_reply(Exchange(None, body=capture.body)) if is_bare(capture.body) else None
-    )
-    names_model = b'"model"' in (capture.request and capture.request.body or b"")
-    if route == apis.MESSAGES_ROUTE and names_model:
-        return True
-    if routed is apis.OTHER:
-        return method == "POST" and replied is not None and b'"object"' in capture.body[:4096]
-    if method != ("GET" if routed.area == "models" else "POST"):
-        return False
-    if replied or names_model or re.search(r"/v\d\w*$", base):
-        return True
-    error = as_object(as_object(loads_or_none(capture.body)).get("error"))
-    return "message" in error and "type" in error  # OpenAI's form of an error
-
-
-def _api_without_route(exchange: Exchange, saved: SavedRequest) -> Api:
-    body = loads_or_none(saved.body or b"")
-    replied, asked = apis.api_of_reply(exchange), apis.api_of_request(as_object(body))
-    if saved.url:  # a route of some other API, or an application's own
-        return replied or apis.OTHER
-    malformed = apis.BY_NAME["chat"] if saved.body and body is None else None
-    return (
-        asked if asked and asked.name == "chat" else replied or asked or malformed
-    ) or apis.OTHER
+    recorder = Recorder(_config_for_commands(config, saved), redact)
+    result = recorder.result(name, api.area_of(reply), findings, [sent])
+    server = quoted_name(reply.headers.get("server", ""), redact)
+    return Inspected(result, server, quoted_name(reply.answered_model, redact))
 
 
 def _request(saved: SavedRequest, route: str) -> Request | None:
     """None unless all that matters of it is known: rules read a missing body as an empty one."""
-    if not route or saved.method not in METHODS or saved.method != "GET" and saved.body is None:
+    lacks_body = saved.method != "GET" and saved.body is None
+    if not route or saved.method not in METHODS or lacks_body:
         return None
     headers = saved.headers or {}
-    own = []
+    kept = []
     if "gzip" in headers.get("accept-encoding", ""):
-        own.append(("Accept-Encoding", "gzip"))
+        kept.append(("Accept-Encoding", "gzip"))
     if headers.get("content-type", "").startswith("multipart/"):
-        own.append(("Content-Type", printable(headers["content-type"])))
-    key = WRONG_KEY if any(WRONG_KEY in value for value in headers.values()) else None
-    return Request(saved.method, quote(route, "/%", errors="replace"), saved.body, tuple(own), key)
+        kept.append(("Content-Type", printable(headers["content-type"])))
+    has_wrong_key = any(WRONG_KEY in value for value in headers.values())
+    key = WRONG_KEY if has_wrong_key else None
+    return Request(saved.method, quote(route, "/%", errors="replace"), saved.body, tuple(kept), key)
+
+
+def _judge(exchange: Exchange, api: Api, capture: Capture, config: Config) -> Judged:
+    """The reply to one of our probes is judged as `check` would judge it."""
+    saved = capture.request or _NO_REQUEST
+    model = config.model or _model_in(saved.body or b"")
+    if exchange.request and not capture.entry:
+        found = probes.matches(exchange.request, saved.headers or {}, model or "unnamed", config)
+        if found:
+            limited = probes.within_limit(exchange, len(capture.body), config)
+            return probes.judge_as_probe(limited, found, model)
+    expected = Expectation(mistake=_evident_mistake(exchange, api))
+    return judge_exchange(exchange, api, expected, model)
 
 
 def _model_in(body: bytes) -> str:
-    if field := re.search(rb'; name="model"\r\n\r\n([^\r]{1,200})', body):  # of a form
+    field = _MODEL_IN_FORM.search(body)
+    if field:
         return field[1].decode(errors="replace")
     return as_text(as_object(loads_or_none(body)).get("model"))
 
 
-def _without_prompt(request: Request | None) -> Request | None:
-    """A saved request is the user's own text, which a report quotes only with evidence."""
-    return request._replace(body=b"<the saved request body>") if request and request.body else None
-
-
-def _findings(reply: Reply, capture: Capture, config: Config) -> tuple[list[Found], bool]:
-    """The findings, and whether the rules knew what they were looking at."""
-    has_whole_body = not reply.streamed and not reply.exchange.failure
-    if reply.status is None and has_whole_body and _is_error(reply):
-        cause = refusals.at_least_a_warning(status.check_without_status(reply))
-        return settle([cause, *check_envelope(reply)]), True
-    as_probe = _as_probe(reply, capture, config)
-    known = reply.api is not STATUS_ONLY or reply.refused
-    meant_as_json = reply.media_type.endswith(("json", "event-stream", "html"))
-    if not (known or meant_as_json or reply.error_events or reply.exchange.failure):
-        return [], False  # audio, or any file at all, would be called a reply that is not JSON
-    findings = _as_foreign(reply) if as_probe is None else as_probe
-    if reply.refused:  # a note alone would make the result a pass
-        findings = [refusals.at_least_a_warning(finding) for finding in findings]
-    return findings, known
-
-
-def _as_foreign(reply: Reply) -> list[Found]:
-    """Judges the reply to someone else's request, for which no error is a good answer."""
-    is_client_error = reply.status is not None and 400 <= reply.status < 500
-    if not is_client_error:  # the right answer to a mistake is still a refused request
-        reply.expected = Expectation(mistake=_evident_mistake(reply))
-    return judge(reply)
-
-
-def _evident_mistake(reply: Reply) -> Mistake | None:
-    """What makes a chat request invalid on every server, so that it needs a 4xx."""
-    request = reply.exchange.request
-    if reply.api.name != "chat" or request is None or not request.body:
+def _evident_mistake(exchange: Exchange, api: Api) -> Mistake | None:
+    """What makes someone else's request invalid on every server, so that it needs a 4xx."""
+    if 400 <= (exchange.status or 0) < 500:
+        return None  # the right answer to a mistake, but its sender wants to see the refusal
+    if not (api.required_members and exchange.request and exchange.request.body):
         return None
-    if not reply.asked and loads_or_none(request.body) is None:
+    value = loads_or_none(exchange.request.body)
+    if value is None:
         return Mistake.MALFORMED_JSON
-    if reply.asked and not reply.asked.get("messages"):
+    body = as_object(value)
+    if body and not all(body.get(member) for member in api.required_members):
         return Mistake.INVALID_REQUEST
     return None
 
 
-def _as_probe(reply: Reply, capture: Capture, config: Config) -> list[Found] | None:
-    """If the request is a probe's, judges the reply as check would."""
-    request = reply.exchange.request
-    if not request or not capture.request or capture.entry:
-        return None
-    from . import probes
-
-    matches = probes.matches(
-        request, capture.request.headers or {}, reply.model or "unnamed", config
-    )
-    if not matches:
-        return None
-    first = matches[0]
-    # A client's hanging up cannot be seen in a capture.
-    reply.exchange.request = first.request._replace(hang_up_after=None)
-    reply.api = first.step.api
-    reply.step = first.step.name
-    any_answer = all(match.step.expect.any_answer for match in matches)
-    reply.expected = first.step.expect._replace(any_answer=any_answer)
-    # Only of our own requests is it known that the answer is small.
-    if len(capture.body) > config.max_response_bytes:
-        reply.exchange.failure = Failure(
-            "too_large", f"more than {config.max_response_bytes:,} bytes"
-        )
-    compared = [finding for match in matches for finding in probes.findings_of(match, reply)]
-    return settle([*judge(reply), *compared])
+def _findings(judged: Judged) -> list[Found]:
+    """What to report. A refusal is at least a warning, as a note would make the result a pass."""
+    reply = judged.reply
+    if _is_error_without_status(reply):
+        cause = refusals.at_least_a_warning(status.check_without_status(reply))
+        return settle([cause, *check_envelope(reply)])
+    if reply.refused:
+        return [refusals.at_least_a_warning(finding) for finding in judged.findings]
+    meant_as_json = reply.media_type.endswith(("json", "event-stream", "html"))
+    if _is_recognised(reply) or meant_as_json or reply.error_events or reply.exchange.failure:
+        return judged.findings
+    return []  # audio, or any file at all, would be called a reply that is not JSON
 
 
-def _is_error(reply: Reply) -> bool:
+def _is_recognised(reply: Reply) -> bool:
+    return reply.api is not STATUS_ONLY or reply.refused
+
+
+def _is_error_without_status(reply: Reply) -> bool:
+    if reply.status is not None or reply.streamed or reply.exchange.failure:
+        return False
     members = reply.body.keys()
-    return (
-        carries_error(reply)
-        or bool(members & {"detail", "message"})
-        and not members & {"id", "model", "choices"}
-    )
+    is_bare_message = members & {"detail", "message"} and not members & {"id", "model", "choices"}
+    return carries_error(reply) or bool(is_bare_message)
 
 
-def _area(api: Api, reply: Reply) -> str:
-    if api.name == "chat" and (
-        reply.asked.get("tools") or any(choice.calls for choice in reply.choices)
-    ):
-        return "tools"
-    return "streaming" if api.name == "chat" and reply.streamed else api.area or "errors"
+def _without_prompt(request: Request | None) -> Request | None:
+    """A saved request is the user's own text, which a report quotes only with evidence."""
+    if request is None or not request.body:
+        return None
+    return request._replace(body=b"<the saved request body>")
 
 
-def _with_auth(config: Config, saved: SavedRequest) -> Config:
-    """So that the curl command sends a key where the saved request did, or may have."""
-    name = (
-        "authorization"
-        if saved.headers is None
-        else next(filter(is_key_header, saved.headers), None)
-    )
-    if name is None:
+def _config_for_commands(config: Config, saved: SavedRequest) -> Config:
+    """So that a curl command names no other endpoint, and sends a key where this request did."""
+    if "://" in saved.url and not saved.url.startswith(f"{config.base_url}/"):
+        config = replace(config, base_url=UNKNOWN_URL)
+    header: str | None = "authorization"  # if the headers were not saved, it may have had one
+    if saved.headers is not None:
+        header = next(filter(is_key_header, saved.headers), None)
+    if header is None:
         return config
-    return replace(
-        config, api_key="only-its-variable-is-shown", auth_header=name.replace("auth", "Auth")
-    )
+    header = header.replace("auth", "Auth")
+    return replace(config, api_key="only-its-variable-is-shown", auth_header=header)

@@ -11,9 +11,10 @@ from typing import NamedTuple
 from ..catalogue.registry import all_probes
 from ..common.errors import InputError
 from ..config import MEDIA_KINDS, TOKEN_LIMIT_FIELDS, Config
-from ..engine.judge import not_sent
+from ..engine.judge import Judged, judge_exchange, not_sent
 from ..findings.rule import Found
-from ..http.exchange import Request
+from ..findings.settling import settle
+from ..http.exchange import Exchange, Failure, Request
 from ..probes.probe import Probe
 from ..probes.step import REPEATABLE_SAMPLING, Step, Tuning
 from ..wire.jsontext import as_object, dumps, loads_or_none
@@ -66,7 +67,28 @@ def _completes_template(template: Request, saved: Request) -> bool:
     return members.keys() == sent.keys() and all(members[name] == sent[name] for name in fixed)
 
 
-def findings_of(match: Match, reply: Reply) -> list[Found]:
+def within_limit(exchange: Exchange, size: int, config: Config) -> Exchange:
+    """The answer to a probe is known to be small, so the limit on its size applies."""
+    limit = config.max_response_bytes
+    if size <= limit:
+        return exchange
+    return replace(exchange, failure=Failure("too_large", f"more than {limit:,} bytes"))
+
+
+def judge_as_probe(exchange: Exchange, found: list[Match], model: str) -> Judged:
+    """`found` has every step that sends this request."""
+    step = found[0].step
+    request = found[0].request._replace(hang_up_after=None)  # a capture cannot show a hang-up
+    any_answer = all(match.step.expect.any_answer for match in found)
+    expected = step.expect._replace(any_answer=any_answer)
+    exchange = replace(exchange, request=request)
+    reply, findings, _ = judge_exchange(exchange, step.api, expected, model, step.name)
+    for match in found:
+        findings += _findings_of_script(match, reply)
+    return Judged(reply, settle(findings))
+
+
+def _findings_of_script(match: Match, reply: Reply) -> list[Found]:
     """The probe's other requests count as not sent, so rules that need two replies stay silent."""
     probe = match.probe
     if probe.script is None:

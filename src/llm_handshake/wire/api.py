@@ -3,29 +3,59 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Protocol
 
-from ..findings.rule import Findings, Rule
+from ..findings.rule import Findings, Found, Rule
 from ..http.exchange import Event, Request
 from ..report.model import Json
 from .ask import Ask, Message
 from .expectation import Feature
 from .jsontext import as_count, as_object, loads_or_none
+from .marks import Marks
 
 if TYPE_CHECKING:
     from .reply import Reply
+
+
+class BodyShape(Protocol):
+    def check(self, value: Any) -> Findings: ...
 
 
 class Api:
     """The defaults suit a route that takes and returns plain JSON."""
 
     name = "status"
-    route = ""  # below the base URL
+    method = "POST"
+    route = ""  # below the base URL; it ends in a slash if an id follows
+    area = "errors"  # the part of a report that a saved exchange goes in
+    marks = Marks()
     key_header = "Authorization"
     sampling_members: tuple[str, ...] = ()  # those that it has to make an answer repeat
     limit_members: tuple[str, ...] = ()  # those that can hold the token limit
     features: tuple[Feature, ...] = ()  # those that an error can name, the most specific first
     absent: Rule | None = None  # for an optional API: the rule when a server does not offer it
+    needs_own_models = False  # a server may offer it for only some of its chat models
+    takes_model = True  # its requests name a model
+    required_members: tuple[str, ...] = ()  # every server must refuse a request without them
+    # Its names for the request members of the common features, where they differ from chat's.
+    member_names: Mapping[str, str] = MappingProxyType({})
+    error_shape: BodyShape | None = None  # of an error's body, if that differs from OpenAI's
+
+    def area_of(self, reply: Reply) -> str:
+        return self.area
+
+    def returns_json(self, request: Request) -> bool:
+        return True
+
+    def rule_if_absent(self, reply: Reply) -> Rule | None:
+        """For an error about the route as a whole. None if the route has to be there."""
+        return self.absent
+
+    def explain_refusal(self, reply: Reply) -> Found | None:
+        """A cause that only this API knows. It goes before the common ones."""
+        return None
 
     def check(self, reply: Reply) -> Findings:
         """Judges a successful reply that could be parsed."""

@@ -43,6 +43,8 @@ class Expectation(NamedTuple):
     any_answer: bool = False
     # The prompt fits any context, so "too long" is about the setup.
     is_small: bool = False
+    # False once it is known that no request without the tested feature was accepted.
+    has_control: bool = True
 
 
 NOTHING = Expectation()

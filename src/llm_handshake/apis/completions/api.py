@@ -5,8 +5,8 @@ from __future__ import annotations
 from ...dialects.chat.api import CHAT
 from ...findings.rule import Findings
 from ...http.exchange import Event
-from ...rules.errors.absence import COMPLETIONS_ABSENT
 from ...wire.api import Api
+from ...wire.marks import Marks, has_both, says
 from ...wire.reply import Reply
 from . import features, rules
 
@@ -14,8 +14,15 @@ from . import features, rules
 class Completions(Api):
     name = "completions"
     route = "/completions"
+    area = "completions"
+    marks = Marks(
+        names=says("object", r"text_completion[\w.]*"),
+        members=has_both("choices", "text"),
+        request=("prompt",),
+    )
+    absent = features.ABSENT
+    needs_own_models = True
     features = features.NAMEABLE
-    absent = COMPLETIONS_ABSENT
     sampling_members = ("temperature", "seed")
     limit_members = ("max_tokens",)
 

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from ...findings.rule import Topic, openapi
+from ...rules.errors.absence import absent_rule
 from ...rules.errors.refusal_rules import refusal_rule
 from ...wire.expectation import Feature
 
-TOPIC = Topic("Legacy completions: refused features")
+TOPIC = Topic("Legacy completions: refusals")
+
+ABSENT = absent_rule(TOPIC, "completions_absent", "legacy completions")
 
 SCORING_REJECTED = refusal_rule(
     TOPIC,

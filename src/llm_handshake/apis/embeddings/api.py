@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ...findings.rule import Findings
-from ...rules.errors.absence import EMBEDDINGS_ABSENT
 from ...wire.api import Api
+from ...wire.marks import Marks, says
 from ...wire.reply import Reply
 from . import features, rules
 
@@ -12,8 +12,14 @@ from . import features, rules
 class Embeddings(Api):
     name = "embeddings"
     route = "/embeddings"
+    area = "embeddings"
+    marks = Marks(
+        names=says("object", "embedding"),
+        members=rb'"embedding"\s*:\s*["\[]',
+        request=("encoding_format",),
+    )
+    absent = features.ABSENT
     features = features.NAMEABLE
-    absent = EMBEDDINGS_ABSENT
 
     def check(self, reply: Reply) -> Findings:
         return rules.check(reply)

@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 from ...config import TOKEN_LIMIT_FIELDS
-from ...findings.rule import Findings
-from ...rules.errors.absence import MEDIA_ABSENT
+from ...findings.rule import Findings, Rule
+from ...http.exchange import Request
 from ...wire.api import Api
 from ...wire.reply import Reply
+from ..routes.rules import absent_from_profile
 from . import rules
 
 
 class Media(Api):
     name = "media"
-    absent = MEDIA_ABSENT
+    absent = rules.ABSENT
 
     def check(self, reply: Reply) -> Findings:
         return rules.check(reply)
+
+    def returns_json(self, request: Request) -> bool:
+        return request.route != "/audio/speech" and not request.websocket
+
+    def rule_if_absent(self, reply: Reply) -> Rule | None:
+        return absent_from_profile(reply) or self.absent
 
 
 class MediaChat(Media):

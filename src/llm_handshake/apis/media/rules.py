@@ -12,6 +12,7 @@ from ...dialects.responses.members import USAGE
 from ...findings.describe import keyword
 from ...findings.rule import Findings, Topic, openapi
 from ...report.model import Json
+from ...rules.errors.absence import absent_rule
 from ...rules.http.framing import carries_error, error_with_200
 from ...rules.shapes import COUNT, NAME, Limited, MapOf, Shape, may, need
 from ...rules.turn import usage
@@ -22,6 +23,7 @@ from ..routes.rules import HT, route_of
 
 TOPIC = Topic("Media")
 
+ABSENT = absent_rule(TOPIC, "media_absent", "this route")
 RESULT_MISSING = TOPIC.rule(
     "media_result_missing",
     "fail",

@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
-from ...findings.rule import Findings
-from ...rules.errors.absence import RERANK_ABSENT
+from ...findings.rule import Findings, Rule
 from ...wire.api import Api
+from ...wire.marks import Marks, has_both
 from ...wire.reply import Reply
+from ..routes.rules import absent_from_profile
 from . import features, rules
 
 
 class Rerank(Api):
     name = "rerank"
     route = "/rerank"
+    area = "rerank"
+    marks = Marks(
+        members=b'"relevance_score"|' + has_both("index", "score"), request=("documents",)
+    )
+    absent = features.ABSENT
     features = features.NAMEABLE
-    absent = RERANK_ABSENT
 
     def check(self, reply: Reply) -> Findings:
         return rules.check(reply)
+
+    def rule_if_absent(self, reply: Reply) -> Rule | None:
+        return absent_from_profile(reply) or self.absent
 
 
 RERANK = Rerank()

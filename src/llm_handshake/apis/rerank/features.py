@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from ...findings.rule import Topic
+from ...rules.errors.absence import absent_rule
 from ...rules.errors.refusal_rules import refusal_rule
 from ...wire.expectation import Feature
 
-TOPIC = Topic("Rerank: refused features")
+TOPIC = Topic("Rerank: refusals")
+
+ABSENT = absent_rule(TOPIC, "rerank_absent", "reranking")
 
 OPTIONS_REJECTED = refusal_rule(
     TOPIC,

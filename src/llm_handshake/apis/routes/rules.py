@@ -140,6 +140,13 @@ def route_of(reply: Reply) -> str:
     return request.route.partition("?")[0] if request else ""
 
 
+def absent_from_profile(reply: Reply) -> Rule | None:
+    """The rule for a route that the HT-compat profile requires, if this is one and is absent."""
+    if reply.status in NOT_THERE and route_of(reply) in HT_ROUTES:
+        return HT_ABSENT
+    return None
+
+
 def _status(reply: Reply) -> int | None:
     """The status, unless there is none or another rule has reported it."""
     return None if reply.status in (402, 407, 429) else reply.status

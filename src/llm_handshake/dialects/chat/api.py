@@ -5,17 +5,17 @@ from __future__ import annotations
 from itertools import islice
 
 from ...config import TOKEN_LIMIT_FIELDS
-from ...findings.rule import MAX_FINDINGS, Findings
+from ...findings.rule import MAX_FINDINGS, Findings, Found
 from ...http.endings import DONE
 from ...http.exchange import Event
 from ...report.model import Json
-from ...rules.errors import features
 from ...rules.http import delivery
 from ...rules.turn import limits, lost_input, structured, text, tool_choice, tools, usage
 from ...wire.api import Dialect
 from ...wire.ask import Ask, Message, ToolCall
+from ...wire.marks import Marks, says
 from ...wire.reply import Reply
-from . import chunks, completion, tool_stream, write
+from . import chunks, completion, features, tool_stream, write
 
 _TOPICS = (
     completion,
@@ -35,6 +35,14 @@ _TOPICS = (
 class Chat(Dialect):
     name = "chat"
     route = "/chat/completions"
+    area = "chat"
+    marks = Marks(
+        names=says("object", r"chat\.completion[\w.]*"),
+        members=rb'(?s:\A(?=.*"choices"\s*:).*"(?:message|delta)"\s*:\s*\{)',
+        last_resort=rb'"choices"\s*:',
+        request=("messages",),
+    )
+    required_members = ("messages",)
     sampling_members = ("temperature", "seed")
     limit_members = TOKEN_LIMIT_FIELDS
     features = features.NAMEABLE
@@ -44,6 +52,14 @@ class Chat(Dialect):
     def check(self, reply: Reply) -> Findings:
         for topic in _TOPICS:
             yield from islice(topic.check(reply), 3 * MAX_FINDINGS)
+
+    def area_of(self, reply: Reply) -> str:
+        if reply.asked.get("tools") or any(choice.calls for choice in reply.choices):
+            return "tools"
+        return "streaming" if reply.streamed else self.area
+
+    def explain_refusal(self, reply: Reply) -> Found | None:
+        return features.missing_vendor_member(reply)
 
     def ends_stream(self, event: Event) -> bool:
         return (event.data or b"").strip() == DONE

@@ -8,10 +8,9 @@ from ...probes.probe import Probe, compare
 from ...probes.prompts import BOTH_TOOLS, GREETING, SHORT_LIMIT, STORY
 from ...probes.step import Step, Tuning
 from ...probes.tools import tool_probe
-from ...rules.errors import features
 from ...rules.turn.limits import check_other_field
 from ...wire.ask import Ask, user
-from . import legacy_functions, second_turn
+from . import features, legacy_functions, second_turn
 from .suite import SUITE
 from .write import write_function
 

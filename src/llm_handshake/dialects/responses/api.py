@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from itertools import islice
+from types import MappingProxyType
 
-from ...findings.rule import MAX_FINDINGS, Findings
+from ...findings.rule import MAX_FINDINGS, Findings, Rule
 from ...http.endings import ends_stream
 from ...http.exchange import Event
 from ...report.model import Json
-from ...rules.errors.absence import RESPONSES_ABSENT
 from ...wire.api import Dialect
 from ...wire.ask import Ask, Message, ToolCall
 from ...wire.jsontext import as_objects, as_text
+from ...wire.marks import Marks, says
 from ...wire.reply import Reply
 from . import events, features, finished, write
 
@@ -19,15 +20,28 @@ from . import events, features, finished, write
 class Responses(Dialect):
     name = "responses"
     route = "/responses"
+    area = "responses"
+    marks = Marks(
+        names=says("object", "response") + b"|" + says("type", r"response\.[\w.]+"),
+        members=rb'"output"\s*:\s*\[\s*\{',
+        request=("max_output_tokens", "instructions"),
+    )
+    member_names = MappingProxyType({"messages": "input", "response_format": "text"})
+    absent = features.ABSENT
+    needs_own_models = True
     sampling_members = ("temperature",)
     limit_members = ("max_output_tokens",)
     features = features.NAMEABLE
-    absent = RESPONSES_ABSENT
     messages_member = "input"
 
     def check(self, reply: Reply) -> Findings:
         for topic in (finished, events):
             yield from islice(topic.check(reply), 3 * MAX_FINDINGS)
+
+    def rule_if_absent(self, reply: Reply) -> Rule | None:
+        if reply.expected.tests is features.PREVIOUS:
+            return None  # the route has just stored the response
+        return self.absent
 
     def ends_stream(self, event: Event) -> bool:
         return ends_stream(event)

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from ...findings.rule import Topic, openapi
+from ...rules.errors.absence import absent_rule
 from ...rules.errors.refusal_rules import refusal_rule
 from ...wire import asked
 from ...wire.expectation import Feature
 
-TOPIC = Topic("Responses: refused features")
+TOPIC = Topic("Responses: refusals")
+
+ABSENT = absent_rule(TOPIC, "responses_absent", "the Responses API")
 
 PREVIOUS_REJECTED = refusal_rule(
     TOPIC,

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import re
 
-from ...apis.routes.rules import HT_ABSENT, HT_ROUTES, route_of
-from ...dialects.responses.features import PREVIOUS
 from ...findings.rule import HTTP, Found, Rule, Topic
 from ...wire.reply import Reply
 from .complaints import complaint
 from .refusals import named_feature
 from .status import NOT_THERE, is_about_the_model, names_a_part
 
-TOPIC = Topic("Absent APIs")
+# OpenAI says so of a chat model at /completions: the model exists, and this API is not for it.
+_NOT_FOR_THIS_MODEL = re.compile(
+    r"(not|n't|un) ?support.{0,60}(endpoint|responses|completions|\bapi\b)"
+)
+_SWITCHED_OFF = re.compile(r"\b(api|endpoint) is (only|not) (available|enabled)")
 
 
-def _absent_rule(code: str, what: str) -> Rule:
-    return TOPIC.rule(
+def absent_rule(topic: Topic, code: str, what: str) -> Rule:
+    """Declares the rule that an optional API gives as its `absent`."""
+    return topic.rule(
         code,
         "note",
         "rejected",
@@ -31,38 +34,23 @@ def _absent_rule(code: str, what: str) -> Rule:
     )
 
 
-RESPONSES_ABSENT = _absent_rule("responses_absent", "the Responses API")
-EMBEDDINGS_ABSENT = _absent_rule("embeddings_absent", "embeddings")
-RERANK_ABSENT = _absent_rule("rerank_absent", "reranking")
-COMPLETIONS_ABSENT = _absent_rule("completions_absent", "legacy completions")
-MEDIA_ABSENT = _absent_rule("media_absent", "this route")
-
-# OpenAI says so of a chat model at /completions: the model exists, and this API is not for it.
-_NOT_FOR_THIS_MODEL = re.compile(
-    r"(not|n't|un) ?support.{0,60}(endpoint|responses|completions|\bapi\b)"
-)
-_SWITCHED_OFF = re.compile(r"\b(api|endpoint) is (only|not) (available|enabled)")
-
-
 def check(reply: Reply) -> Found | None:
     """The finding, if the error is about the route as a whole and not about this request."""
-    absent = reply.api.absent
-    if absent is None or not reply.refused or not _is_about_the_route(reply):
+    if not reply.refused:
         return None
-    if reply.status in NOT_THERE and route_of(reply) in HT_ROUTES:
-        absent = HT_ABSENT
-    return absent.at("status", "HTTP 200", f"HTTP {reply.status}")
+    rule = reply.api.rule_if_absent(reply)
+    if rule is None or not _is_about_the_route(reply):
+        return None
+    return rule.at("status", "HTTP 200", f"HTTP {reply.status}")
 
 
 def _is_about_the_route(reply: Reply) -> bool:
     status = reply.status
     text = complaint(reply)
-    if reply.expected.tests is PREVIOUS:  # the route has just stored the response
-        return False
     if status == 501:
         return reply.expected.tests is None and named_feature(reply) is None
     if status in (400, 404) and is_about_the_model(reply) and _NOT_FOR_THIS_MODEL.search(text):
-        return reply.api.name in ("responses", "completions") and not names_a_part(reply)
+        return reply.api.needs_own_models and not names_a_part(reply)
     if status == 400:
         return bool(_SWITCHED_OFF.search(text))
     return status in NOT_THERE and not is_about_the_model(reply) and not names_a_part(reply)

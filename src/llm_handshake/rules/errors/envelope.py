@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...findings.describe import ABSENT, kind_of
+from ...findings.describe import kind_of
 from ...findings.rule import Findings, Topic, openapi
 from ...wire.reply import Reply
 from ..shapes import NAME, may, need
@@ -92,21 +92,23 @@ ERROR = need(
     wrong=NOT_OBJECT,
 )
 
+OPENAI_ENVELOPE = need({"error": ERROR})
+
 
 def check_envelope(reply: Reply) -> Findings:
     if reply.exchange.failure:
         return  # the status arrived, and the body did not
     if reply.json_error and reply.json_error.kind == "empty":
         yield NO_MESSAGE.at("body", "a JSON error object", "nothing")
-    elif reply.streamed or reply.json_error:
-        yield NOT_JSON.at(
-            "body", "a JSON error object", str(reply.json_error or "server-sent events")
-        )
+    elif reply.json_error:
+        yield NOT_JSON.at("body", "a JSON error object", str(reply.json_error))
+    elif reply.streamed:
+        yield NOT_JSON.at("body", "a JSON error object", "server-sent events")
     elif type(reply.value) is not dict:
         yield NOT_NESTED.at("body", "an object", kind_of(reply.value))
-    elif "detail" in reply.value and not reply.value.get(
-        "error"
-    ):  # more SDKs miss this than a top-level message
+    elif "detail" in reply.value and not reply.value.get("error"):
+        # This has its own path, because more SDKs miss it than a top-level message.
         yield NOT_NESTED.at("detail", "an error object", "a detail member")
     else:
-        yield from ERROR.check(reply.value.get("error", ABSENT), "error")
+        shape = reply.api.error_shape or OPENAI_ENVELOPE
+        yield from shape.check(reply.value)

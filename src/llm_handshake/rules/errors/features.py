@@ -1,4 +1,7 @@
-"""The features of Chat Completions."""
+"""The features that the common probes test, in any dialect.
+
+Request members have their chat names here. An API gives its own in `member_names`.
+"""
 
 from __future__ import annotations
 
@@ -13,13 +16,6 @@ from .refusal_rules import REQUEST_REJECTED, refusal_rule, several
 
 TOPIC = Topic("Refused features")
 
-_SAMPLING_RANGES = {
-    "temperature": (0, 2),
-    "top_p": (0, 1),
-    "presence_penalty": (-2, 2),
-    "frequency_penalty": (-2, 2),
-}
-_SAMPLING_MEMBERS = (*_SAMPLING_RANGES, "seed", "user", "prompt_cache_key")
 _TOOL_WORDS = r"(tool|function.call)"
 _FORMAT_WORDS = r"(response.format|json.(mode|schema|object)|mime type|structured output)"
 
@@ -46,15 +42,6 @@ def _repeats_a_role(request: Json) -> bool:
 
 def _has_content_parts(request: Json) -> bool:
     return any(isinstance(message.get("content"), list) for message in asked.messages(request))
-
-
-def _has_valid_sampling(request: Json) -> bool:
-    """A value outside the API's range is the caller's mistake, and no feature."""
-    for name, (lowest, highest) in _SAMPLING_RANGES.items():
-        value = request.get(name)
-        if value is not None and not (type(value) in (int, float) and lowest <= value <= highest):
-            return False
-    return any(name in request for name in _SAMPLING_MEMBERS)
 
 
 def _unsupported_role(role: str) -> str:
@@ -179,21 +166,6 @@ TOOLS = Feature(
     wording=r"support (tools|tool use|(tool|function).calling)|auto.{0,20}tool.choice|tools param"
     r"|\b(tools|tool use|(tool|function).calling)\W? (is |are )?not (supported|enabled)",
     is_in=_has_automatic_tools,
-)
-
-FUNCTIONS_REJECTED = refusal_rule(
-    TOPIC,
-    "functions_rejected",
-    "the deprecated functions parameter",
-    fix="Send tools in place of functions.",
-    source=openapi("CreateChatCompletionRequest.functions"),
-)
-FUNCTIONS = Feature(
-    FUNCTIONS_REJECTED,
-    "the deprecated functions parameter",
-    ("functions", "function_call"),
-    wording=r"\bfunctions\b(?![.\[])",
-    is_in=lambda request: request.get("functions"),
 )
 
 JSON_OBJECT_REJECTED = refusal_rule(
@@ -355,44 +327,11 @@ LOGPROBS = Feature(
     is_in=lambda request: request.get("logprobs"),
 )
 
-SAMPLING_REJECTED = refusal_rule(
-    TOPIC,
-    "sampling_rejected",
-    "a common sampling parameter",
-    fix="Leave it out. Reasoning models often take none.",
-    source=openapi("CreateChatCompletionRequest"),
-)
-SAMPLING = Feature(
-    SAMPLING_REJECTED,
-    "a common sampling parameter",
-    _SAMPLING_MEMBERS,
-    wording="|".join(_SAMPLING_MEMBERS),
-    is_in=_has_valid_sampling,
-)
-
-TEXT_FORMAT_REJECTED = refusal_rule(
-    TOPIC,
-    "text_format_rejected",
-    'the default response format, "text"',
-    fix="Leave response_format out for plain text.",
-    source=openapi("CreateChatCompletionRequest.response_format"),
-)
-TEXT_FORMAT = Feature(
-    TEXT_FORMAT_REJECTED,
-    'the default response format, "text"',
-    ("response_format",),
-    wording=r"response.format",
-    is_in=lambda request: _format_type(request) == "text",
-)
-
 # Nearly every application needs these, so their refusal is a failure.
 STREAM_USAGE = Feature(REQUEST_REJECTED, "stream_options", ("stream_options",))
 FORCED_TOOL = Feature(REQUEST_REJECTED, "a forced tool call", ("tools", "tool_choice"))
 JSON_SCHEMA = Feature(REQUEST_REJECTED, "a strict JSON schema", ("response_format",))
 
-SAMPLING_AND_TEXT_FORMAT = several(
-    "sampling parameters and a text format", *_SAMPLING_MEMBERS, "response_format"
-)
 ONE_STRICT_CALL = several("parallel_tool_calls and a strict tool", "parallel_tool_calls", "tools")
 
 NAMEABLE = (
@@ -402,7 +341,6 @@ NAMEABLE = (
     TOOL_HISTORY,
     STRICT_TOOL,
     TOOLS,
-    FUNCTIONS,
     JSON_OBJECT,
     DEVELOPER_ROLE,
     SYSTEM_MESSAGES,
@@ -412,6 +350,4 @@ NAMEABLE = (
     STOP,
     N,
     LOGPROBS,
-    SAMPLING,
-    TEXT_FORMAT,
 )

@@ -1,6 +1,6 @@
 """Features: the optional parts of a request that a server may refuse.
 
-Each API has a module here, with a rule for each refusal. Its table `NAMEABLE` lists the features
+Each API has a features.py, with a rule for each refusal. Its table `NAMEABLE` lists the features
 that an error can name, the most specific first. A probe says which feature it tests in its
 `Expectation`.
 """

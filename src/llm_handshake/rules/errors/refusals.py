@@ -4,6 +4,7 @@ A cause is named on two kinds of evidence, and what the request happens to hold 
 
 1. The server's error names a feature or a member that the request has.
 2. A probe says that its request adds only one feature to a request that the server accepts.
+   engine/experiments.py takes this back if the run saw no such request accepted.
 
 When the two disagree, the error wins. With neither, the finding says that the cause is not known.
 """
@@ -34,14 +35,22 @@ def check(reply: Reply) -> Found:
     if feature is None:
         return REQUEST_REJECTED.at("status", "HTTP 200", f"{status}; the cause is unknown")
 
-    named = [paths[member] for member in feature.members if member in paths]
+    members = _members_of(feature, reply)
+    named = [paths[member] for member in members if member in paths]
     if feature.rule is FEATURE_REJECTED and not named:
         return FEATURE_REJECTED.at("status", "HTTP 200", f"{status} for {feature.label}")
-    path = named[0] if named else feature.members[0]
+    path = named[0] if named else members[0]
     if feature.rule in (REQUEST_REJECTED, FEATURE_REJECTED):
         return feature.rule.at(path, "HTTP 200", f"{status} for {feature.label}")
     finding = feature.rule.at(path, "HTTP 200", status)
-    return finding if feature is reply.expected.tests else at_least_a_warning(finding)
+    if feature is reply.expected.tests:
+        return finding
+    return at_least_a_warning(finding)
+
+
+def _members_of(feature: Feature, reply: Reply) -> list[str]:
+    """The request members that hold the feature, by the names that this API has for them."""
+    return [reply.api.member_names.get(member, member) for member in feature.members]
 
 
 def at_least_a_warning(finding: Found) -> Found:
@@ -56,13 +65,14 @@ def named_paths(reply: Reply) -> dict[str, str]:
 
 def refused_feature(reply: Reply) -> Feature | None:
     """The feature that the error names, or else the one that the probe tests."""
-    if named := named_feature(reply):
-        return named
+    named = named_feature(reply)
     tested = reply.expected.tests
+    if named or tested is None:
+        return named
     members = named_paths(reply).keys()
-    if tested and (not members or members & set(tested.members)):
-        return tested
-    return None
+    if members:
+        return None if members.isdisjoint(_members_of(tested, reply)) else tested
+    return tested if reply.expected.has_control else None
 
 
 def named_feature(reply: Reply) -> Feature | None:
@@ -83,11 +93,12 @@ def _is_named(feature: Feature, reply: Reply) -> bool:
     if members:
         return _is_about(feature, reply, list(members))
     # A feature with a member of its own is named only by that member: "user" is a role too.
-    return not any(re.search(feature.wording, member) for member in feature.members)
+    return not any(re.search(feature.wording, member) for member in _members_of(feature, reply))
 
 
 def _is_about(feature: Feature, reply: Reply, members: list[str]) -> bool:
     """An error that names several members may be about their combination, which is no feature."""
+    own = _members_of(feature, reply)
     if feature is reply.expected.tests:
-        return any(member in feature.members for member in members)
-    return all(member in feature.members for member in members)
+        return any(member in own for member in members)
+    return all(member in own for member in members)

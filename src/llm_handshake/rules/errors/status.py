@@ -196,9 +196,6 @@ _BAD_KEY = re.compile(
     r"(invalid|incorrect|valid).api.key|api.key.{0,12}(not valid|invalid|expired)"
 )
 _NO_CREDIT = re.compile(r"insufficient.(quota|balance|credit)|credit balance is too low")
-_VENDOR_MEMBER = re.compile(
-    r"\b(missing|no) (a )?`?(thought_signature|reasoning_content)|must be passed back"
-)
 _BOT_CHALLENGE = re.compile(r"cloudflare|error code: 10\d\d|request was blocked|attention required")
 _CLEAR_WITHOUT_STATUS = (
     (_BAD_KEY, KEY_REJECTED),
@@ -242,20 +239,13 @@ def check_without_status(reply: Reply) -> Found:
 
 
 def _refusal(reply: Reply, seen: str) -> Found:
-    text = complaint(reply)
     tests_length = reply.expected.tests is LONG_PROMPT
     if _is_too_long(reply):
         finding = PROMPT_TOO_LONG.at("status", seen=seen)
         return finding if tests_length else refusals.at_least_a_warning(finding)
     if tests_length:  # any other refusal of a long prompt does not tell the caller of the limit
         return REQUEST_REJECTED.at("status", "HTTP 200", f"{seen} for {LONG_PROMPT.label}")
-    if reply.api.name == "chat" and _VENDOR_MEMBER.search(text):
-        # Imported late, for the same reason as the chat rules.
-        from ...dialects.chat.replay import VENDOR_FIELDS
-
-        path = "messages[].tool_calls" if "signature" in text else "messages"
-        return VENDOR_FIELDS.at(path, "HTTP 200", seen)
-    return refusals.check(reply)
+    return reply.api.explain_refusal(reply) or refusals.check(reply)
 
 
 def _is_too_long(reply: Reply) -> bool:
@@ -278,7 +268,7 @@ def check_throttled(reply: Reply) -> Findings:
 
 def is_about_the_model(reply: Reply) -> bool:
     """For a 404. The model list is asked for with no model, though its route has the word."""
-    return reply.api.name != "models" and not reply.json_error and "model" in complaint(reply)
+    return reply.api.takes_model and not reply.json_error and "model" in complaint(reply)
 
 
 def names_a_part(reply: Reply) -> bool:

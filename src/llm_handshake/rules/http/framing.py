@@ -266,8 +266,8 @@ LEFT_OPEN = TOPIC.rule(
 
 def check(reply: Reply) -> Findings:
     request = reply.exchange.request
-    if request and (request.route == "/audio/speech" or request.websocket):
-        return  # the body is audio or a WebSocket message, which the media rules judge
+    if request and not reply.api.returns_json(request):
+        return  # such as audio, which only the API's own rules can judge
     yield from _check_keys(reply)
     if reply.streamed:
         yield from _check_stream(reply)

@@ -1,0 +1,98 @@
+"""The features and the refusals that only Chat Completions has."""
+
+from __future__ import annotations
+
+import re
+
+from ...findings.rule import Found, Topic, openapi
+from ...report.model import Json
+from ...rules.errors import features as common
+from ...rules.errors.complaints import complaint
+from ...rules.errors.refusal_rules import refusal_rule, several
+from ...wire.expectation import Feature
+from ...wire.jsontext import as_object
+from ...wire.reply import Reply
+from .replay import VENDOR_FIELDS
+
+TOPIC = Topic("Chat: refusals")
+
+_SAMPLING_RANGES = {
+    "temperature": (0, 2),
+    "top_p": (0, 1),
+    "presence_penalty": (-2, 2),
+    "frequency_penalty": (-2, 2),
+}
+_SAMPLING_MEMBERS = (*_SAMPLING_RANGES, "seed", "user", "prompt_cache_key")
+_VENDOR_MEMBER = re.compile(
+    r"\b(missing|no) (a )?`?(thought_signature|reasoning_content)|must be passed back"
+)
+
+
+def _has_valid_sampling(request: Json) -> bool:
+    """A value outside the API's range is the caller's mistake, and no feature."""
+    for name, (lowest, highest) in _SAMPLING_RANGES.items():
+        value = request.get(name)
+        if value is not None and not (type(value) in (int, float) and lowest <= value <= highest):
+            return False
+    return any(name in request for name in _SAMPLING_MEMBERS)
+
+
+FUNCTIONS_REJECTED = refusal_rule(
+    TOPIC,
+    "functions_rejected",
+    "the deprecated functions parameter",
+    fix="Send tools in place of functions.",
+    source=openapi("CreateChatCompletionRequest.functions"),
+)
+FUNCTIONS = Feature(
+    FUNCTIONS_REJECTED,
+    "the deprecated functions parameter",
+    ("functions", "function_call"),
+    wording=r"\bfunctions\b(?![.\[])",
+    is_in=lambda request: request.get("functions"),
+)
+
+SAMPLING_REJECTED = refusal_rule(
+    TOPIC,
+    "sampling_rejected",
+    "a common sampling parameter",
+    fix="Leave it out. Reasoning models often take none.",
+    source=openapi("CreateChatCompletionRequest"),
+)
+SAMPLING = Feature(
+    SAMPLING_REJECTED,
+    "a common sampling parameter",
+    _SAMPLING_MEMBERS,
+    wording="|".join(_SAMPLING_MEMBERS),
+    is_in=_has_valid_sampling,
+)
+
+TEXT_FORMAT_REJECTED = refusal_rule(
+    TOPIC,
+    "text_format_rejected",
+    'the default response format, "text"',
+    fix="Leave response_format out for plain text.",
+    source=openapi("CreateChatCompletionRequest.response_format"),
+)
+TEXT_FORMAT = Feature(
+    TEXT_FORMAT_REJECTED,
+    'the default response format, "text"',
+    ("response_format",),
+    wording=r"response.format",
+    is_in=lambda request: as_object(request.get("response_format")).get("type") == "text",
+)
+
+SAMPLING_AND_TEXT_FORMAT = several(
+    "sampling parameters and a text format", *_SAMPLING_MEMBERS, "response_format"
+)
+
+NAMEABLE = (*common.NAMEABLE, FUNCTIONS, SAMPLING, TEXT_FORMAT)
+
+
+def missing_vendor_member(reply: Reply) -> Found | None:
+    """Some servers want a member of their own back in the history, and their error says so."""
+    text = complaint(reply)
+    if not _VENDOR_MEMBER.search(text):
+        return None
+    path = "messages[].tool_calls" if "signature" in text else "messages"
+    return VENDOR_FIELDS.at(path, "HTTP 200", f"HTTP {reply.status}")
