@@ -42,6 +42,30 @@ _REPEATED_OPTIONS = (
 def curl(config: Config, request: Request) -> str:
     """The curl command that sends this request."""
     output = _STATUS_LINE_ONLY if request.status_only else "-sSiN"
+    return _curl(config, request, output)
+
+
+def curl_after(
+    config: Config, first: Request, request: Request, paths: dict[str, str]
+) -> str | None:
+    """Two commands. The second has markers, for the values at these paths of the first reply."""
+    command = curl(config, request)
+    for marker, path in paths.items():
+        if marker not in command:  # the body is in base64
+            return None
+        if marker in request.route:
+            # @uri leaves nothing for the shell to split, so this needs no quotes of its own.
+            value = f"""$(printf %s "$reply" | jq -r '{path} | @uri')"""
+            if _url_words(config, request)[0].startswith("'"):
+                value = f"""'"{value}"'"""
+            command = command.replace(marker, value)
+        else:
+            value = f"""$(printf %s "$reply" | jq -c '{path}')"""
+            command = command.replace(f'"{marker}"', f"""'"{value}"'""")
+    return f"reply=$({_curl(config, first, '-sS')})\n{command}"
+
+
+def _curl(config: Config, request: Request, output: str) -> str:
     words = ["curl", output, *_url_words(config, request)]
     implied_method = "GET" if request.body is None else "POST"
     if request.method != implied_method:

@@ -56,7 +56,7 @@ def excerpt_of(said: Transcript, finding: Finding) -> Excerpt | None:
     reply = said.reply
     if reply.exchange.request and reply.exchange.request.status_only:
         return None
-    if reply.status and (finding.path == "status" or reply.refused and finding.cause == "rejected"):
+    if reply.status and (_is_http_status(finding) or reply.refused and finding.cause == "rejected"):
         reason = said.quote(0, min(len(said.text), _MARK))[0] if reply.refused else ""
         return Excerpt("HTTP ", str(reply.status), " ".join(["", *reason.split()]))
     if (value := _safe_headers(reply, said.redact).get(finding.path.lower())) is not None:
@@ -80,6 +80,12 @@ def excerpt_of(said: Transcript, finding: Finding) -> Excerpt | None:
     opening, closing = said.text.rfind("\n\n", 0, place[0]), said.text.find("\n\n", place[1])
     bounds = (opening + 2 if opening >= 0 else 0, closing if closing >= 0 else len(said.text))
     return _excerpt(said.text, place, said.redact, bounds)
+
+
+def _is_http_status(finding: Finding) -> bool:
+    """The path `status` is also a member of a Responses body. Then the finding names its value."""
+    names_a_value = finding.seen and "HTTP" not in finding.expected + finding.seen
+    return finding.path == "status" and not names_a_value
 
 
 def _excerpt(text: str, span: Span, redact: Redactor, bounds: Span) -> Excerpt:
@@ -142,7 +148,7 @@ def _is_broken(text: str) -> bool:
 def _place(said: Transcript, finding: Finding) -> Span | None:
     """Where in the body a finding points; None when that is the request, a header or the timing."""
     reply, text = said.reply, said.text
-    if not text.strip() or finding.path in ("status", "timing"):
+    if not text.strip() or finding.path == "timing" or _is_http_status(finding):
         return None
     if reply.exchange.events:
         return _place_in_stream(said, finding, len(reply.exchange.events))

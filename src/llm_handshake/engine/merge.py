@@ -7,7 +7,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..catalogue.registry import all_rules
-from ..report.model import Finding, Origin, Repair, Result, identity, is_worse, status_of
+from ..report.model import (
+    Finding,
+    Origin,
+    Repair,
+    RequestRecord,
+    Result,
+    identity,
+    is_worse,
+    status_of,
+)
 from ..rules.run import UPSTREAM_STOPPED
 
 
@@ -31,14 +40,22 @@ def _merge(results: Sequence[Result]) -> Result:
             key = identity(finding)
             if key in findings and not is_worse(finding, findings[key]):
                 continue
-            record = result.requests[finding.request]
-            if record not in requests:
-                requests.append(record)
-            findings[key] = replace(finding, runs=runs[key], request=requests.index(record))
+            position = _added_to(requests, result.requests[finding.request])
+            other = None
+            if finding.compared_with is not None:
+                other = _added_to(requests, result.requests[finding.compared_with])
+            findings[key] = replace(finding, runs=runs[key], request=position, compared_with=other)
     merged = tuple(findings.values())
     return replace(
         ran[0], status=status_of(merged), findings=merged, requests=tuple(requests), runs=len(ran)
     )
+
+
+def _added_to(requests: list[RequestRecord], record: RequestRecord) -> int:
+    """Its position in the list, where it is added if it is new."""
+    if record not in requests:
+        requests.append(record)
+    return requests.index(record)
 
 
 def assign_origins(

@@ -124,9 +124,7 @@ class Outcomes:
         return found
 
     def _findings_of_script(self, probe: Probe) -> list[Found]:
-        first = probe.all_steps[0].name
-        found = self.scripts.findings.get(probe.name, [])
-        return [replace(finding, step=finding.step or first) for finding in found]
+        return [_with_steps(found, probe) for found in self.scripts.findings.get(probe.name, [])]
 
     def _owner(self, step: Step) -> str:
         return self._planned[step.name].probe.name
@@ -148,3 +146,11 @@ class Outcomes:
             return None
         reported = self.findings(self.probes[owner])
         return min(reported, key=lambda finding: finding.severity != "fail", default=None)
+
+
+def _with_steps(finding: Found, probe: Probe) -> Found:
+    """A script's finding, with the request that shows it and the one that it was compared with."""
+    step = finding.step or probe.all_steps[0].name
+    read = probe.script.steps.values() if probe.script else ()
+    other = next((one.name for one in read if one.name != step), "")
+    return replace(finding, step=step, against=finding.against or other)

@@ -32,6 +32,7 @@ class Sent(NamedTuple):
     inference: bool = False
     template: Request | None = None  # stands in for a request that quotes an earlier reply
     request_headers: dict[str, str] | None = None  # of a capture, whose request was not ours
+    earlier: tuple[Reply, ...] = ()  # the replies that it may quote
 
 
 def check_ignored(codes: Iterable[str]) -> None:
@@ -83,6 +84,7 @@ class Recorder:
         return replace(
             finding,
             request=position,
+            compared_with=_compared_with(found, sent),
             expected=printable(self.redact(finding.expected)),
             seen=printable(self.redact(finding.seen)),
             ignored=finding.code in self.config.ignore,
@@ -91,15 +93,17 @@ class Recorder:
     def _record(self, sent: Sent) -> RequestRecord:
         reply = sent.reply
         request = reply.exchange.request
-        shows_template = sent.template is not None and not self.config.evidence
-        if shows_template:
+        quotes_a_reply = sent.template is not None and sent.template != request
+        hides_request = quotes_a_reply and not self.config.evidence
+        if hides_request:
             request = sent.template
+        chained = self._chained_command(sent) if quotes_a_reply else ""
         record = RequestRecord(
             name=sent.name,
             method="",
             route="",
             curl="",
-            template=shows_template,
+            template=hides_request and not chained,
             inference=sent.inference,
             status=reply.status,
             usage=reply.usage,
@@ -109,9 +113,22 @@ class Recorder:
                 record,
                 method=request.method,
                 route=self.redact(request.route),
-                curl=self.redact(curl(self.config, request)),
+                curl=self.redact(chained or curl(self.config, request)),
             )
         return _with_timings(record, reply)
+
+    def _chained_command(self, sent: Sent) -> str:
+        """With evidence the exact request is better, unless it cannot be sent again."""
+        from .chained import chained  # imported late: `core` has no such request
+
+        request = sent.reply.exchange.request
+        if request is None or sent.template is None:
+            return ""
+        for earlier in sent.earlier:
+            found = chained(self.config, request, sent.template, earlier)
+            if found and (found.goes_stale or not self.config.evidence):
+                return found.command
+        return ""
 
     def _with_evidence(
         self, findings: Sequence[Finding], records: Sequence[RequestRecord], sent: Sequence[Sent]
@@ -150,6 +167,13 @@ def _position_of(step: str, sent: Sequence[Sent]) -> int:
         if one.name == step:
             return position
     return 0
+
+
+def _compared_with(found: Found, sent: Sequence[Sent]) -> int | None:
+    names = [one.name for one in sent]
+    if found.against and found.against != found.step and found.against in names:
+        return names.index(found.against)
+    return None
 
 
 def _with_timings(record: RequestRecord, reply: Reply) -> RequestRecord:

@@ -53,15 +53,22 @@ def _rerun_command(outcomes: Outcomes, probe: Probe) -> str:
 
 def _sent(outcomes: Outcomes, probe: Probe, findings: list[Found]) -> list[Sent]:
     """The probe's own requests, and any borrowed one that a finding points at."""
-    pointed_at = {finding.step for finding in findings}
+    pointed_at = {name for finding in findings for name in (finding.step, finding.against)}
     steps = [*probe.steps, *(step for step in probe.borrowed if step.name in pointed_at)]
     templates = {
         planned.step.name: planned.request
         for planned in outcomes.plan.planned
         if planned.step.completed_from
     }
+    earlier = tuple(outcomes.of(step).reply for step in probe.all_steps if not step.completed_from)
     return [
-        Sent(step.name, outcomes.of(step).reply, step.inference, templates.get(step.name))
+        Sent(
+            step.name,
+            outcomes.of(step).reply,
+            step.inference,
+            templates.get(step.name),
+            earlier=earlier,
+        )
         for step in steps
         if step.name in outcomes.judged
     ]

@@ -58,8 +58,12 @@ class Rule(NamedTuple):
         seen: str = "",
         event: int | None = None,
         step: str = "",
+        against: str = "",
     ) -> Found:
-        """A finding of this rule. One over several replies gives the `step` of the faulty one."""
+        """A finding of this rule. One over several replies gives the `step` of the faulty one.
+
+        `against` is the step that it was compared with: by default, its script's first other step.
+        """
         return Found(
             self.code,
             self.severity,
@@ -74,15 +78,17 @@ class Rule(NamedTuple):
             workaround=self.workaround,
             rule=self,
             step=step,
+            against=against,
         )
 
 
 @dataclass(frozen=True, kw_only=True)
 class Found(Finding):
-    """A finding during a run. The two added members are not saved."""
+    """A finding during a run. The added members are not saved."""
 
     rule: Rule = field(repr=False, compare=False)
     step: str = ""  # the name of the request whose reply shows it
+    against: str = field(default="", compare=False)  # and of the one that it was compared with
 
     def for_report(self) -> Finding:
         return Finding(**{member.name: getattr(self, member.name) for member in fields(Finding)})

@@ -64,6 +64,7 @@ class Finding:
     ignored: bool = False  # shown, but outside the gate
     excerpt: Excerpt | None = None  # only with evidence
     workaround: str = ""  # for the application's author; `hint` is for the server's
+    compared_with: int | None = None  # position in Result.requests of the other of two requests
 
 
 @dataclass(frozen=True)

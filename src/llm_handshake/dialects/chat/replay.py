@@ -117,7 +117,8 @@ def _refusal(sent: SecondTurns, called: Reply | None) -> Found | None:
             path = "messages"
             if rule is VENDOR_FIELDS and called and _has_vendor_members_on_calls(called):
                 path = "messages[].tool_calls"
-            return rule.at(path, "HTTP 200", f"HTTP {refused.status}", step=refused.step)
+            seen = f"HTTP {refused.status}"
+            return rule.at(path, "HTTP 200", seen, step=refused.step, against=accepted.step)
     return None
 
 

@@ -194,7 +194,7 @@ def check_delivered(
     elif -_NOISE <= more.usage.input_tokens - less.usage.input_tokens <= _NOISE + besides:
         with_it = counted(more.usage.input_tokens, f"{inward} token")
         seen = f"{with_it} with it, {less.usage.input_tokens} without"
-        yield dropped.at(path, "dozens more tokens", seen, step=more.step)
+        yield dropped.at(path, "dozens more tokens", seen, step=more.step, against=less.step)
 
 
 def check_added(dropped: Rule, text: str, more: Reply, less: Reply, short: Reply) -> Findings:
