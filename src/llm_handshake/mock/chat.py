@@ -6,10 +6,18 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from .chat_request import read_task, uses_legacy_functions
+from .chat_request import read_legacy_functions, read_task, uses_legacy_functions
 from .fields import integer, invalid, items, optional, stream_usage
-from .generation import GeneratedCall, Output, generate
-from .messages import DONE, Json, Reply, Request, TokenEvent, new_id
+from .generation import (
+    GeneratedCall,
+    Output,
+    Usage,
+    check_context,
+    count_usage,
+    generate,
+    prompt_tokens,
+)
+from .messages import ABSENT, DONE, Json, Reply, Request, TokenEvent, new_id, present
 from .models import chosen_model
 from .speech import add_speech
 
@@ -17,13 +25,18 @@ from .speech import add_speech
 def create(request: Request) -> Reply:
     body = request.body
     model = chosen_model(body, "chat", "vision", "omni")
-    task, prompt_tokens = read_task(body, request.thinking)
+    task = read_task(body)
+    request.apply("task", task)
+    if uses_legacy_functions(body):  # only now, since a fault in `tools` does not affect them
+        read_legacy_functions(task, body)
+    input_tokens = prompt_tokens(task)
+    check_context(input_tokens, "messages")
     with_usage = stream_usage(body)
     top = _top_logprobs(body)
     spoken = "audio" in items(body, "modalities", str)
     count = integer(body, "n", 1, 128, default=1)
-    outputs = [generate(task, request) for _ in range(count)]
-    usage = usage_of(prompt_tokens, outputs)
+    outputs = [generate(task, request, request.thinking) for _ in range(count)]
+    usage = count_usage(input_tokens, outputs, request)
     head = {
         "id": new_id("chatcmpl-"),
         "object": "chat.completion",
@@ -38,7 +51,7 @@ def create(request: Request) -> Reply:
         reply = stream(head, choices, usage if with_usage else None)
     else:
         whole = [_choice(index, output, top) for index, output in enumerate(outputs)]
-        reply = Reply({**head, "choices": whole, "usage": usage}, tokens=usage["completion_tokens"])
+        reply = plain(head, whole, usage, outputs)
     if uses_legacy_functions(body):
         _use_function_call(reply)
     if spoken:
@@ -58,20 +71,25 @@ def _use_function_call(reply: Reply) -> None:
                 choice["finish_reason"] = "function_call"
 
 
-def usage_of(prompt_tokens: int, outputs: list[Output]) -> Json:
-    completion_tokens = sum(output.tokens for output in outputs)
-    return {
-        "prompt_tokens": prompt_tokens,
-        "completion_tokens": completion_tokens,
-        "total_tokens": prompt_tokens + completion_tokens,
-        "prompt_tokens_details": {"cached_tokens": 0},
-        "completion_tokens_details": {
-            "reasoning_tokens": sum(len(output.reasoning) for output in outputs)
-        },
+def _usage(usage: Usage) -> Any:
+    if not usage.is_reported:
+        return ABSENT
+    counts = {
+        "prompt_tokens": usage.input,
+        "completion_tokens": usage.output,
+        "total_tokens": usage.total,
+        "prompt_tokens_details": {"cached_tokens": usage.cached},
+        "completion_tokens_details": {"reasoning_tokens": usage.reasoning},
     }
+    return present(counts)
 
 
-def stream(head: Json, choices: Iterable[Json], usage: Json | None) -> Reply:
+def plain(head: Json, choices: list[Json], usage: Usage, outputs: list[Output]) -> Reply:
+    body = present({**head, "choices": choices, "usage": _usage(usage)})
+    return Reply(body, tokens=sum(output.tokens for output in outputs))
+
+
+def stream(head: Json, choices: Iterable[Json], usage: Usage | None) -> Reply:
     """A chunk for each choice, then the usage if there is any, and [DONE]."""
     events: list[Any] = []
     for choice in choices:
@@ -79,8 +97,8 @@ def stream(head: Json, choices: Iterable[Json], usage: Json | None) -> Reply:
         if usage:
             chunk["usage"] = None
         events.append(TokenEvent(chunk) if isinstance(choice, TokenEvent) else chunk)
-    if usage:
-        events.append({**head, "choices": [], "usage": usage})
+    if usage and usage.is_reported:
+        events.append({**head, "choices": [], "usage": _usage(usage)})
     return Reply(events=[*events, DONE])
 
 
@@ -128,11 +146,8 @@ def _streamed(index: int, output: Output, top: int | None) -> Iterator[Json]:
 
 
 def _call(call: GeneratedCall, arguments: str) -> Json:
-    return {
-        "id": call.id,
-        "type": "function",
-        "function": {"name": call.name, "arguments": arguments},
-    }
+    function = present({"name": call.name, "arguments": arguments})
+    return present({"id": call.id, "type": "function", "function": function})
 
 
 def alternatives(token: str, count: int) -> dict[str, float]:

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Sequence
-
 from .fields import (
     check_sampling,
     integer,
@@ -15,74 +12,57 @@ from .fields import (
     required,
     stop_strings,
 )
-from .generation import MEDIA_TOKENS, MESSAGE_TOKENS, Task, check_context, count_tokens
 from .messages import Json, refusal
+from .task import Message, Task, read_tool, read_tool_choice
 
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
-_PARTS = ("text", "refusal", "image_url", "input_audio", "input_video", "file")
+_TEXT_PARTS = ("text", "refusal")
+_MEDIA_PARTS = {
+    "image_url": "image",
+    "input_audio": "audio",
+    "input_video": "video",
+    "file": "file",
+}
 
 
-def read_task(body: Json, thinking: int) -> tuple[Task, int]:
-    """The task, and the number of tokens in its prompt."""
+def read_task(body: Json) -> Task:
     required(body, "messages", list)
     messages = items(body, "messages")
     if not messages:
         raise invalid("messages", "at least one message", "empty_array")
-    tokens = sum(map(_message_tokens, messages))
-    tokens += count_tokens(body.get("tools") or body.get("functions"))
-    check_context(tokens, "messages")
+    task = Task([_message(message) for message in messages])
     _check_tool_results(messages)
     check_sampling(body)
-    limits = [integer(body, name, 1) for name in ("max_tokens", "max_completion_tokens")]
-    task = Task(
-        prompt=next(
-            (_text(message) for message in reversed(messages) if message["role"] == "user"), ""
-        ),
-        limit=min(filter(None, limits), default=None),
-        stops=stop_strings(body),
-        schema=_schema(body, messages),
-        after_tool=messages[-1]["role"] in ("tool", "function"),
-        thinking=thinking,
-    )
-    if uses_legacy_functions(body):
-        return _with_legacy_functions(task, body), tokens
-    choice = body.get("tool_choice")
-    named = _function(choice) if isinstance(choice, dict) else None
-    return with_tools(task, body, [_function(tool) for tool in items(body, "tools")], named), tokens
+    task.limit = integer(body, "max_tokens", 1)
+    task.other_limit = integer(body, "max_completion_tokens", 1)
+    task.stops = stop_strings(body)
+    _read_format(task, body)
+    if not uses_legacy_functions(body):
+        _read_tools(task, body)
+    return task
 
 
 def uses_legacy_functions(body: Json) -> bool:
     return bool(body.get("functions")) and not body.get("tools")
 
 
-def _with_legacy_functions(task: Task, body: Json) -> Task:
+def read_legacy_functions(task: Task, body: Json) -> None:
     """`functions` and `function_call` came before `tools`, and allow one call a turn."""
-    choice = body.get("function_call")
-    named = choice if isinstance(choice, dict) else None
+    task.tools = [read_tool(function, function) for function in items(body, "functions")]
     settings: Json = {"parallel_tool_calls": False}
-    if named is None:
+    named = body.get("function_call")
+    if not isinstance(named, dict):
+        named = None
         settings["tool_choice"] = one_of(body, "function_call", ("none", "auto"), "auto")
-    return with_tools(task, settings, items(body, "functions"), named)
+    read_tool_choice(task, settings, named)
 
 
-def with_tools(task: Task, body: Json, functions: Sequence[Json], named: Json | None) -> Task:
-    """Adds the functions on offer and the choice among them, which Responses states in the same way."""
-    tools = {
-        required(tool, "name", str): optional(tool, "parameters", dict, default={})
-        for tool in functions
-    }
-    if not all(re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name) for name in tools):
-        raise invalid("tools", "function names of up to 64 letters, digits, _ and -")
-    name = None if named is None else required(named, "name", str)
-    choice = (
-        "required"
-        if name is not None
-        else one_of(body, "tool_choice", ("none", "auto", "required"), "auto")
-    )
-    if choice == "required" and not (tools if name is None else name in tools):
-        raise invalid("tool_choice", "a choice among the functions in 'tools'")
-    parallel = optional(body, "parallel_tool_calls", bool, default=True)
-    return task._replace(tools=tools, tool_choice=choice, named_tool=name, parallel=parallel)
+def _read_tools(task: Task, body: Json) -> None:
+    task.tools = [read_tool(_function(tool), tool) for tool in items(body, "tools")]
+    named = None
+    if isinstance(body.get("tool_choice"), dict):
+        named = _function(body["tool_choice"])
+    read_tool_choice(task, body, named)
 
 
 def _function(holder: Json) -> Json:
@@ -91,67 +71,61 @@ def _function(holder: Json) -> Json:
     return function
 
 
+def _message(sent: Json) -> Message:
+    message = Message(one_of(sent, "role", _ROLES))
+    calls = items(sent, "tool_calls")
+    makes_call = message.role == "assistant" and (calls or sent.get("function_call"))
+    if not makes_call:
+        required(sent, "content", str, list)
+    for part in _parts(sent):
+        kind = one_of(part, "type", (*_TEXT_PARTS, *_MEDIA_PARTS))
+        if kind in _TEXT_PARTS:
+            message.texts.append(required(part, kind, str))
+        else:
+            required(part, kind, dict)
+            message.media.append(_MEDIA_PARTS[kind])
+    for function in map(_function, calls):
+        name = required(function, "name", str)
+        message.calls.append((name, required(function, "arguments", str)))
+    return message
+
+
 def _parts(message: Json) -> list[Json]:
     content = optional(message, "content", str, list)
-    return (
-        [{"type": "text", "text": content}]
-        if isinstance(content, str)
-        else items(message, "content")
-    )
-
-
-def _text(message: Json) -> str:
-    return "\n".join(part["text"] for part in _parts(message) if part["type"] == "text")
-
-
-def _message_tokens(message: Json) -> int:
-    role = one_of(message, "role", _ROLES)
-    calls = items(message, "tool_calls")
-    if not (role == "assistant" and (calls or message.get("function_call"))):
-        required(message, "content", str, list)
-    tokens = MESSAGE_TOKENS
-    for part in _parts(message):
-        kind = one_of(part, "type", _PARTS)
-        value = required(part, kind, str if kind in ("text", "refusal") else dict)
-        tokens += count_tokens(value) if isinstance(value, str) else MEDIA_TOKENS
-    for function in map(_function, calls):
-        tokens += count_tokens(required(function, "name", str)) + count_tokens(
-            required(function, "arguments", str)
-        )
-    return tokens
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}]
+    return items(message, "content")
 
 
 def _check_tool_results(messages: list[Json]) -> None:
-    waiting: set[str] = set()
+    unanswered: set[str] = set()
     for message in messages:
         if message["role"] == "tool":
-            if required(message, "tool_call_id", str) not in waiting:
-                raise refusal(
-                    "A 'tool' message must answer one of the preceding 'tool_calls'.",
-                    param="messages",
-                )
-            waiting.remove(message["tool_call_id"])
-        elif waiting:
+            call_id = required(message, "tool_call_id", str)
+            if call_id not in unanswered:
+                reason = "A 'tool' message must answer one of the preceding 'tool_calls'."
+                raise refusal(reason, param="messages")
+            unanswered.remove(call_id)
+        elif unanswered:
             break
         else:
-            waiting = {required(call, "id", str) for call in items(message, "tool_calls")}
-    if waiting:
-        raise refusal(
-            "Each of a message's 'tool_calls' must be followed by a 'tool' message.",
-            param="messages",
-        )
+            unanswered = {required(call, "id", str) for call in items(message, "tool_calls")}
+    if unanswered:
+        reason = "Each of a message's 'tool_calls' must be followed by a 'tool' message."
+        raise refusal(reason, param="messages")
 
 
-def _schema(body: Json, messages: list[Json]) -> Json | None:
+def _read_format(task: Task, body: Json) -> None:
     wanted = optional(body, "response_format", dict, default={"type": "text"})
-    kind = one_of(wanted, "type", ("text", "json_object", "json_schema"))
-    if kind == "json_schema":
+    task.format = one_of(wanted, "type", ("text", "json_object", "json_schema"))
+    if task.format == "json_schema":
         described = required(wanted, "json_schema", dict)
         required(described, "name", str)
-        schema: Json = optional(described, "schema", dict, default={})
-        return schema
-    if kind == "json_object" and not any("json" in _text(message).lower() for message in messages):
-        raise refusal(
-            "'messages' must contain the word 'json' to use 'json_object'.", param="messages"
-        )
-    return {} if kind == "json_object" else None
+        task.schema = optional(described, "schema", dict, default={})
+    if task.format == "json_object" and not _mentions_json(task):
+        reason = "'messages' must contain the word 'json' to use 'json_object'."
+        raise refusal(reason, param="messages")
+
+
+def _mentions_json(task: Task) -> bool:
+    return any("json" in message.text.lower() for message in task.messages)

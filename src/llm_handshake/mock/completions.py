@@ -6,11 +6,12 @@ import time
 from collections.abc import Iterator
 from itertools import accumulate
 
-from .chat import alternatives, stream, usage_of
+from .chat import alternatives, plain, stream
 from .fields import check_sampling, integer, optional, stop_strings, stream_usage, texts
-from .generation import Output, Task, check_context, count_tokens, generate, tokenize
+from .generation import Output, check_context, count_tokens, count_usage, generate, tokenize
 from .messages import Json, Reply, Request, TokenEvent, new_id
 from .models import chosen_model
+from .task import Message, Task
 
 
 def create(request: Request) -> Reply:
@@ -28,8 +29,10 @@ def create(request: Request) -> Reply:
     runs = []  # for each choice, the tokens that it echoes and what it generates
     for prompt in prompts:
         echoed = tokenize(prompt) if echo else []
-        runs += [(echoed, generate(Task(prompt, limit, stops), request)) for _ in range(count)]
-    usage = usage_of(sum(map(count_tokens, prompts)), [output for _, output in runs])
+        task = Task([Message("user", [prompt])], limit=limit, stops=stops)
+        runs += [(echoed, generate(task, request)) for _ in range(count)]
+    outputs = [output for _, output in runs]
+    usage = count_usage(sum(map(count_tokens, prompts)), outputs, request)
     head = {
         "id": new_id("cmpl-"),
         "object": "text_completion",
@@ -45,7 +48,7 @@ def create(request: Request) -> Reply:
         _choice(index, echoed, output.text, top, 0, output.finish)
         for index, (echoed, output) in enumerate(runs)
     ]
-    return Reply({**head, "choices": whole, "usage": usage}, tokens=usage["completion_tokens"])
+    return plain(head, whole, usage, outputs)
 
 
 def _streamed(index: int, echoed: list[str], output: Output, top: int | None) -> Iterator[Json]:

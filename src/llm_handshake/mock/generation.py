@@ -11,10 +11,11 @@ import json
 import re
 from collections.abc import Sequence
 from itertools import cycle, islice
-from typing import NamedTuple
+from typing import Any
 
 from .messages import Json, Request, new_id, refusal, to_json
 from .schemas import sample
+from .task import Message, Task
 
 CONTEXT_TOKENS = 32_768
 MESSAGE_TOKENS = 4  # the chat template's share of each message
@@ -37,19 +38,6 @@ _STORY = (
 )
 
 
-class Task(NamedTuple):
-    prompt: str  # the last user message
-    limit: int | None = None
-    stops: Sequence[str] = ()
-    schema: Json | None = None  # {} asks for any JSON object
-    tools: dict[str, Json] | None = None  # each function's parameters, by name
-    tool_choice: str = "auto"
-    named_tool: str | None = None
-    parallel: bool = True
-    after_tool: bool = False  # the conversation ends with a tool's result
-    thinking: int = 0
-
-
 class GeneratedCall:
     def __init__(self, name: str, arguments: list[str]) -> None:
         self.id = new_id("call_")
@@ -60,14 +48,15 @@ class GeneratedCall:
 class Output:
     """What was generated, as lists of tokens."""
 
-    def __init__(self, limit: int | None) -> None:
+    def __init__(self, task: Task) -> None:
+        self.task = task
         self.reasoning: list[str] = []
         self.text: list[str] = []
         self.after_stop = ""  # what a stop sequence kept from being generated, itself included
         self.calls: list[GeneratedCall] = []
-        self.finish = "stop"
+        self.finish = "stop"  # or "length", "tool_calls" or "content_filter"
         self.tokens = 0
-        self._limit = limit
+        self._limit = task.lowest_limit
 
     def spend(self, tokens: list[str]) -> list[str]:
         """As many of the tokens as the limit still allows."""
@@ -76,6 +65,18 @@ class Output:
         if len(kept) < len(tokens):
             self.finish = "length"
         return kept
+
+
+class Usage:
+    """A reply's token counts. A fault may give a count any value, or ABSENT."""
+
+    def __init__(self, input_tokens: int, output_tokens: int, reasoning_tokens: int = 0) -> None:
+        self.input: Any = input_tokens
+        self.output: Any = output_tokens
+        self.total: Any = input_tokens + output_tokens
+        self.cached: Any = 0
+        self.reasoning: Any = reasoning_tokens
+        self.is_reported = True
 
 
 def tokenize(text: str) -> list[str]:
@@ -90,6 +91,20 @@ def count_tokens(value: object) -> int:
     return len(tokenize(text))
 
 
+def prompt_tokens(task: Task) -> int:
+    tokens = sum(map(_message_tokens, task.conversation))
+    tokens += count_tokens(task.instructions)
+    return tokens + count_tokens([tool.definition for tool in task.tools])
+
+
+def _message_tokens(message: Message) -> int:
+    tokens = MESSAGE_TOKENS + MEDIA_TOKENS * len(message.media)
+    tokens += sum(map(count_tokens, message.texts))
+    for name, arguments in message.calls:
+        tokens += count_tokens(name) + count_tokens(arguments)
+    return tokens
+
+
 def check_context(tokens: int, param: str) -> None:
     if tokens > CONTEXT_TOKENS:
         message = (
@@ -99,9 +114,9 @@ def check_context(tokens: int, param: str) -> None:
         raise refusal(message, param=param, code="context_length_exceeded")
 
 
-def generate(task: Task, request: Request) -> Output:
-    output = Output(task.limit)
-    output.reasoning = output.spend(_thoughts(task))
+def generate(task: Task, request: Request, thinking: int = 0) -> Output:
+    output = Output(task)
+    output.reasoning = output.spend(_thoughts(task, thinking))
     calls = _calls(task)
     if calls:
         _generate_calls(output, calls)
@@ -113,10 +128,17 @@ def generate(task: Task, request: Request) -> Output:
     return output
 
 
-def _thoughts(task: Task) -> list[str]:
-    count = task.thinking
-    if task.limit:
-        count = min(count, task.limit + 1)  # one too many is enough to reach the limit
+def count_usage(input_tokens: int, outputs: list[Output], request: Request) -> Usage:
+    output_tokens = sum(output.tokens for output in outputs)
+    reasoning_tokens = sum(len(output.reasoning) for output in outputs)
+    usage = Usage(input_tokens, output_tokens, reasoning_tokens)
+    request.apply("usage", usage)
+    return usage
+
+
+def _thoughts(task: Task, count: int) -> list[str]:
+    if task.lowest_limit:
+        count = min(count, task.lowest_limit + 1)  # one too many is enough to reach the limit
     return list(islice(cycle(tokenize(_THOUGHT)), count))
 
 
@@ -130,10 +152,10 @@ def _generate_calls(output: Output, calls: list[tuple[str, object]]) -> None:
 
 
 def _text(task: Task) -> str:
-    if task.schema:
+    if task.format == "json_schema" and task.schema:
         return to_json(sample(task.schema))
     text = _follow(task.prompt)
-    if task.schema is None:
+    if task.format == "text":
         return text
     return to_json({"answer": text})
 
@@ -158,19 +180,21 @@ def _before_stop(text: str, stops: Sequence[str]) -> str:
 
 def _calls(task: Task) -> list[tuple[str, object]]:
     """The name and arguments of each tool to call."""
-    if not task.tools or task.tool_choice == "none":
+    schemas = {tool.name: tool.schema for tool in task.tools}
+    if not schemas or task.tool_choice == "none":
         return []
-    if task.after_tool and task.tool_choice == "auto":
+    must_call = task.tool_choice in ("required", "named")
+    if task.conversation[-1].role in ("tool", "function") and not must_call:
         return []
-    asked = _mentions(task.prompt, list(task.tools))
+    asked = _mentions(task.prompt, list(schemas))
     if task.named_tool:
         asked = [(name, arguments) for name, arguments in asked if name == task.named_tool][:1]
-    if not asked and task.tool_choice == "required":
-        asked = [(task.named_tool or next(iter(task.tools)), None)]
+    if not asked and must_call:
+        asked = [(task.named_tool or task.tools[0].name, None)]
     if not task.parallel:
         asked = asked[:1]
     return [
-        (name, sample(task.tools[name]) if arguments is None else arguments)
+        (name, sample(schemas[name]) if arguments is None else arguments)
         for name, arguments in asked
     ]
 

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 Json = dict[str, Any]
 DONE = "[DONE]"
+ABSENT: Any = object()  # a fault gives a member this value to leave it out
 
 
 class Editor(Protocol):
@@ -48,6 +49,10 @@ class Request:
         """The path below /v1, or "" for a path outside it."""
         path = self.path.partition("?")[0]
         return path.removeprefix("/v1") if path.startswith("/v1/") else ""
+
+    @property
+    def wants_stream(self) -> bool:
+        return bool(self.body.get("stream"))
 
     def apply(self, stage: str, target: Any) -> None:
         """Lets every fault of this stage and route edit the target."""
@@ -172,3 +177,8 @@ def new_id(prefix: str) -> str:
 def copied(value: Any) -> Any:
     """A deep copy, so that a fault that edits one place does not edit another."""
     return json.loads(to_json(value))
+
+
+def present(members: Json) -> Json:
+    """The members that no fault has left out."""
+    return {name: value for name, value in members.items() if value is not ABSENT}

@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .generation import Output
-from .messages import Json, TokenEvent, copied, new_id
+from .messages import Json, TokenEvent, copied, new_id, present
+
+# The reason that a response gives for each finish that leaves it incomplete.
+INCOMPLETE_REASONS = {"length": "max_output_tokens", "content_filter": "content_filter"}
 
 
 def output_items(output: Output) -> list[Json]:
@@ -25,10 +28,10 @@ def output_items(output: Output) -> list[Json]:
         )
     for call in output.calls:
         function = {"call_id": call.id, "name": call.name, "arguments": "".join(call.arguments)}
-        items.append({"id": new_id("fc_"), "type": "function_call", **function})
+        items.append({"id": new_id("fc_"), "type": "function_call", **present(function)})
     for item in items:
         item["status"] = "completed"
-    if items and output.finish == "length":
+    if items and output.finish in INCOMPLETE_REASONS:
         items[-1]["status"] = "incomplete"
     return items
 
@@ -36,7 +39,7 @@ def output_items(output: Output) -> list[Json]:
 def events(response: Json, output: Output) -> list[Json]:
     empty: Json = {"output": [], "incomplete_details": None, "completed_at": None}
     started = {**response, **empty, "status": "in_progress"}
-    del started["usage"]
+    started.pop("usage", None)
     stream: list[Json] = [
         {"type": "response.created", "response": started},
         {"type": "response.in_progress", "response": started},
@@ -72,7 +75,8 @@ def _call_events(item: Json, place: Json, tokens: list[str]) -> Iterator[Json]:
     kind = "response.function_call_arguments"
     for token in tokens:
         yield TokenEvent(type=f"{kind}.delta", **place, delta=token)
-    yield {"type": f"{kind}.done", **place, "name": item["name"], "arguments": item["arguments"]}
+    whole = {member: item[member] for member in ("name", "arguments") if member in item}
+    yield {"type": f"{kind}.done", **place, **whole}
 
 
 def _part_events(part: Json, item_place: Json, tokens: list[str]) -> Iterator[Json]:

@@ -4,26 +4,24 @@ from __future__ import annotations
 
 import time
 from collections import OrderedDict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from .chat_request import with_tools
-from .fields import check_sampling, integer, invalid, items, one_of, optional, required
+from .fields import items, optional
 from .generation import (
-    MEDIA_TOKENS,
     MESSAGE_TOKENS,
     Output,
-    Task,
+    Usage,
     check_context,
-    count_tokens,
+    count_usage,
     generate,
+    prompt_tokens,
 )
-from .messages import Json, Reply, Request, copied, new_id, refusal
+from .messages import ABSENT, Json, Reply, Request, copied, new_id, present, refusal
 from .models import chosen_model
-from .response_events import events, output_items
+from .response_events import INCOMPLETE_REASONS, events, output_items
+from .responses_request import input_items, read_task
 
 STORED_RESPONSES = 1000
-_ITEMS = ("message", "function_call", "function_call_output", "reasoning", "compaction")
-_TEXT_PARTS = ("input_text", "output_text")
 # The request's settings that a response repeats, and their defaults.
 _SETTINGS: Json = {
     "instructions": None,
@@ -46,12 +44,17 @@ class _Stored(NamedTuple):
 def create(request: Request) -> Reply:
     body = request.body
     model = chosen_model(body, "chat", "vision")
-    conversation, tokens = _conversation(request)
-    output = generate(_task(body, conversation, request.thinking), request)
-    response = _response(body, model, output, tokens)
+    recalled = _recalled(request)
+    task = read_task(body, recalled)
+    request.apply("task", task)
+    input_tokens = prompt_tokens(task)
+    check_context(input_tokens, "input")
+    output = generate(task, request, request.thinking)
+    response = _response(body, model, output, count_usage(input_tokens, [output], request))
     if optional(body, "store", bool, default=True):
         store = _store(request)
-        store[response["id"]] = _Stored(response, conversation + response["output"])
+        conversation = recalled + input_items(body) + response["output"]
+        store[response["id"]] = _Stored(response, conversation)
         if len(store) > STORED_RESPONSES:
             store.popitem(last=False)
     if not optional(body, "stream", bool):
@@ -73,10 +76,11 @@ def delete(request: Request, response_id: str) -> Reply:
 
 def compact(request: Request) -> Reply:
     chosen_model(request.body, "compaction", "chat")
-    _, tokens = _conversation(request)
+    tokens = prompt_tokens(read_task(request.body, _recalled(request)))
+    check_context(tokens, "input")
     summary = {"type": "compaction", "id": new_id("cmp_"), "encrypted_content": new_id("")}
     head = {"id": new_id("resp_"), "object": "response.compaction", "created_at": int(time.time())}
-    return Reply({**head, "output": [summary], "usage": _usage(tokens, MESSAGE_TOKENS, 0)})
+    return Reply({**head, "output": [summary], "usage": _usage(Usage(tokens, MESSAGE_TOKENS))})
 
 
 def _store(request: Request) -> OrderedDict[str, _Stored]:
@@ -95,102 +99,15 @@ def _stored(
     return stored
 
 
-def _conversation(request: Request) -> tuple[list[Json], int]:
-    """The earlier turns and the new input as items, and the number of input tokens."""
-    body = request.body
-    conversation = _input_items(body)
-    previous_id = optional(body, "previous_response_id", str)
-    if previous_id:
-        previous = _stored(request, previous_id, 400, "previous_response_id")
-        conversation = previous.conversation + conversation
-    if not conversation:
-        raise invalid("input", "at least one item", "empty_array")
-    tokens = sum(map(_item_tokens, conversation))
-    tokens += count_tokens(optional(body, "instructions", str)) + count_tokens(body.get("tools"))
-    check_context(tokens, "input")
-    if _call_ids(conversation, "function_call") != _call_ids(conversation, "function_call_output"):
-        message = "Each function_call needs a function_call_output with the same call_id."
-        raise refusal(message, param="input")
-    return conversation, tokens
+def _recalled(request: Request) -> list[Json]:
+    """The items of the stored turns that the request continues."""
+    previous_id = optional(request.body, "previous_response_id", str)
+    if not previous_id:
+        return []
+    return _stored(request, previous_id, 400, "previous_response_id").conversation
 
 
-def _input_items(body: Json) -> list[Json]:
-    given = required(body, "input", str, list)
-    if isinstance(given, str):
-        return [{"role": "user", "content": given}]
-    return items(body, "input")
-
-
-def _call_ids(conversation: list[Json], kind: str) -> set[str]:
-    return {required(item, "call_id", str) for item in conversation if item.get("type") == kind}
-
-
-def _item_tokens(item: Json) -> int:
-    kind = one_of(item, "type", _ITEMS, "message")
-    if kind == "function_call":
-        call = required(item, "name", str) + " " + required(item, "arguments", str)
-        return MESSAGE_TOKENS + count_tokens(call)
-    if kind == "function_call_output":
-        return MESSAGE_TOKENS + count_tokens(required(item, "output", str, list))
-    if kind != "message":
-        return MESSAGE_TOKENS
-    one_of(item, "role", ("system", "developer", "user", "assistant"))
-    media = [part for part in _parts(item) if part["type"] not in _TEXT_PARTS]
-    return MESSAGE_TOKENS + count_tokens(_text(item)) + MEDIA_TOKENS * len(media)
-
-
-def _parts(message: Json) -> list[Json]:
-    content = required(message, "content", str, list)
-    if isinstance(content, str):
-        return [{"type": "input_text", "text": content}]
-    parts = items(message, "content")
-    for part in parts:
-        one_of(part, "type", (*_TEXT_PARTS, "refusal", "input_image", "input_file"))
-    return parts
-
-
-def _text(message: Json) -> str:
-    return "\n".join(
-        required(part, "text", str) for part in _parts(message) if part["type"] in _TEXT_PARTS
-    )
-
-
-def _task(body: Json, conversation: list[Json], thinking: int) -> Task:
-    check_sampling(body)
-    schema = _schema(body)
-    messages = [
-        item
-        for item in conversation
-        if item.get("type") in (None, "message") and item["role"] == "user"
-    ]
-    task = Task(
-        prompt=_text(messages[-1]) if messages else "",
-        limit=integer(body, "max_output_tokens", 16),
-        schema=schema,
-        after_tool=conversation[-1].get("type") == "function_call_output",
-        thinking=thinking,
-    )
-    tools = items(body, "tools")
-    for tool in tools:
-        one_of(tool, "type", ("function",))
-    choice = body.get("tool_choice")
-    named = choice if isinstance(choice, dict) else None
-    return with_tools(task, body, tools, named)
-
-
-def _schema(body: Json) -> Json | None:
-    text = optional(body, "text", dict, default={})
-    wanted = optional(text, "format", dict, default={"type": "text"})
-    kind = one_of(wanted, "type", ("text", "json_object", "json_schema"))
-    if kind == "text":
-        return None
-    if kind == "json_object":
-        return {}
-    schema: Json = required(wanted, "schema", dict)
-    return schema
-
-
-def _response(body: Json, model: str, output: Output, input_tokens: int) -> Json:
+def _response(body: Json, model: str, output: Output, usage: Usage) -> Json:
     now = int(time.time())
     response: Json = {
         "id": new_id("resp_"),
@@ -202,25 +119,28 @@ def _response(body: Json, model: str, output: Output, input_tokens: int) -> Json
         "incomplete_details": None,
         "model": model,
         "output": output_items(output),
-        "usage": _usage(input_tokens, output.tokens, len(output.reasoning)),
+        "usage": _usage(usage),
         "metadata": optional(body, "metadata", dict, default={}),
         "text": {"format": {"type": "text"}, **optional(body, "text", dict, default={})},
         "tools": [{"parameters": None, "strict": True, **tool} for tool in items(body, "tools")],
     }
-    if output.finish == "length":
+    if output.finish in INCOMPLETE_REASONS:
         response["completed_at"] = None
         response["status"] = "incomplete"
-        response["incomplete_details"] = {"reason": "max_output_tokens"}
+        response["incomplete_details"] = {"reason": INCOMPLETE_REASONS[output.finish]}
     for name, default in _SETTINGS.items():
         response[name] = default if body.get(name) is None else body[name]
-    return response
+    return present(response)
 
 
-def _usage(input_tokens: int, output_tokens: int, reasoning_tokens: int) -> Json:
-    return {
-        "input_tokens": input_tokens,
-        "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
-        "output_tokens": output_tokens,
-        "output_tokens_details": {"reasoning_tokens": reasoning_tokens},
-        "total_tokens": input_tokens + output_tokens,
+def _usage(usage: Usage) -> Any:
+    if not usage.is_reported:
+        return ABSENT
+    counts = {
+        "input_tokens": usage.input,
+        "input_tokens_details": {"cached_tokens": usage.cached, "cache_write_tokens": 0},
+        "output_tokens": usage.output,
+        "output_tokens_details": {"reasoning_tokens": usage.reasoning},
+        "total_tokens": usage.total,
     }
+    return present(counts)
