@@ -8,7 +8,7 @@ from llm_handshake import Config, run_checks
 from llm_handshake.formats.wording import client_lines
 from llm_handshake.mock import MockServer
 from llm_handshake.mock.faults import CHAT, Fault, catalogue
-from llm_handshake.mock.faults.rows import put
+from llm_handshake.mock.faults.members import put
 from llm_handshake.report.model import CLIENTS, Finding, Result
 from llm_handshake.verdicts import clients
 from llm_handshake.verdicts.clients.data import load
@@ -55,7 +55,9 @@ class ShippedTests(unittest.TestCase):
     def test_every_form_is_in_a_current_row(self):
         known = {sample.form for sample in rows.samples_in(rows.read_rows())}
         # One fault of each code shows a reworded rule. Those of delivery take time.
-        faults = {fault.codes: fault for fault in catalogue().values() if fault.topic != "delivery"}
+        faults = {
+            fault.codes: fault for fault in catalogue().values() if fault.topic != "chat.delivery"
+        }
         forms = set()
         with sightings.watching():
             for codes, fault in faults.items():

@@ -75,7 +75,7 @@ def _call_events(item: Json, place: Json, tokens: list[str]) -> Iterator[Json]:
     kind = "response.function_call_arguments"
     for token in tokens:
         yield TokenEvent(type=f"{kind}.delta", **place, delta=token)
-    whole = {member: item[member] for member in ("name", "arguments") if member in item}
+    whole: Json = {member: item[member] for member in ("name", "arguments") if member in item}
     yield {"type": f"{kind}.done", **place, **whole}
 
 

@@ -1,4 +1,4 @@
-"""The defects of the mock gateway. The mock itself can have them too."""
+"""The defects of the mock gateway, which sees only the wire. The mock can have them too."""
 
 from __future__ import annotations
 
@@ -8,7 +8,9 @@ from typing import Any
 
 from ..messages import DONE, Json, Reply, Request
 from . import fault
-from .edits import calls, choices, objects, split_characters, text_deltas, unescape
+from .chat.parts import calls, has_finish_reason, text_deltas
+from .common.edits import split_characters, unescape
+from .members import objects
 
 
 @fault("events", "replacement_character", "unicode-stream")
@@ -28,11 +30,7 @@ def gateway_unescapes_twice(body: Json, request: Request) -> None:
 @fault("events", "finish_reason_missing done_missing", "stream")
 def gateway_omits_ending(events: list[Any], request: Request) -> None:
     """The stream's finish chunk and [DONE] are not passed on."""
-    events[:] = [
-        event
-        for event in events
-        if event != DONE and not any(choice.get("finish_reason") for choice in choices(event))
-    ]
+    events[:] = [event for event in events if event != DONE and not has_finish_reason(event)]
 
 
 @fault("events", "tool_arguments", "tool-stream")

@@ -1,15 +1,13 @@
-"""The three commonest kinds of fault, each declared in one line."""
+"""The three commonest kinds of fault on the wire: set a member, ignore a field, or refuse."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
-from ..messages import Json, Request, copied, refusal
-from . import CHAT, Edit, Stage, add
-from .edits import objects
-
-ABSENT = object()  # as a member's new value, removes it
+from ..messages import Json, Request, refusal
+from . import CHAT, Edit, Stage, add, in_a_stream
+from .members import put
 
 
 class Rows:
@@ -38,7 +36,7 @@ class Rows:
         plain_probes, stream_probes = probes
         self.plain(name, codes, plain_probes, path, value, summary)
         stream_path = path.replace("message", "delta")
-        stream_summary = f"In a stream, {summary[0].lower()}{summary[1:]}"
+        stream_summary = in_a_stream(summary)
         self.streamed(f"stream-{name}", codes, stream_probes, stream_path, value, stream_summary)
 
     def ignores(self, name: str, codes: str, probes: str, fields: str, summary: str) -> None:
@@ -60,12 +58,8 @@ class Rows:
         status: int = 400,
     ) -> None:
         """Answers with an error when the request's body meets the test."""
-
-        def edit(body: Json, request: Request) -> None:
-            if test(body):
-                raise refusal(message, status)
-
-        self._add(name, codes, probes, f'Answers {status}, "{message}".', "request", edit)
+        edit = refuse_if(test, message, status)
+        self._add(name, codes, probes, answers_with(status, message), "request", edit)
 
     def _add(
         self, name: str, codes: str, probes: str, summary: str, stage: Stage, edit: Edit
@@ -73,26 +67,19 @@ class Rows:
         add(self._module, name, summary, stage, self._route, codes, probes, edit)
 
 
-def put(root: Json, path: str, value: Any) -> None:
-    """Sets the member at a dotted path, in which an array stands for each of its objects.
+def refuse_if(test: Callable[[Any], object], message: str, status: int) -> Edit:
+    def edit(target: Any, request: Request) -> None:
+        if test(target):
+            raise refusal(message, status)
 
-    If the value is a function, it maps the old value to the new. A null or empty one is left alone.
-    """
-    *parents, name = path.split(".")
-    for holder in _holders(root, parents):
-        if callable(value) and not holder.get(name):
-            continue
-        new = value(holder[name]) if callable(value) else value
-        if new is ABSENT:
-            holder.pop(name, None)
-        else:
-            holder[name] = copied(new)
+    return edit
 
 
-def _holders(holder: Json, path: list[str]) -> Iterator[Json]:
-    if not path:
-        yield holder
-        return
-    member = holder.get(path[0])
-    for inner in objects(member) or objects([member]):
-        yield from _holders(inner, path[1:])
+def answers_with(status: int, message: str) -> str:
+    """The summary of a fault that refuses."""
+    return f'Answers {status}, "{message}".'
+
+
+def always(body: Json) -> bool:
+    """The test of a fault that refuses every request."""
+    return True

@@ -1,0 +1,1 @@
+"""Faults in the wire form of Chat Completions, and in how its replies travel."""
