@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ...generation import Output
+from ...generation import Output, Usage
 from ...messages import Request
 from .. import RESPONSES, Edit, Stage, When, add, fault
-from ..common import arguments, limits, lost_input, structured, tool_calls, usage
+from ..common import arguments, limits, lost_input, structured, tool_calls
 
 
 def _only_here(
@@ -79,15 +79,6 @@ _only_here(
     "Calls have no call_id.",
     "plain",
 )
-_only_here(
-    "responses-total-wrong",
-    "usage_total_wrong",
-    "responses-text",
-    "usage",
-    usage.total_not_sum,
-    "The total is more than the input and the output together.",
-    "plain",
-)
 
 
 @fault("output", "tool_choice_ignored", "responses-tools", RESPONSES)
@@ -96,3 +87,9 @@ def responses_tool_choice_ignored(output: Output, request: Request) -> None:
     if output.calls:
         output.calls = []
         output.text = ["No", "."]
+
+
+@fault("usage", "usage_total_wrong", "responses-text", RESPONSES, when="plain")
+def responses_total_wrong(usage: Usage, request: Request) -> None:
+    """The total is always 1."""
+    usage.total = 1
