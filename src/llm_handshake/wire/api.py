@@ -16,6 +16,7 @@ from .jsontext import as_count, as_object, loads_or_none
 from .marks import Marks
 
 if TYPE_CHECKING:
+    from .outline import Outline
     from .reply import Reply
 
 
@@ -88,6 +89,10 @@ class Dialect(Api, ABC):
 
     @abstractmethod
     def write_body(self, ask: Ask) -> Json: ...
+
+    @abstractmethod
+    def outline(self, body: Json) -> Outline:
+        """The pieces of a request, for the shrinker."""
 
     @abstractmethod
     def as_message(self, reply: Reply) -> Message | None:

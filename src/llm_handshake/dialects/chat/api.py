@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from ...config import TOKEN_LIMIT_FIELDS
 from ...findings.rule import MAX_FINDINGS, Findings, Found
@@ -16,6 +17,9 @@ from ...wire.ask import Ask, Message, ToolCall
 from ...wire.marks import Marks, says
 from ...wire.reply import Reply
 from . import chunks, completion, features, tool_stream, write
+
+if TYPE_CHECKING:
+    from ...wire.outline import Outline
 
 _TOPICS = (
     completion,
@@ -66,6 +70,11 @@ class Chat(Dialect):
 
     def write_body(self, ask: Ask) -> Json:
         return write.write_body(ask)
+
+    def outline(self, body: Json) -> Outline:
+        from .outline import outline_request  # most runs shrink nothing
+
+        return outline_request(body)
 
     def as_message(self, reply: Reply) -> Message | None:
         turn = reply.turn

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from itertools import islice
 from types import MappingProxyType
+from typing import TYPE_CHECKING
 
 from ...findings.rule import MAX_FINDINGS, Findings, Rule
 from ...http.endings import ends_stream
@@ -15,6 +16,9 @@ from ...wire.jsontext import as_objects, as_text
 from ...wire.marks import Marks, says
 from ...wire.reply import Reply
 from . import events, features, finished, write
+
+if TYPE_CHECKING:
+    from ...wire.outline import Outline
 
 
 class Responses(Dialect):
@@ -48,6 +52,11 @@ class Responses(Dialect):
 
     def write_body(self, ask: Ask) -> Json:
         return write.write_body(ask)
+
+    def outline(self, body: Json) -> Outline:
+        from .outline import outline_request  # most runs shrink nothing
+
+        return outline_request(body)
 
     def as_message(self, reply: Reply) -> Message | None:
         items = as_objects(reply.body.get("output"))

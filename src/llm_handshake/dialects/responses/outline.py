@@ -1,0 +1,158 @@
+"""The pieces of a Responses request, for the shrinker."""
+
+from __future__ import annotations
+
+from ...report.model import Json
+from ...wire.outline import TINY_LIMIT, Outline, Path, history, keyword
+from ...wire.outline.schema import outline_schema
+
+_OPEN_OBJECTS = ("reasoning", "text", "stream_options", "metadata", "client_metadata")
+_USERS_OWN = ("instructions", "user", "safety_identifier", "prompt_cache_key")
+_TEXT_PARTS = ("input_text", "output_text")
+_OF_TOOL = ("type", "name", "parameters", "tools", "server_label", "server_url", "container")
+_OF_ITEM = ("type", "role", "content", "call_id", "name", "arguments", "input", "output", "summary")
+
+
+def outline_request(body: Json) -> Outline:
+    outline = Outline(body)
+    _parameters(outline)
+    tools = _tools(outline, ("tools",))
+    _tool_choice(outline, tools)
+    _format(outline)
+    _input(outline, tools)
+    outline.hide_other_text()
+    return outline
+
+
+def _parameters(outline: Outline) -> None:
+    needed = ["model", "input", "previous_response_id", "conversation", "prompt"]
+    if outline.body.get("max_output_tokens") is not None:
+        needed.append("max_output_tokens")
+    outline.optional_members((), but=needed)
+    for name in ("model", "previous_response_id", "conversation", "include"):
+        outline.public((name,))
+    outline.number(("max_output_tokens",), "`max_output_tokens`", TINY_LIMIT)
+    for name in _OPEN_OBJECTS:
+        outline.optional_members((name,), f"`{name}`")
+        outline.needs((name,), *outline.children((name,)))
+    private = outline.children(("metadata",)) + outline.children(("client_metadata",))
+    for path in [(name,) for name in _USERS_OWN] + private:
+        outline.text(path, f"the text of `{path[0]}`")
+    for path in outline.children(("include",)):
+        outline.optional(path, f"`{keyword(outline.at(path))}` in `include`")
+    outline.needs(("include",), *outline.children(("include",)))
+    outline.member_needs(["stream_options"], "stream")
+    outline.member_needs(["tool_choice"], "tools")
+
+
+def _tools(outline: Outline, path: Path) -> dict[str, Path]:
+    """Returns the tools by name, with those inside a namespace."""
+    by_name = {}
+    tools = outline.children(path)
+    for tool in tools:
+        tool_type = keyword(outline.at((*tool, "type")))
+        needed = (*_OF_TOOL, "description") if tool_type == "namespace" else _OF_TOOL
+        outline.optional(tool, f"a tool of type `{tool_type}`")
+        outline.optional_members(tool, "a tool", but=(*needed, "vector_store_ids"))
+        outline.name((*tool, "name"), "a tool name")
+        outline.text((*tool, "description"), "the `description` of a tool")
+        outline.text(
+            (*tool, "format", "definition"), "the grammar of a tool", _grammar(outline, tool)
+        )
+        outline_schema(outline, (*tool, "parameters"), _strict(outline, tool))
+        by_name[str(outline.at((*tool, "name")) or tool_type)] = tool
+        by_name |= _tools(outline, (*tool, "tools"))
+    tools.sort(key=lambda tool: outline.at((*tool, "type")) != "function")
+    outline.needs(path, *tools)
+    return by_name
+
+
+def _grammar(outline: Outline, tool: Path) -> str:
+    return 'start: "OK"' if outline.at((*tool, "format", "syntax")) == "lark" else "OK"
+
+
+def _tool_choice(outline: Outline, tools: dict[str, Path]) -> None:
+    choice = ("tool_choice",)
+    if isinstance(outline.at(choice), str):
+        outline.optional(choice, f"`tool_choice` of `{keyword(outline.at(choice))}`")
+    for named in [choice, *outline.children((*choice, "tools"))]:
+        _refer_to_tool(outline, choice, named, tools)
+
+
+def _refer_to_tool(outline: Outline, element: Path, holder: Path, tools: dict[str, Path]) -> None:
+    name = outline.at((*holder, "name")) or outline.at((*holder, "type"))
+    outline.name((*holder, "name"), "a tool name")
+    outline.name((*holder, "namespace"), "a tool name")
+    if isinstance(name, str) and name in tools:
+        outline.needs(element, tools[name])
+
+
+def _strict(outline: Outline, holder: Path) -> Path | None:
+    path = (*holder, "strict")
+    return path if outline.at(path) is True else None
+
+
+def _format(outline: Outline) -> None:
+    wanted = ("text", "format")
+    if not isinstance(outline.at(wanted), dict):
+        return
+    format_type = keyword(outline.at((*wanted, "type")))
+    outline.optional(wanted, f"`text.format` of type `{format_type}`")
+    outline.optional_members(wanted, "`text.format`", but=("type", "name", "schema"))
+    outline.name((*wanted, "name"), "a schema name")
+    outline.text((*wanted, "description"), "the `description` of a format")
+    outline_schema(outline, (*wanted, "schema"), _strict(outline, wanted))
+
+
+def _input(outline: Outline, tools: dict[str, Path]) -> None:
+    if not isinstance(outline.body.get("input"), list):
+        outline.text(("input",), "the text of `input`")
+        outline.prompt = ("input",)
+        return
+    entries = [_item(outline, path) for path in outline.children(("input",))]
+    calls, results = {}, {}
+    for entry in entries:
+        if entry.awaits_result:
+            calls[entry.path] = (*entry.path, "call_id")
+            _refer_to_tool(outline, entry.path, entry.path, tools)
+        elif entry.role == history.TOOL:
+            results[entry.path] = (*entry.path, "call_id")
+    history.link_results(outline, calls, results)
+    history.outline_history(outline, entries)
+
+
+def _item(outline: Outline, path: Path) -> history.Entry:
+    item_type = keyword(outline.at((*path, "type")) or "message")
+    if item_type == "message":
+        return _message(outline, path)
+    kind = f"an item of type `{item_type}`"
+    has_call_id = outline.at((*path, "call_id")) is not None
+    if has_call_id or item_type == "reasoning":
+        outline.optional_members(path, kind, but=_OF_ITEM)
+    # The server that made these can tell them from any stand-in.
+    outline.public((*path, "id"))
+    outline.public((*path, "encrypted_content"))
+    outline.text((*path, "arguments"), "the `arguments` of a call", "{}")
+    outline.text((*path, "input"), "the `input` of a call")
+    for part in outline.children((*path, "summary")) + outline.children((*path, "content")):
+        outline.text((*part, "text"), "the text of reasoning")
+    if item_type.endswith("_output"):
+        _content(outline, (*path, "output"), kind)
+        return history.Entry(path, history.TOOL, kind)
+    return history.Entry(path, history.ASSISTANT, kind, awaits_result=has_call_id)
+
+
+def _message(outline: Outline, path: Path) -> history.Entry:
+    role = keyword(outline.at((*path, "role")))
+    kind = history.message_kind(role)
+    outline.optional_members(path, kind, but=("type", "role", "content"))
+    outline.public((*path, "id"))
+    history.outline_role(outline, path)
+    _content(outline, (*path, "content"), kind)
+    return history.Entry(path, role, kind)
+
+
+def _content(outline: Outline, path: Path, of: str) -> None:
+    history.outline_content(outline, path, of, _TEXT_PARTS)
+    for part in outline.children(path):
+        history.outline_image(outline, (*part, "image_url"))

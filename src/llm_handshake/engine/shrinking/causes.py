@@ -1,0 +1,170 @@
+"""Finds one cause of a refusal: the piece, and what about it is refused."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence, Set
+from typing import Any
+
+from ...report.model import Json
+from ...wire.outline import FILLER, Outline, Sort
+from . import changes, values
+from .candidates import Candidates
+from .cause import Cause, Change, written
+from .limits import Bounds, LimitSearch
+from .order import Rung, ladder, likeness
+from .search import Edge, find_edge
+from .trials import Answer, Asking, Trials
+
+_MOST_TOGETHER = 4
+_LEAST_COUNT = 2  # a second call or a second image can be one too many
+_LEAST_SIZE = 1000  # characters; no server has a limit below this
+
+
+class CauseSearch:
+    def __init__(
+        self, trials: Trials, outline: Outline, refusal: Answer, cleared: set[str]
+    ) -> None:
+        self.candidates = Candidates(outline)
+        self._trials = trials
+        self._refusal = refusal
+        self._cleared = cleared  # grows, for the search for the next cause
+        self._rungs = ladder(self.candidates, refusal.words, cleared)
+
+    def run(self) -> Asking[Cause | None]:
+        """None if even the plainest form is refused, or if no small set of pieces is."""
+        edge = yield from find_edge(self._trials, self.candidates, self._rungs)
+        if edge is None:
+            return None
+        self._cleared.update(likeness(self.candidates, number) for number in edge.accepted)
+        piece = self._rungs[edge.rung].piece
+        if (yield from self._refuses(self.candidates.only([piece]))):
+            return (yield from self._alone(piece, edge))
+        cause = yield from self._too_many(piece, edge)
+        if cause is None and self._rungs[edge.rung].is_bulk:
+            cause = yield from self._too_large(changes.size_of(self.candidates.outline.body))
+        return cause or (yield from self._together(piece, self._rungs[: edge.rung]))
+
+    def _refuses(self, kept: Set[int]) -> Asking[bool]:
+        return self._trials.refuses(self.candidates.build(kept))
+
+    def _alone(self, number: int, edge: Edge) -> Asking[Cause]:
+        candidates = self.candidates
+        piece = candidates.pieces[number]
+        minimal = candidates.build(candidates.only([number]))
+        if piece.sort is Sort.TEXT:
+            too_large = yield from self._too_large(changes.size_of(minimal))
+            if too_large:
+                return too_large
+        if piece.sort in (Sort.TEXT, Sort.NAME, Sort.NUMBER):
+            return (yield from values.explain(self._trials, candidates, number, self._refusal))
+        change = yield from self._change(number, [number], edge.accepted)
+        return Cause(piece.kind, (piece.path,), minimal, change)
+
+    def _change(self, number: int, cause: list[int], accepted: Set[int]) -> Asking[Change]:
+        candidates = self.candidates
+        piece = candidates.pieces[number]
+        rewrite = candidates.outline.rewrites.get(piece.path)
+        if rewrite:
+            rewritten = candidates.build(candidates.only(cause), edits={piece.path: rewrite.values})
+            if not (yield from self._trials.refuses(rewritten)):
+                return changes.rewrite(piece, rewrite.advice)
+        if piece.sort is not Sort.MEMBER:
+            return changes.leave_out(piece, values.stand_in_advice(piece))
+        if accepted.isdisjoint(candidates.of_kind(piece)):
+            return changes.leave_out(piece, f"leave out {piece.kind}")
+        # Others of its kind were accepted, so only those go that were not.
+        passed = [candidates.value(one) for one in candidates.of_kind(piece) if one in accepted]
+        own = candidates.value(number)
+
+        def is_suspect(value: Any) -> bool:
+            return bool(value == own or (isinstance(own, str) and value not in passed))
+
+        return changes.leave_out(piece, f"leave out `{written(piece.path)}`", is_suspect)
+
+    def _together(self, last: int, rungs: Sequence[Rung]) -> Asking[Cause | None]:
+        candidates = self.candidates
+        found = [last]
+        while len(found) < _MOST_TOGETHER:
+            edge = yield from find_edge(self._trials, candidates, rungs, found)
+            if edge is None:
+                return None
+            found.append(rungs[edge.rung].piece)
+            rungs = rungs[: edge.rung]
+            if (yield from self._refuses(candidates.only(found))):
+                return (yield from self._combination(found))
+        return None
+
+    def _combination(self, found: list[int]) -> Asking[Cause]:
+        candidates = self.candidates
+        pieces = [candidates.pieces[number] for number in reversed(found)]
+
+        def pieces_left(number: int) -> int:
+            return len(candidates.without(candidates.of_kind(candidates.pieces[number])))
+
+        change = yield from self._change(max(found, key=pieces_left), found, frozenset())
+        kept = candidates.only(found)
+        return Cause(
+            " together with ".join(piece.kind for piece in pieces),
+            tuple(piece.path for piece in pieces),
+            candidates.build(kept),
+            change,
+            masked=values.masked(candidates, kept),
+        )
+
+    def _too_many(self, number: int, edge: Edge) -> Asking[Cause | None]:
+        """Whether it is the count that matters: the same siblings, but any one of them fewer."""
+        candidates = self.candidates
+        piece = candidates.pieces[number]
+        holder = piece.path[:-1]
+        siblings = [
+            one
+            for one in sorted(edge.refused)
+            if candidates.pieces[one].sort is Sort.MEMBER
+            and candidates.pieces[one].path[:-1] == holder
+        ]
+        is_element = isinstance(piece.path[-1], int) or piece.path in candidates.outline.values
+        if not is_element or not holder or number not in siblings or len(siblings) < _LEAST_COUNT:
+            return None
+        many = candidates.only(siblings)
+        if not (yield from self._refuses(many)):
+            return None
+        others = [one for one in siblings if one != number]
+        for other in dict.fromkeys([others[0], others[-1]]):
+            if (yield from self._refuses(candidates.without([other], many))):
+                return None
+        accepted = _count(candidates, candidates.without([number], many), holder)
+        refused = _count(candidates, many, holder)
+        return Cause(
+            f"{refused} entries in `{written(holder)}`",
+            (holder,),
+            candidates.build(many),
+            changes.keep_first(holder, accepted),
+            Bounds(accepted, refused),
+        )
+
+    def _too_large(self, size: int) -> Asking[Cause | None]:
+        """Whether a plain prompt of this size is refused too."""
+        candidates = self.candidates
+        prompt = candidates.outline.prompt
+        if prompt is None or size < _LEAST_SIZE:
+            return None
+        least = changes.size_of(candidates.build(candidates.bare))
+
+        def padded(total: int) -> Json:
+            text = values.filler(total - least + len(FILLER))
+            return candidates.build(candidates.bare, edits={prompt: (text,)})
+
+        if not (yield from self._trials.refuses(padded(size))):
+            return None
+        bounds = yield from LimitSearch(self._trials, padded, Bounds(least, size)).roughly()
+        what = f"a request of {bounds.refused:,} characters"
+        return Cause(what, (), padded(bounds.refused), changes.shorten(bounds.accepted), bounds)
+
+
+def _count(candidates: Candidates, kept: Set[int], holder: tuple[str | int, ...]) -> int:
+    gone = {
+        candidates.pieces[number].path
+        for number in candidates.everything - kept
+        if candidates.pieces[number].sort is Sort.MEMBER
+    }
+    return sum(child not in gone for child in candidates.outline.children(holder))

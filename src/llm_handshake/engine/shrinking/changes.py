@@ -1,0 +1,91 @@
+"""The changes that take a cause out of a whole request."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from ...report.model import Json
+from ...wire.outline import Path, Piece, Sort
+from .candidates import Candidates
+from .cause import Change, written
+
+Test = Callable[[Any], bool]  # of a piece's value
+
+_MARGIN = 0.9  # real text can take more tokens than filler of its size
+
+
+def size_of(body: Json) -> int:
+    return len(json.dumps(body, ensure_ascii=False, separators=(",", ":")))
+
+
+def _any_value(value: Any) -> bool:
+    return True
+
+
+def _like(candidates: Candidates, piece: Piece, test: Test = _any_value) -> list[int]:
+    return [number for number in candidates.of_kind(piece) if test(candidates.value(number))]
+
+
+def leave_out(piece: Piece, advice: str, test: Test = _any_value) -> Change:
+    """Members go, and values give way to their stand-ins."""
+
+    def apply(candidates: Candidates) -> Json:
+        return candidates.build(candidates.without(_like(candidates, piece, test)))
+
+    return Change(advice, apply)
+
+
+def rewrite(piece: Piece, advice: str) -> Change:
+    def apply(candidates: Candidates) -> Json:
+        rewrites = candidates.outline.rewrites
+        paths = [candidates.pieces[number].path for number in _like(candidates, piece)]
+        edits = {path: rewrites[path].values for path in paths if path in rewrites}
+        return candidates.build(candidates.everything, edits=edits)
+
+    return Change(advice, apply)
+
+
+def alter(piece: Piece, advice: str, altered: Callable[[Any], Any]) -> Change:
+    def apply(candidates: Candidates) -> Json:
+        values = {number: altered(candidates.value(number)) for number in _like(candidates, piece)}
+        return candidates.build(candidates.everything, values)
+
+    return Change(advice, apply)
+
+
+def keep_first(holder: Path, count: int) -> Change:
+    def apply(candidates: Candidates) -> Json:
+        extra = set(candidates.outline.children(holder)[count:])
+        unwanted = [n for n, piece in enumerate(candidates.pieces) if piece.path in extra]
+        return candidates.build(candidates.without(unwanted))
+
+    return Change(f"send at most {count} in `{written(holder)}`", apply)
+
+
+def shorten(accepted_size: int) -> Change:
+    """Cuts every text by the same share."""
+
+    def apply(candidates: Candidates) -> Json:
+        texts = {
+            number: candidates.value(number)
+            for number, piece in enumerate(candidates.pieces)
+            if piece.sort is Sort.TEXT and isinstance(candidates.value(number), str)
+        }
+        prose = {n: text for n, text in texts.items() if candidates.pieces[n].is_prose}
+        total = sum(map(len, prose.values()))
+        excess = size_of(candidates.outline.body) - accepted_size * _MARGIN
+        share = min(1.0, max(0.0, 1 - excess / max(total, 1)))
+        cut = {n: text[: max(1, int(len(text) * share))] for n, text in prose.items()}
+        return candidates.build(candidates.everything, cut)
+
+    return Change(f"keep the request under about {accepted_size:,} characters", apply)
+
+
+def rename_member(old: str, new: str) -> Change:
+    def apply(candidates: Candidates) -> Json:
+        body = candidates.outline.body
+        return {new if name == old else name: value for name, value in body.items()}
+
+    return Change(f"send `{new}` in place of `{old}`", apply)

@@ -1,0 +1,46 @@
+"""Bisects the row of pieces for the one that turns an accepted request into a refused one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from .candidates import Candidates
+from .order import Rung
+from .trials import Asking, Trials
+
+
+class Edge(NamedTuple):
+    """Two requests that differ in one rung."""
+
+    rung: int  # its place in the row
+    accepted: frozenset[int]
+    refused: frozenset[int]
+
+
+def find_edge(
+    trials: Trials, candidates: Candidates, rungs: Sequence[Rung], fixed: Sequence[int] = ()
+) -> Asking[Edge | None]:
+    """The request with all the rungs and the fixed pieces is known to be refused.
+
+    Returns None if it is refused with no rung at all.
+    """
+
+    def first(count: int) -> frozenset[int]:
+        kept = candidates.bare.union(*(rung.added for rung in rungs[:count]))
+        return kept | candidates.added_by(fixed, kept)
+
+    suspicion = [0.0, *accumulate(rung.weight for rung in rungs)]
+    accepted, refused = -1, len(rungs)  # counts of rungs
+    while refused - accepted > 1:
+        half = (suspicion[max(accepted, 0)] + suspicion[refused]) / 2
+        between = range(accepted + 1, refused)
+        count = min(between, key=lambda one: abs(suspicion[one] - half))
+        if (yield from trials.refuses(candidates.build(first(count)))):
+            refused = count
+        else:
+            accepted = count
+    if refused == 0:
+        return None
+    return Edge(accepted, first(accepted), first(refused))

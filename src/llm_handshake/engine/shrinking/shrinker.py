@@ -1,0 +1,127 @@
+"""Takes one cause after another out of a refused request, until the whole of it is accepted."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from enum import Enum
+from typing import NamedTuple
+
+from ...report.model import Json
+from ...wire.api import Dialect
+from . import changes
+from .candidates import Candidates
+from .cause import Cause, Change
+from .causes import CauseSearch
+from .trials import Answer, Asking, OutOfRequests, Trials
+
+MOST_REQUESTS = 40  # for one refusal
+
+
+class End(Enum):
+    REPAIRED = "the request was accepted without its causes"
+    ALWAYS_REFUSED = "the plainest form of the request is refused too"
+    NOT_REPEATED = "the same request was accepted when it was sent again"
+    UNEXPLAINED = "no small part of the request explains the rest"
+    OUT_OF_REQUESTS = "there were no more requests to go on with"
+
+
+class Shrunk(NamedTuple):
+    end: End
+    causes: tuple[Cause, ...]  # their paths are those of the request with the earlier ones changed
+    repaired: Json | None  # the whole request as it was accepted
+    requests: int
+
+
+def shrink(
+    dialect: Dialect, body: Json, refusal: Answer, budget: int = MOST_REQUESTS, doubt: bool = False
+) -> Asking[Shrunk]:
+    """With `doubt`, the refusal may have nothing to do with the request, as with a 500."""
+    shrinker = _Shrinker(dialect, body, Trials(budget))
+    try:
+        end = yield from shrinker.run(refusal, doubt)
+    except OutOfRequests:
+        end = End.OUT_OF_REQUESTS
+    if shrinker.repaired is not None and end is End.OUT_OF_REQUESTS:
+        end = End.REPAIRED
+    return Shrunk(end, shrinker.causes(), shrinker.repaired, shrinker.trials.sent)
+
+
+class _Found(NamedTuple):
+    cause: Cause
+    same_refusal: bool  # its minimal request was refused as the whole request was
+
+
+class _Shrinker:
+    def __init__(self, dialect: Dialect, body: Json, trials: Trials) -> None:
+        self.trials = trials
+        self.repaired: Json | None = None
+        self._dialect = dialect
+        self._body = body
+        self._found: list[_Found] = []
+        self._is_proven = False
+        self._cleared: set[str] = set()
+
+    def causes(self) -> tuple[Cause, ...]:
+        """Until each is shown to be needed, another refusal may be one that we brought about."""
+        return tuple(one.cause for one in self._found if self._is_proven or one.same_refusal)
+
+    def run(self, refusal: Answer, doubt: bool) -> Asking[End]:
+        body = self._body
+        if doubt:
+            if not (yield from self.trials.refuses(body)):
+                self.repaired = body
+                return End.NOT_REPEATED
+            if (yield from self.trials.refuses(self._plainest(body))):
+                return End.ALWAYS_REFUSED
+        self.trials.remember(body, refusal)
+        while not refusal.accepted:
+            outline = self._dialect.outline(body)
+            search = CauseSearch(self.trials, outline, refusal, self._cleared)
+            cause = (yield from search.run()) or (yield from self._limit_member(body))
+            if cause is None:
+                is_hopeless = yield from self.trials.refuses(self._plainest(body))
+                return End.ALWAYS_REFUSED if is_hopeless else End.UNEXPLAINED
+            changed = cause.change.apply(search.candidates)
+            if changed == body:
+                return End.UNEXPLAINED
+            yield from self._note(cause, refusal)
+            body = changed
+            refusal = yield from self.trials.ask(body)
+        self.repaired = body
+        yield from self._drop_needless_causes()
+        self._is_proven = True
+        return End.REPAIRED
+
+    def _note(self, cause: Cause, refusal: Answer) -> Asking[None]:
+        answer = yield from self.trials.ask(cause.minimal)
+        self._found.append(_Found(cause, answer.refusal == refusal.refusal))
+
+    def _plainest(self, body: Json) -> Json:
+        candidates = Candidates(self._dialect.outline(body))
+        return candidates.build(candidates.bare)
+
+    def _limit_member(self, body: Json) -> Asking[Cause | None]:
+        """The token limit is never left out, so only another name for it can show it refused."""
+        plainest = self._plainest(body)
+        used = [name for name in self._dialect.limit_members if name in plainest]
+        unused = [name for name in self._dialect.limit_members if name not in plainest]
+        if not used or not unused or not (yield from self.trials.refuses(plainest)):
+            return None
+        change = changes.rename_member(used[0], unused[0])
+        if (yield from self.trials.refuses(self._changed(plainest, [change]))):
+            return None
+        return Cause(f"`{used[0]}`", ((used[0],),), plainest, change)
+
+    def _changed(self, body: Json, wanted: Iterable[Change]) -> Json:
+        for change in wanted:
+            body = change.apply(Candidates(self._dialect.outline(body)))
+        return body
+
+    def _drop_needless_causes(self) -> Asking[None]:
+        """The last change was needed. Each earlier one was if the request fails without it."""
+        for found in self._found[:-1]:
+            others = [one for one in self._found if one is not found]
+            body = self._changed(self._body, [one.cause.change for one in others])
+            if not (yield from self.trials.refuses(body)):
+                self._found = others
+                self.repaired = body

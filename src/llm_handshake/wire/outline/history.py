@@ -1,0 +1,122 @@
+"""The pieces of a conversation, as far as they are alike in every dialect."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..jsontext import as_objects, as_text
+from . import FILLER, Outline, Path, Rewrite, keyword, member_kind
+
+USER = "user"
+ASSISTANT = "assistant"
+TOOL = "tool"
+
+# A valid PNG of one pixel.
+PLAIN_IMAGE = (
+    "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk"
+    "YPhfDwAChwGA60e6kgAAAABJRU5ErkJggg=="
+)
+
+
+class Entry(NamedTuple):
+    """One element of the conversation."""
+
+    path: Path
+    role: str
+    kind: str  # such as "a user message"
+    awaits_result: bool = False  # it holds a call
+
+
+def outline_history(outline: Outline, entries: Sequence[Entry]) -> None:
+    """Lets entries go only in whole rounds, so that no new order of roles can be refused.
+
+    The user's first message always stays.
+    """
+    if not entries:
+        return
+    first = next((entry for entry in entries if entry.role == USER), entries[0])
+    start = entries.index(first)
+    for index, entry in enumerate(entries):
+        if index == start:
+            continue
+        kind = entry.kind
+        if index and entry.role not in (ASSISTANT, TOOL):
+            before = entries[index - 1]
+            kind = f"{kind} after {before.kind}"
+            outline.needs(entry.path, before.path)
+        if entry.role == ASSISTANT and not entry.awaits_result:
+            if entry is entries[-1]:
+                kind = f"{kind} at the end"
+            else:
+                outline.needs(entry.path, entries[index + 1].path)
+        outline.optional(entry.path, kind)
+    content = (*first.path, "content")
+    if content in outline.values or isinstance(outline.at(content), str):
+        outline.prompt = content
+
+
+def outline_content(outline: Outline, path: Path, of: str, text_types: Sequence[str]) -> None:
+    """Content that is a string or a list of typed parts."""
+    content = outline.at(path)
+    if content in ("", [], None):
+        if path in outline.children(path[:-1]):
+            outline.form(path, member_kind(str(path[-1]), content, of), FILLER)
+    elif isinstance(content, list):
+        outline.form(path, f"a list of parts as `{path[-1]}` in {of}", FILLER)
+        _outline_parts(outline, path, of, text_types)
+    else:
+        outline.text(path, f"the text of {of}")
+
+
+def _outline_parts(outline: Outline, path: Path, of: str, text_types: Sequence[str]) -> None:
+    texts, others = [], []
+    for part in outline.children(path):
+        part_type = keyword(outline.at((*part, "type")))
+        outline.optional(part, f"a part of type `{part_type}` in {of}")
+        if part_type in text_types:
+            texts.append(part)
+            outline.optional_members(part, "a text part", but=("type", "text"))
+            outline.text((*part, "text"), f"the text of {of}")
+        else:
+            others.append(part)
+    if not texts:
+        del outline.values[path]  # the list is no choice of form: only it can hold such parts
+    outline.needs_in_value(path, *texts, *others)
+    if not others:
+        joined = "\n".join(as_text(part.get("text")) for part in as_objects(outline.at(path)))
+        outline.rewrites[path] = Rewrite(f"send `{path[-1]}` as one string in {of}", (joined,))
+
+
+def outline_image(outline: Outline, path: Path) -> None:
+    """An image's address, which may hold the image itself."""
+    address = as_text(outline.at(path))
+    kind = "an image that is given by its address"
+    if address.startswith("data:image/"):
+        subtype = address.removeprefix("data:image/").partition(";")[0]
+        kind = f"an image of type `image/{keyword(subtype)}`"
+    outline.text(path, kind, PLAIN_IMAGE)
+
+
+def outline_role(outline: Outline, message: Path) -> None:
+    """`developer` is the newer name for `system`."""
+    path = (*message, "role")
+    if outline.at(path) == "developer":
+        outline.form(path, "the role `developer`", "system")
+
+
+def link_results(outline: Outline, calls: dict[Path, Path], results: dict[Path, Path]) -> None:
+    """Keeps each call with its result. Both map an element to the place of its id."""
+    waiting: dict[str, Path] = {}
+    for element, place in sorted((calls | results).items()):
+        call_id = as_text(outline.at(place))
+        if element in calls:
+            waiting[call_id] = element
+        elif call_id in waiting:
+            outline.together(waiting[call_id], element)
+        outline.name(place, "a call id")
+
+
+def message_kind(role: str) -> str:
+    article = "an" if role in (ASSISTANT, "unknown") else "a"
+    return f"{article} {role} message"

@@ -1,0 +1,164 @@
+"""The shrinker by itself, against servers that are functions of the body."""
+
+import json
+import random
+import statistics
+import unittest
+
+from llm_handshake.dialects.chat.api import CHAT
+from llm_handshake.engine.shrinking.candidates import Candidates
+from llm_handshake.engine.shrinking.cause import written
+from llm_handshake.engine.shrinking.shrinker import End, shrink
+from llm_handshake.engine.shrinking.trials import ACCEPTED, Answer
+from tests import planted_refusals as planted
+from tests.agent_requests import CANARY, chat_request
+from tests.planted_refusals import REQUESTS, SILENT, invalid, run_case, run_shrinker
+
+
+def request(seed=3, **members):
+    return chat_request(random.Random(seed)) | members
+
+
+def shrunk_by(refuses, body=None, refusal=SILENT, **options):
+    def server(candidate):
+        return refusal if refuses(candidate) else ACCEPTED
+
+    return run_shrinker(CHAT, body or request(), server, **options)
+
+
+class PlantedTest(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.cases = [run_case(dialect, seed) for dialect in REQUESTS for seed in range(20)]
+
+    def test_the_planted_causes_are_named_and_no_other(self):
+        self.assertEqual([case.wrong for case in self.cases if case.wrong], [])
+        named = sum(case.all_named and case.solved for case in self.cases)
+        self.assertGreaterEqual(named, 0.95 * len(self.cases))
+
+    def test_the_median_for_each_planted_cause(self):
+        counts = [len(case.sent) / len(case.plants) for case in self.cases]
+        self.assertLessEqual(statistics.median(counts), 15)
+
+    def test_every_candidate_is_valid_and_is_sent_once(self):
+        for case in self.cases:
+            self.assertEqual([why for why in map(invalid, case.sent) if why], [])
+            self.assertEqual(len(set(map(json.dumps, case.sent))), case.shrunk.requests)
+
+    def test_no_cause_holds_the_users_text(self):
+        for cause in [cause for case in self.cases for cause in case.shrunk.causes]:
+            shown = json.dumps([cause.what, cause.change.advice, cause.masked or cause.minimal])
+            self.assertNotIn(CANARY, shown.upper())
+
+
+class SearchTest(unittest.TestCase):
+    def test_accepted_candidates_are_small_and_have_a_tiny_limit(self):
+        shrunk, sent = shrunk_by(lambda body: "top_p" in body)
+        self.assertEqual(sent[-1], shrunk.repaired)
+        self.assertEqual(shrunk.repaired | {"top_p": 0.9}, request())
+        for body in sent[:-1]:
+            self.assertEqual(body["max_tokens"], 16)
+            self.assertLess(planted.size(body), planted.size(request()) / 5)
+
+    def test_what_the_error_names_is_tried_first(self):
+        shrunk, sent = shrunk_by(
+            lambda b: "top_p" in b, refusal=Answer("400", frozenset({"top_p"}))
+        )
+        self.assertEqual([cause.paths for cause in shrunk.causes], [(("top_p",),)])
+        self.assertEqual(len(sent), 3)
+
+    def test_an_error_that_names_the_wrong_member_is_not_believed(self):
+        shrunk, _ = shrunk_by(lambda b: "store" in b, refusal=Answer("400", frozenset({"top_p"})))
+        self.assertEqual([cause.paths for cause in shrunk.causes], [(("store",),)])
+
+    def test_a_limit_that_the_error_states_is_proven_exactly(self):
+        refusal = Answer("400", frozenset({"max_tokens"}), (1, 7777))
+        shrunk, sent = shrunk_by(lambda body: body["max_tokens"] > 7777, refusal=refusal)
+        self.assertEqual(shrunk.causes[0].limit, (7777, 7778))
+        self.assertEqual(shrunk.repaired["max_tokens"], 7777)
+        self.assertEqual(len(sent), 5)
+
+    def test_more_than_128_tools(self):
+        function = {"parameters": {"type": "object", "properties": {}}}
+        tools = [{"type": "function", "function": function | {"name": f"t{n}"}} for n in range(150)]
+        body = {"model": "m", "messages": [{"role": "user", "content": "Hi"}], "tools": tools}
+        shrunk, _ = shrunk_by(lambda body: len(body.get("tools", [])) > 128, body)
+        self.assertEqual(shrunk.causes[0].limit, (128, 129))
+        self.assertEqual(shrunk.repaired["tools"], tools[:128])
+
+    def test_a_refusal_that_only_the_smaller_forms_get_is_not_a_cause(self):
+        def server(body):
+            if "temperature" in body and "top_p" not in body:
+                return Answer("400 needs top_p")
+            return SILENT if "user" in body else ACCEPTED
+
+        for budget in range(1, 41):
+            shrunk, _ = run_shrinker(CHAT, request(), server, budget=budget)
+            if shrunk.end is not End.REPAIRED:
+                self.assertNotIn("`temperature`", [cause.what for cause in shrunk.causes])
+        self.assertEqual([cause.what for cause in shrunk.causes], ["`user`"])
+        self.assertIn("temperature", shrunk.repaired)
+
+    def test_the_budget_is_kept_and_its_end_is_said(self):
+        shrunk, sent = shrunk_by(lambda body: "top_p" in body, budget=4)
+        self.assertEqual((shrunk.end, shrunk.causes, len(sent)), (End.OUT_OF_REQUESTS, (), 4))
+
+    def test_it_ends_when_no_answer_can_be_had(self):
+        shrinking = shrink(CHAT, request(), SILENT)
+        next(shrinking)
+        with self.assertRaises(StopIteration) as end:
+            shrinking.send(None)
+        self.assertEqual(end.exception.value.end, End.OUT_OF_REQUESTS)
+
+    def test_a_server_that_refuses_everything_has_no_cause(self):
+        shrunk, _ = shrunk_by(lambda body: True)
+        self.assertEqual((shrunk.end, shrunk.causes), (End.ALWAYS_REFUSED, ()))
+        _, sent = shrunk_by(lambda body: True, doubt=True)
+        self.assertLessEqual(len(sent), 2)
+
+    def test_an_error_that_does_not_come_again_has_no_cause(self):
+        errors = iter([True])
+        shrunk, _ = shrunk_by(lambda body: next(errors, False), doubt=True)
+        self.assertEqual((shrunk.end, shrunk.causes), (End.NOT_REPEATED, ()))
+
+    def test_the_other_name_for_the_token_limit(self):
+        shrunk, _ = shrunk_by(lambda body: "max_tokens" in body)
+        self.assertEqual(shrunk.repaired["max_completion_tokens"], 32000)
+
+    def test_a_character_is_named_without_the_text_around_it(self):
+        body = request()
+        body["messages"][3]["content"] += " caf\u00e9 \x00 [ok]"
+        shrunk, _ = shrunk_by(lambda body: "\\u0000" in json.dumps(body), body)
+        (cause,) = shrunk.causes
+        self.assertEqual(cause.what, "the character U+0000 in the text of a tool message")
+        self.assertNotIn(CANARY, json.dumps(cause.minimal))
+
+    def test_text_that_is_itself_the_cause_is_masked(self):
+        body = request()
+        body["messages"][3]["content"] += " forbidden"
+        shrunk, _ = shrunk_by(lambda body: "forbidden" in json.dumps(body), body)
+        (cause,) = shrunk.causes
+        self.assertEqual(list(map(written, cause.paths)), ["messages[3].content"])
+        self.assertNotIn("forbidden", json.dumps(cause.masked))
+
+    def test_a_rewrite_is_preferred_to_losing_a_message(self):
+        body = request()
+        body["messages"].append({"role": "user", "content": "Go on."})
+        shrunk, _ = shrunk_by(planted.user_after_result, body)
+        self.assertEqual(planted.roles(shrunk.repaired)[-3:], ["tool", "assistant", "user"])
+
+
+class OutlineTest(unittest.TestCase):
+    def test_a_body_of_any_shape_has_an_outline_that_builds_it_again(self):
+        rng = random.Random(1)
+        for dialect, make in REQUESTS.items():
+            for _ in range(15):
+                body = make(rng)
+                body["tools"] = body["tools"][:2]
+                for holder in rng.sample(list(planted.objects(body)), 12):
+                    for name in list(holder)[: rng.randint(1, 4)][-1:]:
+                        holder[name] = rng.choice([None, 7, "x", [], [7], [[]], {}, {"a": None}])
+                candidates = Candidates(dialect.outline(body))
+                self.assertEqual(candidates.build(candidates.everything), body)
+                shrunk, _ = run_shrinker(dialect, body, lambda body: SILENT)
+                self.assertEqual(shrunk.causes, ())
