@@ -20,7 +20,10 @@ from .records import Recorder, Sent
 
 
 def results_of(outcomes: Outcomes, recorder: Recorder) -> list[Result]:
-    return [_result(outcomes, probe, recorder) for probe in outcomes.plan.probes]
+    return [
+        replace(_result(outcomes, probe, recorder), exercises=probe.exercises)
+        for probe in outcomes.plan.probes
+    ]
 
 
 def _result(outcomes: Outcomes, probe: Probe, recorder: Recorder) -> Result:

@@ -43,11 +43,18 @@ _COMMON_WORDS = (
 def probes(suite: Suite) -> list[Probe]:
     system = suite.counted_step("system", Ask(_SYSTEM), tests=features.SYSTEM_ROLE)
     return [
-        _delivered(suite, system, "a system message reaches the model", lost_input.SYSTEM_DROPPED),
+        _delivered(
+            suite,
+            system,
+            "a system message reaches the model",
+            "system-messages",
+            lost_input.SYSTEM_DROPPED,
+        ),
         _delivered(
             suite,
             suite.counted_step("system-many", Ask(_TWO_SYSTEMS), tests=features.SYSTEM_MESSAGES),
             "two system messages both reach the model",
+            "system-messages",
             lost_input.SYSTEM_MESSAGES_DROPPED,
             less=system,
         ),
@@ -55,12 +62,14 @@ def probes(suite: Suite) -> list[Probe]:
             suite,
             suite.counted_step("developer", Ask(_DEVELOPER), tests=features.DEVELOPER_ROLE),
             "a developer message reaches the model",
+            "developer-messages",
             lost_input.SYSTEM_DROPPED,
         ),
         _delivered(
             suite,
             suite.counted_step("turns", Ask(_TURNS), tests=features.EMPTY_ASSISTANT),
             "earlier turns, one of them empty, reach the model",
+            "history",
             lost_input.HISTORY_DROPPED,
             besides=_OTHER_TURN_TOKENS,
         ),
@@ -70,12 +79,14 @@ def probes(suite: Suite) -> list[Probe]:
                 "consecutive-roles", Ask(_TWO_USERS), tests=features.CONSECUTIVE_ROLES
             ),
             "two user messages in a row reach the model",
+            "history",
             lost_input.HISTORY_DROPPED,
         ),
         _delivered(
             suite,
             suite.counted_step("content-parts", Ask(_PARTS), tests=features.CONTENT_PARTS),
             "every text part of a message reaches the model",
+            "content-parts",
             lost_input.PARTS_DROPPED,
         ),
         _consistency(suite),
@@ -87,6 +98,7 @@ def _delivered(
     suite: Suite,
     step: Step,
     summary: str,
+    capability: str,
     dropped: Rule,
     less: Step | None = None,
     besides: int = 0,
@@ -102,6 +114,7 @@ def _delivered(
         ("conversation", "lost-input"),
         script=compare(check, more=step, less=less, short=suite.greeting, long=suite.cut_story),
         needs=(suite.greeting.name, less.name),
+        exercises=(capability,),
     )
 
 
@@ -118,6 +131,7 @@ def _consistency(suite: Suite) -> Probe:
             streamed=suite.greeting_with_usage,
             other=suite.cut_story,
         ),
+        exercises=("usage",),
     )
 
 
@@ -139,4 +153,5 @@ def _long_prompt(suite: Suite) -> Probe:
         ("chat",),
         script=compare(lost_input.check_long_prompt, reply=step),
         opt_in=True,
+        exercises=("long-prompt",),
     )

@@ -11,8 +11,12 @@ from .suite import Suite
 
 
 def probes(suite: Suite) -> list[Probe]:
-    def probe(step: Step, area: str, summary: str, *needs: str) -> Probe:
-        return suite.probe(step, area, summary, ("core",), needs, stage=Stage.FIRST)
+    def probe(
+        step: Step, area: str, summary: str, exercises: tuple[str, ...], *needs: str
+    ) -> Probe:
+        return suite.probe(
+            step, area, summary, ("core",), needs, stage=Stage.FIRST, exercises=exercises
+        )
 
     streamed_call = suite.step(
         "tool-stream",
@@ -22,15 +26,42 @@ def probes(suite: Suite) -> list[Probe]:
         "json", Ask(user(PROSE_QUESTION), format=TALLY_FORMAT), tests=features.JSON_SCHEMA
     )
     return [
-        probe(suite.greeting, "chat", "one answer: its shape, text, ending and usage"),
-        probe(suite.stream, "streaming", "one stream: its events, id, text and ending"),
-        probe(suite.greeting_with_usage, "streaming", "the closing usage of a stream", "stream"),
-        probe(suite.forced_call, "tools", "one forced function call", "chat"),
-        probe(streamed_call, "tools", "one forced function call, streamed", "stream", "tools"),
+        probe(
+            suite.greeting,
+            "chat",
+            "one answer: its shape, text, ending and usage",
+            ("chat", "usage"),
+        ),
+        probe(
+            suite.stream, "streaming", "one stream: its events, id, text and ending", ("streaming",)
+        ),
+        probe(
+            suite.greeting_with_usage,
+            "streaming",
+            "the closing usage of a stream",
+            ("usage", "streaming"),
+            "stream",
+        ),
+        probe(
+            suite.forced_call,
+            "tools",
+            "one forced function call",
+            ("forced-tool-choice", "tool-calls"),
+            "chat",
+        ),
+        probe(
+            streamed_call,
+            "tools",
+            "one forced function call, streamed",
+            ("streamed-tool-calls",),
+            "stream",
+            "tools",
+        ),
         probe(
             schema,
             "structured output",
             "a strict schema that the prompt does not give away",
+            ("structured-output",),
             "chat",
         ),
     ]

@@ -35,6 +35,7 @@ def probes(suite: Suite) -> list[Probe]:
             script=compare(delivery.check_survival, left=abandoned, following=long),
             needs=suite.names("stream"),
             stage=Stage.LAST,
+            exercises=("streaming",),
         ),
         suite.probe(
             long,
@@ -46,5 +47,6 @@ def probes(suite: Suite) -> list[Probe]:
                 delivery.check_buffering, stream=long, left=abandoned, short=suite.greeting
             ),
             stage=Stage.LAST,
+            exercises=("streaming",),
         ),
     ]

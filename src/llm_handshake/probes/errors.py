@@ -15,7 +15,15 @@ from .suite import Suite
 
 def probes(suite: Suite) -> list[Probe]:
     def probe(step: Step, summary: str, needs_key: bool = False) -> Probe:
-        return suite.probe(step, "errors", summary, ("errors",), ("chat",), needs_key=needs_key)
+        return suite.probe(
+            step,
+            "errors",
+            summary,
+            ("errors",),
+            ("chat",),
+            needs_key=needs_key,
+            exercises=("errors",),
+        )
 
     unknown_model = suite.counted_step(
         "unknown-model", Ask(user(GREETING), model=UNKNOWN_MODEL), mistake=Mistake.UNKNOWN_MODEL

@@ -45,7 +45,9 @@ _GROUPS = ("parameters",)
 
 def probes(suite: Suite) -> list[Probe]:
     summary = "the token limit cuts the answer, and the reply says so"
-    found = [_probe(suite, suite.cut_story, summary, "chat", limits.check_limit_reached)]
+    found = [
+        _probe(suite, suite.cut_story, summary, "token-limit", "chat", limits.check_limit_reached)
+    ]
     if "stops" in suite.dialect.can_ask:
         found += _stop_probes(suite)
     if "choices" in suite.dialect.can_ask:
@@ -56,10 +58,17 @@ def probes(suite: Suite) -> list[Probe]:
 
 
 def _probe(
-    suite: Suite, step: Step, summary: str, needs: str, check: Callable[..., Findings]
+    suite: Suite,
+    step: Step,
+    summary: str,
+    capability: str,
+    needs: str,
+    check: Callable[..., Findings],
 ) -> Probe:
     script = compare(check, reply=step)
-    return suite.probe(step, "parameters", summary, _GROUPS, (needs,), script=script)
+    return suite.probe(
+        step, "parameters", summary, _GROUPS, (needs,), script=script, exercises=(capability,)
+    )
 
 
 def _stop_probes(suite: Suite) -> list[Probe]:
@@ -67,8 +76,8 @@ def _stop_probes(suite: Suite) -> list[Probe]:
     streamed = suite.step("stop-stream", _STOP._replace(stream=True), tests=features.STOP)
     summary = "a stop sequence ends the answer and is left out of it"
     return [
-        _probe(suite, plain, summary, "chat", limits.check_stop_reached),
-        _probe(suite, streamed, "the same, streamed", "stream", limits.check_stop_reached),
+        _probe(suite, plain, summary, "stop", "chat", limits.check_stop_reached),
+        _probe(suite, streamed, "the same, streamed", "stop", "stream", limits.check_stop_reached),
     ]
 
 
@@ -76,7 +85,7 @@ def _choices_probe(suite: Suite) -> Probe:
     # vLLM refuses several choices at temperature 0.
     ask = Ask(user(GREETING), choices=2)
     step = suite.counted_step("n", ask, tests=features.N, greedy=False)
-    return _probe(suite, step, "n: 2 gives two choices", "chat", check_countable)
+    return _probe(suite, step, "n: 2 gives two choices", "several-choices", "chat", check_countable)
 
 
 def _logprobs_probe(suite: Suite) -> Probe:
@@ -84,7 +93,7 @@ def _logprobs_probe(suite: Suite) -> Probe:
     ask = Ask(user(GREETING), limit=FEW_TOKENS, logprobs=True, top_logprobs=2)
     step = suite.step("logprobs", ask, tests=features.LOGPROBS, greedy=False)
     summary = "log probabilities and their alternatives come back"
-    return suite.probe(step, "parameters", summary, _GROUPS, ("chat",))
+    return suite.probe(step, "parameters", summary, _GROUPS, ("chat",), exercises=("logprobs",))
 
 
 def _format_probes(suite: Suite) -> list[Probe]:
@@ -97,6 +106,7 @@ def _format_probes(suite: Suite) -> list[Probe]:
             "JSON mode gives a JSON object, though the prompt asks for prose",
             _GROUPS,
             ("chat",),
+            exercises=("json-mode",),
         ),
         suite.probe(
             suite.step("json-nested", nested, tests=features.SCHEMA_FEATURE),
@@ -104,5 +114,6 @@ def _format_probes(suite: Suite) -> list[Probe]:
             "a strict schema with nesting, an array, enums, anyOf and $ref",
             _GROUPS,
             ("json",),
+            exercises=("structured-output",),
         ),
     ]

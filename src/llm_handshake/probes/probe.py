@@ -87,6 +87,8 @@ class Probe(NamedTuple):
     needs_key: bool = False
     stage: Stage = Stage.USUAL
     measure: Callable[[list[Reply]], dict[str, float]] | None = None  # metrics; never gating
+    # The capabilities that it gives evidence of. The first is what its request adds.
+    exercises: tuple[str, ...] = ()
 
     @property
     def borrowed(self) -> tuple[Step, ...]:

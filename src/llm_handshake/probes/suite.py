@@ -117,6 +117,12 @@ class Suite:
     def names(self, *common_names: str) -> tuple[str, ...]:
         return tuple(map(self.name, common_names))
 
+    def capabilities(self, common_names: tuple[str, ...]) -> tuple[str, ...]:
+        """As in "responses.tool-loop". The dialect whose probes have no prefix has none here."""
+        if not self._prefix:
+            return common_names
+        return tuple(f"{self.dialect.name}.{name}" for name in common_names)
+
     def _sampling(self, ask: Ask, greedy: bool) -> tuple[str, ...]:
         left_out = set(ask.members)
         if not greedy:

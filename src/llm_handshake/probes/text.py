@@ -23,7 +23,7 @@ def probes(suite: Suite) -> list[Probe]:
     )
     summary = "escapes, Cyrillic, CJK, emoji and combining marks arrive intact"
     return [
-        suite.probe(plain, "text", summary, ("text",), ("json",)),
+        suite.probe(plain, "text", summary, ("text",), ("json",), exercises=("unicode",)),
         suite.probe(
             streamed,
             "text",
@@ -31,5 +31,6 @@ def probes(suite: Suite) -> list[Probe]:
             ("text",),
             ("json", "stream"),
             script=compare(check_same_when_streamed, streamed=streamed, plain=plain),
+            exercises=("unicode",),
         ),
     ]

@@ -32,14 +32,17 @@ def probes(suite: Suite) -> list[Probe]:
                 partial(_send_result, suite), first=suite.forced_call, short=suite.greeting
             ),
             stage=Stage.LATE,
+            exercises=("tool-loop",),
         )
     ]
 
 
-def second_turn(suite: Suite, name: str, called: Message, result: str) -> Step:
+def second_turn(
+    suite: Suite, name: str, called: Message, result: str, stream: bool = False
+) -> Step:
     """The order, the turn that called the tool, and a result for each of its calls."""
     results = [Message("tool", result, call_id=call.id) for call in called.calls]
-    ask = Ask((*user(RECORD_ORDER), called, *results), tools=(RECORD,))
+    ask = Ask((*user(RECORD_ORDER), called, *results), tools=(RECORD,), stream=stream)
     return suite.counted_step(name, ask, tests=features.TOOL_HISTORY)
 
 

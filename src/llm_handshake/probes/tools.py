@@ -71,6 +71,7 @@ def tool_probe(
     step: Step,
     summary: str,
     *needs: str,
+    capability: str,
     groups: tuple[str, ...] = ("agent",),
     script: Script | None = None,
 ) -> Probe:
@@ -84,6 +85,7 @@ def tool_probe(
         script=script,
         unless=suite.names("tools-offered"),
         stage=Stage.LATE,
+        exercises=(capability,),
     )
 
 
@@ -105,6 +107,7 @@ def _offered(suite: Suite) -> Probe:
             long=suite.cut_story,
         ),
         stage=Stage.LATE,
+        exercises=("text-with-tools",),
     )
 
 
@@ -132,12 +135,14 @@ def _choice_probes(suite: Suite) -> list[Probe]:
             suite,
             auto,
             "a call by automatic choice, after worked examples",
+            capability="tool-calls",
             script=compare(tool_choice.check_called, reply=auto),
         ),
         tool_probe(
             suite,
             required,
             'tool_choice "required" forces a call where the prompt wants words',
+            capability="forced-tool-choice",
             groups=_CHOICE,
         ),
         tool_probe(
@@ -146,6 +151,7 @@ def _choice_probes(suite: Suite) -> list[Probe]:
             "a named tool_choice wins over the prompt",
             "tools",
             "tool-auto",
+            capability="forced-tool-choice",
             groups=_CHOICE,
         ),
         tool_probe(
@@ -154,6 +160,7 @@ def _choice_probes(suite: Suite) -> list[Probe]:
             'tool_choice "none" prevents a call that the prompt asks for',
             "tool-auto",
             groups=_CHOICE,
+            capability="tool-choice-none",
             script=compare(tool_choice.check_none, none=none, auto=auto, named=named),
         ),
     ]
@@ -174,6 +181,7 @@ def _parallel_probes(suite: Suite) -> list[Probe]:
             suite,
             plain,
             "two calls in one turn, one with non-ASCII arguments and one with none",
+            capability="parallel-tool-calls",
             script=compare(tool_choice.check_parallel, reply=plain),
         ),
         tool_probe(
@@ -181,6 +189,7 @@ def _parallel_probes(suite: Suite) -> list[Probe]:
             streamed,
             "the same, streamed",
             "stream",
+            capability="parallel-tool-calls",
             script=compare(tool_choice.check_parallel, reply=streamed),
         ),
         tool_probe(
@@ -188,6 +197,7 @@ def _parallel_probes(suite: Suite) -> list[Probe]:
             limited,
             "parallel_tool_calls: false allows one call, and a strict tool's schema holds",
             groups=_CHOICE,
+            capability="parallel-calls-off",
             script=compare(tool_choice.check_parallel_off, limited=limited, free=plain),
         ),
     ]
@@ -213,12 +223,19 @@ def _argument_probes(suite: Suite) -> list[Probe]:
         any_answer=True,
     )
     return [
-        tool_probe(suite, bare, "a call to a tool whose schema has no properties", "tools"),
+        tool_probe(
+            suite,
+            bare,
+            "a call to a tool whose schema has no properties",
+            "tools",
+            capability="tool-arguments",
+        ),
         tool_probe(
             suite,
             typed,
             "streamed arguments of every type, with escapes and non-ASCII text",
             "tool-stream",
+            capability="tool-arguments",
         ),
         tool_probe(
             suite,
@@ -226,6 +243,7 @@ def _argument_probes(suite: Suite) -> list[Probe]:
             "a call that the token limit cuts off says so",
             "tool-stream",
             "stream-usage",
+            capability="token-limit",
             script=compare(tool_choice.check_cut_call, reply=truncated),
         ),
     ]
@@ -240,5 +258,6 @@ def _with_schema(suite: Suite) -> Probe:
         "a response format does not rule out a call",
         "tool-auto",
         "json",
+        capability="tools-with-schema",
         script=compare(tool_choice.check_with_schema, both=step, auto=suite.automatic_call),
     )

@@ -118,6 +118,7 @@ class Result:
     metrics: dict[str, float] = field(default_factory=dict)
     unmeasured_clients: tuple[str, ...] = ()  # they lack this API, or were not run against it
     runs: int | None = None  # in which it was not skipped; only with --repeat
+    exercises: tuple[str, ...] = ()  # capabilities; the first is what its request adds
 
     @property
     def area(self) -> str:
@@ -186,6 +187,8 @@ class Report:
     stopped: str = ""  # why the run ended before its plan did
     planned_runs: int | None = None  # from --repeat; Settings.repeat counts the runs that started
     adaptations: tuple[str, ...] = ()  # sentences on what the run changed to suit the endpoint
+    selection: tuple[str, ...] = ()  # the probes and groups that were asked for
+    for_clients: tuple[str, ...] = ()  # from --for; the report shows these clients alone
 
     @property
     def repeat_unit(self) -> str:

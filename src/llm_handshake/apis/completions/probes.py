@@ -36,8 +36,16 @@ def _step(
     return Step(name, COMPLETIONS, build, expect, model="chat", inference=True, sampling=sampling)
 
 
-def _probe(step: Step, summary: str, *needs: str) -> Probe:
-    return Probe(step.name, "completions", summary, (step,), ("completions",), needs=needs)
+def _probe(step: Step, summary: str, capability: str, *needs: str) -> Probe:
+    return Probe(
+        step.name,
+        "completions",
+        summary,
+        (step,),
+        ("completions",),
+        needs=needs,
+        exercises=(capability,),
+    )
 
 
 # The prompts are the starts of texts, since no chat template is applied. Requests for logprobs
@@ -63,7 +71,12 @@ _SCORING = _step(
 )
 
 PROBES = [
-    _probe(TEXT, "one legacy completion, with logprobs"),
-    _probe(_STREAM, "one legacy completion, streamed"),
-    _probe(_SCORING, "a prompt array is echoed with logprobs, and not continued", TEXT.name),
+    _probe(TEXT, "one legacy completion, with logprobs", "completions"),
+    _probe(_STREAM, "one legacy completion, streamed", "completions.streaming"),
+    _probe(
+        _SCORING,
+        "a prompt array is echoed with logprobs, and not continued",
+        "completions.scoring",
+        TEXT.name,
+    ),
 ]

@@ -38,8 +38,10 @@ _SHORT = _step("dimensions", features.DIMENSIONS, input=_TEXT, dimensions=32)
 
 
 def _probe(step: Step, summary: str, script: Script | None = None) -> Probe:
-    needs = () if step is SINGLE else (SINGLE.name,)
-    return Probe(step.name, "embeddings", summary, (step,), ("embeddings",), script, needs)
+    probe = Probe(step.name, "embeddings", summary, (step,), ("embeddings",), script)
+    if step is SINGLE:
+        return probe._replace(exercises=("embeddings",))
+    return probe._replace(needs=(SINGLE.name,), exercises=(step.name.replace("-", "."),))
 
 
 def _like_single(step: Step, summary: str) -> Probe:

@@ -68,7 +68,15 @@ _FORM_HEADERS = (("Content-Type", f"multipart/form-data; boundary={BOUNDARY}"),)
 def _probe(summary: str, *steps: Step, script: Script | None = None) -> Probe:
     """A probe that needs no model has no option to ask for it, so it runs only by name."""
     first = steps[0]
-    probe = Probe(first.name, "media", summary, steps, script=script, stage=Stage.LATE)
+    probe = Probe(
+        first.name,
+        "media",
+        summary,
+        steps,
+        script=script,
+        stage=Stage.LATE,
+        exercises=(first.name,),
+    )
     if first.model is None:
         return probe._replace(opt_in=True)
     return probe._replace(groups=("media",))

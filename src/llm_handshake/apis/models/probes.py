@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from urllib.parse import quote
 
+from ...dialects.chat.suite import SUITE
 from ...http.exchange import Request
 from ...probes.probe import Probe, Stage, compare
+from ...probes.prompts import GREETING
 from ...probes.step import Step, Tuning, fixed_step
 from ...wire.api import STATUS_ONLY
+from ...wire.ask import Ask, user
 from .api import MODEL, MODELS
 from .rules import check_lookup, check_user_agent
 
@@ -18,10 +21,12 @@ def _lookup(tuning: Tuning) -> Request:
 
 LIST = fixed_step("models", MODELS, Request("GET", "/models"))
 LOOKUP = Step("model-lookup", MODEL, _lookup, model="chat")
+_SDK_HEADERS = (("User-Agent", "OpenAI/Python 2.0.0"),)
 _AS_SDK = fixed_step(
-    "user-agent",
-    STATUS_ONLY,
-    Request("GET", "/models", headers=(("User-Agent", "OpenAI/Python 2.0.0"),), status_only=True),
+    "user-agent", STATUS_ONLY, Request("GET", "/models", headers=_SDK_HEADERS, status_only=True)
+)
+_CHAT_AS_SDK = SUITE.counted_step(
+    "user-agent-chat", Ask(user(GREETING)), request={"headers": _SDK_HEADERS, "status_only": True}
 )
 
 LIST_PROBE = Probe(
@@ -31,6 +36,7 @@ LIST_PROBE = Probe(
     (LIST,),
     ("core",),
     stage=Stage.FIRST,
+    exercises=("models",),
 )
 PROBES = [
     LIST_PROBE,
@@ -42,6 +48,7 @@ PROBES = [
         ("conversation",),
         script=compare(check_lookup, lookup=LOOKUP, listing=LIST),
         needs=(LIST.name,),
+        exercises=("model-lookup",),
     ),
     Probe(
         _AS_SDK.name,
@@ -51,5 +58,18 @@ PROBES = [
         ("conversation",),
         script=compare(check_user_agent, as_sdk=_AS_SDK, listing=LIST),
         needs=(LIST.name,),
+        exercises=("models",),
+    ),
+    # `app` has no room for the model list, so there the plain chat request is the control.
+    Probe(
+        _CHAT_AS_SDK.name,
+        "chat",
+        "an SDK's User-Agent is not blocked on the chat route",
+        (_CHAT_AS_SDK,),
+        ("app",),
+        script=compare(check_user_agent, as_sdk=_CHAT_AS_SDK, listing=SUITE.greeting),
+        needs=("chat",),
+        opt_in=True,
+        exercises=("chat",),
     ),
 ]

@@ -25,7 +25,9 @@ _EMPTY = rank("rerank-empty", QUERY, [], Expectation(mistake=Mistake.NO_DOCUMENT
 
 def _probe(step: Step, summary: str, script: Script | None = None) -> Probe:
     needs = () if step is ORDER else (ORDER.name,)
-    return Probe(step.name, "rerank", summary, (step,), ("rerank",), script, needs)
+    return Probe(
+        step.name, "rerank", summary, (step,), ("rerank",), script, needs, exercises=("rerank",)
+    )
 
 
 PROBES = [

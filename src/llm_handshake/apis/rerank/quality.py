@@ -58,6 +58,7 @@ PROBE = Probe(
     ),
     needs=(ORDER.name,),
     opt_in=True,
+    exercises=("rerank",),
     stage=Stage.LATE,
     measure=_measure,
 )

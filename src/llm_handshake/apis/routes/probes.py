@@ -129,4 +129,4 @@ _PROBES = (
     *(_route_probe(*row) for row in _ROUTES),
     *(_route_probe("POST", route, "ht") for route in HT_ROUTES),
 )
-PROBES = [probe._replace(stage=Stage.LATE) for probe in _PROBES]
+PROBES = [probe._replace(stage=Stage.LATE, exercises=("routes",)) for probe in _PROBES]

@@ -30,7 +30,9 @@ def _sampling() -> Probe:
     ask = Ask(user(GREETING), members=_SAMPLING)
     step = SUITE.counted_step("sampling", ask, tests=features.SAMPLING_AND_TEXT_FORMAT)
     summary = "common sampling parameters and spelled-out defaults are accepted"
-    return SUITE.probe(step, "parameters", summary, ("conversation",), ("chat",))
+    return SUITE.probe(
+        step, "parameters", summary, ("conversation",), ("chat",), exercises=("sampling",)
+    )
 
 
 def _other_limit() -> Probe:
@@ -55,6 +57,7 @@ def _other_limit() -> Probe:
         ("parameters",),
         ("stream",),
         script=compare(check_other_field, streamed=step, plain=SUITE.cut_story),
+        exercises=("token-limit",),
     )
 
 
@@ -66,6 +69,7 @@ def _legacy_functions() -> Probe:
         SUITE,
         step,
         "the deprecated functions parameter reaches the model",
+        capability="legacy-functions",
         groups=("parameters",),
         script=compare(
             legacy_functions.check_offered, offered=step, short=SUITE.greeting, long=SUITE.cut_story

@@ -50,6 +50,7 @@ VENDOR_FIELDS = TOPIC.rule(
     bad="400 without extra_content or reasoning_content",
     good="200 with the standard members alone",
     source="https://github.com/crmne/ruby_llm/issues/591",
+    effect="blocks",  # a call that is joined from a stream has no vendor members either
     hides=_GENERAL,
 )
 OWN_REPLY = TOPIC.rule(

@@ -85,4 +85,5 @@ PROBE = Probe(
     needs=("chat",),
     unless=("tools-offered",),
     stage=Stage.LATE,
+    exercises=("tool-loop",),
 )

@@ -88,6 +88,7 @@ def _own_probes() -> list[Probe]:
             less=SUITE.greeting,
             short=SUITE.greeting,
         ),
+        exercises=("history",),
     )
     stream = SUITE.probe(
         SUITE.stream,
@@ -97,6 +98,7 @@ def _own_probes() -> list[Probe]:
         script=compare(
             check_instructions, instructed=SUITE.stream, short=SUITE.greeting, long=_HISTORY
         ),
+        exercises=("streaming",),
     )
     limit = SUITE.probe(
         SUITE.cut_story,
@@ -104,6 +106,7 @@ def _own_probes() -> list[Probe]:
         "a stream that max_output_tokens cuts off ends as incomplete",
         (),
         script=compare(check_limit_reached, reply=SUITE.cut_story),
+        exercises=("token-limit",),
     )
     return [history, stream, limit, stored.probe(SUITE)]
 

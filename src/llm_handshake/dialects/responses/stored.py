@@ -33,6 +33,7 @@ def probe(suite: Suite) -> Probe:
         "previous_response_id brings back a stored turn, which is then deleted",
         (store, follow_up, _DELETE),
         script=script(partial(_continue_and_delete, suite), store=store, short=suite.greeting),
+        exercises=("stored-turns",),
     )
 
 

@@ -131,7 +131,7 @@ def cdn_block_page(body: Json, request: Request) -> None:
     raise _answer(403, _BLOCK_PAGE, {"Content-Type": "text/html"})
 
 
-@fault("request", "sdk_blocked", "user-agent", ANY)
+@fault("request", "sdk_blocked", "user-agent user-agent-chat", ANY)
 def cdn_blocks_sdk_user_agent(body: Json, request: Request) -> None:
     """A CDN answers the User-Agent of OpenAI's SDKs with a 403 block page."""
     if request.headers.get("user-agent", "").startswith(("OpenAI/", "AsyncOpenAI/")):
