@@ -28,7 +28,8 @@ import zipimport
 class Importer(zipimport.zipimporter):
     def get_filename(self, fullname):
         # zipimport compiles a whole module just to learn its file name, and then again to run it.
-        last = fullname.rpartition(".")[2] + ("/__init__.py" if self.is_package(fullname) else ".py")
+        ending = "/__init__.py" if self.is_package(fullname) else ".py"
+        last = fullname.rpartition(".")[2] + ending
         return os.path.join(self.archive, self.prefix, *last.split("/"))
 
 
@@ -46,7 +47,7 @@ def build() -> bytes:
     members |= {"__main__.py": MAIN.encode(), "LICENSE": (ROOT / "LICENSE").read_bytes()}
     output = io.BytesIO()
     output.write(b"#!/usr/bin/env python3\n")
-    # Stored, not deflated: zlib builds differ in their output, and inflating would slow every start.
+    # Stored, not deflated: zlib builds differ in their output, and inflating slows every start.
     with zipfile.ZipFile(output, "w") as archive:
         for name in sorted(members):
             entry = zipfile.ZipInfo(name, date_time=(1980, 1, 1, 0, 0, 0))

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Fuzz the parsers with atheris (pip install atheris). The targets are in tests/hostile/targets.py.
 
-Each new kind of crash is printed and its input saved, and fuzzing goes on. Exits 1 after any crash or hang.
+Each new kind of crash is printed and its input saved, and fuzzing goes on. Exits 1 after any crash
+or hang.
 """
 
 from __future__ import annotations

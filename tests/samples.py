@@ -20,9 +20,16 @@ from llm_handshake.report.model import (
 
 TARGET = Target("https://llm.example.com", "small-chat", "ab" * 32)
 UNHARMED = dict.fromkeys(CLIENTS, "ok")
-CURL = """curl "$OPENAI_BASE_URL/chat/completions" -H "Authorization: Bearer $OPENAI_API_KEY" -d '{"stream":true}'"""
-# Markup, a table's pipe, a code fence, terminal escapes, a line break, a bidi override and a lone surrogate.
-AWKWARD = "<script>x=1</script>\"'><img src=x> ]]> a|b ``` [x](//y) @all \x1b[31m\x00\r\n# h \u202e\ud800\u00e9"
+CURL = (
+    'curl "$OPENAI_BASE_URL/chat/completions" -H "Authorization: Bearer $OPENAI_API_KEY" '
+    """-d '{"stream":true}'"""
+)
+# Markup, a table's pipe, a code fence, terminal escapes, a line break, a bidi override and a
+# lone surrogate.
+AWKWARD = (
+    "<script>x=1</script>\"'><img src=x> ]]> a|b ``` [x](//y) @all "
+    "\x1b[31m\x00\r\n# h \u202e\ud800\u00e9"
+)
 
 
 def finding(code="broken", severity="fail", cause="server", **fields):

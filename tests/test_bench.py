@@ -16,16 +16,8 @@ from tests.support import cli
 
 
 def bench(mock, *words):
-    aim = (
-        "--base-url",
-        mock.base_url,
-        "--model",
-        "mock-chat",
-        "--no-auth",
-        "--max-output-tokens",
-        12,
-    )
-    return cli("bench", *aim, *words)
+    aim = f"--base-url {mock.base_url} --model mock-chat --no-auth --max-output-tokens 12"
+    return cli("bench", *aim.split(), *words)
 
 
 def config(mock, **fields):
@@ -60,14 +52,7 @@ class Sending(unittest.TestCase):
             self.assertEqual((code, len(mock.requests)), (2, 0))
             self.assertIn("bench --plan", err)
             code, out, _ = bench(
-                mock,
-                "--allow-inference",
-                "--format",
-                "json",
-                "--input-price",
-                1,
-                "--output-price",
-                2,
+                mock, *"--allow-inference --format json --input-price 1 --output-price 2".split()
             )
         self.assertCountEqual(
             [request.sent for request in mock.requests],

@@ -138,11 +138,8 @@ class CommandLineTest(unittest.TestCase):
             (
                 (
                     *base,
-                    "--no-auth",
-                    "--upstream-url",
-                    URL,
-                    "--upstream-api-key-env",
-                    "UNSET_VARIABLE",
+                    *f"--no-auth --upstream-url {URL}".split(),
+                    *"--upstream-api-key-env UNSET_VARIABLE".split(),
                 ),
                 "UNSET_VARIABLE",
             ),

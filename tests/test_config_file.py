@@ -138,14 +138,8 @@ class ConfigFileTests(TerminalCase):
                 name = self.write("c.ini", (CLEAN + line).encode(errors="surrogateescape"))
                 self.assert_refused(cause, "check", "--config", name)
                 self.assertNotIn("hush", self.err)
-        self.assert_refused(
-            "did you mean 'local'",
-            "plan",
-            "--config",
-            self.write("c.ini", CLEAN),
-            "--endpoint",
-            "loc",
-        )
+        path = self.write("c.ini", CLEAN)
+        self.assert_refused("did you mean 'local'", "plan", "--config", path, "--endpoint", "loc")
         self.assert_refused("--config FILE", "plan", "--endpoint", "local")
         self.assert_refused("cannot read none.ini", "plan", "--config", "none.ini")
 

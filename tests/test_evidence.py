@@ -78,7 +78,10 @@ class RedactorTests(unittest.TestCase):
     def test_a_dummy_key_is_hidden_only_where_it_is_called_one(self):
         for key in ("x", "H", "none", "ollama", "EMPTY"):
             redact = Redactor([key])
-            plain = f'-H "Bearer $OPENAI_API_KEY" -H {key} "tool_choice": "{key}", max_tokens, keys, fp_{key}'
+            plain = (
+                f'-H "Bearer $OPENAI_API_KEY" -H {key} "tool_choice": "{key}", '
+                f"max_tokens, keys, fp_{key}"
+            )
             self.assertEqual(redact(plain), plain)
             for form in (
                 "Bearer {}",
@@ -209,7 +212,10 @@ class PlaceTests(unittest.TestCase):
         )
 
     def test_the_marked_place(self):
-        body = '{"id": "c", "choices": [{"index": 0}, {"index": "1", "message": {"role": 7}}], "usage": {"n": 1}}'
+        body = (
+            '{"id": "c", "choices": [{"index": 0}, {"index": "1", "message": {"role": 7}}], '
+            '"usage": {"n": 1}}'
+        )
         call = {"index": 0, "function": {"arguments": '{"a": '}}
         calls = stream(
             delta(tool_calls=[call]),

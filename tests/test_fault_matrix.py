@@ -1,4 +1,4 @@
-"""Each fault raises exactly its codes, each rule has a fault, and the healthy mock raises nothing."""
+"""Each fault raises exactly its codes, each rule has a fault, and the healthy mock raises none."""
 
 import unittest
 from concurrent.futures import ThreadPoolExecutor
@@ -42,13 +42,12 @@ def found_with(fault, probes):
 class MatrixCase(unittest.TestCase):
     def assert_exact_codes(self, more_probes=()):
         """A fault may leave `more_probes` inconclusive, unless it is an allowed oddity."""
-        # Side by side, and the slow ones first, so that their waiting overlaps the work of the rest.
+        # Side by side, and the slow ones first, so that their waiting overlaps other work.
         listed = sorted(faults.catalogue().values(), key=lambda fault: not fault.codes & WAITS)
-        if (
-            more_probes
-        ):  # beside a real request to a route, the knock that shows these faults is not sent
-            knocks = {probe.name for probe in all_probes() if probe.instead}
-            listed = [fault for fault in listed if not knocks.issuperset(fault.probes)]
+        if more_probes:
+            # Beside a real request to a route, the route map does not send its own.
+            route_probes = {probe.name for probe in all_probes() if probe.instead}
+            listed = [fault for fault in listed if not route_probes.issuperset(fault.probes)]
         with ThreadPoolExecutor(3) as pool:
             runs = [
                 pool.submit(found_with, fault, (*fault.probes, *more_probes)) for fault in listed

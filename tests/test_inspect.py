@@ -346,11 +346,7 @@ class CommandTests(TerminalCase):
     def test_the_key_in_the_environment_is_redacted(self):
         os.environ.update(OPENAI_API_KEY=KEY, OPENAI_BASE_URL="https://h/v1")
         self.main(
-            "inspect",
-            "bad",
-            "--evidence",
-            "--verbose",
-            "--request",
+            *"inspect bad --evidence --verbose --request".split(),
             self.write("asked", json.dumps(ASKED)),
         )
         self.assertIn("oops [redacted]", self.out)

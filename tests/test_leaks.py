@@ -91,27 +91,11 @@ class ReflectionTests(unittest.TestCase):
         """Everything that a run writes, on a terminal too, and the report's repr."""
         with Server(answer, close) as server, tempfile.TemporaryDirectory() as folder:
             url, saved = server.origin + PATH, Path(folder, "report.json")
-            ran = cli(
-                "check",
-                "--base-url",
-                url,
-                "--model",
-                "m",
-                "--probes",
-                probe,
-                "--allow-inference",
-                "--output",
-                saved,
-                "--header-env",
-                "X-Extra=EXTRA",
-                "--upstream-url",
-                url,
-                "--upstream-api-key-env",
-                "BEHIND",
-                *options,
-                env=ENV,
-                terminal=True,
+            line = (
+                f"check --base-url {url} --model m --probes {probe} --allow-inference "
+                f"--header-env X-Extra=EXTRA --upstream-url {url} --upstream-api-key-env BEHIND"
             )
+            ran = cli(*line.split(), "--output", saved, *options, env=ENV, terminal=True)
             self.assertIn(ran.code, (0, 1), ran.err)
             report = reporting.load(saved)
         pages = [reporting.render(report, format, verbose=True) for format in reporting.FORMATS]
@@ -140,17 +124,8 @@ class ReflectionTests(unittest.TestCase):
                 tempfile.TemporaryDirectory() as folder,
             ):
                 Path(folder, "capture").write_bytes(answer)
-                bench = (
-                    "bench",
-                    "--base-url",
-                    server.url,
-                    "--model",
-                    "m",
-                    "--allow-inference",
-                    "--requests",
-                    1,
-                )
-                for words in (bench, ("inspect", Path(folder, "capture"))):
+                bench = f"bench --base-url {server.url} --model m --allow-inference --requests 1"
+                for words in (bench.split(), ("inspect", Path(folder, "capture"))):
                     ran = cli(*words, "--evidence", "--format", "json", env=ENV, terminal=True)
                     self.assertEqual(
                         (leaked(ran.out + ran.err), "[redacted]" in ran.out), ([], True)
@@ -197,14 +172,8 @@ class MistakeTests(unittest.TestCase):
         return [form.format(key) % host for form in forms for key in (KEY, HEADER_KEY)]
 
     def test_a_malformed_key_or_url_is_not_repeated(self):
-        options = (
-            "--header-env",
-            "X-Extra=EXTRA",
-            "--upstream-url",
-            self.url,
-            "--upstream-api-key-env",
-            "BEHIND",
-        )
+        line = f"--header-env X-Extra=EXTRA --upstream-url {self.url} --upstream-api-key-env BEHIND"
+        options = line.split()
         for key in self.malformed_keys():
             for variable in ENV:
                 self.assert_silent(

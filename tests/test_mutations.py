@@ -1,4 +1,7 @@
-"""No rule crashes, whatever type a member has. tests/hostile tries more, and tests/spec checks what is found."""
+"""No rule crashes, whatever type a member has.
+
+tests/hostile tries more, and tests/spec checks what is found.
+"""
 
 import unittest
 

@@ -1,4 +1,4 @@
-"""Responses, embeddings, rerank, completions, media and the route map, beyond what the fault matrix holds."""
+"""Responses, embeddings, rerank, completions, media and the route map, beyond the fault matrix."""
 
 import io
 import json

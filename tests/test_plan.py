@@ -121,12 +121,7 @@ class PlanCommandTest(unittest.TestCase):
     def test_check_sends_what_plan_shows_and_nothing_else(self):
         with MockServer() as mock:
             options = [
-                "--base-url",
-                mock.base_url,
-                "--probes",
-                "all",
-                "--query",
-                "v=1",
+                *f"--base-url {mock.base_url} --probes all --query v=1".split(),
                 "--extra-body",
                 '{"x": 1}',
             ]
@@ -149,19 +144,9 @@ class PlanCommandTest(unittest.TestCase):
 
     def test_text_has_the_totals_templates_and_no_key(self):
         ran = cli(
-            "plan",
-            "--probes",
-            "tool-result,malformed-json,long-prompt",
-            "--repeat",
-            2,
-            "--input-price",
-            1,
-            "--output-price",
-            2,
-            "--proxy",
-            "http://127.0.0.1:3128",
-            "--upstream-url",
-            URL,
+            *"plan --probes tool-result,malformed-json,long-prompt".split(),
+            *"--repeat 2 --input-price 1 --output-price 2 --proxy http://127.0.0.1:3128".split(),
+            *f"--upstream-url {URL}".split(),
             env={"OPENAI_BASE_URL": URL, "OPENAI_MODEL": "m", "OPENAI_API_KEY": "sk-canary"},
         )
         for part in (
@@ -178,15 +163,7 @@ class PlanCommandTest(unittest.TestCase):
 
     def test_inference_needs_consent_before_any_traffic(self):
         with MockServer() as mock:
-            ran = cli(
-                "check",
-                "--base-url",
-                mock.base_url,
-                "--no-auth",
-                "--model",
-                "mock-chat",
-                "--probes",
-                "core",
-            )
+            line = f"check --base-url {mock.base_url} --no-auth --model mock-chat --probes core"
+            ran = cli(*line.split())
         self.assertEqual((ran.code, len(mock.requests)), (2, 0))
         self.assertIn("--allow-inference", ran.err)

@@ -1,4 +1,4 @@
-"""A few printed commands, run in a shell and piped into inspect. tests/shell does this for every fault."""
+"""A few printed commands, run in a shell and piped into inspect. tests/shell does every fault."""
 
 import unittest
 from concurrent.futures import ThreadPoolExecutor

@@ -99,19 +99,8 @@ class StopTest(unittest.TestCase):
     def test_an_unreachable_server_gets_one_attempt_and_a_word_on_proxies(self):
         url = f"http://127.0.0.1:{unused_port()}/v1"
         ran = cli(
-            "check",
-            "--base-url",
-            url,
-            "--no-auth",
-            "--model",
-            "m",
-            "--probes",
-            "all",
-            "--allow-inference",
-            "--repeat",
-            3,
-            "--format",
-            "json",
+            *f"check --base-url {url} --no-auth --model m --probes all".split(),
+            *"--allow-inference --repeat 3 --format json".split(),
             env={"HTTPS_PROXY": "http://127.0.0.1:1"},
         )
         self.assertEqual((ran.code, ran.json()["totals"]["requests"]), (1, 1))
@@ -326,16 +315,8 @@ class PrivacyTest(unittest.TestCase):
 
     def test_the_servers_words_reach_a_terminal_cleaned_and_no_report(self):
         with MockServer([refusing(400, "bad\x1b[2J thing for sk-canary-123456")]) as mock:
-            words = (
-                "check",
-                "--base-url",
-                mock.base_url,
-                "--model",
-                "mock-chat",
-                "--probes",
-                "core",
-                "--allow-inference",
-            )
+            line = f"check --base-url {mock.base_url} --model mock-chat --probes core"
+            words = [*line.split(), "--allow-inference"]
             key = {"OPENAI_API_KEY": "sk-canary-123456"}
             piped, shown = (
                 cli(*words, "--format", "json", env=key, terminal=on) for on in (False, True)
@@ -348,15 +329,7 @@ class PrivacyTest(unittest.TestCase):
 class FirstRunTests(unittest.TestCase):
     def test_a_wrong_model_is_not_followed_by_good_news_for_clients(self):
         with MockServer() as server:
-            words = (
-                "--base-url",
-                server.base_url,
-                "--no-auth",
-                "--model",
-                "absent",
-                "--probes",
-                "core",
-            )
+            words = f"--base-url {server.base_url} --no-auth --model absent --probes core".split()
             shown = cli("check", *words, "--allow-inference").out
         self.assertIn("model_rejected", shown)
         self.assertNotRegex(shown, "works|affects every client")

@@ -19,15 +19,7 @@ class ZipappTest(unittest.TestCase):
             app.write_bytes(build())
             with zipfile.ZipFile(app) as archive:
                 self.assertFalse([name for name in archive.namelist() if name.endswith(".pyc")])
-            command = [
-                sys.executable,
-                "-I",
-                str(app),
-                "demo",
-                "--broken",
-                "--output",
-                "report.html",
-            ]
+            command = [sys.executable, "-I", app, *"demo --broken --output report.html".split()]
             ran = subprocess.run(command, cwd=folder, capture_output=True, text=True)
             self.assertIn("<style", Path(folder, "report.html").read_text(encoding="utf-8"))
         self.assertEqual((ran.returncode, ran.stderr), (1, ""))

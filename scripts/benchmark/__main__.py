@@ -1,6 +1,7 @@
-"""Measure the speed targets as ratios in one run, and print a Markdown table. Exits 1 if one is missed.
+"""Measure the speed targets as ratios in one run, and print a Markdown table.
 
-Peers are used only as commands, against a mock on loopback. Those that are not found are named in the output.
+Exits 1 if a target is missed. Peers are used only as commands, against a mock on loopback. Those
+that are not found are named in the output.
 """
 
 from __future__ import annotations
@@ -81,14 +82,8 @@ def main() -> int:
     rows: list[Row] = []
     with tempfile.TemporaryDirectory() as folder:
         lab = Lab(Path(folder), args)
-        run(
-            [
-                sys.executable,
-                ROOT / "scripts" / "build_zipapp.py",
-                "--output",
-                lab.folder / "app.pyz",
-            ]
-        )
+        builder = ROOT / "scripts" / "build_zipapp.py"
+        run([sys.executable, builder, "--output", lab.folder / "app.pyz"])
         for name in (name for name in args.only or ROWS if name not in args.skip):
             print(f"measuring {name}", file=sys.stderr)
             try:
@@ -100,10 +95,12 @@ def main() -> int:
     for row in rows:
         print(f"| {row.measure} | {row.target} | {row.result} | {_OUTCOMES[row.met]} |")
     print(
-        f"\n- Python {platform.python_version()} on {platform.system()} {platform.machine()}, {cores} cores{load}."
+        f"\n- Python {platform.python_version()} on {platform.system()} {platform.machine()}, "
+        f"{cores} cores{load}."
     )
     print(
-        f"- By default a time is the median of {args.runs} whole processes: the zipapp, in an empty venv."
+        f"- By default a time is the median of {args.runs} whole processes: "
+        "the zipapp, in an empty venv."
     )
     for note in lab.notes:
         print(f"- {note}")

@@ -23,7 +23,8 @@ def accuracy(lab: Lab) -> Iterator[Row]:
         ).output
     figures = json.loads(output)["figures"]
     lab.notes.append(
-        f"`bench` ran once: {_DELAY_MS} ms before each reply, then {_TOKENS} tokens {_TOKEN_MS} ms apart."
+        f"`bench` ran once: {_DELAY_MS} ms before each reply, "
+        f"then {_TOKENS} tokens {_TOKEN_MS} ms apart."
     )
     for name, (label, truth) in _TRUTH_MS.items():
         p50, p95 = (figures["latency"][name][percentile] for percentile in ("p50", "p95"))

@@ -60,7 +60,8 @@ class Lab:
     def __init__(self, folder: Path, options: argparse.Namespace) -> None:
         self.folder = folder
         self.options = options
-        # An empty environment: installed packages can treble a bare start-up, and would flatter the ratios.
+        # An empty environment: installed packages can triple the time of a bare start-up,
+        # which would make the ratios look better than they are.
         venv.create(folder / "venv", symlinks=os.name != "nt")
         self.python = str(folder / "venv" / ("Scripts" if os.name == "nt" else "bin") / "python")
         self.zipapp = [self.python, "-I", folder / "app.pyz"]

@@ -15,7 +15,8 @@ _USUAL_EVENTS = 2000
 _PEAK = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+units_per_mib = 2**20 if sys.platform == "darwin" else 2**10
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / units_per_mib)
 """
 
 
@@ -43,7 +44,8 @@ def scaling(lab: Lab) -> Iterator[Row]:
     reports = [_report(lab.folder, json.loads(demo), times) for times in (1, 10)]
     captures = [_capture(lab.folder, _USUAL_EVENTS * times) for times in (1, 10)]
     lab.notes.append(
-        f"The usual inputs are a report of `--probes all --evidence` ({reports[0].stat().st_size // 1024} KiB) "
+        "The usual inputs are a report of `--probes all --evidence` "
+        f"({reports[0].stat().st_size // 1024} KiB) "
         f"and a saved stream of {_USUAL_EVENTS:,} events."
     )
     cases = {

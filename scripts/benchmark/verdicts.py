@@ -1,4 +1,4 @@
-"""Time to a verdict: against the mock at 200 ms a request, beside the peers, and against a real llama-server."""
+"""Time to a verdict: on the mock at 200 ms a request, beside the peers, and on llama-server."""
 
 from __future__ import annotations
 
@@ -27,15 +27,7 @@ def all_probes(lab: Lab) -> Iterator[Row]:
     if llmprobe := lab.options.llmprobe:
         version = run([llmprobe, "--version"], home=lab.folder).output.split()[-1]
         lab.notes.append(f"llmprobe {version} ran once, with `--full --no-bench --no-save`.")
-        command = [
-            llmprobe,
-            "{base_url}",
-            "--model",
-            "{model}",
-            "--full",
-            "--no-bench",
-            "--no-save",
-        ]
+        command = [llmprobe, *"{base_url} --model {model} --full --no-bench --no-save".split()]
         theirs, said = _peer(lab, command)
         yield Row(_ALL, target, f"{theirs / ours:.1f}x (llmprobe: {said})", theirs / ours >= 7)
     else:

@@ -6,9 +6,10 @@ commands (no NAME means every server):
   stop [NAME...]            stop servers
   status [NAME...]          show states, base URLs and versions
   env [NAME...]             print the value of LLM_HANDSHAKE_LIVE for the servers now running
-  run [NAME...] -- COMMAND  start, run COMMAND with LLM_HANDSHAKE_LIVE set, and stop what was started
+  run [NAME...] -- COMMAND  start, run COMMAND with LLM_HANDSHAKE_LIVE set, then stop what started
 
-Files go in $LLM_HANDSHAKE_SERVERS (default ~/.cache/llm-handshake/servers); logs are its run/NAME/log.
+Files go in $LLM_HANDSHAKE_SERVERS (default ~/.cache/llm-handshake/servers).
+Each server's log is run/NAME/log in that folder.
 Needs micromamba, and nginx for the two nginx servers.
 
 Exit status: 0 success, 1 failure, 2 bad usage, 3 a model cannot be downloaded.
@@ -37,7 +38,7 @@ def setup(servers: list[Server]) -> None:
 
 
 def start_missing(servers: list[Server]) -> ExitStack:
-    """Start those that are not running. Closing the result stops them again, and so does a failure here."""
+    """Start those that are not running. They stop when the result is closed, or a start fails."""
     setup(servers)
     with cache_lock(), ExitStack() as started:
         for server in with_upstreams(servers):

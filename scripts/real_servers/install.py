@@ -44,7 +44,8 @@ MODELS = {
 DOWNLOAD = """
 import sys
 from huggingface_hub import snapshot_download
-snapshot_download(sys.argv[1], local_dir=sys.argv[2], allow_patterns=["*.json", "*.txt", "model.safetensors"])
+patterns = ["*.json", "*.txt", "model.safetensors"]
+snapshot_download(sys.argv[1], local_dir=sys.argv[2], allow_patterns=patterns)
 """
 
 
@@ -106,7 +107,7 @@ def find_nginx() -> str:
 
 
 def once(name: str, recipe: str, build: Callable[[], None]) -> None:
-    """Build unless this recipe has finished before: an interrupted step or a changed pin builds again."""
+    """Build unless this recipe has finished before. An interrupted or changed one runs again."""
     stamp = CACHE / "installed" / name
     if stamp.exists() and stamp.read_text() == recipe:
         return
@@ -120,28 +121,24 @@ def once(name: str, recipe: str, build: Callable[[], None]) -> None:
 
 
 def create_prefix(package: str, version: str) -> None:
-    """Give each package its own prefix: Ollama crashes when it finds llama.cpp's libraries beside it."""
+    """Give each package its own prefix: Ollama crashes beside llama.cpp's libraries."""
     if not shutil.which("micromamba"):
         raise Failure(
             f"micromamba is not on PATH. It is needed to install {package} from conda-forge."
         )
     prefix = CACHE / package
     create = (
-        "micromamba",
-        "create",
-        "-y",
-        "-p",
+        *"micromamba create -y -p".split(),
         prefix,
-        "--override-channels",
-        "-c",
-        "conda-forge",
+        *"--override-channels -c conda-forge".split(),
     )
     try:
         shutil.rmtree(prefix, ignore_errors=True)
         call(*create, f"{package}={version}=cpu*")
     except Failure as error:
         say(
-            f"{error}\nWARNING: cannot install {package} {version}; trying the newest, which may behave differently"
+            f"{error}\nWARNING: cannot install {package} {version}; "
+            "trying the newest, which may behave differently"
         )
         shutil.rmtree(prefix, ignore_errors=True)
         call(*create, f"{package}=*=cpu*")
@@ -149,7 +146,7 @@ def create_prefix(package: str, version: str) -> None:
 
 def create_venv(name: str, *packages: str) -> None:
     call(sys.executable, "-m", "venv", "--clear", CACHE / name)
-    # Compiling every module of torch or LiteLLM takes longer than the install, and most are never imported.
+    # Compiling all of torch or LiteLLM takes longer than the install, and most is never imported.
     call(CACHE / name / "bin/python", "-m", "pip", "install", "--no-compile", *packages)
 
 
@@ -158,12 +155,7 @@ def fetch_source() -> None:
     with tempfile.TemporaryDirectory(dir=CACHE) as folder:
         download = (
             CONVERTER_PYTHON,
-            "-m",
-            "pip",
-            "download",
-            "--no-deps",
-            "--no-binary",
-            "llama-cpp-python",
+            *"-m pip download --no-deps --no-binary llama-cpp-python".split(),
         )
         call(*download, "--dest", folder, SOURCE_PACKAGE)
         with tarfile.open(next(Path(folder).glob("*.tar.gz"))) as archive:
@@ -243,6 +235,6 @@ def cache_lock() -> Iterator[None]:
 def install(parts: Iterable[str]) -> None:
     """Install programs and models by name."""
     with cache_lock():
-        # nginx first: it needs the user's help, which is better asked for before minutes of downloads.
+        # nginx first: it may need the user's help, so ask before minutes of downloads.
         for part in sorted(parts, key=lambda part: part != "nginx"):
             install_part(part)

@@ -19,7 +19,7 @@ STOP_SECONDS = 10
 
 
 def running_pid(server: Server) -> int | None:
-    """A server holds a lock on its pid file while it lives, so a stale file never names a stranger's process."""
+    """A server locks its pid file while it runs, so a stale file never names another process."""
     with suppress(FileNotFoundError), open(server.folder / "pid") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
@@ -72,14 +72,13 @@ def wait_until_healthy(server: Server) -> None:
         if not alive or time.monotonic() > deadline:
             problem = f"was not healthy after {START_SECONDS} s" if alive else "exited"
             log = server.folder / "log"
-            raise Failure(
-                f"{server.name} {problem}. The end of {log}:\n{tail(log.read_text(errors='replace'))}"
-            )
+            ending = tail(log.read_text(errors="replace"))
+            raise Failure(f"{server.name} {problem}. The end of {log}:\n{ending}")
         time.sleep(0.2)
 
 
 def start(server: Server) -> None:
-    """Start a stopped server and wait until it can answer. A failed start leaves nothing running."""
+    """Start a stopped server and wait until it answers. A failed start leaves nothing running."""
     require_free_port(server)
     say(f"starting {server.name}")
     try:

@@ -60,19 +60,13 @@ def nginx(name: str, port: int, *directives: str) -> Server:
 
 
 # Upstreams come before the proxies in front of them, so this is also the order to start in.
+_WITH_TOOLS = ("--chat-template-file", str(TOOL_TEMPLATE))
+
 SERVERS = {
     server.name: server
     for server in (
         llama("llama", 18080, "smollm2", "-c", str(CONTEXT)),
-        llama(
-            "llama-tools",
-            18081,
-            "smollm2",
-            "-c",
-            str(CONTEXT),
-            "--chat-template-file",
-            str(TOOL_TEMPLATE),
-        ),
+        llama("llama-tools", 18081, "smollm2", "-c", str(CONTEXT), *_WITH_TOOLS),
         llama("llama-embed", 18082, "minilm", "--embeddings"),
         llama("llama-rerank", 18083, "reranker", "--reranking"),
         Server(
@@ -92,7 +86,8 @@ SERVERS = {
     )
 }
 
-# One process that keeps its user: as root, workers would become `nobody` and lose access to the cache folder.
+# One process that keeps its user. Under root, workers would become `nobody` and could not read
+# the cache folder.
 NGINX_CONFIG = """\
 daemon off;
 master_process off;
@@ -117,7 +112,8 @@ http {{
 # that starts a call from the text after it, and otherwise returns calls as plain content.
 OLLAMA_TOOL_TEMPLATE = """\
 <|im_start|>system
-{{ if .System }}{{ .System }}{{ else }}You are Qwen, created by Alibaba Cloud. You are a helpful assistant.{{ end }}
+{{ if .System }}{{ .System }}{{ else }}\
+You are Qwen, created by Alibaba Cloud. You are a helpful assistant.{{ end }}
 {{- if .Tools }}
 
 # Tools
@@ -131,7 +127,8 @@ You are provided with function signatures within <tools></tools> XML tags:
 {{- end }}
 </tools>
 
-For each function call, return a json object with function name and arguments within <tool_call></tool_call> XML tags:
+For each function call, return a json object with function name and arguments within \
+<tool_call></tool_call> XML tags:
 <tool_call>
 {"name": <function-name>, "arguments": <args-json-object>}
 </tool_call>
@@ -158,7 +155,7 @@ def with_upstreams(servers: Iterable[Server]) -> list[Server]:
 
 
 def environment(server: Server) -> dict[str, str]:
-    """Start from almost nothing, so that the user's keys, proxies and server settings cannot change the results."""
+    """Almost empty, so that the user's keys, proxies and settings cannot change the results."""
     env = {name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ}
     env.update(
         HOME=str(server.folder),
@@ -188,7 +185,7 @@ def write(server: Server, name: str, text: str) -> str:
 def litellm_config(server: Server) -> str:
     routes = []
     for upstream in (SERVERS[name] for name in server.upstreams):
-        # LiteLLM's OpenAI provider cannot rerank; vLLM's rerank route has the same shape as llama-server's.
+        # LiteLLM's OpenAI provider cannot rerank. vLLM's route has the shape of llama-server's.
         provider = "hosted_vllm" if upstream.model == "reranker" else "openai"
         target = {
             "model": f"{provider}/{upstream.model}",

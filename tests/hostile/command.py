@@ -68,14 +68,7 @@ def measured(*words, patience=60):
 
 
 def checking(url, probes, *more):
-    models = (
-        "--model",
-        "mock-chat",
-        "--embedding-model",
-        "mock-embedding",
-        "--rerank-model",
-        "mock-rerank",
-    )
+    models = "--model mock-chat --embedding-model mock-embedding --rerank-model mock-rerank".split()
     return ["check", "--base-url", url, *models, "--probes", probes, "--allow-inference", *more]
 
 

@@ -196,14 +196,6 @@ class WholeRunTests(ServerCase):
                 "repeats", checking(server.url, "stream", "--repeat", 8), 30, allowed=59
             )
             self.assertEqual((report["settings"]["repeat"], codes(report, ["fail"])), (8, []))
-            words = [
-                "bench",
-                "--base-url",
-                server.url,
-                "--model",
-                "m",
-                "--allow-inference",
-                "--requests",
-                100,
-            ]
+            line = f"bench --base-url {server.url} --model m --allow-inference --requests 100"
+            words = line.split()
             self.assertIn("reply_too_large", codes(self.report("bench", words, 30, allowed=59)))

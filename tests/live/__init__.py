@@ -1,4 +1,4 @@
-"""Checks against the real servers that LLM_HANDSHAKE_LIVE describes; `scripts/real_servers run` sets it."""
+"""Checks against the real servers in LLM_HANDSHAKE_LIVE, which `scripts/real_servers run` sets."""
 
 import json
 import os
@@ -17,7 +17,8 @@ def server(name):
 
 def check_live(name, probes, **settings):
     live = server(name)
-    # Greedy and unbatched, so that runs repeat: at random, this model can crash llama-server's tool grammar.
+    # Greedy and unbatched, so that runs repeat. With random sampling, this model can crash
+    # llama-server's tool grammar.
     settings |= {"extra_body": {"top_k": 1}, "concurrency": 1}
     settings |= {"model": live["model"], "api_key": live.get("api_key"), "timeout": 90}
     return check(live["base_url"], probes, **settings)

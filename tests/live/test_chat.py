@@ -1,4 +1,4 @@
-"""The chat probes on real servers with a 135M model: their faults are found, and nothing else is blamed on them."""
+"""The chat probes on real servers with a 135M model find the servers' faults, and no others."""
 
 import unittest
 
@@ -23,7 +23,7 @@ OLLAMA = {
     "token_limit_ignored",
     "n_ignored",
 }
-# How an unenforced format, tool_choice or strict tool shows depends on what the model happens to write.
+# How an unenforced format, tool_choice or strict tool shows depends on what the model writes.
 UNENFORCED_FORMAT = {
     "response_format_ignored",
     "json_with_extra_text",
@@ -37,7 +37,7 @@ UNENFORCED_TOOLS = {
     "tool_strict_ignored",
     "parallel_calls_ignored",
 }
-# llama-server counts the tokens of only one of several choices, which shows when another is much longer.
+# llama-server counts the tokens of only one choice. That shows when another is much longer.
 ONE_CHOICE_COUNTED = {"usage_implausible"}
 
 

@@ -1,1 +1,1 @@
-"""Tests that run printed commands in a real shell, with curl. Run them with scripts/run_tests.py shell."""
+"""Printed commands, run in a real shell with curl: `python scripts/run_tests.py shell`."""

@@ -21,7 +21,7 @@ HAS_TOOLS = os.name == "posix" and bool(shutil.which("curl"))
 
 def replay(fault):
     """For each code that check finds, the codes that inspect finds in the reply to its command."""
-    # Apart, since beside a real request the route map sends none of its own, and so has no command of its own.
+    # Run apart: beside a real request, the route map sends none of its own and prints no command.
     routes = [probe for probe in fault.probes if probe.startswith("route-")]
     others = [probe for probe in fault.probes if probe not in routes]
     return {
@@ -56,16 +56,7 @@ def _inspected(record, entry, base_url, timeout):
     if "template_after" in entry and "body" in entry:
         entry = {**entry, "body": shlex.split(record.curl)[-1]}
     model = ["--model", "mock-chat"] if record.route.startswith("/models") else []
-    inspect = [
-        sys.executable,
-        "-m",
-        "llm_handshake",
-        "inspect",
-        "-",
-        "--request",
-        "request.json",
-        *model,
-    ]
+    inspect = [sys.executable, *"-m llm_handshake inspect - --request request.json".split(), *model]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "request.json").write_text(json.dumps(entry))
         Path(folder, ".curlrc").write_text(f"max-time = {timeout}\n")

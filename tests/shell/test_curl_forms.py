@@ -36,7 +36,8 @@ class CurlFormsTests(unittest.TestCase):
                 )
                 for options in OPTIONS:
                     with self.subTest(options, stream=stream):
-                        command = f"curl -q --noproxy '*' {options} {mock.base_url}/chat/completions -d {body} 2>&1"
+                        url = f"{mock.base_url}/chat/completions"
+                        command = f"curl -q --noproxy '*' {options} {url} -d {body} 2>&1"
                         (result,) = inspect_capture(
                             subprocess.check_output(command, shell=True)
                         ).results

@@ -1,6 +1,7 @@
 """Every `sh` and `python` block of the README and the manual, run against the mock.
 
-A command exits 0 unless its comment says `exits N`. One that cannot run on loopback goes in a `console` block.
+A command exits 0 unless its comment says `exits N`. One that cannot run on loopback goes in a
+`console` block.
 """
 
 import json

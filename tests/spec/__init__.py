@@ -1,1 +1,1 @@
-"""Checks against OpenAI's OpenAPI document. They need jsonschema, and the document's path in OPENAI_OPENAPI."""
+"""Checks against OpenAI's OpenAPI document. They need jsonschema, and OPENAI_OPENAPI set to it."""

@@ -1,4 +1,4 @@
-"""The fault matrix under every probe: a fault must not raise other codes in probes that are not its own."""
+"""The fault matrix under every probe: a fault raises no other codes in other probes."""
 
 from .. import test_fault_matrix
 

@@ -1,4 +1,4 @@
-"""A reply that OpenAI's document forbids raises a finding, unless it is listed here with the reason."""
+"""A reply that OpenAI's document forbids raises a finding, unless it is listed here with why."""
 
 import functools
 import re
@@ -12,13 +12,15 @@ from .openapi import component, document, needs_document, operation
 
 # Patterns of "kind: path change", by reason.
 UNREPORTED = {
-    "required, but null or empty at OpenAI and left out nearly everywhere; clients read it as null": (
-        r".*\b(refusal|logprobs|bytes|message\.content|param|code|strict|parameters|logprobs\.content) absent",
+    "required, but null or empty at OpenAI and mostly left out; clients read it as null": (
+        r".*\b(refusal|logprobs|bytes|message\.content|logprobs\.content) absent",
+        r".*\b(param|code|strict|parameters) absent",
         r".* stream: choices\[]\.finish_reason absent",
         r".*: choices\[]\.logprobs object",  # which is an object without content
     ),
     "optional, and null in place of absent is how servers built on typed models leave it out": (
-        r".*(_tokens_details|logprobs|text_offset|function\.arguments|\.status|(item|output\[])\.content) null",
+        r".*(_tokens_details|logprobs|text_offset|function\.arguments) null",
+        r".*(\.status|(item|output\[])\.content) null",
         r"response.*[ .]text(\.format)? null",
     ),
     "new in the document, and missing from OpenAI's own earlier replies": (
@@ -34,7 +36,8 @@ UNREPORTED = {
     ),
     "media routes are held to the member that they exist to return; the rest may be left out": (
         r"/.* (absent|null)",
-        r"/videos: (seconds|progress|\w+_at) (integer|fraction)",  # any number, as other video APIs differ here
+        # Any number, since other video APIs differ here.
+        r"/videos: (seconds|progress|\w+_at) (integer|fraction)",
     ),
 }
 _PATTERNS = [pattern for patterns in UNREPORTED.values() for pattern in patterns]
@@ -79,7 +82,7 @@ def faults_in(step, event):
 
 @functools.cache
 def usual(step, event):
-    """The faults and the codes that the unchanged reply has. The document has no schema for a legacy chunk."""
+    """The faults and codes of the unchanged reply. The document has no legacy chunk schema."""
     reply = healthy()[step]
     return faults_in(step, event)(documents(reply)[event]), {
         finding.code for finding in findings_with(step, reply)

@@ -13,7 +13,7 @@ from .openapi import document, needs_document, operation, problems
 OUTSIDE_THE_DOCUMENT = {
     "malformed-json": "wrong on purpose",
     "invalid-request": "wrong on purpose",
-    "responses-history": "an assistant message as coding agents replay it, which OpenAI is reported to accept",
+    "responses-history": "a message as coding agents replay it; OpenAI is reported to accept it",
     "video": "HT-compat's request, on a path that OpenAI also uses",
 }
 
