@@ -63,16 +63,8 @@ def main() -> int:
 def supervise(name: str, folder: Path, minutes: float) -> bool:
     """libFuzzer ends the process that it runs in, so each target gets its own."""
     (folder / "corpus").mkdir(parents=True, exist_ok=True)
-    command = [
-        sys.executable,
-        __file__,
-        name,
-        "--worker",
-        "--folder",
-        str(folder),
-        "--minutes",
-        str(minutes),
-    ]
+    options = ["--worker", "--folder", str(folder), "--minutes", str(minutes)]
+    command = [sys.executable, __file__, name, *options]
     with (folder / "log").open("wb") as log:
         code = subprocess.run(command, stdout=log, stderr=log).returncode
     said = (folder / "log").read_text(errors="replace")

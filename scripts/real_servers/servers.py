@@ -59,9 +59,9 @@ def nginx(name: str, port: int, *directives: str) -> Server:
     )
 
 
-# Upstreams come before the proxies in front of them, so this is also the order to start in.
 _WITH_TOOLS = ("--chat-template-file", str(TOOL_TEMPLATE))
 
+# Upstreams come before the proxies in front of them, so this is also the order to start in.
 SERVERS = {
     server.name: server
     for server in (
