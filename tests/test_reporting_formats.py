@@ -121,19 +121,11 @@ Next:
             *(result(f"probe-{n}", ROLE_MISSING, feature=f"feature-{n % 5}") for n in range(65))
         )
         page = render(run)
-        self.assertEqual(page.count("No chunk names the role."), 1)
-        self.assertIn("probe-4 and 60 more", page)
+        self.assertEqual(page.count("WARN  role_missing"), 1)
+        self.assertIn("probe-2 and 62 more", page)
         self.assertLess(page.count("\n"), 45)
         self.assertLessEqual(max(map(len, page.splitlines())), 100)
         self.assertIn("probe-64", render(run, verbose=True))
-
-    def test_a_verdict_over_many_features_fits_a_line(self):
-        passes = [result(str(n), feature=f"feature-{n}") for n in range(12)]
-        page = render(report(result("a", ROLE_MISSING), *passes))
-        self.assertIn(
-            "openai-python  works    on 13 features\n  openai-node    breaks   chat; works on 12\n",
-            page,
-        )
 
     def test_one_code_over_many_paths(self):
         findings = [
@@ -142,7 +134,7 @@ Next:
         ]
         page = render(report(result("a", *findings)))
         self.assertIn("field2, 2 times: expected type2\n", page)
-        self.assertIn("and 3 more\n      seen      null\n", page)
+        self.assertIn("and 5 more\n      seen        null\n", page)
 
     def test_origins_are_kept_apart(self):
         page = render(
@@ -179,11 +171,11 @@ Next:
         self.assertEqual(
             page.split("\n\n")[1:3],
             [
-                "STOP  bad_key  The message of bad_key. (HTTP 401)\n      fix       Set the key.",
+                "STOP  bad_key  The message of bad_key. (HTTP 401)\n      fix         Set the key.",
                 "SKIP  chat, json: stopped",
             ],
         )
-        self.assertNotRegex(page, "Score|Clients")
+        self.assertNotRegex(page, "Score|Capabilities")
 
     def test_colour_only_on_a_willing_terminal(self):
         terminal = mock.Mock(isatty=lambda: True)
@@ -305,16 +297,6 @@ class Markdown(unittest.TestCase):
 
 
 class Html(unittest.TestCase):
-    def test_headline(self):
-        for results, headline in (
-            ([result("a"), result("b")], "2 of 2 probes passed"),
-            ([result("a"), skipped("b")], "No failures; 1 of 2 probes passed"),
-            ([result("a", finding())], "1 of 1 probe failed"),
-            ([result("a", ROLE_MISSING)], "Breaks 2 of 5 clients"),
-            ([result("a", finding(cause="setup", message="No route."))], "Stopped: No route."),
-        ):
-            self.assertIn(f"<h1>{headline}</h1>", render(report(*results), "html"))
-
     def test_the_place_is_marked_in_the_reply(self):
         def marks(excerpt):
             return render(

@@ -7,6 +7,7 @@ import io
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -185,6 +186,7 @@ class Delivery:
 
     def finish(self, report: Report) -> int:
         """Writes every output, and returns the exit code."""
+        report = replace(report, for_clients=self._gate.clients)
         if report.interrupted:
             self._write(report, None)
             return EXIT_INTERRUPTED

@@ -82,7 +82,7 @@ def _entry_line(entry: Entry, most: int | None) -> str:
     about = [entry.label]
     if finding.ignored:
         about.append("ignored")
-    paths = [f"`{path}`" for path in entry.places if path]
+    paths = [f"`{path}`" for path in entry.paths if path]
     if paths:
         about.append(f"at {listed(paths, most)}")
     about.append(f"in {listed(entry.probes, most)}")

@@ -8,7 +8,7 @@ from ..common.redact import printable
 from ..report.model import Report, Result
 from ..verdicts.folding import fold
 from ..verdicts.scoring import score, tally, without_ignored
-from . import wording
+from . import answer, wording
 from .text import finding_lines
 
 
@@ -35,13 +35,20 @@ def render(report: Report, verbose: bool = False) -> str:
         _add(properties, "property", name=name, value=value)
     for result in report.results:
         _add_case(suite, result, report)
-    closing = wording.totals(report) + wording.verdict_lines(report)
+    closing = _capabilities(report) + wording.totals(report)
     if not report.complete:
         _add_incomplete(suite, report)
         closing.insert(0, wording.incomplete(report))
     _add(suite, "system-out").text = "\n".join(map(printable, closing))
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "us-ascii").decode()}\n'
+
+
+def _capabilities(report: Report) -> list[str]:
+    lines = []
+    for table in answer.tables(report):
+        lines += [table.title, *(f"{line.verdict}: {line.text}" for line in table.lines)]
+    return lines
 
 
 def _add_case(suite: Element, result: Result, report: Report) -> None:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
+
 from ..report.model import Report
-from ..verdicts.client_verdicts import client_verdicts
-from ..verdicts.folding import Entry, fold, repairs, skips
-from ..verdicts.scoring import score
-from . import wording
+from ..verdicts.folding import Entry, repairs, skips
+from . import answer, wording
 from .markup import block, bullets, code, escape, table
 from .terminal import excerpt_lines, paragraphs
 
@@ -15,44 +15,54 @@ Blocks = list[list[str]]
 
 def render(report: Report, verbose: bool = False) -> str:
     counts, *totals = wording.totals(report)
-    skipped = [
-        (f"{len(probes)} skipped", f"{', '.join(probes)}: {why}")
-        for why, probes in skips(report).items()
-    ]
-    repaired = [
-        f"- {code(name)}: {escape(text)} ({escape(', '.join(on))})"
-        for (name, text), on in repairs(report).items()
-    ]
+    tables = answer.tables(report)
+    next_step = block(report.next_command, "sh") if report.next_command else []
     return paragraphs(
         [
             [f"# llm-handshake: {code(wording.title(report.target))}"],
-            [] if report.complete else [f"> {escape(wording.incomplete(report))}"],
+            [] if report.complete else [f"> **{escape(wording.incomplete(report))}**"],
+            *(part for one in tables for part in _capabilities(one)),
+            *section(wording.ADAPTATIONS, [_items(report.adaptations)]),
+            *findings(report, tables),
+            *section("Repaired by the gateway", [_repairs(report)]),
+            *section("Clients", [_clients(report)]),
+            ["## Probes"],
             [f"**{counts}**"],
-            [f"- {escape(line)}" for line in totals],
-            *findings(report),
-            *section("Repaired by the gateway", [repaired]),
-            *section(wording.ADAPTATIONS, [[f"- {escape(line)}" for line in report.adaptations]]),
-            *section(
-                "Probes",
-                [
-                    _areas(report),
-                    *_folded("Every probe", [_probes(report)], verbose),
-                    bullets(skipped),
-                ],
-            ),
+            _items(totals),
+            *_folded("Every probe", [_probes(report), _skips(report)], verbose),
             *environment(report, wording.provenance(report)),
-            *section("Clients, on the features probed", [_clients(report)]),
-            *section("Next", [block(report.next_command, "sh") if report.next_command else []]),
+            *section("Next", [next_step]),
         ]
     )
 
 
-def findings(report: Report) -> Blocks:
-    shown: dict[tuple[wording.Row, ...], str] = {}
-    return section(
-        "Findings",
-        [part for entry in fold(report.results) for part in _entry(entry, report, shown)],
+def _items(sentences: Iterable[str]) -> list[str]:
+    return [f"- {escape(sentence)}" for sentence in sentences]
+
+
+def _capabilities(one: answer.Table) -> Blocks:
+    rows = [(line.verdict, ", ".join(line.names), line.condition) for line in one.lines]
+    return section(escape(one.title), [table([("Verdict", "Capability", "Condition"), *rows])])
+
+
+def _repairs(report: Report) -> list[str]:
+    return [
+        f"- {code(name)}: {escape(message)} ({escape(', '.join(probes))})"
+        for (name, message), probes in repairs(report).items()
+    ]
+
+
+def _skips(report: Report) -> list[str]:
+    return bullets(
+        (f"{len(probes)} skipped", f"{', '.join(probes)}: {why}")
+        for why, probes in skips(report).items()
     )
+
+
+def findings(report: Report, tables: Sequence[answer.Table] = ()) -> Blocks:
+    shown: dict[tuple[wording.Row, ...], str] = {}
+    entries = answer.problems(report, tables)
+    return section("Findings", [part for one in entries for part in _entry(one, report, shown)])
 
 
 def environment(report: Report, provenance: list[wording.Row]) -> Blocks:
@@ -79,7 +89,7 @@ def _entry(entry: Entry, report: Report, shown: dict[tuple[wording.Row, ...], st
         bullets(
             [
                 ("problem", finding.message),
-                *wording.details(entry),
+                *wording.details(entry, clients=report.for_clients),
                 ("probes", ", ".join(entry.probes)),
             ]
         ),
@@ -108,14 +118,6 @@ def _entry(entry: Entry, report: Report, shown: dict[tuple[wording.Row, ...], st
     return blocks
 
 
-def _areas(report: Report) -> list[str]:
-    rows = [
-        (name, own.status, str(own.value), str(own.probes))
-        for name, own in score(report).features.items()
-    ]
-    return table([("Feature", "Status", "Score", "Probes"), *rows])
-
-
 def _probes(report: Report) -> list[str]:
     rows = [
         (one.probe, one.status, wording.metrics(one), ", ".join(wording.codes(one)))
@@ -125,8 +127,5 @@ def _probes(report: Report) -> list[str]:
 
 
 def _clients(report: Report) -> list[str]:
-    rows = [
-        (name, client.verdict, wording.verdict_line(client))
-        for name, client in client_verdicts(report).items()
-    ]
-    return table([("Client", "Verdict", "Features"), *rows]) if rows else []
+    rows = answer.client_rows(report)
+    return table([("Client", "Verdict", "What does not simply work"), *rows]) if rows else []

@@ -1,4 +1,4 @@
-"""Several reports side by side: probes by endpoint."""
+"""Several reports side by side: capabilities and probes by endpoint."""
 
 from __future__ import annotations
 
@@ -10,11 +10,12 @@ from ..common.words import counted, listed
 from ..report.codec import encode
 from ..report.jsonfile import dumps
 from ..report.model import Report, Result, Status, Target
+from ..verdicts.capabilities import Capability, capabilities, not_offered
 from ..verdicts.client_verdicts import client_verdicts
-from ..verdicts.harm import VERDICTS, Verdict
+from ..verdicts.harm import Verdict
 from ..verdicts.pairing import by_probe
 from ..verdicts.scoring import Score, score, standing
-from . import markup, wording
+from . import answer, markup, wording
 from .page import Child, grid, page, pill, section, tag
 from .terminal import PLAIN, Style, paragraphs
 
@@ -29,6 +30,9 @@ class Column(NamedTuple):
     created: str
     score: Score
     clients: dict[str, Verdict]
+    capabilities: dict[str, Capability]
+    not_offered: tuple[str, ...]
+    complete: bool
 
 
 class Cell(NamedTuple):
@@ -47,6 +51,7 @@ class Matrix(NamedTuple):
     columns: tuple[Column, ...]
     rows: tuple[Row, ...]
     notes: tuple[str, ...]
+    capabilities: tuple[str, ...]  # the names of those to show
 
 
 def build_matrix(named: Sequence[tuple[str, Report]], differences_only: bool = False) -> Matrix:
@@ -54,13 +59,35 @@ def build_matrix(named: Sequence[tuple[str, Report]], differences_only: bool = F
     reports = [report for _, report in named]
     rows = _rows(reports)
     notes = _caveats(reports, rows)
+    columns = tuple(map(_column, _labels(named), reports))
+    names = _capability_names(columns)
     if differences_only:
+        names = [name for name in names if len({_verdict(one, name) for one in columns}) > 1]
         differing = [row for row in rows if len(set(row.cells)) > 1]
         hidden = counted(len(rows) - len(differing), "probe")
-        notes.append(f"Not shown: {hidden} with the same result everywhere.")
+        notes.append(f"Not shown: {hidden}, and any capability, with the same result everywhere.")
         rows = differing
-    columns = map(_column, _labels(named), reports)
-    return Matrix(tuple(columns), tuple(rows), tuple(notes))
+    return Matrix(columns, tuple(rows), tuple(notes), tuple(names))
+
+
+def _capability_names(columns: Sequence[Column]) -> list[str]:
+    """The report with the most capabilities gives the order."""
+    fullest_first = sorted(columns, key=lambda column: -len(column.capabilities))
+    names = [name for column in fullest_first for name in column.capabilities]
+    apis = {name.partition(".")[0] for name in names}
+    absent = [api for column in columns for api in column.not_offered if api not in apis]
+    return list(dict.fromkeys(names + absent))
+
+
+def _verdict(column: Column, name: str) -> str:
+    if name in column.capabilities:
+        return answer.shown_verdict(column.capabilities[name].verdict, column.complete)
+    api, _, _ = name.partition(".")
+    return answer.NOT_OFFERED if api in column.not_offered else _ABSENT
+
+
+def _condition(column: Column, name: str) -> str:
+    return column.capabilities[name].condition if name in column.capabilities else ""
 
 
 def _rows(reports: Sequence[Report]) -> list[Row]:
@@ -82,7 +109,16 @@ def _cell(result: Result | None) -> Cell | None:
 
 def _column(label: str, report: Report) -> Column:
     clients = {name: client.verdict for name, client in client_verdicts(report).items()}
-    return Column(label, report.target, report.created, score(report), clients)
+    return Column(
+        label,
+        report.target,
+        report.created,
+        score(report),
+        clients,
+        capabilities(report),
+        tuple(not_offered(report)),
+        report.complete,
+    )
 
 
 def _labels(named: Sequence[tuple[str, Report]]) -> list[str]:
@@ -107,7 +143,7 @@ def _caveats(reports: Sequence[Report], rows: Sequence[Row]) -> list[str]:
         caveats.append("Names and server versions were supplied by the user.")
     if any(None in row.cells for row in rows):
         caveats.append(
-            f"A probe marked {_ABSENT} was not selected, so the scores cover different probes."
+            f"What is marked {_ABSENT} was not selected, so the scores cover different probes."
         )
     settings = {
         (report.suite_version, report.settings.max_output_tokens, report.settings.token_limit_field)
@@ -116,7 +152,7 @@ def _caveats(reports: Sequence[Report], rows: Sequence[Row]) -> list[str]:
     if len(settings) > 1:
         caveats.append("The runs differ in token settings or suite version.")
     if not all(report.complete for report in reports):
-        caveats.append("A run that stopped early or was interrupted has no score.")
+        caveats.append("A run that stopped early or was interrupted has no verdict and no score.")
     return caveats
 
 
@@ -125,24 +161,74 @@ def render_matrix(matrix: Matrix, format: str, verbose: bool = False, style: Sty
         return dumps({"format": FORMAT, **encode(matrix)})
     if format == "html":
         return _html(matrix)
+    if format == "markdown":
+        return _markdown(matrix, verbose)
+    return _text(matrix, verbose, style)
+
+
+def _text(matrix: Matrix, verbose: bool, style: Style) -> str:
     labels = [column.label for column in matrix.columns]
-    with_codes = verbose or format == "markdown"
-    probes = [
+    legend = [f"{column.label}: {wording.address(column.target)}" for column in matrix.columns]
+    gap = [""] * (len(labels) + 1)
+    rows = [
+        ["Capability", *labels],
+        *_capability_rows(matrix),
+        gap,
+        ["Probe", *labels],
+        *_probe_rows(matrix, verbose, verbose),
+        gap,
+        *_standings(matrix),
+    ]
+    blocks = [[style.paint(line, "dim") for line in legend], style.table(rows)]
+    if verbose:
+        for column in matrix.columns:
+            conditions = _conditions(column, matrix)
+            lines = [line for text in conditions for line in style.hang("  ", 2, text, "  ")]
+            blocks.append([style.paint(column.label, "bold"), *lines] if lines else [])
+    return paragraphs([*blocks, list(matrix.notes)])
+
+
+def _markdown(matrix: Matrix, verbose: bool) -> str:
+    labels = [column.label for column in matrix.columns]
+
+    def table(heading: str, rows: list[list[str]]) -> list[str]:
+        return markup.table([[heading, *labels], *rows]) if rows else []
+
+    blocks = [table("Capability", _capability_rows(matrix))]
+    for column in matrix.columns:
+        lines = [f"- {markup.prose(text)}" for text in _conditions(column, matrix)]
+        if lines:
+            blocks += [[f"### {markup.escape(column.label)}"], lines]
+    blocks += [
+        ["### Endpoints and probes"],
+        table("Endpoint", _about(matrix) + _standings(matrix)),
+        table("Probe", _probe_rows(matrix, True, verbose)),
+    ]
+    return paragraphs([*blocks, list(matrix.notes)])
+
+
+def _capability_rows(matrix: Matrix) -> list[list[str]]:
+    return [
+        [name, *(_verdict(column, name) for column in matrix.columns)]
+        for name in matrix.capabilities
+    ]
+
+
+def _conditions(column: Column, matrix: Matrix) -> list[str]:
+    """What limits or breaks the capabilities of one endpoint, each condition once."""
+    names: dict[tuple[str, str], list[str]] = {}
+    for name in matrix.capabilities:
+        verdict = _verdict(column, name)
+        if verdict in ("limited", "breaks"):
+            names.setdefault((verdict, _condition(column, name)), []).append(name)
+    return [f"{', '.join(own)} ({verdict}): {text}" for (verdict, text), own in names.items()]
+
+
+def _probe_rows(matrix: Matrix, with_codes: bool, verbose: bool) -> list[list[str]]:
+    return [
         [row.probe, *(_words(cell, with_codes, verbose) for cell in row.cells)]
         for row in matrix.rows
     ]
-    if format == "markdown":
-        tables = [
-            [["Endpoint", *labels], *_about(matrix), *_standings(matrix)],
-            [["Probe", *labels], *probes],
-        ]
-        return paragraphs(
-            [*(markup.table(rows) for rows in tables if len(rows) > 1), list(matrix.notes)]
-        )
-    legend = [f"{column.label}: {wording.address(column.target)}" for column in matrix.columns]
-    gap = [""] * (len(labels) + 1)
-    table = style.table([["", *labels], *probes, gap, *_standings(matrix)])
-    return paragraphs([[style.paint(line, "dim") for line in legend], table, list(matrix.notes)])
 
 
 def _words(cell: Cell | None, with_codes: bool, verbose: bool) -> str:
@@ -165,15 +251,22 @@ def _about(matrix: Matrix) -> list[list[str]]:
 
 
 def _standings(matrix: Matrix) -> list[list[str]]:
-    scores = [column.score for column in matrix.columns]
+    return _client_rows(matrix) + _score_rows(matrix)
+
+
+def _client_rows(matrix: Matrix) -> list[list[str]]:
+    def verdict(column: Column, client: str) -> str:
+        return answer.shown_verdict(column.clients.get(client, _ABSENT), column.complete)
+
     clients = dict.fromkeys(name for column in matrix.columns for name in column.clients)
+    return [[name, *(verdict(column, name) for column in matrix.columns)] for name in clients]
+
+
+def _score_rows(matrix: Matrix) -> list[list[str]]:
+    scores = [column.score for column in matrix.columns]
     return [
         ["score", *(f"{own.value} ({own.grade})" if own.grade else "incomplete" for own in scores)],
         ["skipped, inconclusive", *(f"{own.skipped}, {own.inconclusive}" for own in scores)],
-        *(
-            [name, *(column.clients.get(name, _ABSENT) for column in matrix.columns)]
-            for name in clients
-        ),
     ]
 
 
@@ -183,22 +276,33 @@ def _html_cell(cell: Cell | None) -> Child:
     return pill(cell.standing), [tag("small", code) for code in cell.codes]
 
 
+def _html_verdict(verdict: str, condition: str = "") -> Child:
+    if verdict == _ABSENT:
+        return verdict
+    return pill(verdict, answer.tone(verdict)), tag("small", condition) if condition else None
+
+
 def _html(matrix: Matrix) -> str:
     labels = [column.label for column in matrix.columns]
-    standings = [
-        [name, *(pill(word) if word in VERDICTS else word for word in words)]
-        for name, *words in _standings(matrix)
-    ]
+    title = " vs ".join(labels)
+    verdicts = (
+        [
+            name,
+            *(_html_verdict(_verdict(one, name), _condition(one, name)) for one in matrix.columns),
+        ]
+        for name in matrix.capabilities
+    )
+    clients = [[name, *map(_html_verdict, words)] for name, *words in _client_rows(matrix)]
     probes = (
         ((row.probe, tag("small", row.feature)), *map(_html_cell, row.cells)) for row in matrix.rows
     )
     notes = (tag("p.quiet", note) for note in matrix.notes)
     return page(
-        " vs ".join(labels),
-        tag(
-            "header.card",
-            tag("div", tag("p.brand", "llm-handshake"), tag("h1", " vs ".join(labels)), notes),
+        title,
+        tag("header.card", tag("p.brand", "llm-handshake"), tag("h1", title), notes),
+        section("Capabilities", tag("div.matrix", grid(["", *labels], verdicts))),
+        section(
+            "Endpoints", grid(["", *labels], [*_about(matrix), *clients, *_score_rows(matrix)])
         ),
-        section("Endpoints", grid(["", *labels], _about(matrix) + standings)),
         section("Probes", grid(["", *labels], probes)),
     )

@@ -17,7 +17,8 @@ _TONES = {
     "works": "32",
     "fixed": "32",
     "warn": "33",
-    "unknown": "33",
+    "limited": "33",
+    "unknown": "36",
     "refused": "33",
     "fail": "1;31",
     "breaks": "1;31",
@@ -53,6 +54,11 @@ class Style(NamedTuple):
             break_on_hyphens=False,
         ) or [""]
         return [(lead + first).rstrip(), *(" " * indent + line for line in rest)]
+
+    def cut(self, text: str, used: int) -> str:
+        """As many whole words as fit on a line of which `used` columns are taken."""
+        room = max(self.width - used, 30)
+        return textwrap.shorten(printable(text), room, placeholder=" ...")
 
     def table(self, rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
         """Aligned columns. A cell that starts with a status takes its colour."""
@@ -106,6 +112,10 @@ def _character_width(char: str) -> int:
 def inert_lines(text: str) -> list[str]:
     """Text that keeps its line breaks and loses every other control character."""
     return [printable(line) for line in text.replace("\r\n", "\n").split("\n")]
+
+
+def verbatim(margin: str, text: str) -> list[str]:
+    return [(margin + line).rstrip() for line in inert_lines(text)]
 
 
 def excerpt_lines(before: str, mark: str, after: str) -> list[str]:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
-from ..common.words import counted
+from ..common.words import counted, listed
 from ..report.model import (
     CLIENTS,
     Finding,
@@ -16,16 +17,18 @@ from ..report.model import (
     Totals,
     Usage,
 )
-from ..verdicts.client_verdicts import ClientVerdict, client_verdicts
-from ..verdicts.folding import Entry
-from ..verdicts.harm import VERDICTS
+from ..verdicts.folding import Case, Entry
 from ..verdicts.scoring import Score, judged, score, tally
 
 Row = tuple[str, str]
 
 INTERRUPTED = "Interrupted: these are the results so far."
 ADAPTATIONS = "Adapted to this endpoint"
-COMMAND_TITLES = {"curl": "Send the request", "rerun": "Run this probe alone"}
+COMMAND_TITLES = {
+    "curl": "Send the request",
+    "compare": "Compare with this request",
+    "rerun": "Run this probe alone",
+}
 _ORIGINS = {
     "gateway": "gateway (the upstream does not do this)",
     "upstream": "upstream (the gateway passes it on)",
@@ -67,10 +70,10 @@ def runs_made(report: Report) -> str:
     return f"{made} runs" if made > 1 else ""
 
 
-def totals(report: Report) -> list[str]:
+def totals(report: Report, with_score: bool = True) -> list[str]:
     """The counts, and then the score, the traffic and the tokens."""
     lines = [counts(report.results)]
-    if is_scored(report):
+    if with_score and is_scored(report):
         lines.append(score_line(score(report)))
     return [*lines, _traffic(report), *spending(report.totals)]
 
@@ -187,68 +190,84 @@ def codes(result: Result) -> list[str]:
     )
 
 
-def tags(entry: Entry, report: Report) -> list[str]:
+def by_label(entries: Iterable[Entry]) -> str:
+    """Such as "2 warn, 1 note"."""
+    labels = Counter(entry.label for entry in entries)
+    return ", ".join(f"{count} {label}" for label, count in labels.items())
+
+
+def tags(entry: Entry, report: Report, brief: bool = False) -> list[str]:
     marks = []
     if report.settings.repeat > 1:
         runs = max(finding.runs for finding in entry.findings)
         marks.append(f"{runs} of {report.settings.repeat} {report.repeat_unit}")
-    if entry.finding.cause == "rejected":
+    if entry.finding.cause == "rejected" and not brief:
         marks.append("refused by the server")
-    if entry.label == "inconclusive":
+    if entry.label == "inconclusive" and not brief:
         marks.append("not held against the server")
     if entry.finding.ignored:
         marks.append("ignored")
     return marks
 
 
-def details(entry: Entry, most: int | None = None) -> list[Row]:
-    """Where, expected, seen, clients, origin and fix. An empty label continues the row above."""
-    places = list(entry.places.values())
-    if len(places) == 1:
-        rows = [
-            ("where", _place(places[0])),
-            ("expected", places[0].expected),
-            ("seen", places[0].seen),
-        ]
-    else:
-        rows = _many_places(places, most)
-    rows += [("clients", line) for line in client_lines(entry)]
+def details(entry: Entry, most: int | None = None, clients: Sequence[str] = ()) -> list[Row]:
+    """The rows under a finding's message. An empty label continues the row above."""
+    rows = _case_rows(entry.cases, most)
+    rows += labelled("clients", client_lines(entry, clients))
     rows.append(("origin", _ORIGINS.get(entry.finding.origin or "", "")))
-    rows += [("fix", hint) for hint in entry.hints]
-    return _without_repeated_labels(_filled(rows))
+    rows += labelled("workaround", entry.workarounds[:most])
+    rows += labelled("fix", entry.hints[:most])
+    return _filled(rows)
 
 
-def _without_repeated_labels(rows: list[Row]) -> list[Row]:
-    shown = []
-    previous = ""
-    for label, text in rows:
-        shown.append(("" if label == previous else label, text))
-        previous = label
-    return shown
+def labelled(label: str, lines: Iterable[str]) -> list[Row]:
+    """Only the first line has the label."""
+    filled = filter(None, lines)
+    return [("" if number else label, line) for number, line in enumerate(filled)]
 
 
-def _many_places(places: list[Finding], most: int | None) -> list[Row]:
-    """A row for each place. What all places expected, or all saw, is said once at the end."""
-    shown = places
-    if most is not None and len(places) > most + 1:
-        shown = places[:most]
-    same_expected = len({place.expected for place in places}) == 1
-    same_seen = len({place.seen for place in places}) == 1
-    rows = []
-    for place in shown:
-        own = []
-        if place.expected and not same_expected:
-            own.append(f"expected {place.expected}")
-        if place.seen and not same_seen:
-            own.append(f"seen {place.seen}")
-        rows.append(("where", ": ".join(filter(None, (_place(place), "; ".join(own))))))
-    if len(shown) < len(places):
-        rows.append(("where", f"and {len(places) - len(shown)} more"))
+def _case_rows(cases: list[Case], most: int | None) -> list[Row]:
+    """A row for each case. What all cases expected, or all saw, is said once at the end."""
+    first = cases[0].finding
+    shown = cases
+    if most is not None and len(cases) > most + 1:
+        shown = cases[:most]
+    same_expected = all(case.finding.expected == first.expected for case in cases)
+    same_seen = all(case.finding.seen == first.seen for case in cases)
+    # Cases at one place are told apart by their probes.
+    by_probe = len(cases) > 1 and all(case.finding.path == first.path for case in cases)
+    lines = []
+    for case in shown:
+        name = listed(case.probes, 1) if by_probe else _place(case.finding)
+        lines.append(_case_line(name, case.finding, not same_expected, not same_seen))
+    if len(shown) < len(cases):
+        lines.append(f"and {len(cases) - len(shown)} more")
+    rows = labelled("where", lines)
+    if by_probe:
+        rows = [("where", first.path and f"`{first.path}`"), *labelled("cases", lines)]
     if same_expected:
-        rows.append(("expected", places[0].expected))
+        rows.append(("expected", first.expected))
     if same_seen:
-        rows.append(("seen", places[0].seen))
+        rows.append(("seen", first.seen))
     return rows
+
+
+def other_case(case: Case, beside: Finding) -> str:
+    """A case on one line, without what it shares with the finding that is shown in full."""
+    finding = case.finding
+    name = listed(case.probes, 1)
+    if finding.path != beside.path:
+        name = f"{_place(finding)} in {name}".lstrip()
+    return _case_line(name, finding, finding.expected != beside.expected, seen=True)
+
+
+def _case_line(name: str, finding: Finding, expected: bool, seen: bool) -> str:
+    parts = []
+    if expected and finding.expected:
+        parts.append(f"expected {finding.expected}")
+    if seen and finding.seen:
+        parts.append(f"seen {finding.seen}")
+    return ": ".join(filter(None, (name, "; ".join(parts))))
 
 
 def _place(finding: Finding) -> str:
@@ -266,11 +285,12 @@ def _place(finding: Finding) -> str:
 _DESCRIBED_ERRORS = ("its exception for", "on the second turn")
 
 
-def client_lines(entry: Entry) -> list[str]:
+def client_lines(entry: Entry, only: Sequence[str] = ()) -> list[str]:
     """What each client does on meeting the fault. Those that do the same share a line."""
     if all(finding.beyond_sdks for finding in entry.findings):
         return ["no SDK sends this request"]
-    effects = entry.clients()
+    wanted = only or CLIENTS
+    effects = {name: own for name, own in entry.clients().items() if not only or name in only}
     alike: dict[tuple[str, str, str], list[str]] = {}
     for client, (outcome, error) in effects.items():
         if outcome != "ok":
@@ -278,12 +298,12 @@ def client_lines(entry: Entry) -> list[str]:
     # "raises" sorts before "wrong".
     lines = [_harm_line(alike[harm], *harm) for harm in sorted(alike, key=lambda harm: harm[0])]
     if entry.any_client:
-        all_named = sum(map(len, alike.values())) == len(CLIENTS)
+        all_named = sum(map(len, alike.values())) == len(wanted)
         if not all_named and entry.finding.cause != "setup":
             lines.append("affects every client")
     elif effects:
         unharmed = [client for client, (outcome, _) in effects.items() if outcome == "ok"]
-        unknown = [client for client in CLIENTS if client not in effects]
+        unknown = [client for client in wanted if client not in effects]
         rest = (("unharmed", unharmed), ("unknown", unknown))
         lines.append("; ".join(f"{word}: {', '.join(names)}" for word, names in rest if names))
     return list(filter(None, lines))
@@ -312,29 +332,6 @@ def _harm_line(clients: list[str], outcome: str, error: str, limit: str) -> str:
     return f"{line} (works, but {limit})" if limit else line
 
 
-def verdict_line(client: ClientVerdict, brief: bool = False) -> str:
-    """The areas behind a client's verdict, and then the others, which `brief` only counts."""
-    if brief and client.verdict == "works":
-        return f"on {counted(len(client.features), 'feature')}"
-    parts = [", ".join(client.areas_with(client.verdict))]
-    for verdict in VERDICTS:
-        areas = client.areas_with(verdict)
-        if verdict == client.verdict or not areas:
-            continue
-        if brief:
-            parts.append(f"{verdict} on {len(areas)}")
-        else:
-            parts.append(f"{verdict}: {', '.join(areas)}")
-    return "; ".join(parts)
-
-
-def verdict_lines(report: Report) -> list[str]:
-    return [
-        f"{name} {client.verdict}: {verdict_line(client)}"
-        for name, client in client_verdicts(report).items()
-    ]
-
-
 def exchange(request: RequestRecord) -> list[Row]:
     """The request and the reply as HTTP messages; nothing without evidence."""
     evidence = request.evidence
@@ -355,11 +352,20 @@ def _message(start: str, headers: dict[str, str], body: str) -> str:
 
 
 def commands(entry: Entry) -> list[Row]:
-    """The commands that reproduce a finding."""
-    request = entry.example.request
-    curl = ""
-    if request and request.curl:
-        curl = request.curl
-        if request.template:
-            curl = f"# Fill in the <placeholders> from the earlier reply.\n{curl}"
-    return _filled([("curl", curl), ("rerun", entry.example.result.rerun)])
+    """The commands that reproduce a finding, by their names in COMMAND_TITLES."""
+    example = entry.example
+    return _filled(
+        [
+            ("curl", _curl(example.request)),
+            ("compare", _curl(example.compared_with)),
+            ("rerun", example.result.rerun),
+        ]
+    )
+
+
+def _curl(request: RequestRecord | None) -> str:
+    if request is None:
+        return ""
+    if request.curl and request.template:
+        return f"# Fill in the <placeholders> from the earlier reply.\n{request.curl}"
+    return request.curl

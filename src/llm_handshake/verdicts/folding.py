@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 from ..report.model import Finding, Outcome, Report, RequestRecord, Result
@@ -9,6 +10,8 @@ from .harm import breaks_a_client
 
 # What an entry is called, in the order that entries are shown.
 LABELS = ("setup", "fail", "warn", "inconclusive", "note")
+# Warnings that say only that an optional route is not there.
+_ROUTE_NOT_OFFERED = ("optional_route_absent", "route_switched_off")
 _WORST_FIRST = ("raises", "wrong", "ok")
 
 
@@ -20,9 +23,30 @@ class Sighting(NamedTuple):
 
     @property
     def request(self) -> RequestRecord | None:
-        if 0 <= self.finding.request < len(self.result.requests):
-            return self.result.requests[self.finding.request]
+        return self._request_at(self.finding.request)
+
+    @property
+    def compared_with(self) -> RequestRecord | None:
+        return self._request_at(self.finding.compared_with)
+
+    def _request_at(self, position: int | None) -> RequestRecord | None:
+        if position is not None and 0 <= position < len(self.result.requests):
+            return self.result.requests[position]
         return None
+
+    @property
+    def is_absence(self) -> bool:
+        """An optional route or API is not there. That is a fact about the server, not a fault."""
+        code = self.finding.code
+        is_skipped_for_it = self.result.status == "skip" and code.endswith("_absent")
+        return is_skipped_for_it or code in _ROUTE_NOT_OFFERED
+
+
+class Case(NamedTuple):
+    """Findings of one code that expected the same, and saw the same, at one place."""
+
+    finding: Finding
+    probes: list[str]
 
 
 class ClientEffect(NamedTuple):
@@ -33,7 +57,7 @@ class ClientEffect(NamedTuple):
 
 
 class Entry:
-    """Findings that say the same thing, to be shown once."""
+    """Findings of one fault, shown once. Those that say different things stay apart as cases."""
 
     def __init__(self, sightings: list[Sighting]) -> None:
         self.findings = [sighting.finding for sighting in sightings]
@@ -43,9 +67,11 @@ class Entry:
         self.hints = list(dict.fromkeys(finding.hint for finding in self.findings if finding.hint))
         self.any_client = any(finding.any_client for finding in self.findings)
         self.example = _easiest_to_reproduce(sightings)
-        self.places: dict[str, Finding] = {}
-        for finding in (self.example.finding, *self.findings):
-            self.places.setdefault(finding.path, finding)
+        self.cases = _cases([self.example, *sightings])
+        self.paths = list(dict.fromkeys(case.finding.path for case in self.cases))
+        workarounds = (finding.workaround for finding in self.findings)
+        self.workarounds = list(dict.fromkeys(filter(None, workarounds)))
+        self.is_absence = self.example.is_absence
 
     def clients(self) -> dict[str, ClientEffect]:
         """Each measured client's worst effect. It is `ok` only if it was so for every finding."""
@@ -64,6 +90,25 @@ class Entry:
     def harms(self) -> bool:
         return any(map(breaks_a_client, self.findings))
 
+    @property
+    def is_harmless_note(self) -> bool:
+        return self.label == "note" and not self.harms()
+
+
+def _cases(sightings: list[Sighting]) -> list[Case]:
+    cases: dict[tuple[str, str, str], Case] = {}
+    for result, finding in sightings:
+        key = (finding.path, _without_counts(finding.expected), _without_counts(finding.seen))
+        case = cases.setdefault(key, Case(finding, []))
+        if result.probe not in case.probes:
+            case.probes.append(result.probe)
+    return list(cases.values())
+
+
+def _without_counts(text: str) -> str:
+    """Counts vary from one request to the next, and say the same. A status does not."""
+    return re.sub(r"(?<!HTTP )\b\d[\d,]*", "N", text)
+
 
 def _easiest_to_reproduce(sightings: list[Sighting]) -> Sighting:
     """A curl command with placeholders cannot be run as it stands, so prefer one without."""
@@ -81,11 +126,11 @@ def label_of(finding: Finding) -> str:
     return finding.severity
 
 
-def fold(results: tuple[Result, ...]) -> list[Entry]:
-    """Worst first, and otherwise in the order of the plan."""
+def fold(results: tuple[Result, ...], skipped: bool = False) -> list[Entry]:
+    """Worst first, and otherwise in the order of the plan. `skipped` adds skipped probes' notes."""
     groups: dict[tuple[object, ...], list[Sighting]] = {}
     for result in results:
-        if result.status == "skip":
+        if result.status == "skip" and not skipped:
             continue  # its reason is shown instead
         for finding in result.findings:
             key = (
@@ -100,11 +145,23 @@ def fold(results: tuple[Result, ...]) -> list[Entry]:
     return sorted(map(Entry, groups.values()), key=lambda entry: LABELS.index(entry.label))
 
 
-def skips(report: Report) -> dict[str, list[str]]:
+def _absences(report: Report) -> list[Sighting]:
+    sightings = (Sighting(result, one) for result in report.results for one in result.findings)
+    return [sighting for sighting in sightings if sighting.is_absence]
+
+
+def absent_routes(report: Report) -> list[str]:
+    """The optional routes that the route map did not find."""
+    requests = [one.request for one in _absences(report) if "route_" in one.finding.code]
+    return list(dict.fromkeys(request.route for request in requests if request))
+
+
+def skips(report: Report, with_absent: bool = True) -> dict[str, list[str]]:
     """The skipped probes, by reason."""
+    left_out = set() if with_absent else {one.finding.message for one in _absences(report)}
     reasons: dict[str, list[str]] = {}
     for result in report.results:
-        if result.status == "skip":
+        if result.status == "skip" and result.reason not in left_out:
             reasons.setdefault(result.reason or "no reason given", []).append(result.probe)
     return reasons
 

@@ -1,0 +1,146 @@
+"""The answer to "will my application work here?", which every format shows as one table."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..common.words import listed
+from ..report.model import Report
+from ..verdicts.capabilities import Capability, capabilities, not_offered
+from ..verdicts.client_verdicts import client_verdicts
+from ..verdicts.folding import Entry, absent_routes, fold
+
+NOT_OFFERED = "not offered"
+SO_FAR = "so far"  # takes the place of "works" in a run that did not finish
+ORDER = ("works", SO_FAR, "limited", "breaks", "unknown", NOT_OFFERED)
+
+_ACCEPTED = "accepted with --ignore"
+
+
+class Line(NamedTuple):
+    """Capabilities that have the same verdict on the same condition."""
+
+    verdict: str  # one of ORDER
+    names: tuple[str, ...]
+    condition: str = ""
+    codes: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        return ": ".join(filter(None, (", ".join(self.names), self.condition)))
+
+
+class Table(NamedTuple):
+    title: str
+    lines: list[Line]
+
+    def total(self, verdict: str) -> int:
+        """How many capabilities have this verdict."""
+        return sum(len(line.names) for line in self.lines if line.verdict == verdict)
+
+
+def tables(report: Report, most_routes: int | None = None) -> list[Table]:
+    """One for each client that --for named, or else one for applications in general."""
+    found = []
+    for client in report.for_clients or (None,):
+        lines = _lines(report, client)
+        # A run that stopped before it learned anything has only its reason to show.
+        if not report.complete and all(line.verdict == "unknown" for line in lines):
+            continue
+        lines += _absent(report, most_routes)
+        if lines:
+            found.append(Table(_title(report, client), lines))
+    return found
+
+
+def shown_verdict(verdict: str, complete: bool) -> str:
+    """Nothing "works" in an incomplete run: the probes that did not run may have broken it."""
+    if verdict == "works" and not complete:
+        return SO_FAR
+    return verdict
+
+
+def tone(verdict: str) -> str:
+    """The name of a verdict's colour."""
+    return {SO_FAR: "unknown", NOT_OFFERED: "skip"}.get(verdict, verdict)
+
+
+def _title(report: Report, client: str | None) -> str:
+    title = "Capabilities"
+    if client:
+        title += f" with {client}"
+    if not report.complete:
+        return f"{title}, as far as the run got"
+    overall = client_verdicts(report).get(client) if client else None
+    if overall:
+        return f"{title}: {overall.verdict}"
+    return title
+
+
+def _lines(report: Report, client: str | None) -> list[Line]:
+    ignored = {one.code for result in report.results for one in result.findings if one.ignored}
+    lines: dict[tuple[str, str], Line] = {}
+    for name, capability in capabilities(report, client).items():
+        verdict = shown_verdict(capability.verdict, report.complete)
+        condition = _condition(capability, ignored)
+        if verdict == SO_FAR:
+            condition = "no fault was found before the run stopped"
+        line = lines.get((verdict, condition), Line(verdict, (), condition))
+        codes = tuple(dict.fromkeys((*line.codes, *capability.codes)))
+        lines[verdict, condition] = line._replace(names=(*line.names, name), codes=codes)
+    return sorted(lines.values(), key=lambda line: ORDER.index(line.verdict))
+
+
+def _condition(capability: Capability, ignored: set[str]) -> str:
+    is_accepted = capability.codes and ignored.issuperset(capability.codes)
+    if is_accepted and "--ignore" not in capability.condition:
+        return f"{capability.condition} ({_ACCEPTED})".lstrip()
+    return capability.condition
+
+
+def _absent(report: Report, most_routes: int | None) -> list[Line]:
+    names = not_offered(report)
+    routes = absent_routes(report)
+    if routes:
+        names = [*names, listed(routes, most_routes)]
+    return [Line(NOT_OFFERED, tuple(names))] if names else []
+
+
+def client_rows(report: Report) -> list[tuple[str, str, str]]:
+    """Each client, its verdict, and what does not simply work. With --for, the tables say that."""
+    if report.for_clients:
+        return []
+    return [
+        (name, shown_verdict(client.verdict, report.complete), _exceptions(report, name))
+        for name, client in client_verdicts(report).items()
+    ]
+
+
+def _exceptions(report: Report, client: str) -> str:
+    names: dict[str, list[str]] = {}
+    for line in _lines(report, client):
+        if line.verdict not in ("works", SO_FAR):
+            names.setdefault(line.verdict, []).extend(line.names)
+    return "; ".join(f"{verdict}: {', '.join(own)}" for verdict, own in names.items())
+
+
+def problems(report: Report, shown: Sequence[Table]) -> list[Entry]:
+    """What stopped the run, what breaks a capability, what limits one, and then the rest."""
+    lines = [line for table in shown for line in table.lines]
+    breaking = {code for line in lines if line.verdict == "breaks" for code in line.codes}
+    limiting = {code for line in lines if line.verdict == "limited" for code in line.codes}
+
+    def rank(entry: Entry) -> int:
+        if entry.label == "setup":
+            return 0
+        if entry.finding.ignored or entry.label == "inconclusive":
+            return 3
+        if entry.finding.code in breaking:
+            return 1
+        if entry.finding.code in limiting:
+            return 2
+        return 4 if entry.is_harmless_note else 3
+
+    entries = [entry for entry in fold(report.results) if not entry.is_absence]
+    return sorted(entries, key=rank)  # stable, so the worse severity stays ahead
