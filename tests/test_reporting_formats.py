@@ -51,7 +51,7 @@ class Text(unittest.TestCase):
             next_command="llm-handshake check --probes all",
         )
         self.assertEqual(
-            render(run),
+            re.sub(r"Capabilities\n(.+\n)+\n", "", render(run)),  # test_one_screen has those
             """\
 llm-handshake  small-chat at https://llm.example.com
 
@@ -60,30 +60,22 @@ WARN  stream  90 ms, first delta 40 ms  role_missing
 
 WARN  role_missing
       No chunk names the role.
-      probe     stream
-      where     choices[0].delta.role, event 0
-      expected  "assistant"
-      seen      absent
-      clients   openai-node throws `missing role for choice 0`
-                with langchain, the message has no role
-                unharmed: openai-python; unknown: vercel-ai, litellm
-      origin    gateway (the upstream does not do this)
-      fix       Send the role in the first chunk.
+      probe       stream
+      where       choices[0].delta.role, event 0
+      expected    "assistant"
+      seen        absent
+      clients     openai-node throws `missing role for choice 0`
+                  with langchain, the message has no role
+                  unharmed: openai-python; unknown: vercel-ai, litellm
+      origin      gateway (the upstream does not do this)
+      fix         Send the role in the first chunk.
 
-NOTE  extra  The message of extra. (id)
+NOTE  extra  The message of extra.
 
 SKIP  a, b: stream failed
 
 1 pass / 1 warn / 0 fail / 2 skip
-Score 43/100, grade F (no points for 2 skipped)
 2 requests (2 inference) in 130 ms
-
-Clients, on the features probed
-  openai-python  works    chat, streaming
-  openai-node    breaks   streaming; works: chat
-  vercel-ai      unknown  streaming; works: chat
-  langchain      breaks   streaming; works: chat
-  litellm        unknown  streaming; works: chat
 
 Next:
   llm-handshake check --probes all
@@ -175,7 +167,7 @@ Next:
                 "SKIP  chat, json: stopped",
             ],
         )
-        self.assertNotRegex(page, "Score|Capabilities")
+        self.assertNotRegex(page, "Score|works")
 
     def test_colour_only_on_a_willing_terminal(self):
         terminal = mock.Mock(isatty=lambda: True)

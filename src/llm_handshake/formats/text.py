@@ -36,10 +36,10 @@ def render(report: Report, verbose: bool = False, style: Style = PLAIN) -> str:
         page.adaptations(),
         page.skips(),
         page.totals(),
-        _next_step(report.next_command),
         page.clients(),
         *page.capabilities(),
         page.incomplete(),
+        _next_step(report.next_command),
     ]
     room = SCREEN - _height(top + bottom)
     findings = page.findings(room)
