@@ -3,11 +3,14 @@
 import random
 import unittest
 
+from llm_handshake.apis.media.api import MEDIA
 from llm_handshake.engine.judge import judge
+from llm_handshake.http.exchange import Exchange, Request
 from llm_handshake.mock import MockServer, faults
 from llm_handshake.report.model import Usage
 from llm_handshake.rules.turn.consistency import check_agreement
-from llm_handshake.wire.usage import CHAT, RESPONSES, names_for, read_usage
+from llm_handshake.wire.reply import Reply
+from llm_handshake.wire.usage import PROMPT_AND_COMPLETION, read_usage
 from tests.support import check, codes, findings, reply
 
 HEAD = {"id": "c1", "created": 1780000000, "model": "m"}
@@ -62,7 +65,8 @@ class ReadingTests(unittest.TestCase):
         }
         for api, usage in expected.items():
             self.assertEqual(reply({"usage": both}, api=api).usage, usage, api)
-        self.assertEqual(names_for("media", "/images/generations"), RESPONSES)
+        image = Reply(Exchange(Request("POST", "/images/generations")), MEDIA)
+        self.assertEqual(image.usage_names, ("input_tokens", "output_tokens"))
 
     def test_chat_with_only_another_apis_names_has_no_usage(self):
         self.assertIsNone(reply({"usage": {"input_tokens": 5, "output_tokens": 2}}).usage)
@@ -75,7 +79,7 @@ class ReadingTests(unittest.TestCase):
             (counts(11, 15, total=401, audio_tokens=375, cached_tokens=9), Usage(386, 15, 9)),
         ]
         for sent, usage in cases:
-            self.assertEqual(read_usage(sent, CHAT), usage, sent)
+            self.assertEqual(read_usage(sent, PROMPT_AND_COMPLETION), usage, sent)
 
     def test_no_token_is_lost_and_no_part_exceeds_its_whole(self):
         chance = random.Random(1)
@@ -83,7 +87,7 @@ class ReadingTests(unittest.TestCase):
             prompt, made, total, cached, audio, thought = (chance.randint(1, 30) for _ in range(6))
             sent = counts(prompt, made, total, cached_tokens=cached, audio_tokens=audio)
             sent["completion_tokens_details"] = {"reasoning_tokens": thought}
-            usage = read_usage(sent, CHAT)
+            usage = read_usage(sent, PROMPT_AND_COMPLETION)
             everything = usage.input_tokens + usage.output_tokens
             self.assertGreaterEqual(everything, max(total, prompt + made), sent)
             self.assertLessEqual(usage.cached_tokens, usage.input_tokens, sent)

@@ -3,8 +3,8 @@ import re
 import unittest
 from unittest import mock
 
+from llm_handshake.dialects.responses.api import RESPONSES
 from llm_handshake.http import sse
-from llm_handshake.http.endings import ends_stream
 from llm_handshake.http.exchange import Event, Exchange
 from llm_handshake.http.sse import BodyCollector, SseParser, fill_body, looks_like_sse
 
@@ -146,14 +146,14 @@ class RecognitionTest(unittest.TestCase):
             Event(b'{"response": {}, "type" : "response.incomplete"}'),
             Event(b'{"type":"response.completed"}', "message"),
         ):
-            self.assertTrue(ends_stream(event), event)
+            self.assertTrue(RESPONSES.ends_stream(event), event)
         for event in (
             Event(None),
             Event(b'{"delta": "[DONE]"}'),
             Event(rb'{"delta": "\"type\":\"response.completed\""}'),
             Event(b'{"type":"response.output_text.done"}', "response.output_text.done"),
         ):
-            self.assertFalse(ends_stream(event), event)
+            self.assertFalse(RESPONSES.ends_stream(event), event)
 
 
 class CollectorTest(unittest.TestCase):

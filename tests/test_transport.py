@@ -10,6 +10,7 @@ from unittest import mock
 from llm_handshake import __version__
 from llm_handshake.common.errors import InputError
 from llm_handshake.config import Config
+from llm_handshake.dialects.chat.api import CHAT
 from llm_handshake.http.client import Client
 from llm_handshake.http.exchange import Request
 from llm_handshake.http.request import request_headers, request_target
@@ -30,7 +31,7 @@ from tests.servers import (
 )
 
 KEY = "sk-canary-0123456789"
-POST = Request("POST", "/chat/completions", b'{"a": 1}')
+POST = CHAT.post(b'{"a": 1}')
 OK = reply(b"{}")
 DEFAULT_HEADERS = {
     "User-Agent": f"llm-handshake/{__version__}",

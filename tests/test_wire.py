@@ -3,10 +3,8 @@
 import json
 import random
 import unittest
-from unittest import mock
 
-from llm_handshake.engine.judge import judge
-from llm_handshake.report.model import Usage, identity
+from llm_handshake.report.model import Usage
 from llm_handshake.wire.jsontext import MAX_CONTAINERS, MAX_DEPTH, JsonError, loads
 from llm_handshake.wire.schema import misfit
 from tests.support import reply
@@ -126,52 +124,9 @@ class AssemblyTest(unittest.TestCase):
                 deltas.append(chance.choice(lanes).pop(0))
             [choice] = reply(
                 [{"choices": [{"index": 0, "delta": delta}]} for delta in deltas]
-            ).choices
+            ).turns
             self.assertEqual(choice.text, "héllo wörld")
             self.assertEqual([(call.id, call.name, call.arguments) for call in choice.calls], calls)
-
-    def test_skipping_chunks_that_differ_only_in_text_changes_nothing(self):
-        chance, skipped = random.Random(4), 0
-        oddities = [
-            {"id": "other"},
-            {"usage": {"prompt_tokens": 1}},
-            {"created": "1"},
-            {"error": {"message": "content"}},
-            {"choices": [{"index": 1, "delta": {"content": "b"}}]},
-            {"x": {"content": "a"}},
-            {
-                "choices": [
-                    {
-                        "index": 0,
-                        "delta": {"content": "a", "role": "assistant"},
-                        "finish_reason": "stop",
-                    }
-                ]
-            },
-        ]
-        for _ in range(100):
-            events, odd = [], {}
-            for _ in range(40):
-                odd = chance.choice([{}, {}, {}, *oddities]) if chance.random() < 0.1 else odd
-                content = chance.choice(
-                    ["a", " é", '"\\', "", "\n", '"}}], "x": [{"y": {"z": "', 7, None]
-                )
-                chunk = {"id": "c", "choices": [{"index": 0, "delta": {"content": content}}], **odd}
-                events.append(
-                    json.dumps(chunk).replace('\\"', '"') if chance.random() < 0.02 else chunk
-                )
-            whole = reply(events)
-            with mock.patch("llm_handshake.wire.reply.RUNS_FROM", 0):
-                quick = reply(events)
-            skipped += len(whole.chunks) - len(quick.chunks)
-            self.assertEqual(
-                *(
-                    [(c.pieces, c.output_events, c.finishes) for c in r.choices]
-                    for r in (whole, quick)
-                )
-            )
-            self.assertEqual(*([(identity(f), f.event) for f in judge(r)] for r in (whole, quick)))
-        self.assertGreater(skipped, 200)
 
     def test_usage_counts_reasoning_once_wherever_the_server_puts_it(self):
         base = {

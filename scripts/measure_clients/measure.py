@@ -10,6 +10,7 @@ from scenarios import Scenario, helpers_for
 from sightings import Sighting
 from trials import Trial, Trials
 
+from llm_handshake.dialects.chat.choices import choices_of
 from llm_handshake.mock.faults import Fault
 from llm_handshake.verdicts.clients.refusals import STATUS_ERROR
 from llm_handshake.verdicts.clients.table import Effect
@@ -78,9 +79,11 @@ def _problem(scenario: Scenario, trial: Trial) -> str:
         if not deserved:
             return str(error)
     for turn, reply in zip(trial.answer["turns"], replies, strict=False):
-        for choice in reply.choices[:1]:
+        for choice in choices_of(reply)[:1]:
             same_calls = len(turn.get("calls", ())) == len(choice.calls)
-            if (turn["text"] or "") != choice.text or not (same_calls or choice.finish == "length"):
+            if (turn["text"] or "") != choice.text or not (
+                same_calls or choice.ending_word == "length"
+            ):
                 return f"it got {turn}"
     return outcome(trial.answer, trial.answer, replies, ()).text
 

@@ -9,6 +9,7 @@ from typing import Any
 from differences import INPUT_COUNT, differences
 from messages import describe_exception, server_messages
 
+from llm_handshake.dialects.chat.choices import choices_of
 from llm_handshake.report.model import Finding, Json
 from llm_handshake.verdicts.clients.refusals import STATUS_ERROR
 from llm_handshake.verdicts.clients.table import Effect
@@ -81,7 +82,12 @@ def _exception(error: Json, reply: Reply) -> str:
 
 
 def _call_ids(reply: Reply) -> list[str]:
-    return [identity for choice in reply.choices for call in choice.calls for identity in call.ids]
+    return [
+        identity
+        for choice in choices_of(reply)
+        for call in choice.joined_calls
+        for identity in call.ids
+    ]
 
 
 def _acceptable(
@@ -130,12 +136,17 @@ def _as_sent(reply: Reply) -> Json:
         sent |= _response_as_sent(
             as_object(reply.chunks[-1][1].get("response")) if reply.chunks else reply.body
         )
-    for choice in reply.choices[:1]:
+    for choice in choices_of(reply)[:1]:
         calls = [
             {"name": call.name, "arguments": loads_or_none(call.arguments.encode())}
             for call in choice.calls
         ]
-        sent |= {"text": choice.text, "shown": choice.text, "finish": choice.finish, "calls": calls}
+        sent |= {
+            "text": choice.text,
+            "shown": choice.text,
+            "finish": choice.ending_word,
+            "calls": calls,
+        }
         sent["parsed"] = loads_or_none(choice.text.encode(errors="replace"))
     return sent
 

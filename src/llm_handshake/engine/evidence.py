@@ -8,8 +8,7 @@ from dataclasses import replace
 
 from ..common.redact import REDACTED, Redactor, Span, merged
 from ..report.model import Evidence, Excerpt, Finding
-from ..wire.asked import stop_strings
-from ..wire.jsontext import JsonError, as_text, loads
+from ..wire.jsontext import JsonError, loads
 from ..wire.reply import Reply
 from .places import Place, locate, syntax_error
 from .transcript import Transcript, is_binary, quote
@@ -114,23 +113,18 @@ def _joined(reply: Reply, finding: Finding) -> str:
     """The text of a stream that a finding is about, where no single event shows it."""
     if not reply.streamed or finding.code.startswith("field_"):
         return ""
-    for choice in reply.choices:
-        if finding.path == choice.text_path and finding.event is None:
-            return choice.text
-        for call in choice.calls:
-            if finding.path == f"{call.path}.function.arguments":
+    for turn in reply.turns:
+        if finding.path == turn.paths.text and finding.event is None:
+            return turn.text
+        for call in turn.calls:
+            if finding.path == call.paths.arguments:
                 return call.arguments
-    if reply.api.name == "responses" and finding.event is None and finding.path.endswith("text"):
-        deltas = (
-            chunk for _, chunk in reply.chunks if chunk.get("type") == "response.output_text.delta"
-        )
-        return "".join(as_text(chunk.get("delta")) for chunk in deltas)
     return ""
 
 
 def _flaw_in(text: str, output: Span, reply: Reply) -> Span:
     """Within a model's output: a stop string, markup or a lost character; or else all of it."""
-    for stop in stop_strings(reply.asked):
+    for stop in reply.ask.stops:
         if (at := text.find(stop, *output)) >= 0:
             return at, at + len(stop)
     odd = _ODD.search(text, *output)
@@ -186,8 +180,8 @@ def _place_in_stream(said: Transcript, finding: Finding, count: int) -> Span | N
 def _candidates(said: Transcript, path: str) -> Iterator[Place]:
     """The path in the last chunks, latest first, and in the first: where a stream says how it ended and began."""
     for number, chunk in (*reversed(said.reply.chunks[-3:]), *said.reply.chunks[:1]):
-        inner = "response." if "response" in chunk and not path.startswith("response") else ""
-        if place := locate(said.text, said.text.find("{", *said.event(number)), inner + path):
+        inner = said.reply.api.path_in_chunk(chunk, path)
+        if place := locate(said.text, said.text.find("{", *said.event(number)), inner):
             yield place
 
 

@@ -6,8 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from . import endings
-
 FailureKind = Literal[
     "dns",
     "connect",  # refused or unreachable
@@ -39,6 +37,10 @@ class Event(NamedTuple):
     at: float = 0.0  # seconds from the start of the request to its arrival
 
 
+def _never(event: Event) -> bool:
+    return False
+
+
 class Request(NamedTuple):
     method: str
     route: str  # below the base URL, percent-encoded: "/chat/completions"
@@ -51,7 +53,7 @@ class Request(NamedTuple):
     # Ask for an upgrade. After a 101, the body is the first message.
     websocket: bool = False
     # The API supplies these two: which event is a stream's last, and which header takes the key.
-    ends_stream: Callable[[Event], bool] = endings.ends_stream
+    ends_stream: Callable[[Event], bool] = _never
     key_header: str = "Authorization"
 
 

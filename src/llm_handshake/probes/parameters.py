@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from ..findings.rule import Findings
 from ..rules.errors import features
-from ..rules.turn import limits
+from ..rules.turn import limits, stop
 from ..rules.turn.answer import check_countable
 from ..wire.ask import Ask, Message, OutputFormat, user
 from .probe import Probe, compare
@@ -76,8 +76,8 @@ def _stop_probes(suite: Suite) -> list[Probe]:
     streamed = suite.step("stop-stream", _STOP._replace(stream=True), tests=features.STOP)
     summary = "a stop sequence ends the answer and is left out of it"
     return [
-        _probe(suite, plain, summary, "stop", "chat", limits.check_stop_reached),
-        _probe(suite, streamed, "the same, streamed", "stop", "stream", limits.check_stop_reached),
+        _probe(suite, plain, summary, "stop", "chat", stop.check_stop_reached),
+        _probe(suite, streamed, "the same, streamed", "stop", "stream", stop.check_stop_reached),
     ]
 
 

@@ -10,11 +10,11 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 
+from ..catalogue.registry import all_apis
 from ..common.errors import InputError
 from ..engine.transcript import is_binary
 from ..http.chunked import ChunkDecoder, starts_with_chunk
 from ..http.compression import CODINGS, GZIP_START, Inflater
-from ..http.endings import ends_stream
 from ..http.errors import TransportError
 from ..http.exchange import Exchange, Failure
 from ..http.footprint import MAX_FOOTPRINT, footprint
@@ -136,5 +136,5 @@ def _cut_short(exchange: Exchange, body: bytes, exact: bool) -> Failure | None:
 
 def _is_complete(exchange: Exchange, body: bytes) -> bool:
     if exchange.events:
-        return ends_stream(exchange.events[-1])
+        return any(api.ends_stream(exchange.events[-1]) for api in all_apis())
     return loads_or_none(body) is not None

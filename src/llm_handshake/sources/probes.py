@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
-from ..catalogue.registry import all_probes
+from ..catalogue.registry import all_apis, all_probes
 from ..common.errors import InputError
 from ..config import MEDIA_KINDS, TOKEN_LIMIT_FIELDS, Config
 from ..engine.judge import Judged, judge_exchange, not_sent
@@ -17,8 +17,9 @@ from ..findings.settling import settle
 from ..http.exchange import Exchange, Failure, Request
 from ..probes.probe import Probe
 from ..probes.step import REPEATABLE_SAMPLING, Step, Tuning
+from ..report.model import Json
 from ..wire.jsontext import as_object, dumps, loads_or_none
-from ..wire.reply import Reply, token_limit
+from ..wire.reply import Reply
 
 _PLACEHOLDER = re.compile(rb'"<[a-z ]+>"')  # such as "<call id>"
 
@@ -105,11 +106,16 @@ def _findings_of_script(match: Match, reply: Reply) -> list[Found]:
     return [finding for finding in found if finding.cause != "model"]
 
 
+def _token_limit(body: Json) -> int | None:
+    limits = (api.read_ask(body).limit for api in all_apis())
+    return next((limit for limit in limits if limit is not None), None)
+
+
 def _tunings(base: Config, model: str, request: Request) -> Iterator[Tuning]:
     """The settings that could have made this request."""
     body = as_object(loads_or_none(request.body or b""))
     omitted = frozenset(REPEATABLE_SAMPLING.keys() - body.keys())
-    limit = token_limit(body)
+    limit = _token_limit(body)
     limit_fields = TOKEN_LIMIT_FIELDS if limit else TOKEN_LIMIT_FIELDS[:1]
     for tokens, limit_field in product(dict.fromkeys((None, limit)), limit_fields):
         try:

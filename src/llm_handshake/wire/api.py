@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Protocol
 
 from ..findings.rule import Findings, Found, Rule
 from ..http.exchange import Event, Request
-from ..report.model import Json
-from .ask import Ask, Message
+from ..report.model import Json, Usage
+from .ask import UNKNOWN, Ask, Message
 from .expectation import Feature
-from .jsontext import as_count, as_object, loads_or_none
+from .jsontext import as_count, as_object, as_text, loads_or_none
 from .marks import Marks
+from .turn import Ending, Turn
+from .usage import PROMPT_AND_COMPLETION, UsageNames, read_usage
 
 if TYPE_CHECKING:
     from .outline import Outline
@@ -25,7 +27,7 @@ class BodyShape(Protocol):
 
 
 class Api:
-    """The defaults suit a route that takes and returns plain JSON."""
+    """The defaults suit a route that takes and returns plain JSON, with OpenAI's usual members."""
 
     name = "status"
     method = "POST"
@@ -43,6 +45,10 @@ class Api:
     # Its names for the request members of the common features, where they differ from chat's.
     member_names: Mapping[str, str] = MappingProxyType({})
     error_shape: BodyShape | None = None  # of an error's body, if that differs from OpenAI's
+    default_limit: int | None = None  # on the output of a request that sets none
+    ending_words: Mapping[Ending, str] = {}
+    end_marker = b"[DONE]"  # event data that is not JSON, and is allowed
+    stream_usage_option = ""  # if a stream has usage only on request: the option that asks for it
 
     def area_of(self, reply: Reply) -> str:
         return self.area
@@ -61,6 +67,56 @@ class Api:
     def check(self, reply: Reply) -> Findings:
         """Judges a successful reply that could be parsed."""
         return iter(())
+
+    def placed(self, reply: Reply, findings: Iterable[Found]) -> Findings:
+        """Gives findings about a turn their place in a stream, where its paths are not enough."""
+        return iter(findings)
+
+    def path_in_chunk(self, chunk: Json, path: str) -> str:
+        """Where a chunk would have the member that a plain reply has at `path`."""
+        return path
+
+    def read_ask(self, body: Json) -> Ask:
+        """`body` may hold anything. It is empty when the request is unknown."""
+        return Ask() if body else UNKNOWN
+
+    def read_turns(self, reply: Reply) -> list[Turn]:
+        return []
+
+    def envelopes(self, reply: Reply) -> Iterable[Json]:
+        """The objects that can hold the reply's id, model and usage, the latest first."""
+        if reply.streamed:
+            return (chunk for _, chunk in reversed(reply.chunks))
+        return [reply.body]
+
+    def reply_id(self, reply: Reply) -> str:
+        return as_text(self._latest(reply, "id"))
+
+    def answered_model(self, reply: Reply) -> str:
+        return as_text(self._latest(reply, "model"))
+
+    def reported_usage(self, reply: Reply) -> Any:
+        """The usage member as it was sent, or None."""
+        return self._latest(reply, "usage")
+
+    def _latest(self, reply: Reply, member: str) -> Any:
+        for envelope in self.envelopes(reply):
+            if envelope.get(member) is not None:
+                return envelope[member]
+        return None
+
+    def usage_names(self, reply: Reply) -> UsageNames:
+        return PROMPT_AND_COMPLETION
+
+    def read_usage(self, reply: Reply) -> Usage | None:
+        return read_usage(as_object(reply.reported_usage), reply.usage_names)
+
+    def output_events(self, reply: Reply) -> list[int]:
+        """The numbers of the events that carried output, in order."""
+        return []
+
+    def is_error_event(self, name: str, data: Json) -> bool:
+        return name == "error" or data.get("type") == "error" or bool(data.get("error"))
 
     def ends_stream(self, event: Event) -> bool:
         return False

@@ -7,7 +7,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from ..findings.rule import Rule
-from ..report.model import Json
+from .ask import Ask
 
 
 class Feature(NamedTuple):
@@ -20,7 +20,7 @@ class Feature(NamedTuple):
     # A pattern for a lower-case error that names it. Without one, only a probe can show it.
     wording: str = ""
     # Whether a request has it. This confirms what an error names, and is no evidence alone.
-    is_in: Callable[[Json], object] = bool
+    is_in: Callable[[Ask], object] = bool
 
 
 class Mistake(Enum):

@@ -1,4 +1,4 @@
-"""A reply's token counts, read by the names that its API gives them."""
+"""Token counts in OpenAI's layout: two counts, their details, and a total."""
 
 from __future__ import annotations
 
@@ -14,24 +14,22 @@ class UsageNames(NamedTuple):
     input: str
     output: str | None  # None where the API generates nothing
 
+    @property
+    def input_path(self) -> str:
+        return f"usage.{self.input}"
 
-CHAT = UsageNames("prompt_tokens", "completion_tokens")
-RESPONSES = UsageNames("input_tokens", "output_tokens")
+    @property
+    def output_path(self) -> str:
+        return f"usage.{self.output}"
+
+
+PROMPT_AND_COMPLETION = UsageNames("prompt_tokens", "completion_tokens")
+INPUT_AND_OUTPUT = UsageNames("input_tokens", "output_tokens")
 INPUT_ONLY = UsageNames("prompt_tokens", None)
 
 # The parts of each count that its details list.
 INPUT_PARTS = ("cached_tokens", "audio_tokens")
 OUTPUT_PARTS = ("reasoning_tokens",)
-
-_MEDIA_LIKE_RESPONSES = ("/audio/", "/images/", "/responses/")
-
-
-def names_for(api: str, route: str) -> UsageNames:
-    if api in ("embeddings", "rerank"):
-        return INPUT_ONLY
-    if api == "responses" or (api == "media" and route.startswith(_MEDIA_LIKE_RESPONSES)):
-        return RESPONSES
-    return CHAT
 
 
 def part_of(usage: Json, name: str, part: str) -> int:
@@ -41,26 +39,33 @@ def part_of(usage: Json, name: str, part: str) -> int:
 
 def read_usage(usage: Json, names: UsageNames) -> Usage | None:
     """The whole input and output, also where the server left a part out of its count."""
-    sent = as_count(usage.get(names.input))
-    total = as_count(usage.get("total_tokens"))
-    if sent is None and names.output is None:
-        sent = total
-    if not sent:  # no request is free, so a zero is a placeholder
+    inputs = as_count(usage.get(names.input))
+    total = as_count(usage.get("total_tokens")) or 0
+    if inputs is None and names.output is None:
+        inputs = total
+    if not inputs:  # no request is free, so a zero is a placeholder
         return None
-    made = as_count(usage.get(names.output)) if names.output else 0
-    if made is None:
+    outputs = output_count(usage, names)
+    if outputs is None:
         return None
 
-    sent += _input_left_out(usage, names.input, sent, beyond_output=(total or 0) - made)
+    inputs += _input_left_out(usage, names.input, inputs, beyond_output=total - outputs)
     cached = part_of(usage, names.input, "cached_tokens")
     if names.output is None:
-        return Usage(sent, 0, cached, 0)
+        return Usage(inputs, 0, cached, 0)
 
     # Some servers leave reasoning out of the output count, and only the total shows it.
-    unlisted = max(0, (total or 0) - sent - made)
-    made += unlisted
+    unlisted = max(0, total - inputs - outputs)
+    outputs += unlisted
     reasoning = max(part_of(usage, names.output, "reasoning_tokens"), unlisted)
-    return Usage(sent, made, cached, min(reasoning, made))
+    return Usage(inputs, outputs, cached, min(reasoning, outputs))
+
+
+def output_count(usage: Json, names: UsageNames) -> int | None:
+    """The count as it was sent."""
+    if names.output is None:
+        return 0
+    return as_count(usage.get(names.output))
 
 
 def _input_left_out(usage: Json, name: str, sent: int, beyond_output: int) -> int:

@@ -23,7 +23,7 @@ SCORING = Feature(
     "a prompt array with echo and max_tokens 0",
     ("echo", "prompt", "max_tokens"),
     wording=r"\becho\b",
-    is_in=lambda request: request.get("echo"),
+    is_in=lambda ask: ask.members.get("echo"),
 )
 
 LOGPROBS_REJECTED = refusal_rule(
@@ -38,7 +38,7 @@ LOGPROBS = Feature(
     "logprobs in a legacy completion",
     ("logprobs",),
     wording="logprobs",
-    is_in=lambda request: request.get("logprobs") is not None,
+    is_in=lambda ask: ask.members.get("logprobs") is not None,
 )
 
 USAGE_REJECTED = refusal_rule(
@@ -53,7 +53,7 @@ USAGE = Feature(
     "stream_options in a legacy completion",
     ("stream_options",),
     wording="stream_options",
-    is_in=lambda request: request.get("stream_options"),
+    is_in=lambda ask: ask.members.get("stream_options"),
 )
 
 

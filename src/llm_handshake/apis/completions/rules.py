@@ -1,11 +1,8 @@
-"""A legacy completion, plain or streamed. It shares chat's rules, but for where the text and logprobs are."""
+"""A legacy completion. It shares chat's rules, except for where the text and logprobs are."""
 
 from __future__ import annotations
 
-import re
-from dataclasses import replace
-
-from ...dialects.chat import chunks
+from ...dialects.chat import chunks, usage_chunk
 from ...dialects.chat.completion import (
     CHOICES_MISSING,
     FINISH_MISSING,
@@ -14,8 +11,9 @@ from ...dialects.chat.completion import (
     check_choices,
 )
 from ...findings.rule import Findings, Topic, openapi
+from ...report.model import Json
 from ...rules.shapes import COUNT, MapOf, Shape, may, need
-from ...rules.turn import limits, usage
+from ...rules.turn import answer, limits, logprobs, stop, usage
 from ...wire.jsontext import as_object, as_objects, as_text
 from ...wire.reply import Reply
 
@@ -62,7 +60,7 @@ ECHO_IGNORED = TOPIC.rule(
 
 _ARRAYS = ("tokens", "token_logprobs", "top_logprobs", "text_offset")
 # The first token of an echoed prompt has null for its probability.
-_LOGPROB = may(limits.NOT_POSITIVE, invalid=limits.LOGPROB_POSITIVE)
+_LOGPROB = may(logprobs.NOT_POSITIVE, invalid=logprobs.LOGPROB_POSITIVE)
 _LOGPROBS = {
     "tokens": may([str], LOGPROBS_LAYOUT),
     "token_logprobs": may([_LOGPROB], LOGPROBS_LAYOUT),
@@ -91,56 +89,52 @@ _CHUNK = _shape(chunks.FINISH)
 
 
 def check(reply: Reply) -> Findings:
-    for finding in _findings(reply):
-        yield replace(finding, path=re.sub(r"\.(message|delta)\.content$", ".text", finding.path))
-
-
-def _findings(reply: Reply) -> Findings:
     if reply.streamed:
         yield from chunks.check_stream(reply, _CHUNK)
     else:
         yield from _WHOLE.check(reply.value)
-        yield from _check_logprobs(reply)
+        for position, choice in enumerate(as_objects(reply.body.get("choices"))):
+            yield from _check_logprobs(reply.asked, choice, f"choices[{position}].logprobs")
         yield from _check_echo(reply)
     yield from check_choices(reply)
-    yield from limits.check(reply)
-    yield from usage.check(reply)
+    # No chat template is applied, so the rules about its tokens, tools and formats do not hold.
+    for topic in (answer, limits, stop, usage, usage_chunk):
+        yield from topic.check(reply)
+
+
+def _first_prompt(request: Json) -> str:
+    prompt = request.get("prompt")
+    if isinstance(prompt, list) and prompt:
+        prompt = prompt[0]
+    return as_text(prompt).strip()
 
 
 def _check_echo(reply: Reply) -> Findings:
-    given = reply.asked.get("prompt")
-    prompt = as_text(given[0] if isinstance(given, list) and given else given).strip()
-    if not (prompt and reply.asked.get("echo") is True):
+    prompt = _first_prompt(reply.asked)
+    choices = as_objects(reply.body.get("choices"))
+    if not (prompt and choices and reply.asked.get("echo") is True):
         return
-    for choice in as_objects(reply.body.get("choices"))[:1]:
-        scores, text = as_object(choice.get("logprobs")).get("token_logprobs"), choice.get("text")
-        if isinstance(text, str) and prompt not in text:
-            yield ECHO_IGNORED.at("choices[0].text", "the prompt, then any new text", "no prompt")
-        elif isinstance(scores, list) and len(scores) < len(prompt.split()) - 1:
-            yield ECHO_IGNORED.at(
-                "choices[0].logprobs", "an entry for each of the prompt's tokens", str(len(scores))
-            )
-        elif reply.limit == 0 and as_text(text).partition(prompt)[2].strip():
-            yield limits.LIMIT_IGNORED.at("max_tokens", "no new text", "text after the prompt")
+    text = choices[0].get("text")
+    scores = as_object(choices[0].get("logprobs")).get("token_logprobs")
+    if isinstance(text, str) and prompt not in text:
+        yield ECHO_IGNORED.at("choices[0].text", "the prompt, then any new text", "no prompt")
+    elif isinstance(scores, list) and len(scores) < len(prompt.split()) - 1:
+        expected = "an entry for each of the prompt's tokens"
+        yield ECHO_IGNORED.at("choices[0].logprobs", expected, str(len(scores)))
+    elif reply.ask.limit == 0 and as_text(text).partition(prompt)[2].strip():
+        yield limits.LIMIT_IGNORED.at("max_tokens", "no new text", "text after the prompt")
 
 
-def _check_logprobs(reply: Reply) -> Findings:
-    for position, choice in enumerate(as_objects(reply.body.get("choices"))):
-        path, given = f"choices[{position}].logprobs", choice.get("logprobs")
-        if not choice.get("text") or not isinstance(given, (dict, type(None))):
-            continue
-        lengths = {
-            name: len(given[name])
-            for name in _ARRAYS
-            if given and isinstance(given.get(name), list)
-        }
-        if given and not {"tokens", "token_logprobs"} <= lengths.keys():
-            yield LOGPROBS_LAYOUT.at(path, "tokens and token_logprobs", "other members")
-        elif len(set(lengths.values()) - {0}) > 1:
-            yield LOGPROBS_LAYOUT.at(path, "arrays of one length", "different lengths")
-        elif (
-            type(reply.asked.get("logprobs")) is int
-            and reply.asked["logprobs"]
-            and not lengths.get("token_logprobs")
-        ):
-            yield limits.LOGPROBS_IGNORED.at(path, "an entry for each token", "none")
+def _check_logprobs(request: Json, choice: Json, path: str) -> Findings:
+    given = choice.get("logprobs")
+    if not choice.get("text") or not isinstance(given, (dict, type(None))):
+        return
+    arrays = as_object(given)
+    lengths = {name: len(arrays[name]) for name in _ARRAYS if isinstance(arrays.get(name), list)}
+    requested = type(request.get("logprobs")) is int and request["logprobs"] != 0
+    if arrays and not {"tokens", "token_logprobs"} <= lengths.keys():
+        yield LOGPROBS_LAYOUT.at(path, "tokens and token_logprobs", "other members")
+    elif len(set(lengths.values()) - {0}) > 1:
+        yield LOGPROBS_LAYOUT.at(path, "arrays of one length", "different lengths")
+    elif requested and not lengths.get("token_logprobs"):
+        yield logprobs.LOGPROBS_IGNORED.at(path, "an entry for each token", "none")

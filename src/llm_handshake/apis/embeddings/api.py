@@ -6,6 +6,7 @@ from ...findings.rule import Findings
 from ...wire.api import Api
 from ...wire.marks import Marks, says
 from ...wire.reply import Reply
+from ...wire.usage import INPUT_ONLY, UsageNames
 from . import features, rules
 
 
@@ -20,6 +21,9 @@ class Embeddings(Api):
     )
     absent = features.ABSENT
     features = features.NAMEABLE
+
+    def usage_names(self, reply: Reply) -> UsageNames:
+        return INPUT_ONLY
 
     def check(self, reply: Reply) -> Findings:
         return rules.check(reply)

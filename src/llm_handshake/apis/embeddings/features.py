@@ -23,7 +23,7 @@ BASE64 = Feature(
     "base64 embeddings",
     ("encoding_format",),
     wording=r"encoding.format|base64",
-    is_in=lambda request: request.get("encoding_format") == "base64",
+    is_in=lambda ask: ask.members.get("encoding_format") == "base64",
 )
 
 TOKENS_REJECTED = refusal_rule(
@@ -50,7 +50,7 @@ DIMENSIONS = Feature(
     "dimensions for this model",
     ("dimensions",),
     wording=r"dimensions|matryoshka",
-    is_in=lambda request: request.get("dimensions"),
+    is_in=lambda ask: ask.members.get("dimensions"),
 )
 
 

@@ -15,9 +15,8 @@ from ...findings.rule import Findings, Topic, openapi
 from ...report.model import Json
 from ...rules.shapes import COUNT, NAME, Limited, may, need
 from ...rules.turn import usage
-from ...wire.jsontext import as_count, as_object, as_objects
+from ...wire.jsontext import as_count, as_objects
 from ...wire.reply import Reply
-from ...wire.usage import INPUT_ONLY
 
 TOPIC = Topic("Embeddings")
 
@@ -260,7 +259,7 @@ def check(reply: Reply) -> Findings:
     if reply.body.get("usage") is None:
         yield usage.MISSING.at("usage", "token counts", "none")
     else:
-        yield from usage.check_sums(as_object(reply.body["usage"]), INPUT_ONLY)
+        yield from usage.check_counts(reply)
 
 
 def _inputs(reply: Reply) -> list[Any]:

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from ...common.words import counted
 from ...dialects.chat import completion as chat
+from ...dialects.chat.choices import choices_of
 from ...dialects.responses.members import USAGE
 from ...findings.describe import keyword
 from ...findings.rule import Findings, Topic, openapi
@@ -15,7 +16,7 @@ from ...report.model import Json
 from ...rules.errors.absence import absent_rule
 from ...rules.http.framing import carries_error, error_with_200
 from ...rules.shapes import COUNT, NAME, Limited, MapOf, Shape, may, need
-from ...rules.turn import usage
+from ...rules.turn import answer, usage
 from ...rules.turn.lost_input import UNPROVEN
 from ...wire.jsontext import as_count, as_object, as_objects, as_text
 from ...wire.reply import Reply
@@ -215,10 +216,11 @@ def _check_speech(reply: Reply) -> Findings:
 
 def _check_chat(reply: Reply) -> Findings:
     yield from chat.check(reply)
+    yield from answer.check(reply)
     yield from usage.check(reply)
     if reply.asked.get("audio"):
-        for choice in filter(lambda choice: choice.message, reply.choices[:1]):
-            yield from _SPOKEN.check(choice.message.get("audio"), f"{choice.message_path}.audio")
+        for choice in filter(lambda choice: choice.message, choices_of(reply)[:1]):
+            yield from _SPOKEN.check(choice.message.get("audio"), f"{choice.paths.message}.audio")
 
 
 def _check_order(reply: Reply, name: str, member: str, descending: bool) -> Findings:
@@ -273,7 +275,7 @@ _FURTHER: dict[str, Callable[[Reply], Findings]] = {
 def check_image_seen(colour: str, with_image: Reply, without: Reply) -> Findings:
     """Naming the image's colour is better evidence than counts, which some gateways estimate from the text."""
     named = any(
-        re.search(rf"\b{colour}\b", choice.text, re.IGNORECASE) for choice in with_image.choices
+        re.search(rf"\b{colour}\b", choice.text, re.IGNORECASE) for choice in with_image.turns
     )
     if named or not (with_image.answered and without.answered):
         return

@@ -6,6 +6,7 @@ from ...findings.rule import Findings, Rule
 from ...wire.api import Api
 from ...wire.marks import Marks, has_both
 from ...wire.reply import Reply
+from ...wire.usage import INPUT_ONLY, UsageNames
 from ..routes.rules import absent_from_profile
 from . import features, rules
 
@@ -19,6 +20,9 @@ class Rerank(Api):
     )
     absent = features.ABSENT
     features = features.NAMEABLE
+
+    def usage_names(self, reply: Reply) -> UsageNames:
+        return INPUT_ONLY
 
     def check(self, reply: Reply) -> Findings:
         return rules.check(reply)

@@ -24,7 +24,7 @@ OPTIONS = Feature(
     "top_n or return_documents",
     ("return_documents", "top_n"),
     wording="top_n|return_documents",
-    is_in=lambda request: "top_n" in request or "return_documents" in request,
+    is_in=lambda ask: "top_n" in ask.members or "return_documents" in ask.members,
 )
 
 

@@ -7,36 +7,23 @@ from typing import TYPE_CHECKING
 
 from ...config import TOKEN_LIMIT_FIELDS
 from ...findings.rule import MAX_FINDINGS, Findings, Found
-from ...http.endings import DONE
-from ...http.exchange import Event
 from ...report.model import Json
-from ...rules.http import delivery
-from ...rules.turn import limits, lost_input, structured, text, tool_choice, tools, usage
+from ...rules.turn import meaning
 from ...wire.api import Dialect
 from ...wire.ask import Ask, Message, ToolCall
 from ...wire.marks import Marks, says
 from ...wire.reply import Reply
-from . import chunks, completion, features, tool_stream, write
+from . import calls, chunks, completion, features, tool_stream, usage_chunk, write
+from .choices import choices_of
+from .parsing import ChatParsing
 
 if TYPE_CHECKING:
     from ...wire.outline import Outline
 
-_TOPICS = (
-    completion,
-    chunks,
-    usage,
-    limits,
-    tools,
-    tool_stream,
-    tool_choice,
-    structured,
-    text,
-    delivery,
-    lost_input,
-)
+_WIRE_TOPICS = (completion, chunks, usage_chunk, calls, tool_stream)
 
 
-class Chat(Dialect):
+class Chat(ChatParsing, Dialect):
     name = "chat"
     route = "/chat/completions"
     area = "chat"
@@ -54,19 +41,17 @@ class Chat(Dialect):
     can_ask = ("stops", "choices", "logprobs")
 
     def check(self, reply: Reply) -> Findings:
-        for topic in _TOPICS:
+        for topic in _WIRE_TOPICS:
             yield from islice(topic.check(reply), 3 * MAX_FINDINGS)
+        yield from meaning.check(reply)
 
     def area_of(self, reply: Reply) -> str:
-        if reply.asked.get("tools") or any(choice.calls for choice in reply.choices):
+        if reply.ask.tools or any(turn.calls for turn in reply.turns):
             return "tools"
         return "streaming" if reply.streamed else self.area
 
     def explain_refusal(self, reply: Reply) -> Found | None:
         return features.missing_vendor_member(reply)
-
-    def ends_stream(self, event: Event) -> bool:
-        return (event.data or b"").strip() == DONE
 
     def write_body(self, ask: Ask) -> Json:
         return write.write_body(ask)
@@ -77,11 +62,11 @@ class Chat(Dialect):
         return outline_request(body)
 
     def as_message(self, reply: Reply) -> Message | None:
-        turn = reply.turn
-        if turn is None:
+        if reply.turn is None:
             return None
-        calls = tuple(ToolCall(call.id, call.name, call.arguments) for call in turn.calls)
-        return Message("assistant", turn.text or None, calls, verbatim=(turn.message,))
+        choice = choices_of(reply)[0]
+        made = tuple(ToolCall(call.id, call.name, call.arguments) for call in choice.calls)
+        return Message("assistant", choice.text or None, made, verbatim=(choice.message,))
 
 
 CHAT = Chat()

@@ -7,13 +7,12 @@ from itertools import pairwise
 
 from ...common.words import counted
 from ...findings.describe import keyword
-from ...findings.rule import SSE, Findings, Topic, bounded, openapi
+from ...findings.rule import SSE, Findings, Rule, Topic, bounded, openapi
 from ...report.model import Json
 from ...rules.shapes import NAME, Limited, Shape, may, need
-from ...rules.turn.limits import LOGPROBS
-from ...wire.chat import Choice
 from ...wire.jsontext import as_objects
 from ...wire.reply import Reply
+from .choices import Choice, choices_of
 from .completion import (
     CHOICES_MISSING,
     CONTENT_TYPE,
@@ -21,6 +20,7 @@ from .completion import (
     FINISH_REASONS,
     FINISH_UNKNOWN,
     IDENTITY,
+    LOGPROBS,
     ROLE_WRONG,
 )
 from .tool_stream import FRAGMENT
@@ -339,28 +339,41 @@ def check(reply: Reply) -> Findings:
     if not reply.streamed:
         return
     yield from _soften_after_answer(reply, check_stream(reply, CHUNK))
-    for choice in reply.choices:
-        if not choice.role_events:
-            yield ROLE_MISSING.at(
-                f"{choice.message_path}.role", '"assistant"', "absent from every delta"
-            )
-        elif len(choice.role_events) > 1:
-            times = counted(len(choice.role_events), "time")
-            yield ROLE_REPEATED.at(
-                f"{choice.message_path}.role", "once", times, choice.role_events[1]
-            )
-        elif choice.output_events and choice.output_events[0] < (choice.role_events[0] or 0):
-            yield ROLE_LATE.at(
-                f"{choice.message_path}.role", "in the first delta", "later", choice.role_events[0]
-            )
+    for choice in choices_of(reply):
+        yield from _check_role(choice)
+
+
+def check_stream(reply: Reply, shape: Shape) -> Findings:
+    """The members and the order of a chat or legacy completion stream."""
+    ordinary = (entry for entry in reply.chunks if not _is_annotation(entry[1]))
+    yield from shape.check_each(ordinary)
+    yield from bounded(_check_constant(reply, "id", ID_CHANGES))
+    yield from bounded(_check_constant(reply, "model", MODEL_CHANGES))
+    yield from bounded(_check_chunks(reply))
+    yield from _check_event_name(reply)
+    for choice in choices_of(reply):
+        yield from _check_repeats(choice)
+    if not reply.exchange.hung_up:
+        for choice in choices_of(reply):
+            yield from _check_ending(choice)
+        yield from _check_done(reply)
+
+
+def _check_role(choice: Choice) -> Findings:
+    path, events = f"{choice.paths.message}.role", choice.role_events
+    if not events:
+        yield ROLE_MISSING.at(path, '"assistant"', "absent from every delta")
+    elif len(events) > 1:
+        yield ROLE_REPEATED.at(path, "once", counted(len(events), "time"), events[1])
+    elif choice.output_events and choice.output_events[0] < (events[0] or 0):
+        yield ROLE_LATE.at(path, "in the first delta", "later", events[0])
 
 
 def _soften_after_answer(reply: Reply, findings: Findings) -> Findings:
     """A client that skips a chunk for its wrong object loses less once the answer is whole."""
-    ends = [choice.output_events[-1] for choice in reply.choices if choice.output_events]
-    answer_end = max(ends, default=math.inf)
+    answer_end = max(reply.api.output_events(reply), default=math.inf)
     for finding in findings:
-        if finding.code == OBJECT_WRONG.code and (finding.event or 0) > answer_end:
+        if finding.rule is OBJECT_WRONG and (finding.event or 0) > answer_end:
             yield CLOSING_OBJECT_WRONG.at(
                 finding.path, finding.expected, finding.seen, finding.event
             )
@@ -368,35 +381,21 @@ def _soften_after_answer(reply: Reply, findings: Findings) -> Findings:
             yield finding
 
 
-def check_stream(reply: Reply, shape: Shape) -> Findings:
-    """The members and the order of a chat or legacy completion stream."""
-    yield from shape.check_each(
-        (n, c) for n, c in reply.chunks if not (_is_annotation(c) or _is_late_annotation(c))
-    )
-    yield from bounded(_check_chunks(reply))
-    for first, _ in reply.chunks[:1]:
-        if (reply.exchange.events or [])[first].name not in ("", "message"):
-            yield EVENT_NAMED.at("event", "no name", "a name", first)
-    for choice in reply.choices:
-        yield from _check_repeats(choice)
-    if not reply.exchange.hung_up:
-        for choice in reply.choices:
-            yield from _check_ending(choice)
-        yield from _check_done(reply)
-
-
 def _is_annotation(chunk: Json) -> bool:
     """Azure's filter results come in chunks whose id, object and model are blank."""
+    return _is_choiceless(chunk) or _is_late_filter_result(chunk)
+
+
+def _is_choiceless(chunk: Json) -> bool:
     return chunk.get("choices") == [] and not chunk.get("usage")
 
 
-def _is_late_annotation(chunk: Json) -> bool:
-    """Its asynchronous filter sends such chunks with a choice in them, which has no delta."""
+def _is_late_filter_result(chunk: Json) -> bool:
+    """Azure's asynchronous filter sends its results in a choice that has no delta."""
     if chunk.get("id") != "":
         return False
-    return any(
-        "content_filter_offsets" in c and "delta" not in c for c in as_objects(chunk.get("choices"))
-    )
+    choices = as_objects(chunk.get("choices"))
+    return any("content_filter_offsets" in choice and "delta" not in choice for choice in choices)
 
 
 def _is_requested_moderation(chunk: Json, request: Json) -> bool:
@@ -405,23 +404,23 @@ def _is_requested_moderation(chunk: Json, request: Json) -> bool:
     return may_be_requested and isinstance(chunk.get("moderation"), dict)
 
 
-def _check_chunks(reply: Reply) -> Findings:
-    known_id = known_model = None
+def _check_constant(reply: Reply, member: str, changes: Rule) -> Findings:
+    first = None
     for event, chunk in reply.chunks:
-        if (identity := chunk.get("id")) != known_id and identity:
-            if known_id:
-                yield ID_CHANGES.at("id", "the first chunk's id", "another", event)
-            known_id = known_id or identity
-        if (model := chunk.get("model")) != known_model and model:
-            if known_model:
-                yield MODEL_CHANGES.at("model", "the first chunk's model", "another", event)
-            known_model = known_model or model
-        if _is_annotation(chunk) and not _is_requested_moderation(chunk, reply.asked):
+        value = chunk.get(member)
+        if not first:
+            first = value
+        elif value and value != first:
+            yield changes.at(member, f"the first chunk's {member}", "another", event)
+
+
+def _check_chunks(reply: Reply) -> Findings:
+    for event, chunk in reply.chunks:
+        if _is_choiceless(chunk) and not _is_requested_moderation(chunk, reply.asked):
             yield CHOICELESS.at("choices", "a choice, or usage", "neither", event)
-        elif _is_late_annotation(chunk):
-            yield FILTER_WITHOUT_DELTA.at(
-                "choices[0].delta", "an object", "a content filter's results alone", event
-            )
+        elif _is_late_filter_result(chunk):
+            seen = "a content filter's results alone"
+            yield FILTER_WITHOUT_DELTA.at("choices[0].delta", "an object", seen, event)
         for choice in as_objects(chunk.get("choices")):
             if choice.get("finish_reason") == "":
                 yield FINISH_EMPTY.at("choices[0].finish_reason", "null", "an empty string", event)
@@ -429,8 +428,16 @@ def _check_chunks(reply: Reply) -> Findings:
                 yield MESSAGE_FOR_DELTA.at("choices[0].message", "delta", "message", event)
 
 
+def _check_event_name(reply: Reply) -> Findings:
+    if not (reply.chunks and reply.exchange.events):
+        return
+    first, _ = reply.chunks[0]
+    if reply.exchange.events[first].name not in ("", "message"):
+        yield EVENT_NAMED.at("event", "no name", "a name", first)
+
+
 def _check_ending(choice: Choice) -> Findings:
-    path = f"{choice.path}.finish_reason"
+    path = choice.paths.ending
     if not choice.finishes:
         yield FINISH_MISSING.at(path, "a reason on the last chunk", "none")
         return
@@ -452,7 +459,9 @@ def _check_ending(choice: Choice) -> Findings:
 def _check_done(reply: Reply) -> Findings:
     if not reply.done:
         yield DONE_MISSING.at("data", "[DONE]", "the end of the body")
-    elif late := [event for event, _ in reply.chunks if event > reply.done[0]]:
+        return
+    late = [event for event, _ in reply.chunks if event > reply.done[0]]
+    if late:
         yield DONE_EARLY.at("data", "nothing after [DONE]", counted(len(late), "chunk"), late[0])
     elif len(reply.done) > 1:
         yield DONE_REPEATED.at("data", "one [DONE]", str(len(reply.done)), reply.done[1])
@@ -474,4 +483,4 @@ def _check_repeats(choice: Choice) -> Findings:
         seen = "every delta twice"
     else:
         return
-    yield TEXT_REPEATED.at(choice.text_path, "only new text", seen, choice.output_events[-1])
+    yield TEXT_REPEATED.at(choice.paths.text, "only new text", seen, choice.output_events[-1])

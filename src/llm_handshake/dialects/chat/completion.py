@@ -1,4 +1,4 @@
-"""A chat completion's members, how it ended, and whether it says anything."""
+"""The members of a chat completion and of its choices."""
 
 from __future__ import annotations
 
@@ -6,15 +6,11 @@ from ...common.words import counted
 from ...findings.rule import Findings, Topic, openapi
 from ...report.model import Json
 from ...rules.shapes import NAME, Limited, may, need
-from ...rules.turn.answer import REASONING_BUDGET
-from ...rules.turn.limits import LOGPROBS
-from ...rules.turn.structured import TRUNCATED
-from ...rules.turn.tools import CALL
-from ...rules.turn.usage import USAGE
-from ...wire import asked
-from ...wire.chat import Choice
-from ...wire.jsontext import as_count
+from ...rules.turn.logprobs import LOGPROB
 from ...wire.reply import Reply
+from .calls import CALL
+from .choices import choices_of
+from .usage_chunk import USAGE
 
 TOPIC = Topic("Chat")
 
@@ -160,55 +156,6 @@ CHOICE_INDEX = TOPIC.rule(
     source=_SOURCE,
     loses_content=True,
 )
-TEXT_LOST = TOPIC.rule(
-    "text_lost",
-    "fail",
-    "server",
-    "Tokens were generated, and the answer has no text.",
-    why="The caller pays for an answer and gets an empty one.",
-    fix="Look for a parser or gateway that swallows the content.",
-    bad='"content": null with "completion_tokens": 12',
-    good='"content": "Hello!"',
-    source=_SOURCE,
-    any_client=True,
-    hides=("limit_unproven", "stop_unproven", "stream_text_differs", "empty_reply"),
-    needs_content=True,
-)
-EMPTY_REPLY = TOPIC.rule(
-    "empty_reply",
-    "warn",
-    "model",
-    "The model gave no answer, so there is nothing to judge.",
-    why="A model may end its turn at once; that is not the server's fault.",
-    fix="Run again. If it is always empty, check the model's chat template.",
-    bad='"content": ""',
-    good='"content": "Hello!"',
-    source=_SOURCE,
-    hides=("limit_unproven", "stop_unproven", "stream_text_differs"),
-    needs_content=True,
-)
-DECLINED = TOPIC.rule(
-    "model_declined",
-    "warn",
-    "model",
-    "The model refused, or a content filter stepped in.",
-    why="Either may happen to any prompt, and leaves nothing to judge.",
-    fix="Run again, or relax the filter for these synthetic prompts.",
-    bad='"finish_reason": "content_filter"',
-    good='"finish_reason": "stop"',
-    source=_SOURCE,
-    hides=(
-        "no_tool_call",
-        "limit_unproven",
-        "stop_unproven",
-        "parallel_unproven",
-        "stream_text_differs",
-        "tool_choice_unproven",
-        "truncation_unproven",
-        "tools_with_schema_unproven",
-    ),
-    needs_content=True,
-)
 
 FINISH_REASONS = frozenset({"stop", "length", "tool_calls", "content_filter", "function_call"})
 # A fraction is a wrong value and not a wrong type: the SDKs that refuse a string take it.
@@ -226,6 +173,10 @@ IDENTITY: Json = {
     ),
     "usage": USAGE,
 }
+_TOKEN = {"token": need(str), "logprob": LOGPROB, "bytes": may([int])}
+LOGPROBS = may(
+    {"content": may([{**_TOKEN, "top_logprobs": need([_TOKEN])}]), "refusal": may([_TOKEN])}
+)
 _MESSAGE = {
     "role": need({"assistant"}, ROLE_WRONG, missing=ROLE_MISSING),
     "content": may(str, CONTENT_TYPE),
@@ -260,67 +211,20 @@ def check(reply: Reply) -> Findings:
 
 def check_choices(reply: Reply) -> Findings:
     """What holds for chat and legacy completions alike, streamed or not."""
-    if not reply.choices and (reply.streamed or reply.body.get("choices") == []):
+    if not reply.turns and (reply.streamed or reply.body.get("choices") == []):
         yield CHOICES_MISSING.at("choices", "at least one choice", "none")
     yield from _check_indexes(reply)
-    if not reply.exchange.hung_up:
-        for choice in reply.choices:
-            yield from _check_output(reply, choice)
 
 
 def _check_indexes(reply: Reply) -> Findings:
-    indexes = [choice.index for choice in reply.choices]
+    indexes = [choice.index for choice in choices_of(reply)]
     if not all(type(index) is int for index in indexes):
         return
+    wanted = reply.ask.choices
     prompts = reply.asked.get("prompt")
-    wanted = (as_count(reply.asked.get("n")) or 1) * (
-        len(prompts) if isinstance(prompts, list) else 1
-    )
-    if reply.asked and len(indexes) > wanted:
+    if isinstance(prompts, list):  # a legacy completion answers each of them
+        wanted *= len(prompts)
+    if reply.ask.known and len(indexes) > wanted:
         yield CHOICE_INDEX.at("choices[].index", counted(wanted, "choice"), str(len(indexes)))
     elif sorted(indexes) != list(range(len(indexes))):
         yield CHOICE_INDEX.at("choices[].index", "distinct numbers from 0", "a gap or a repeat")
-
-
-def _check_output(reply: Reply, choice: Choice) -> Findings:
-    if choice.declined:
-        yield DECLINED.at(
-            choice.path, "an answer", "a refusal" if choice.refusal else "content_filter"
-        )
-    elif not (choice.text.strip() or choice.calls or _has_other_output(choice)):
-        yield from _check_silence(reply, choice)
-
-
-def _has_other_output(choice: Choice) -> bool:
-    calls_claimed = choice.finish in ("tool_calls", "function_call")  # the tool rules judge that
-    return calls_claimed or choice.has_other_output
-
-
-def _check_silence(reply: Reply, choice: Choice) -> Findings:
-    usage = reply.usage
-    thought = bool(choice.reasoning or usage and usage.reasoning_tokens)
-    generated = usage.output_tokens // len(reply.choices) if usage else choice.empty_deltas - 2
-    # A stop string or a tool parser can rightly swallow what a weak model wrote.
-    swallowed = (
-        choice.pieces
-        or asked.stop_strings(reply.asked)
-        or reply.asked.get("tools")
-        or not reply.asked
-    )
-    cut = choice.finish == "length" and not choice.pieces
-    if cut and reply.asked.get("tools") and not thought:
-        yield TRUNCATED.at(
-            choice.message_path, "a call or text", "neither, as a parser holds half a call back"
-        )
-    elif cut and (thought or usage or choice.empty_deltas < 6):
-        yield REASONING_BUDGET.at(
-            choice.text_path, "an answer", "only reasoning" if thought else "no text"
-        )
-    elif generated >= 4 and not thought and not swallowed:
-        yield TEXT_LOST.at(
-            choice.text_path,
-            "text",
-            f"none, from {counted(generated, 'token' if usage else 'delta')}",
-        )
-    else:
-        yield EMPTY_REPLY.at(choice.text_path, "text", "only reasoning" if thought else "none")

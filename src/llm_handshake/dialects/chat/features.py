@@ -49,7 +49,7 @@ FUNCTIONS = Feature(
     "the deprecated functions parameter",
     ("functions", "function_call"),
     wording=r"\bfunctions\b(?![.\[])",
-    is_in=lambda request: request.get("functions"),
+    is_in=lambda ask: ask.members.get("functions"),
 )
 
 SAMPLING_REJECTED = refusal_rule(
@@ -64,7 +64,7 @@ SAMPLING = Feature(
     "a common sampling parameter",
     _SAMPLING_MEMBERS,
     wording="|".join(_SAMPLING_MEMBERS),
-    is_in=_has_valid_sampling,
+    is_in=lambda ask: _has_valid_sampling(dict(ask.members)),
 )
 
 TEXT_FORMAT_REJECTED = refusal_rule(
@@ -79,7 +79,7 @@ TEXT_FORMAT = Feature(
     'the default response format, "text"',
     ("response_format",),
     wording=r"response.format",
-    is_in=lambda request: as_object(request.get("response_format")).get("type") == "text",
+    is_in=lambda ask: as_object(ask.members.get("response_format")).get("type") == "text",
 )
 
 SAMPLING_AND_TEXT_FORMAT = several(

@@ -8,9 +8,9 @@ from ...probes.probe import Probe, compare
 from ...probes.prompts import BOTH_TOOLS, GREETING, SHORT_LIMIT, STORY
 from ...probes.step import Step, Tuning
 from ...probes.tools import tool_probe
-from ...rules.turn.limits import check_other_field
 from ...wire.ask import Ask, user
 from . import features, legacy_functions, second_turn
+from .other_limit import check_other_field
 from .suite import SUITE
 from .write import write_function
 

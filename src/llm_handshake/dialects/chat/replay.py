@@ -10,6 +10,7 @@ from ...rules.turn.lost_input import TOOL_RESULT_DROPPED, check_delivered
 from ...rules.turn.tool_choice import NO_CALL, calls_in
 from ...rules.turn.tools import check_ids_differ
 from ...wire.reply import Reply
+from .choices import choices_of
 
 TOPIC = Topic("The second turn")
 
@@ -128,5 +129,5 @@ def _is_refused(reply: Reply) -> bool:
 
 
 def _has_vendor_members_on_calls(reply: Reply) -> bool:
-    calls = (call.fragments[0][1] for choice in reply.choices for call in choice.calls)
+    calls = (call.first_fragment for choice in choices_of(reply) for call in choice.joined_calls)
     return any(call.keys() - {"id", "type", "function", "index"} for call in calls)

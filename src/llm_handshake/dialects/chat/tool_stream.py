@@ -8,10 +8,10 @@ from ...common.words import counted
 from ...findings.describe import keyword
 from ...findings.rule import Findings, Topic, openapi
 from ...rules.shapes import need
-from ...rules.turn.tools import CALL_MEMBERS
-from ...wire.chat import Call, Choice, called_in
 from ...wire.jsontext import loads_or_none
 from ...wire.reply import Reply
+from .calls import CALL_MEMBERS
+from .choices import Choice, JoinedCall, called_in, choices_of
 
 TOPIC = Topic("Streamed tools")
 
@@ -167,80 +167,87 @@ FRAGMENT = need({"index": need(int, INDEX_MISSING), **CALL_MEMBERS})
 
 
 def check(reply: Reply) -> Findings:
-    for choice in reply.choices if reply.streamed else ():
+    if not reply.streamed:
+        return
+    for choice in choices_of(reply):
         yield from _check_indexes(choice)
-        for call in choice.calls:
-            yield from _check_identity(call)
+        for call in choice.joined_calls:
+            yield from _check_id(call)
+            yield from _check_type(call)
+            yield from _check_name(call)
             yield from _check_blanks(call)
             if call.kind == "function" and _resends_arguments(call):
-                path, event = f"{call.path}.function.arguments", call.fragments[-1][0]
-                yield ARGUMENTS_RESENT.at(
-                    path, "only new characters", "the arguments starting over", event
-                )
+                expected, seen = "only new characters", "the arguments starting over"
+                yield ARGUMENTS_RESENT.at(call.paths.arguments, expected, seen, call.last_event)
 
 
 def _check_indexes(choice: Choice) -> Findings:
-    calls = [call for call in choice.calls if type(call.index) is int]
-    seen: set[int] = set()
+    calls = [call for call in choice.joined_calls if type(call.index) is int]
+    used: set[int] = set()
     for position, call in enumerate(calls):
-        path = f"{call.path}.index"
-        if call.index in seen:
-            yield INDEX_SHARED.at(path, str(position), keyword(call.index), call.event)
+        path, event = f"{call.path}.index", call.first_event
+        if call.index in used:
+            yield INDEX_SHARED.at(path, str(position), keyword(call.index), event)
         elif position and not (call.names or call.ids):
-            yield INDEX_CHANGES.at(
-                path, "the index of the call it continues", "a new one", call.event
-            )
+            yield INDEX_CHANGES.at(path, "the index of the call it continues", "a new one", event)
         elif not 0 <= call.index < len(calls):
-            yield INDEX_INVALID.at(path, str(position), keyword(call.index), call.event)
-        seen.add(call.index)
+            yield INDEX_INVALID.at(path, str(position), keyword(call.index), event)
+        used.add(call.index)
 
 
-def _check_identity(call: Call) -> Findings:
-    name_path, last = f"{call.path}.function.name", call.fragments[-1][0]
-    if len(set(call.ids)) > 1:
-        yield ID_CHANGES.at(f"{call.path}.id", "one id", counted(len(set(call.ids)), "id"), last)
+def _check_id(call: JoinedCall) -> Findings:
+    different = len(set(call.ids))
+    if different > 1:
+        yield ID_CHANGES.at(call.paths.id, "one id", counted(different, "id"), call.last_event)
     elif len(call.ids) > 1:
-        yield ID_RESENT.at(f"{call.path}.id", "once", counted(len(call.ids), "time"), last)
-    nulls = (event for event, fragment in call.fragments if fragment.get("type", "") is None)
-    if call.fragments[0][1].get("type") and (event := next(nulls, None)) is not None:
-        yield TYPE_NULL.at(f"{call.path}.type", '"function", or no member', "null", event)
-    if call.names and not called_in(call.fragments[0][1]).get("name"):
-        yield NAME_LATE.at(name_path, "the name in the first delta", "in a later one", call.event)
+        yield ID_RESENT.at(call.paths.id, "once", counted(len(call.ids), "time"), call.last_event)
+
+
+def _check_type(call: JoinedCall) -> Findings:
+    if not call.first_fragment.get("type"):
+        return
+    for event, fragment in call.fragments:
+        if "type" in fragment and fragment["type"] is None:
+            yield TYPE_NULL.at(f"{call.path}.type", '"function", or no member', "null", event)
+            return
+
+
+def _check_name(call: JoinedCall) -> Findings:
+    path, event = call.paths.name, call.first_event
+    if call.names and not called_in(call.first_fragment).get("name"):
+        yield NAME_LATE.at(path, "the name in the first delta", "in a later one", event)
     elif len(set(call.names)) > 1:
-        yield NAME_SPLIT.at(
-            name_path, "the whole name at once", counted(len(call.names), "fragment"), call.event
-        )
+        seen = counted(len(call.names), "fragment")
+        yield NAME_SPLIT.at(path, "the whole name at once", seen, event)
     elif len(call.names) > 1:
-        yield NAME_REPEATED.at(name_path, "once", counted(len(call.names), "time"), last)
+        yield NAME_REPEATED.at(path, "once", counted(len(call.names), "time"), call.last_event)
 
 
-def _check_blanks(call: Call) -> Findings:
+def _check_blanks(call: JoinedCall) -> Findings:
     """Reports the first delta that has an empty id or name after the real one."""
     has_id = has_name = False
     for event, fragment in call.fragments:
-        identity, name = fragment.get("id"), called_in(fragment).get("name")
-        if has_id and identity == "":
+        call_id, name = fragment.get("id"), called_in(fragment).get("name")
+        if has_id and call_id == "":
             yield BLANKED.at(f"{call.path}.id", "no member", "an empty string", event)
             return
         if has_name and name == "":
             path = f"{call.path}.{call.kind}.name"
             yield BLANKED.at(path, "no member", "an empty string", event)
             return
-        has_id = has_id or bool(identity)
+        has_id = has_id or bool(call_id)
         has_name = has_name or bool(name)
 
 
-def _resends_arguments(call: Call) -> bool:
-    """Whether arguments that do not parse start over, partway through, at the beginning of a delta."""
-    if len(call.pieces) < 2 or loads_or_none(call.arguments) is not None:
+def _resends_arguments(call: JoinedCall) -> bool:
+    """Whether arguments that do not parse start over at the beginning of a later delta."""
+    pieces = call.pieces
+    if len(pieces) < 2 or loads_or_none(call.arguments) is not None:
         return False
+    if call.arguments == "{}{}":
+        return True
+    if len(pieces) > 2 and all(later.startswith(earlier) for earlier, later in pairwise(pieces)):
+        return True  # each delta has all the arguments so far
     opening = call.arguments[:6]
-    starts = (n for n, piece in enumerate(call.pieces[1:], 1) if piece.startswith("{"))
-    cumulative = len(call.pieces) > 2 and all(
-        later.startswith(earlier) for earlier, later in pairwise(call.pieces)
-    )
-    return (
-        cumulative
-        or any("".join(call.pieces[n : n + 6]).startswith(opening) for n in starts)
-        or call.arguments == "{}{}"
-    )
+    starts = (n for n in range(1, len(pieces)) if pieces[n].startswith("{"))
+    return any("".join(pieces[n : n + 6]).startswith(opening) for n in starts)

@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable
 from itertools import islice
 from types import MappingProxyType
 from typing import TYPE_CHECKING
 
-from ...findings.rule import MAX_FINDINGS, Findings, Rule
-from ...http.endings import ends_stream
+from ...findings.rule import MAX_FINDINGS, Findings, Found, Rule
 from ...http.exchange import Event
 from ...report.model import Json
+from ...rules.turn import meaning
 from ...wire.api import Dialect
 from ...wire.ask import Ask, Message, ToolCall
-from ...wire.jsontext import as_objects, as_text
+from ...wire.jsontext import as_object, as_text
 from ...wire.marks import Marks, says
 from ...wire.reply import Reply
-from . import events, features, finished, write
+from ...wire.turn import Turn
+from ...wire.usage import INPUT_AND_OUTPUT, UsageNames
+from . import events, features, finished, output, read, write
+
+# Inside a JSON string these quotes would be escaped, so a model's text cannot match.
+_TERMINAL_TYPE = re.compile(rb'"type"\s*:\s*"response\.(?:completed|incomplete|failed)"')
 
 if TYPE_CHECKING:
     from ...wire.outline import Outline
@@ -37,10 +44,42 @@ class Responses(Dialect):
     limit_members = ("max_output_tokens",)
     features = features.NAMEABLE
     messages_member = "input"
+    ending_words = output.ENDING_WORDS
 
     def check(self, reply: Reply) -> Findings:
         for topic in (finished, events):
             yield from islice(topic.check(reply), 3 * MAX_FINDINGS)
+        yield from meaning.check(reply)
+
+    def placed(self, reply: Reply, findings: Iterable[Found]) -> Findings:
+        return finished.in_terminal_event(reply, findings)
+
+    def path_in_chunk(self, chunk: Json, path: str) -> str:
+        if "response" in chunk and not path.startswith("response"):
+            return f"response.{path}"
+        return path
+
+    def read_ask(self, body: Json) -> Ask:
+        return read.read_ask(body)
+
+    def read_turns(self, reply: Reply) -> list[Turn]:
+        return output.read_turns(reply)
+
+    def envelopes(self, reply: Reply) -> Iterable[Json]:
+        return (as_object(outer.get("response", outer)) for outer in super().envelopes(reply))
+
+    def usage_names(self, reply: Reply) -> UsageNames:
+        return INPUT_AND_OUTPUT
+
+    def output_events(self, reply: Reply) -> list[int]:
+        return [
+            event for event, chunk in reply.chunks if as_text(chunk.get("type")).endswith(".delta")
+        ]
+
+    def is_error_event(self, name: str, data: Json) -> bool:
+        if "response" in data:  # the wire rules judge an error that stands beside a response
+            return "error" in (name, data.get("type"))
+        return super().is_error_event(name, data)
 
     def rule_if_absent(self, reply: Reply) -> Rule | None:
         if reply.expected.tests is features.PREVIOUS:
@@ -48,7 +87,10 @@ class Responses(Dialect):
         return self.absent
 
     def ends_stream(self, event: Event) -> bool:
-        return ends_stream(event)
+        data = event.data or b""
+        if event.name in output.TERMINAL_EVENTS or data.strip() == self.end_marker:
+            return True
+        return _TERMINAL_TYPE.search(data) is not None
 
     def write_body(self, ask: Ask) -> Json:
         return write.write_body(ask)
@@ -59,16 +101,14 @@ class Responses(Dialect):
         return outline_request(body)
 
     def as_message(self, reply: Reply) -> Message | None:
-        items = as_objects(reply.body.get("output"))
-        calls = tuple(_call(item) for item in finished.calls_of(reply.body))
+        if reply.turn is None:
+            return None
+        items = output.items_of(reply.body)
+        calls = tuple(ToolCall(call.id, call.name, call.arguments) for call in reply.turn.calls)
         if any(map(_refers_to_stored_reasoning, items)):
             # Nothing was stored, and OpenAI ties the ids of the calls' items to that reasoning.
             return Message("assistant", None, calls)
         return Message("assistant", None, calls, verbatim=tuple(items))
-
-
-def _call(item: Json) -> ToolCall:
-    return ToolCall(*(as_text(item.get(member)) for member in ("call_id", "name", "arguments")))
 
 
 def _refers_to_stored_reasoning(item: Json) -> bool:

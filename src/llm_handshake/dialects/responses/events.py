@@ -5,7 +5,6 @@ from __future__ import annotations
 from ...common.words import counted
 from ...findings.describe import keyword, kind_of
 from ...findings.rule import Findings, Topic, bounded, openapi
-from ...http.endings import ENDINGS
 from ...report.model import Json
 from ...rules.shapes import COUNT, FIELD_CONTRADICTS, NAME, may, need
 from ...wire.jsontext import as_object, as_objects, as_text
@@ -13,6 +12,7 @@ from ...wire.reply import Reply
 from ..chat.chunks import DONE_EARLY, MODEL_CHANGES
 from .items import DELTAS_DIFFER, ITEM_SYMPTOMS, Assembly
 from .members import ITEM, LOGPROBS, PART, check_members
+from .output import TERMINAL_EVENTS
 
 TOPIC = Topic("Responses events")
 
@@ -191,7 +191,7 @@ _TABLES: dict[str, Json] = {
     "function_call_arguments.done": {**_IN_ITEM, "arguments": need(str), "name": may(str)},
 }
 _SHAPES = {f"response.{name}": need(table) for name, table in _TABLES.items()}
-_LIFECYCLE = ("response.created", "response.queued", "response.in_progress", *ENDINGS)
+_LIFECYCLE = ("response.created", "response.queued", "response.in_progress", *TERMINAL_EVENTS)
 _SEQUENCE = need(COUNT, missing=SEQUENCE_MISSING)
 
 Typed = list[tuple[int, str, Json]]  # each event's number, type and data
@@ -237,7 +237,7 @@ def _check_members(events: Typed) -> Findings:
             yield NOT_NESTED.at("response", "an object", kind_of(data.get("response")), number)
         elif kind in _LIFECYCLE:
             yield from check_members(
-                data["response"], "response.", number, finished=kind in ENDINGS
+                data["response"], "response.", number, finished=kind in TERMINAL_EVENTS
             )
             yield from _check_beginning(kind, data["response"], number)
             for member, changes in (("id", ID_CHANGES), ("model", MODEL_CHANGES)):
@@ -252,7 +252,7 @@ def _check_members(events: Typed) -> Findings:
 def _check_beginning(kind: str, response: Json, event: int) -> Findings:
     """Stream helpers start from this response, and add every later event to it."""
     if kind == "response.created":
-        if f"response.{response.get('status')}" in ENDINGS:
+        if f"response.{response.get('status')}" in TERMINAL_EVENTS:
             yield FIELD_CONTRADICTS.at(
                 "response.status", '"in_progress" at first', keyword(response["status"]), event
             )
@@ -290,7 +290,9 @@ def _check_order(reply: Reply, events: Typed) -> Findings:
         yield CREATED_MISSING.at(
             "type", "response.created, first and once", _where_created(kinds), 0
         )
-    end = next((position for position, kind in enumerate(kinds) if kind in ENDINGS), len(events))
+    end = next(
+        (position for position, kind in enumerate(kinds) if kind in TERMINAL_EVENTS), len(events)
+    )
     assembly = Assembly()
     for number, kind, data in events[:end]:
         yield from assembly.take(number, kind.removeprefix("response."), data)
@@ -305,7 +307,7 @@ def _check_order(reply: Reply, events: Typed) -> Findings:
     if reply.done and reply.done[0] < number:
         yield DONE_EARLY.at("data", "nothing after [DONE]", "the terminal event", number)
     status = as_text(response.get("status"))
-    if f"response.{status}" in ENDINGS and kind != f"response.{status}":
+    if f"response.{status}" in TERMINAL_EVENTS and kind != f"response.{status}":
         yield ENDING_MISMATCH.at(
             "response.status", keyword(kind.removeprefix("response.")), keyword(status), number
         )

@@ -5,7 +5,6 @@ from __future__ import annotations
 from ...findings.rule import Topic, openapi
 from ...rules.errors.absence import absent_rule
 from ...rules.errors.refusal_rules import refusal_rule
-from ...wire import asked
 from ...wire.expectation import Feature
 
 TOPIC = Topic("Responses: refusals")
@@ -24,7 +23,7 @@ PREVIOUS = Feature(
     "previous_response_id",
     ("previous_response_id",),
     wording="previous_response_id",
-    is_in=lambda request: request.get("previous_response_id"),
+    is_in=lambda ask: ask.members.get("previous_response_id"),
 )
 
 STORE_REJECTED = refusal_rule(
@@ -39,7 +38,7 @@ STORE = Feature(
     "a stored response",
     ("store",),
     wording=r"\bstore\b",
-    is_in=lambda request: request.get("store") is True,
+    is_in=lambda ask: ask.members.get("store") is True,
 )
 
 TOOL_HISTORY_REJECTED = refusal_rule(
@@ -75,7 +74,7 @@ TOOLS = Feature(
     "function tools with a forced choice in Responses",
     ("tools", "tool_choice"),
     wording=r"tool.choice|support tools",
-    is_in=asked.must_call,
+    is_in=lambda ask: ask.must_call,
 )
 
 FORMAT_REJECTED = refusal_rule(
@@ -90,7 +89,7 @@ FORMAT = Feature(
     "a JSON format in Responses",
     ("text",),
     wording=r"text\.format.{0,60}not supported",
-    is_in=lambda request: asked.output_format(request).get("type") not in (None, "text"),
+    is_in=lambda ask: ask.format_kind != "text",
 )
 
 

@@ -141,17 +141,6 @@ OUTPUT_DIFFERS = TOPIC.rule(
     source=openapi("ResponseCompletedEvent"),
     hides=("text_lost", "empty_reply", "reasoning_budget", "tool_choice_ignored"),
 )
-ITEM_UNKNOWN = TOPIC.rule(
-    "response_item_unknown",
-    "warn",
-    "server",
-    "The output has an item of a type that the request cannot lead to.",
-    why="Most SDKs pass it on, but LiteLLM then gives up typing the response, and hands over every item as a dict.",
-    fix="Put a vendor's own data in a member of the response, not in its output.",
-    bad='"output": [{"type": "vendor_note"}, ...]',
-    good="message, reasoning and function_call items",
-    source=openapi("OutputItem"),
-)
 
 ITEM_SYMPTOMS = tuple(
     found.code for found in (ITEM_UNCLOSED, PART_UNCLOSED, NOT_STREAMED, DELTAS_DIFFER)
@@ -170,23 +159,6 @@ _VISIBLE = (
     "output_text",
     "refusal",
 )  # servers differ too much over reasoning parts to insist on their events
-
-
-def check_item_types(request: Json, response: Json) -> Findings:
-    """Built-in tools have items of their own, and OpenAI keeps adding more; with function tools there are four."""
-    if request and all(tool.get("type") == "function" for tool in as_objects(request.get("tools"))):
-        for position, item in enumerate(as_objects(response.get("output"))):
-            if as_text(item.get("type")) not in (
-                "message",
-                "function_call",
-                "reasoning",
-                "compaction",
-                "",
-            ):
-                yield ITEM_UNKNOWN.at(
-                    f"output[{position}].type", "message, function_call or reasoning", "another"
-                )
-                return
 
 
 class _Text:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...findings.rule import Findings, Topic, openapi
 from ...rules.shapes import COUNT, NAME, ByType, Limited, may, need
 from ...rules.turn import tools
-from ...rules.turn.limits import LOGPROB
+from ...rules.turn.logprobs import LOGPROB
 from ...wire.jsontext import as_objects, as_text
 from ..chat.completion import ID_MISSING, ROLE_WRONG, SERVICE_TIER
 

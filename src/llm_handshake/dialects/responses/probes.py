@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from functools import partial
 
+from ...findings.rule import Findings
 from ...probes import common
 from ...probes.probe import Probe, Stage, compare
 from ...probes.prompts import (
@@ -23,11 +24,11 @@ from ...probes.prompts import (
     order,
 )
 from ...probes.suite import Suite
-from ...rules.turn import lost_input
+from ...rules.turn import limits, lost_input
 from ...wire.ask import Ask, Message, user
+from ...wire.reply import Reply
 from . import features, stored
 from .api import RESPONSES
-from .finished import check_instructions, check_limit_reached
 
 # Two calls, from a model that can make them, show whether the items are kept apart.
 _TWO_CALLS = Ask(
@@ -76,6 +77,12 @@ _HISTORY = SUITE.counted_step(
 )
 
 
+def _check_instructions(instructed: Reply, short: Reply, long: Reply) -> Findings:
+    if long.answered:  # without it, equal counts could be placeholders
+        dropped = lost_input.INSTRUCTIONS_DROPPED
+        yield from lost_input.check_delivered(dropped, instructed, short, short, long)
+
+
 def _own_probes() -> list[Probe]:
     history = SUITE.probe(
         _HISTORY,
@@ -96,7 +103,7 @@ def _own_probes() -> list[Probe]:
         "the event stream adds up to its response, and instructions reach the model",
         (),
         script=compare(
-            check_instructions, instructed=SUITE.stream, short=SUITE.greeting, long=_HISTORY
+            _check_instructions, instructed=SUITE.stream, short=SUITE.greeting, long=_HISTORY
         ),
         exercises=("streaming",),
     )
@@ -105,7 +112,7 @@ def _own_probes() -> list[Probe]:
         "parameters",
         "a stream that max_output_tokens cuts off ends as incomplete",
         (),
-        script=compare(check_limit_reached, reply=SUITE.cut_story),
+        script=compare(limits.check_limit_reached, reply=SUITE.cut_story),
         exercises=("token-limit",),
     )
     return [history, stream, limit, stored.probe(SUITE)]

@@ -4,17 +4,33 @@ from __future__ import annotations
 
 from functools import partial
 
+from ...findings.rule import Findings, Topic, openapi
 from ...http.exchange import Request
 from ...probes.ids import with_id
 from ...probes.probe import Probe, Run, script
 from ...probes.prompts import FILLER, GREETING
 from ...probes.step import Step, fixed_step
 from ...probes.suite import Suite
+from ...rules.turn.consistency import check_ids
+from ...rules.turn.lost_input import PREVIOUS_IGNORED, check_delivered
 from ...wire.api import STATUS_ONLY
 from ...wire.ask import Ask, user
-from ...wire.jsontext import as_text
+from ...wire.reply import Reply
 from . import features
-from .finished import check_previous
+
+TOPIC = Topic("Stored responses")
+
+NOT_DELETED = TOPIC.rule(
+    "response_not_deleted",
+    "warn",
+    "server",
+    "A stored response cannot be deleted.",
+    why="Callers cannot remove their data. This probe's synthetic prompt stays on the server.",
+    fix="Serve DELETE /responses/{id}.",
+    bad="405 for DELETE /responses/resp_1",
+    good='{"id": "resp_1", "deleted": true}',
+    source=openapi("deleteResponse"),
+)
 
 _ID = "<response id>"
 _DELETE_REQUEST = Request("DELETE", f"/responses/{_ID}", status_only=True)
@@ -44,7 +60,7 @@ def _follow_up(suite: Suite, response_id: str) -> Step:
 
 def _continue_and_delete(suite: Suite, store: Step, short: Step) -> Run:
     stored = yield store
-    response_id = as_text(stored.body.get("id"))
+    response_id = stored.id
     if not (stored.answered and response_id):
         return []
     follow_up = yield _follow_up(suite, response_id)
@@ -52,4 +68,15 @@ def _continue_and_delete(suite: Suite, store: Step, short: Step) -> Run:
     request = with_id(_DELETE_REQUEST, _ID, response_id)
     if request:
         deletion = yield _DELETE.sending(request)
-    return check_previous(stored, follow_up, deletion, short=(yield short))
+    return _check(stored, follow_up, deletion, short=(yield short))
+
+
+def _check(stored: Reply, follow_up: Reply, deletion: Reply | None, short: Reply) -> Findings:
+    yield from check_ids(stored, follow_up, short)
+    lost = list(check_delivered(PREVIOUS_IGNORED, follow_up, short, short, stored))
+    yield from lost
+    # A server that kept nothing has nothing to delete.
+    if lost or not follow_up.answered or deletion is None:
+        return
+    if deletion.refused and deletion.status != 429:
+        yield NOT_DELETED.at("status", "HTTP 200", f"HTTP {deletion.status}", step=deletion.step)

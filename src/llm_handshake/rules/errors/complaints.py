@@ -10,8 +10,7 @@ import re
 from typing import Any
 
 from ...findings.rule import Topic
-from ...wire import asked
-from ...wire.jsontext import as_object, as_objects, as_text, loads_or_none
+from ...wire.jsontext import as_text, loads_or_none
 from ...wire.reply import Reply
 
 TOPIC = Topic("Errors that the model causes")
@@ -179,19 +178,15 @@ def botched_output(reply: Reply) -> bool:
     """Whether the error is about what the model wrote, and not about the request."""
     statuses = (400, 422, 500)
     # No model can write plain text wrongly, so a parser that fails on it is at fault itself.
-    is_parsed = bool(reply.asked.get("tools") or asked.output_format(reply.asked))
+    is_parsed = bool(reply.ask.tools or reply.ask.format)
     if _says(_UNPARSED_OUTPUT, reply, statuses):
         return is_parsed or not reply.asked
     return _says(_UNPARSED_CALL, reply, statuses) and is_parsed and _history_is_sound(reply)
 
 
 def _history_is_sound(reply: Reply) -> bool:
-    for message in asked.messages(reply.asked):
-        for call in as_objects(message.get("tool_calls")):
-            arguments = as_text(as_object(call.get("function")).get("arguments"))
-            if loads_or_none(arguments) is None:
-                return False
-    return True
+    calls = (call for message in reply.ask.messages for call in message.calls)
+    return all(loads_or_none(call.arguments) is not None for call in calls)
 
 
 def wants_higher_limit(reply: Reply) -> bool:

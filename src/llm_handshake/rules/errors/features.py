@@ -8,10 +8,8 @@ from __future__ import annotations
 from itertools import pairwise
 
 from ...findings.rule import Topic, openapi
-from ...report.model import Json
-from ...wire import asked
+from ...wire.ask import Ask
 from ...wire.expectation import Feature
-from ...wire.jsontext import as_count
 from .refusal_rules import REQUEST_REJECTED, refusal_rule, several
 
 TOPIC = Topic("Refused features")
@@ -20,28 +18,24 @@ _TOOL_WORDS = r"(tool|function.call)"
 _FORMAT_WORDS = r"(response.format|json.(mode|schema|object)|mime type|structured output)"
 
 
-def _format_type(request: Json) -> object:
-    return asked.output_format(request).get("type")
+def _has_tools_and_format(ask: Ask) -> bool:
+    return bool(ask.tools) and ask.format_kind != "text"
 
 
-def _has_tools_and_format(request: Json) -> bool:
-    return bool(request.get("tools")) and _format_type(request) not in (None, "text")
+def _has_automatic_tools(ask: Ask) -> bool:
+    return bool(ask.tools) and ask.tool_choice in ("", "auto") and not ask.forced_tool
 
 
-def _has_automatic_tools(request: Json) -> bool:
-    return bool(request.get("tools")) and request.get("tool_choice") in (None, "auto")
+def _has_strict_tool(ask: Ask) -> bool:
+    return any(tool.strict for tool in ask.tools)
 
 
-def _has_strict_tool(request: Json) -> bool:
-    return any(function.get("strict") for function in asked.functions(request).values())
+def _repeats_a_role(ask: Ask) -> bool:
+    return any(first == second != "tool" for first, second in pairwise(ask.roles))
 
 
-def _repeats_a_role(request: Json) -> bool:
-    return any(first == second != "tool" for first, second in pairwise(asked.roles(request)))
-
-
-def _has_content_parts(request: Json) -> bool:
-    return any(isinstance(message.get("content"), list) for message in asked.messages(request))
+def _has_content_parts(ask: Ask) -> bool:
+    return any(isinstance(message.content, tuple) for message in ask.messages)
 
 
 def _unsupported_role(role: str) -> str:
@@ -82,7 +76,7 @@ TOOL_CHOICE = Feature(
     'tool_choice "required" or "none"',
     ("tool_choice", "tools"),
     wording=r"tool.choice",
-    is_in=lambda request: request.get("tool_choice") in ("required", "none"),
+    is_in=lambda ask: ask.tool_choice in ("required", "none"),
 )
 
 PARALLEL_TOOL_CALLS_REJECTED = refusal_rule(
@@ -97,7 +91,7 @@ PARALLEL_TOOL_CALLS = Feature(
     "parallel_tool_calls",
     ("parallel_tool_calls",),
     wording=r"parallel.tool.calls",
-    is_in=lambda request: "parallel_tool_calls" in request,
+    is_in=lambda ask: "parallel_tool_calls" in ask.members,
 )
 
 TOOL_TYPE_LIST_REJECTED = refusal_rule(
@@ -134,7 +128,7 @@ TOOL_HISTORY = Feature(
     "tool calls and their results in the history",
     ("messages",),
     wording=_unsupported_role("tool"),
-    is_in=lambda request: "tool" in asked.roles(request),
+    is_in=lambda ask: "tool" in ask.roles,
 )
 
 STRICT_TOOL_REJECTED = refusal_rule(
@@ -182,7 +176,7 @@ JSON_OBJECT = Feature(
     wording=r"response.format\S* must be"
     r"|(response.format|json.(mode|object)).{0,40}not (supported|enabled)"
     r"|(not|n't) support.{0,20}(response.format|json.(mode|object))",
-    is_in=lambda request: _format_type(request) == "json_object",
+    is_in=lambda ask: ask.format_kind == "json_object",
 )
 
 SCHEMA_FEATURE_REJECTED = refusal_rule(
@@ -208,7 +202,7 @@ DEVELOPER_ROLE = Feature(
     "the developer role",
     ("messages",),
     wording=_unsupported_role("developer"),
-    is_in=lambda request: "developer" in asked.roles(request),
+    is_in=lambda ask: "developer" in ask.roles,
 )
 
 SYSTEM_MESSAGES_REJECTED = refusal_rule(
@@ -223,7 +217,7 @@ SYSTEM_MESSAGES = Feature(
     "a second system message",
     ("messages",),
     wording=r"(one|single|multiple) system|system message must be (the first|at the beginning)",
-    is_in=lambda request: asked.roles(request).count("system") > 1,
+    is_in=lambda ask: ask.roles.count("system") > 1,
 )
 
 SYSTEM_ROLE_REJECTED = refusal_rule(
@@ -238,7 +232,7 @@ SYSTEM_ROLE = Feature(
     "a system message",
     ("messages",),
     wording=_unsupported_role("system"),
-    is_in=lambda request: "system" in asked.roles(request),
+    is_in=lambda ask: "system" in ask.roles,
 )
 
 CONSECUTIVE_ROLES_REJECTED = refusal_rule(
@@ -294,7 +288,7 @@ STOP = Feature(
     "stop sequences",
     ("stop",),
     wording=r"\bstop\b",
-    is_in=asked.stop_strings,
+    is_in=lambda ask: ask.stops,
 )
 
 N_REJECTED = refusal_rule(
@@ -309,7 +303,7 @@ N = Feature(
     "n above 1",
     ("n",),
     wording=r"(?<!\\)\bn\b",
-    is_in=lambda request: (as_count(request.get("n")) or 0) > 1,
+    is_in=lambda ask: ask.choices > 1,
 )
 
 LOGPROBS_REJECTED = refusal_rule(
@@ -324,7 +318,7 @@ LOGPROBS = Feature(
     "logprobs",
     ("logprobs", "top_logprobs"),
     wording="logprobs",
-    is_in=lambda request: request.get("logprobs"),
+    is_in=lambda ask: ask.members.get("logprobs"),
 )
 
 # Nearly every application needs these, so their refusal is a failure.

@@ -87,7 +87,7 @@ def named_feature(reply: Reply) -> Feature | None:
 
 def _is_named(feature: Feature, reply: Reply) -> bool:
     text = complaint(reply, ("param", "message"))
-    if not (re.search(feature.wording, text) and feature.is_in(reply.asked)):
+    if not (re.search(feature.wording, text) and feature.is_in(reply.ask)):
         return False
     members = named_paths(reply).keys()
     if members:

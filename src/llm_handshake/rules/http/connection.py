@@ -188,11 +188,7 @@ _BY_KIND: dict[FailureKind, Rule] = {
 def check(reply: Reply) -> Findings:
     failure, events = reply.exchange.failure, reply.exchange.events
     assert failure is not None
-    if (
-        failure.kind == "timeout"
-        and reply.choices
-        and all(choice.finish for choice in reply.choices)
-    ):
+    if failure.kind == "timeout" and reply.turns and all(turn.ending_word for turn in reply.turns):
         # Most SDKs leave at [DONE], and all wait when that is missing too: the path tells the two apart.
         yield LEFT_OPEN.at("data", "[DONE] and the end of the body", "neither, until the deadline")
         return

@@ -74,47 +74,44 @@ DOWN = TOPIC.rule(
 
 
 def check(reply: Reply) -> Findings:
-    if not reply.streamed or len(reply.delta_times) < 2:
+    times = reply.delta_times
+    if len(times) < 2:
         return
     if "content-length" in reply.headers:
-        yield _buffered(reply).at(
-            "Content-Length", "a body of unknown length", "a length, known only at the end"
-        )
-    elif len(reply.delta_times) >= _MANY:
-        times, bursts = reply.delta_times, _bursts(reply.delta_times)
-        holds = _holds(times)
+        seen = "a length, known only at the end"
+        yield _buffered(reply).at("Content-Length", "a body of unknown length", seen)
+    elif len(times) >= _MANY:
+        bursts, holds = _bursts(times), _holds(times)
         if holds and bursts <= min(len(times) / 6, len(holds) + 2):
             seen = f"{len(times)} deltas in {bursts} bursts over {_ms(times[-1] - times[0])}"
             yield _buffered(reply).at("timing", "deltas as they are made", seen)
 
 
 def check_buffering(stream: Reply, left: Reply, short: Reply) -> Findings:
+    if stream.answered:
+        shown_alone = list(check(stream))
+        yield from shown_alone or _check_one_burst(stream, [left, short])
+
+
+def _check_one_burst(stream: Reply, short_replies: list[Reply]) -> Findings:
     """One burst may be a fast model. It is buffering if it took much longer than a short reply."""
     times = stream.delta_times
-    durations = [
-        reply.exchange.duration
-        for reply in (left, short)
-        if reply.answered and reply.exchange.duration is not None
-    ]
-    if not stream.answered:
+    if len(times) < _MANY or _bursts(times) > 2 or times[-1] - times[0] >= _HELD:
         return
-    if shown_alone := list(check(stream)):
-        yield from shown_alone
-    elif durations and len(times) >= _MANY and _bursts(times) <= 2 and times[-1] - times[0] < _HELD:
-        quick = min(durations)
-        if times[0] - quick >= max(_WAITED, quick / 2):
-            seen = f"{len(times)} deltas at once after {_ms(times[0])}"
-            seen += f"; a short reply took {_ms(quick)}"
-            yield _buffered(stream).at("timing", "deltas as they are made", seen)
+    durations = [reply.exchange.duration for reply in short_replies if reply.answered]
+    quickest = min((duration for duration in durations if duration is not None), default=None)
+    if quickest is not None and times[0] - quickest >= max(_WAITED, quickest / 2):
+        seen = f"{len(times)} deltas at once after {_ms(times[0])}"
+        seen += f"; a short reply took {_ms(quickest)}"
+        yield _buffered(stream).at("timing", "deltas as they are made", seen)
 
 
 def check_streams_with_tools(offered: Reply, plain: Reply) -> Findings:
-    for choice, usual in zip(offered.choices, plain.choices, strict=False):
-        words = count_words(choice.text)
-        if len(choice.pieces) == 1 and words >= 8 and len(usual.pieces) >= 4:
-            yield TOOLS_STOP_STREAMING.at(
-                choice.text_path, "many deltas", f"{counted(words, 'word')} in one"
-            )
+    for turn, usual in zip(offered.turns, plain.turns, strict=False):
+        words = count_words(turn.text)
+        if len(turn.pieces) == 1 and words >= 8 and len(usual.pieces) >= 4:
+            seen = f"{counted(words, 'word')} in one"
+            yield TOOLS_STOP_STREAMING.at(turn.paths.text, "many deltas", seen)
 
 
 def check_survival(left: Reply, following: Reply) -> Findings:

@@ -1,12 +1,17 @@
-"""Whether there is an answer to judge."""
+"""Whether there is an answer to judge, and if not, whose doing that is."""
 
 from __future__ import annotations
 
-from ...findings.rule import Findings, Topic, openapi
+from ...common.words import counted
+from ...findings.rule import Findings, Found, Topic, openapi
 from ...wire.reply import Reply
+from ...wire.turn import Ending, Turn
 from ..errors.complaints import ran_out_of_tokens
+from .structured import TRUNCATED
 
 TOPIC = Topic("The answer", needs_content=True)
+
+_SOURCE = openapi("CreateChatCompletionResponse")
 
 REASONING_BUDGET = TOPIC.rule(
     "reasoning_budget",
@@ -27,9 +32,99 @@ REASONING_BUDGET = TOPIC.rule(
         "tool_choice_unproven",
     ),
 )
+TEXT_LOST = TOPIC.rule(
+    "text_lost",
+    "fail",
+    "server",
+    "Tokens were generated, and the answer has no text.",
+    why="The caller pays for an answer and gets an empty one.",
+    fix="Look for a parser or gateway that swallows the content.",
+    bad='"content": null with "completion_tokens": 12',
+    good='"content": "Hello!"',
+    source=_SOURCE,
+    any_client=True,
+    hides=("limit_unproven", "stop_unproven", "stream_text_differs", "empty_reply"),
+)
+EMPTY_REPLY = TOPIC.rule(
+    "empty_reply",
+    "warn",
+    "model",
+    "The model gave no answer, so there is nothing to judge.",
+    why="A model may end its turn at once; that is not the server's fault.",
+    fix="Run again. If it is always empty, check the model's chat template.",
+    bad='"content": ""',
+    good='"content": "Hello!"',
+    source=_SOURCE,
+    hides=("limit_unproven", "stop_unproven", "stream_text_differs"),
+)
+DECLINED = TOPIC.rule(
+    "model_declined",
+    "warn",
+    "model",
+    "The model refused, or a content filter stepped in.",
+    why="Either may happen to any prompt, and leaves nothing to judge.",
+    fix="Run again, or relax the filter for these synthetic prompts.",
+    bad='"finish_reason": "content_filter"',
+    good='"finish_reason": "stop"',
+    source=_SOURCE,
+    hides=(
+        "no_tool_call",
+        "limit_unproven",
+        "stop_unproven",
+        "parallel_unproven",
+        "stream_text_differs",
+        "tool_choice_unproven",
+        "truncation_unproven",
+        "tools_with_schema_unproven",
+    ),
+)
+
+_FRAMING_DELTAS = 2  # one opens a turn and one ends it, and neither stands for a token
+_LOST_TOKENS = 4  # a model that ends its turn at once makes fewer
+
+
+def check(reply: Reply) -> Findings:
+    if reply.exchange.hung_up:
+        return
+    for turn in reply.turns:
+        if turn.declined:
+            seen = "a refusal" if turn.refusal else "content_filter"
+            yield DECLINED.at(turn.paths.turn, "an answer", seen)
+        elif _is_silent(turn):
+            yield _explain_silence(reply, turn)
 
 
 def check_countable(reply: Reply) -> Findings:
     """Choices can be counted without any text in them, but not in an error."""
     if ran_out_of_tokens(reply):
         yield REASONING_BUDGET.at("choices", "choices to count", f"HTTP {reply.status}")
+
+
+def _is_silent(turn: Turn) -> bool:
+    if turn.ending is Ending.CALLS:  # the tool rules judge calls that went missing
+        return False
+    return not (turn.text.strip() or turn.calls or turn.other_output)
+
+
+def _explain_silence(reply: Reply, turn: Turn) -> Found:
+    ask, usage, path = reply.ask, reply.usage, turn.paths.content
+    cut = turn.cut and not turn.pieces
+    if turn.reasoning or turn.hidden_work or (usage and usage.reasoning_tokens):
+        if cut:
+            return REASONING_BUDGET.at(path, "an answer", "only reasoning")
+        return EMPTY_REPLY.at(path, "text", "only reasoning")
+
+    if usage:
+        generated, unit = usage.output_tokens // len(reply.turns), "token"
+    else:
+        generated, unit = turn.empty_deltas - _FRAMING_DELTAS, "delta"
+    if cut and ask.tools:
+        seen = "neither, as a parser holds half a call back"
+        return TRUNCATED.at(turn.paths.message, "a call or text", seen)
+    if cut and (usage or generated < _LOST_TOKENS):
+        return REASONING_BUDGET.at(path, "an answer", "no text")
+    # A stop sequence or a tool parser can rightly swallow what a weak model wrote.
+    explained = turn.pieces or ask.stops or ask.tools or not ask.known
+    if generated >= _LOST_TOKENS and not explained:
+        return TEXT_LOST.at(path, "text", f"none, from {counted(generated, unit)}")
+    return EMPTY_REPLY.at(path, "text", "none")

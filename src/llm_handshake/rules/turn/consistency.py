@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-from ...findings.rule import Findings, Topic, openapi
-from ...wire.jsontext import as_text
+from ...findings.rule import Findings, Found, Topic, openapi
 from ...wire.reply import Reply
 from ...wire.text import count_words
 
 TOPIC = Topic("Consistency")
-
-PROMPT_COUNT = "usage.prompt_tokens"
-_END_TOKENS = 2  # counted as output, and never sent in a delta
-_FEW_DELTAS = 5
 
 ID_REUSED = TOPIC.rule(
     "completion_id_reused",
@@ -38,24 +33,36 @@ USAGE_DIFFERS = TOPIC.rule(
     any_client=True,
 )
 
+_END_TOKENS = 2  # counted as output, and never sent in a delta
+_FEW_DELTAS = 5
+_SAME_PROMPT = "as in the plain reply"
+
 
 def check_agreement(plain: Reply, streamed: Reply, other: Reply) -> Findings:
     """`plain` and `streamed` answer one prompt, and `other` a different one."""
-    ids = {as_text(reply.body.get("id")) for reply in (plain, other)}
-    # Some servers draw ids from a thousand values, so two alike may be chance.
-    if (
-        len(ids) == 1
-        and "" not in ids
-        and any(as_text(chunk.get("id")) in ids for _, chunk in streamed.chunks[-1:])
-    ):
-        yield ID_REUSED.at("id", "a new id for each reply", "one id for three replies")
-    if plain.usage and streamed.usage:
-        whole, joined = plain.usage.input_tokens, streamed.usage.input_tokens
-        if abs(whole - joined) > max(3, whole / 4):
-            yield USAGE_DIFFERS.at(
-                PROMPT_COUNT, f"{whole}, as in the plain reply", str(joined), step=streamed.step
-            )
+    yield from check_ids(plain, streamed, other)
+    yield from _check_input_counts(plain, streamed)
     yield from _check_output_counts(plain, streamed)
+
+
+def check_ids(first: Reply, second: Reply, third: Reply) -> Findings:
+    """It takes three: some servers draw ids from a thousand values, so two alike may be chance."""
+    if first.id and first.id == second.id == third.id:
+        yield ID_REUSED.at("id", "a new id for each reply", "one id for three replies")
+
+
+def shows_unreliable_input_count(finding: Found) -> bool:
+    """Whether the finding says that one prompt got two counts."""
+    return finding.rule is USAGE_DIFFERS and finding.expected.endswith(_SAME_PROMPT)
+
+
+def _check_input_counts(plain: Reply, streamed: Reply) -> Findings:
+    if not (plain.usage and streamed.usage):
+        return
+    whole, joined = plain.usage.input_tokens, streamed.usage.input_tokens
+    if abs(whole - joined) > max(3, whole / 4):
+        path = streamed.usage_names.input_path
+        yield USAGE_DIFFERS.at(path, f"{whole}, {_SAME_PROMPT}", str(joined), step=streamed.step)
 
 
 def _check_output_counts(plain: Reply, streamed: Reply) -> Findings:
@@ -63,7 +70,7 @@ def _check_output_counts(plain: Reply, streamed: Reply) -> Findings:
     plain_count, stream_count = _tokens_of_text(plain), _tokens_of_text(streamed)
     if not (plain_count and stream_count):
         return
-    whole, joined = plain.choices[0], streamed.choices[0]
+    whole, joined = plain.turns[0], streamed.turns[0]
     at_plain_rate = plain_count * len(joined.text) / len(whole.text)
     if stream_count < max(1.7 * at_plain_rate, at_plain_rate + 2 * _END_TOKENS):
         return
@@ -71,18 +78,17 @@ def _check_output_counts(plain: Reply, streamed: Reply) -> Findings:
     deltas = len(joined.pieces)
     twice_the_deltas = deltas >= _FEW_DELTAS and 0 <= stream_count - 2 * deltas <= 2 * _END_TOKENS
     if whole.text == joined.text or twice_the_deltas:
+        path = streamed.usage_names.output_path
         expected = f"about {at_plain_rate:.0f}, going by the plain reply"
-        yield USAGE_DIFFERS.at(
-            "usage.completion_tokens", expected, str(stream_count), step=streamed.step
-        )
+        yield USAGE_DIFFERS.at(path, expected, str(stream_count), step=streamed.step)
 
 
 def _tokens_of_text(reply: Reply) -> int | None:
     """The output count, if it can be that of the answer's text alone."""
-    usage, choice = reply.usage, reply.turn
-    if not (usage and choice) or usage.reasoning_tokens or choice.reasoning or choice.calls:
+    usage, turn = reply.usage, reply.turn
+    if not (usage and turn) or reply.shows_thinking or turn.hidden_work or turn.calls:
         return None
     # A count beyond a token a character includes thinking that the server does not list.
-    if count_words(choice.text) <= usage.output_tokens <= len(choice.text):
+    if count_words(turn.text) <= usage.output_tokens <= len(turn.text):
         return usage.output_tokens
     return None

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ...common.words import counted
-from ...findings.rule import Findings, Found, Rule, Topic, openapi
-from ...report.model import Json
-from ...wire import asked
+from ...findings.rule import Effect, Findings, Found, Rule, Topic, openapi
+from ...wire.ask import Ask
 from ...wire.reply import Reply
 from ...wire.text import count_words
 from ..errors.complaints import was_accepted
-from .consistency import PROMPT_COUNT, USAGE_DIFFERS
+from .consistency import USAGE_DIFFERS, shows_unreliable_input_count
 from .usage import IMPLAUSIBLE
 
 TOPIC = Topic("Lost input")
@@ -21,7 +20,9 @@ _NOISE = 2  # tokens; what is added to a request is always dozens
 LONG_PROMPT_WORDS = 400
 
 
-def _dropped(code: str, what: str, fix: str, blocks: bool = False, source: str = _SOURCE) -> Rule:
+def _dropped(
+    code: str, what: str, fix: str, effect: Effect = "none", source: str = _SOURCE
+) -> Rule:
     return TOPIC.rule(
         code,
         "fail",
@@ -34,7 +35,7 @@ def _dropped(code: str, what: str, fix: str, blocks: bool = False, source: str =
         good="120 with it, and 45 without",
         source=source,
         any_client=True,
-        effect="blocks" if blocks else "none",
+        effect=effect,
     )
 
 
@@ -42,7 +43,7 @@ SYSTEM_DROPPED = _dropped(
     "system_message_dropped",
     "A system or developer message is",
     "Use a chat template that renders the role, or merge the text into the first user message.",
-    blocks=True,
+    effect="blocks",
 )
 SYSTEM_MESSAGES_DROPPED = _dropped(
     "system_messages_dropped",
@@ -59,7 +60,7 @@ TOOLS_DROPPED = _dropped(
     "tools_dropped",
     "Tools are",
     "Use a chat template that renders tools, or refuse them with a 400.",
-    blocks=True,
+    effect="blocks",
 )
 TOOL_RESULT_DROPPED = _dropped(
     "tool_result_dropped", "A tool's result is", "Use a chat template that renders the tool role."
@@ -131,29 +132,25 @@ _SHOWN_BY_COUNTS = {
 
 
 def check(reply: Reply) -> Findings:
-    words = _prompt_words(reply.asked)
+    words = _prompt_words(reply.ask)
     if words < LONG_PROMPT_WORDS:
         return
     usage = reply.usage
-    silent = reply.choices and not any(
-        choice.pieces or choice.calls or choice.reasoning for choice in reply.choices
-    )
-    if silent and not (usage and usage.output_tokens):
-        yield OVERFLOW_EMPTY.at(
-            reply.choices[0].text_path, "an answer or a 400", "no output at all"
-        )
-    elif usage and usage.input_tokens < 0.9 * words:  # a word is at least a token
-        yield PROMPT_TRUNCATED.at(
-            "usage.prompt_tokens", f"about {words} or more", str(usage.input_tokens)
-        )
+    has_output = any(turn.pieces or turn.calls or turn.reasoning for turn in reply.turns)
+    if not has_output and not (usage and usage.output_tokens):
+        path = reply.turns[0].paths.content
+        yield OVERFLOW_EMPTY.at(path, "an answer or a 400", "no output at all")
+    elif usage and usage.input_tokens < 0.9 * words and not reply.ask.may_shorten:
+        expected = f"about {words} or more"  # a word is at least a token
+        yield PROMPT_TRUNCATED.at(reply.usage_names.input_path, expected, str(usage.input_tokens))
 
 
-def _prompt_words(request: Json) -> int:
+def _prompt_words(ask: Ask) -> int:
     """Without the thinking in earlier answers, which chat templates remove on purpose."""
     words = 0
-    for message in asked.messages(request):
-        text = asked.prompt_text({"messages": [message]})
-        if message.get("role") == "assistant":
+    for message in ask.messages:
+        text = message.text
+        if message.role == "assistant":
             text = text.rpartition("</think>")[2]
         words += count_words(text)
     return words
@@ -165,12 +162,7 @@ def check_long_prompt(reply: Reply) -> Findings:
 
 
 def check_delivered(
-    dropped: Rule,
-    more: Reply,
-    less: Reply,
-    short: Reply,
-    long: Reply,
-    besides: int = 0,
+    dropped: Rule, more: Reply, less: Reply, short: Reply, long: Reply, besides: int = 0
 ) -> Findings:
     """`more` is `less` with dozens of words added, and at most `besides` tokens of other things.
 
@@ -178,23 +170,26 @@ def check_delivered(
     """
     if not (was_accepted(more) and was_accepted(less)):
         return
-    inward = "input" if more.api.name == "responses" else "prompt"
-    path = f"usage.{inward}_tokens"
-    if not (more.usage and less.usage and short.usage and long.usage):
-        # Counts that grew need no control.
-        if not (
-            more.usage
-            and less.usage
-            and more.usage.input_tokens > less.usage.input_tokens + _NOISE + besides
-        ):
-            yield UNPROVEN.at("usage", "token counts", "none", step=more.step)
+    unproven = UNPROVEN.at("usage", "token counts", "none", step=more.step)
+    if not (more.usage and less.usage):
+        yield unproven
+        return
+    names = more.usage_names
+    added = more.usage.input_tokens - less.usage.input_tokens
+    if not (short.usage and long.usage):
+        if added <= _NOISE + besides:  # counts that grew need no control
+            yield unproven
     elif short.usage.input_tokens == long.usage.input_tokens:
+        expected = "a count that follows the prompt"
         seen = f"{short.usage.input_tokens} for a short prompt and a long one"
-        yield IMPLAUSIBLE.at(path, "a count that follows the prompt", seen, step=more.step)
-    elif -_NOISE <= more.usage.input_tokens - less.usage.input_tokens <= _NOISE + besides:
-        with_it = counted(more.usage.input_tokens, f"{inward} token")
+        yield IMPLAUSIBLE.at(names.input_path, expected, seen, step=more.step)
+    elif -_NOISE <= added <= _NOISE + besides:
+        unit = names.input.replace("_tokens", " token")
+        with_it = counted(more.usage.input_tokens, unit)
         seen = f"{with_it} with it, {less.usage.input_tokens} without"
-        yield dropped.at(path, "dozens more tokens", seen, step=more.step, against=less.step)
+        yield dropped.at(
+            names.input_path, "dozens more tokens", seen, step=more.step, against=less.step
+        )
 
 
 def check_added(dropped: Rule, text: str, more: Reply, less: Reply, short: Reply) -> Findings:
@@ -204,18 +199,18 @@ def check_added(dropped: Rule, text: str, more: Reply, less: Reply, short: Reply
     if not (more.usage and less.usage and short.usage):
         yield UNPROVEN.at("usage", "token counts", "none")
         return
-    added, words = more.usage.input_tokens - less.usage.input_tokens, len(text.split())
-    placeholder = more.usage.input_tokens == short.usage.input_tokens
+    added = more.usage.input_tokens - less.usage.input_tokens
+    words = count_words(text)
+    is_placeholder = more.usage.input_tokens == short.usage.input_tokens
     # The margin is for a server that forces a call by adding to the prompt of `less`.
-    if 0 <= added < words / 2 and not placeholder:
-        yield dropped.at(
-            "usage.input_tokens", f"at least {words} more than without it", f"{added} more"
-        )
+    if 0 <= added < words / 2 and not is_placeholder:
+        expected = f"at least {words} more than without it"
+        yield dropped.at(more.usage_names.input_path, expected, f"{added} more")
 
 
 def check_tools_delivered(offered: Reply, called: Reply, short: Reply, long: Reply) -> Findings:
     """A real call is better evidence than counts: some gateways count only the messages."""
-    if not any(choice.calls for reply in (offered, called) for choice in reply.choices):
+    if not any(turn.calls for turn in (*offered.turns, *called.turns)):
         yield from check_delivered(TOOLS_DROPPED, offered, long, short, long)
 
 
@@ -223,7 +218,7 @@ def discount_unreliable(findings: list[Found], whole_run: Iterable[Found]) -> li
     """One probe's findings. If the run saw two counts for one prompt, no count proves a loss."""
     if not any(finding.code in _SHOWN_BY_COUNTS for finding in findings):
         return findings
-    if not any(f.code == USAGE_DIFFERS.code and f.path == PROMPT_COUNT for f in whole_run):
+    if not any(map(shows_unreliable_input_count, whole_run)):
         return findings
     return [_as_unproven(finding) for finding in findings]
 

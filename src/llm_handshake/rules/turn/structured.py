@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 
 from ...findings.describe import kind_of
-from ...findings.rule import Findings, Topic, openapi
-from ...report.model import Json
-from ...wire import asked
+from ...findings.rule import Findings, Found, Topic, openapi
+from ...wire.ask import OutputFormat
 from ...wire.jsontext import JsonError, loads, loads_or_none
 from ...wire.reply import Reply
 from ...wire.schema import misfit
+from ...wire.turn import Ending, Turn
 from .text import check_constant, check_lost_escapes
 
 TOPIC = Topic("Structured output", needs_content=True)
@@ -109,68 +109,55 @@ TRUNCATED = TOPIC.rule(
 )
 
 _OBJECT_INSIDE = re.compile(r'\{\s*["}]')
+_MAY_END_WELL = ("{", "[", "`", "<")  # beginnings of JSON, of a fence or of reasoning
 
 
 def check(reply: Reply) -> Findings:
-    for choice in [] if reply.exchange.hung_up else reply.choices:
-        if choice.text.strip() and not (choice.calls or choice.declined):
-            yield from check_format(
-                reply.asked, choice.text, choice.finish == "length", choice.text_path
-            )
-        elif (
-            choice.finish == "stop"
-            and not choice.calls
-            and _fits_strict_schema(reply.asked, choice.reasoning)
-        ):
-            yield IN_REASONING.at(
-                choice.text_path, "the JSON", "no text, and the JSON as reasoning"
-            )
-
-
-def _fits_strict_schema(request: Json, text: str) -> bool:
-    wanted, value = asked.output_format(request), loads_or_none(text)
-    return (
-        wanted.get("strict") is True
-        and isinstance(value, dict)
-        and not misfit(value, wanted.get("schema"))
-    )
-
-
-def check_format(request: Json, text: str, cut: bool, path: str) -> Findings:
-    """Judges an answer's text in any API. `cut` says that the token limit ended it."""
-    wanted = asked.output_format(request)
-    if wanted.get("type") not in ("json_object", "json_schema"):
+    wanted = reply.ask.format
+    if reply.exchange.hung_up or not wanted or wanted.kind not in ("json_object", "json_schema"):
         return
+    for turn in reply.turns:
+        if turn.calls or turn.declined:
+            continue
+        if turn.text.strip():
+            yield from _check_text(wanted, turn)
+        elif turn.ending is Ending.FINISHED and _fits_strict_schema(wanted, turn.reasoning):
+            seen = "no text, and the JSON as reasoning"
+            yield IN_REASONING.at(turn.paths.content, "the JSON", seen)
+
+
+def _fits_strict_schema(wanted: OutputFormat, text: str) -> bool:
+    value = loads_or_none(text)
+    return wanted.strict and isinstance(value, dict) and not misfit(value, wanted.schema)
+
+
+def _check_text(wanted: OutputFormat, turn: Turn) -> Findings:
+    path = turn.paths.text
     try:
-        value = loads(text)
+        value = loads(turn.text)
     except JsonError as error:
-        yield from _check_unparsed(wanted, text.strip(), error, cut, path)
+        yield _explain_unparsed(wanted, turn, error)
         return
-    if wanted["type"] == "json_object" and not isinstance(value, dict):
+    if wanted.kind == "json_object" and not isinstance(value, dict):
         yield INVALID.at(path, "a JSON object", kind_of(value))
-    elif wanted.get("strict") is True and (wrong := misfit(value, wanted.get("schema"))):
-        garbled = list(check_constant(wrong, path, enforced=True))
-        yield from garbled or [
-            SAMPLE.at(path, f"{wrong.expected} at {wrong.path}", kind_of(wrong.value))
-        ]
+    elif wanted.strict:
+        wrong = misfit(value, wanted.schema)
+        if wrong:
+            mismatch = SAMPLE.at(path, f"{wrong.expected} at {wrong.path}", kind_of(wrong.value))
+            yield next(check_constant(wrong, path, enforced=True), mismatch)
 
 
-def _check_unparsed(wanted: Json, text: str, error: JsonError, cut: bool, path: str) -> Findings:
-    expected = f"JSON, for {wanted['type']}"
-    if cut and text.startswith(
-        ("{", "[", "`", "<")
-    ):  # all of which may have been about to end well
-        yield TRUNCATED.at(path, expected, "its beginning")
-    elif text.startswith("```") and "{" in text:
-        yield FENCED.at(path, expected, "a code fence")
-    elif not text.startswith("{") and _OBJECT_INSIDE.search(text):
-        yield SURROUNDED.at(path, expected, "text, then JSON")
-    elif not text.startswith("{"):
-        yield IGNORED.at(path, expected, "prose")
-    elif error.kind == "extra":
-        yield SURROUNDED.at(path, expected, "JSON, then text")
-    else:
-        yield next(
-            check_lost_escapes(text, wanted.get("schema"), path),
-            INVALID.at(path, expected, str(error)),
-        )
+def _explain_unparsed(wanted: OutputFormat, turn: Turn, error: JsonError) -> Found:
+    text, path, expected = turn.text.strip(), turn.paths.text, f"JSON, for {wanted.kind}"
+    if turn.cut and text.startswith(_MAY_END_WELL):
+        return TRUNCATED.at(path, expected, "its beginning")
+    if text.startswith("```") and "{" in text:
+        return FENCED.at(path, expected, "a code fence")
+    if not text.startswith("{"):
+        if _OBJECT_INSIDE.search(text):
+            return SURROUNDED.at(path, expected, "text, then JSON")
+        return IGNORED.at(path, expected, "prose")
+    if error.kind == "extra":
+        return SURROUNDED.at(path, expected, "JSON, then text")
+    invalid = INVALID.at(path, expected, str(error))
+    return next(check_lost_escapes(text, wanted.schema, path), invalid)

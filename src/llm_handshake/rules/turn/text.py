@@ -8,12 +8,12 @@ import unicodedata
 from typing import Any
 
 from ...findings.rule import JSON, Findings, Topic, openapi
-from ...report.model import Json
-from ...wire import asked
+from ...wire.ask import Ask
 from ...wire.jsontext import as_object, loads_or_none
 from ...wire.reply import Reply
 from ...wire.schema import Misfit
 from ...wire.text import compare_text
+from ...wire.turn import Turn
 
 TOPIC = Topic("Text", needs_content=True)
 
@@ -154,86 +154,104 @@ THINK_TAGS = TOPIC.rule(
 )
 
 _TEMPLATE_TOKEN = re.compile(
-    r"<\|(im_(start|end|sep)|eo[tm]_id|end(oftext|_of_text)?|(start|end)_header_id|begin_of_text|assistant|user|system"
-    r"|channel|message|start|return|END_OF_TURN_TOKEN)\|>|<(start|end)_of_turn>|<eos>|\[/?INST]|<｜[^｜<]{1,30}｜>|</s>\s*$"
+    r"<\|(im_(start|end|sep)|eo[tm]_id|end(oftext|_of_text)?|(start|end)_header_id|begin_of_text"
+    r"|assistant|user|system|channel|message|start|return|END_OF_TURN_TOKEN)\|>"
+    r"|<(start|end)_of_turn>|<eos>|\[/?INST]|<｜[^｜<]{1,30}｜>|</s>\s*$"
 )
 _THINK_TAG = re.compile(r"^\s*(<(think|thinking|thought|reasoning)>|\[THINK]|◁think▷)|</think>")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def check(reply: Reply) -> Findings:
-    for choice in reply.choices:
-        yield from check_free_text(
-            reply.asked, choice.text, choice.finish == "length", choice.text_path
-        )
-        for call in choice.calls:
-            if _SURROGATE.search(call.arguments):
-                yield SURROGATE.at(
-                    f"{call.path}.function.arguments", "whole characters", "half a pair"
-                )
+    for turn in reply.turns:
+        yield from _check_leaks(reply.ask, turn)
+        yield from _check_characters(reply.ask, turn)
 
 
-def check_free_text(request: Json, text: str, cut: bool, path: str) -> Findings:
-    """Judges an answer's text in any API. `cut` says that the token limit ended it."""
-    leaks = [(_TEMPLATE_TOKEN, TEMPLATE_TOKEN, "a control token")]
-    if request.get("reasoning_format") != "raw":  # Groq's way to ask for the tags in the text
-        leaks.append((_THINK_TAG, THINK_TAGS, "think tags"))
-    for pattern, broken, seen in leaks:
-        if (found := pattern.search(text)) and found[0].strip() not in asked.prompt_text(request):
-            yield broken.at(path, "only the answer", seen)
-    if _SURROGATE.search(text):
-        yield SURROGATE.at(path, "whole characters", "half a pair")
-    if "\ufffd" in text and "\ufffd" not in asked.prompt_text(request):
-        at_limit = cut and "\ufffd" not in text.rstrip("\ufffd")
-        yield (REPLACED_AT_LIMIT if at_limit else REPLACEMENT_UNPROVEN).at(
-            path, "whole characters", "U+FFFD"
-        )
+def _check_leaks(ask: Ask, turn: Turn) -> Findings:
+    if _has_unprompted(_TEMPLATE_TOKEN, ask, turn.text):
+        yield TEMPLATE_TOKEN.at(turn.paths.text, "only the answer", "a control token")
+    if not ask.raw_reasoning and _has_unprompted(_THINK_TAG, ask, turn.text):
+        yield THINK_TAGS.at(turn.paths.text, "only the answer", "think tags")
+
+
+def _has_unprompted(pattern: re.Pattern[str], ask: Ask, text: str) -> bool:
+    """A model may repeat any markup that its prompt has."""
+    found = pattern.search(text)
+    return found is not None and found[0].strip() not in ask.prompt_text
+
+
+def _check_characters(ask: Ask, turn: Turn) -> Findings:
+    path, expected = turn.paths.text, "whole characters"
+    if _SURROGATE.search(turn.text):
+        yield SURROGATE.at(path, expected, "half a pair")
+    if "\ufffd" in turn.text and "\ufffd" not in ask.prompt_text:
+        only_at_end = "\ufffd" not in turn.text.rstrip("\ufffd")
+        if turn.cut and only_at_end:
+            yield REPLACED_AT_LIMIT.at(path, expected, "U+FFFD")
+        else:
+            yield REPLACEMENT_UNPROVEN.at(path, expected, "U+FFFD")
+    for call in turn.calls:
+        if _SURROGATE.search(call.arguments):
+            yield SURROGATE.at(call.paths.arguments, expected, "half a pair")
 
 
 def check_constant(wrong: Misfit, path: str, enforced: bool) -> Findings:
     """Names the damage when a value should have been a fixed text.
 
-    Unless the text was `enforced`, the model copied it, and only damage that no model makes is blamed on the server.
+    Unless the text was `enforced`, the model copied it. Then the server is blamed only for
+    damage that no model does.
     """
     text = wrong.value
     if not wrong.constants or not isinstance(text, str):
         return
-    wanted, single = "".join(wrong.constants), enforced and len(wrong.constants) == 1
+    wanted = "".join(wrong.constants)
     expected = f"the schema's constant at {wrong.path}"
     if _has_mojibake(wanted, text):
         yield MOJIBAKE.at(path, expected, "its UTF-8 bytes as separate characters")
     elif "\ufffd" in text:
-        yield (REPLACED if enforced else REPLACEMENT_UNPROVEN).at(path, expected, "U+FFFD in it")
-    elif single and _lost_backslashes(wanted, text):
+        rule = REPLACED if enforced else REPLACEMENT_UNPROVEN
+        yield rule.at(path, expected, "U+FFFD in it")
+    elif not enforced or len(wrong.constants) > 1:
+        return
+    elif _lost_backslashes(wanted, text):
         yield UNESCAPED.at(path, expected, "control characters in place of its backslashes")
-    elif single and compare_text(wanted, text, "nfc"):
+    elif compare_text(wanted, text, "nfc"):
         yield ALTERED.at(path, expected, "another Unicode normal form of it")
-    elif single and _is_variant(wanted, text):
-        yield ALTERED.at(
-            path, expected, f"a changed copy, {len(text)} characters for {len(wanted)}"
-        )
+    elif _is_variant(wanted, text):
+        seen = f"a changed copy, {len(text)} characters for {len(wanted)}"
+        yield ALTERED.at(path, expected, seen)
 
 
 def check_lost_escapes(text: str, schema: Any, path: str) -> Findings:
     """For JSON that does not parse: whether unescaping it twice is what broke it."""
-    for part in as_object(as_object(schema).get("properties")).values():
-        listed = as_object(part).get("enum")
-        for constant in listed if isinstance(listed, list) else ():
-            if isinstance(constant, str) and _lost_backslashes(
-                json.dumps(constant, ensure_ascii=False), text
-            ):
-                yield UNESCAPED.at(path, "the schema's constant", "JSON that lost its backslashes")
-                return
+    for constants in _constants_in(schema).values():
+        written = (json.dumps(constant, ensure_ascii=False) for constant in constants)
+        if any(_lost_backslashes(constant, text) for constant in written):
+            yield UNESCAPED.at(path, "the schema's constant", "JSON that lost its backslashes")
+            return
 
 
 def check_same_when_streamed(streamed: Reply, plain: Reply) -> Findings:
-    if not (streamed.turn and plain.turn):
+    """Both answer under a schema that allows one value."""
+    if not (streamed.turn and plain.turn and plain.ask.format):
         return
-    whole, joined = loads_or_none(plain.turn.text), streamed.turn
-    schema = as_object(as_object(asked.output_format(plain.asked).get("schema")).get("properties"))
-    intact = whole == {name: part["enum"][0] for name, part in schema.items()}
-    if intact and loads_or_none(joined.text) != whole:
-        yield STREAM_DIFFERS.at(joined.text_path, "the text of the plain reply", "other text")
+    constants = _constants_in(plain.ask.format.schema)
+    only_value = {name: texts[0] for name, texts in constants.items()}
+    is_intact = loads_or_none(plain.turn.text) == only_value
+    if is_intact and loads_or_none(streamed.turn.text) != only_value:
+        path = streamed.turn.paths.text
+        yield STREAM_DIFFERS.at(path, "the text of the plain reply", "other text")
+
+
+def _constants_in(schema: Any) -> dict[str, list[str]]:
+    """For each property that lists its values, the texts among them."""
+    constants = {}
+    for name, part in as_object(as_object(schema).get("properties")).items():
+        listed = as_object(part).get("enum")
+        if isinstance(listed, list):
+            constants[name] = [value for value in listed if isinstance(value, str)]
+    return constants
 
 
 def _has_mojibake(wanted: str, text: str) -> bool:
@@ -248,11 +266,12 @@ def _lost_backslashes(wanted: str, text: str) -> bool:
 
 
 def _is_variant(wanted: str, text: str) -> bool:
-    """Whether the text is recognisably the constant, and not something that the model made up."""
-    letters = [
-        {c for c in unicodedata.normalize("NFKD", t[:2000]) if c.isascii() and c.isalnum()}
-        for t in (wanted, text)
-    ]
-    return (
-        len(letters[0] & letters[1]) >= 0.75 * len(letters[0]) and len(text) < 8 * len(wanted) + 40
-    )
+    """Whether the text is clearly the constant, and not something that the model made up."""
+    letters = _letters_in(wanted)
+    shares_most = len(letters & _letters_in(text)) >= 0.75 * len(letters)
+    return shares_most and len(text) < 8 * len(wanted) + 40
+
+
+def _letters_in(text: str) -> set[str]:
+    decomposed = unicodedata.normalize("NFKD", text[:2000])
+    return {char for char in decomposed if char.isascii() and char.isalnum()}

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
 
 from ...common.words import counted
 from ...findings.describe import keyword
 from ...findings.rule import Findings, Topic, openapi
-from ...report.model import Json
-from ...wire import asked
+from ...wire.ask import Ask
 from ...wire.jsontext import as_object, as_text, loads_or_none
 from ...wire.reply import Reply
 from ...wire.schema import misfit
+from ...wire.turn import Ending, Turn
 from .structured import TRUNCATED
+from .tools import ask_during
 
 TOPIC = Topic("Tool choice", needs_content=True)
 
@@ -158,7 +158,8 @@ TRUNCATION_UNPROVEN = TOPIC.rule(
 )
 
 _MARKER = re.compile(
-    r"</?tool_call>|<\|?tool[_▁ ]?calls?[^>]{0,20}>|<｜tool▁call|\[TOOL_CALLS]|<\|python_tag\|>|<function[=_]|<invoke "
+    r"</?tool_call>|<\|?tool[_▁ ]?calls?[^>]{0,20}>|<｜tool▁call"
+    r"|\[TOOL_CALLS]|<\|python_tag\|>|<function[=_]|<invoke "
 )
 _TAGGED_JSON = re.compile(r"(?:<tool_call>|\[TOOL_CALLS]|<\|python_tag\|>)\s*([^<]{1,4000})")
 _TAGGED_NAME = re.compile(
@@ -167,95 +168,91 @@ _TAGGED_NAME = re.compile(
 _SEARCHED = 20_000  # characters of a text that are searched for markup
 
 
-class Answer(NamedTuple):
-    """What one turn holds, in any API."""
-
-    called: list[str]  # the names of the functions and custom tools that it calls
-    text: str
-    reasoning: str
-    finished: bool  # false if it was cut off
-    other_call: bool  # a call that is not in `called` may have met the tool_choice
-
-
 def check(reply: Reply) -> Findings:
     if reply.exchange.hung_up:
         return
-    for choice in reply.choices:
-        ended = choice.finish in ("stop", "tool_calls")
-        if choice.declined or not (choice.calls or choice.text.strip() or ended):
+    for turn in reply.turns:
+        ask = ask_during(reply.ask, turn)
+        ended_well = turn.ending in (Ending.FINISHED, Ending.CALLS) and not turn.cut
+        can_be_judged = turn.calls or turn.text.strip() or ended_well
+        if not ask.tools or turn.declined or not can_be_judged:
             continue
-        # Chat does not show a hosted tool's calls. The tool rules judge calls that went missing.
-        other_call = asked.has_hosted_tools(reply.asked) or choice.finish == "tool_calls"
-        answer = Answer(
-            called=[call.name for call in choice.calls],
-            text=choice.text,
-            reasoning=choice.reasoning,
-            finished=choice.finish not in ("length", ""),
-            other_call=other_call,
-        )
-        yield from check_choice(reply.asked, answer, choice.message_path)
+        yield from _check_markup(ask, turn)
+        yield from _check_obeyed(ask, turn)
+        if not ask.parallel_calls and len(turn.calls) > 1:
+            seen = str(len(turn.calls))
+            yield PARALLEL_IGNORED.at("parallel_tool_calls", "at most one call", seen)
 
 
-def check_choice(request: Json, answer: Answer, path: str) -> Findings:
-    if not asked.tools(request):
-        return
-    yield from _check_markup(request, answer, path)
-    yield from _check_obeyed(request, answer, path)
-    if request.get("parallel_tool_calls") is False and len(answer.called) > 1:
-        seen = str(len(answer.called))
-        yield PARALLEL_IGNORED.at("parallel_tool_calls", "at most one call", seen)
+def _is_whole(turn: Turn) -> bool:
+    return not turn.cut and turn.ending is not Ending.UNSAID
 
 
-def _check_markup(request: Json, answer: Answer, path: str) -> Findings:
-    wants_call = not answer.called and request.get("tool_choice") != "none"
-    if _is_written_call(request, answer.text):
-        broken = IN_CONTENT if wants_call else MARKUP_LEAK
-        yield broken.at(f"{path}.content", "text without markup", "a whole call, as text")
-    elif answer.called and _MARKER.fullmatch(answer.text.strip()):
-        yield MARKUP_LEAK.at(f"{path}.content", "text without markup", "a leftover tag")
-    elif wants_call and _is_call_in_reasoning(request, answer):
-        yield IN_REASONING.at(path, "a tool call", "a whole call, as text in the reasoning")
+def _check_markup(ask: Ask, turn: Turn) -> Findings:
+    path, expected = turn.paths.content, "text without markup"
+    lacks_call = not turn.calls and ask.tool_choice != "none"
+    if _is_written_call(ask, turn.text):
+        rule = IN_CONTENT if lacks_call else MARKUP_LEAK
+        yield rule.at(path, expected, "a whole call, as text")
+    elif turn.calls and _MARKER.fullmatch(turn.text.strip()):
+        yield MARKUP_LEAK.at(path, expected, "a leftover tag")
+    elif lacks_call and _has_call_in_reasoning(ask, turn):
+        seen = "a whole call, as text in the reasoning"
+        yield IN_REASONING.at(turn.paths.message, "a tool call", seen)
 
 
-def _is_call_in_reasoning(request: Json, answer: Answer) -> bool:
+def _has_call_in_reasoning(ask: Ask, turn: Turn) -> bool:
     # A model may draft a call while it thinks, go on thinking, and then answer in words.
-    changed_its_mind = answer.text.strip() and not answer.reasoning.endswith(">")
-    if changed_its_mind or not answer.finished:
+    only_a_draft = turn.text.strip() and not turn.reasoning.endswith(">")
+    if only_a_draft or not _is_whole(turn):
         return False
-    return _is_written_call(request, answer.reasoning[-_SEARCHED:])
+    return _is_written_call(ask, turn.reasoning[-_SEARCHED:])
 
 
-def _check_obeyed(request: Json, answer: Answer, path: str) -> Findings:
-    called, forced = answer.called, asked.forced_name(request)
-    if request.get("tool_choice") == "none" and called:
-        yield IGNORED.at("tool_choice", 'no call for "none"', counted(len(called), "call"))
-    elif forced and set(called) - {forced, ""} and answer.finished:
-        yield IGNORED.at("tool_choice", "a call to the named function", "a call to another")
-    elif asked.forbidden_names(request).intersection(called):
+def _check_obeyed(ask: Ask, turn: Turn) -> Findings:
+    called = {call.name for call in turn.calls}
+    # The tool rules judge a turn that claims calls and has none.
+    has_call = turn.calls or turn.hosted_call or turn.ending is Ending.CALLS
+    demanded = "a call to the named function" if ask.forced_tool else 'a call for "required"'
+    if ask.tool_choice == "none" and called:
+        yield IGNORED.at("tool_choice", 'no call for "none"', counted(len(turn.calls), "call"))
+    elif ask.forced_tool and called - {ask.forced_tool, ""} and _is_whole(turn):
+        yield IGNORED.at("tool_choice", demanded, "a call to another")
+    elif called & ask.forbidden_tools:
         yield IGNORED.at("tool_choice", "a call to one of the allowed tools", "a call to another")
-    elif asked.must_call(request) and not (called or answer.other_call):
-        demanded = "a call to the named function" if forced else 'a call for "required"'
-        if answer.finished:
+    elif ask.must_call and not has_call:
+        if _is_whole(turn):
             yield IGNORED.at("tool_choice", demanded, "a finished answer with no call")
         else:
-            yield TRUNCATED.at(f"{path}.tool_calls", demanded, "text, up to the token limit")
+            yield TRUNCATED.at(turn.paths.calls, demanded, "text, up to the token limit")
 
 
-def _is_written_call(request: Json, text: str) -> bool:
-    """Whether the text holds a well-formed call to an offered tool. A botched one is the model's doing."""
-    offered = asked.functions(request)
+def _is_written_call(ask: Ask, text: str) -> bool:
+    """Whether the text has a well-formed call to an offered tool. A broken one is the model's."""
+    offered = ask.functions
     candidates = _TAGGED_JSON.findall(text[:_SEARCHED])
-    # When the model could not have chosen to answer, bare JSON counts too.
-    if asked.must_call(request):
+    if ask.must_call:  # the model could not choose to answer, so bare JSON counts too
         candidates.append(text)
-        schema = offered.get(asked.forced_name(request), {}).get("parameters")
-        if schema and isinstance(bare := loads_or_none(text), dict) and not misfit(bare, schema):
+        if _is_bare_arguments(ask, text):
             return True
     for value in map(loads_or_none, candidates):
-        call = as_object(value[0] if isinstance(value, list) and value else value)
-        if as_text(call.get("name")) in offered and (call.keys() & {"arguments", "parameters"}):
+        if isinstance(value, list) and value:
+            value = value[0]
+        call = as_object(value)
+        if as_text(call.get("name")) in offered and call.keys() & {"arguments", "parameters"}:
             return True
     return any(name in offered for name in _TAGGED_NAME.findall(text[:_SEARCHED]))
+
+
+def _is_bare_arguments(ask: Ask, text: str) -> bool:
+    forced = ask.functions.get(ask.forced_tool)
+    if not (forced and forced.schema):
+        return False
+    value = loads_or_none(text)
+    return isinstance(value, dict) and not misfit(value, forced.schema)
+
+
+# The rest are for probes, which know what their prompts should lead to.
 
 
 def calls_in(reply: Reply) -> int:
@@ -263,15 +260,13 @@ def calls_in(reply: Reply) -> int:
 
 
 def check_called(reply: Reply) -> Findings:
-    if (turn := reply.turn) and not turn.calls:
-        yield NO_CALL.at(f"{turn.message_path}.tool_calls", "a call", "none")
+    if reply.turn and not reply.turn.calls:
+        yield NO_CALL.at(reply.turn.paths.calls, "a call", "none")
 
 
 def check_parallel(reply: Reply) -> Findings:
-    if (turn := reply.turn) and len(turn.calls) < 2:
-        yield PARALLEL_UNPROVEN.at(
-            f"{turn.message_path}.tool_calls", "2 calls", str(len(turn.calls))
-        )
+    if reply.turn and calls_in(reply) < 2:
+        yield PARALLEL_UNPROVEN.at(reply.turn.paths.calls, "2 calls", str(calls_in(reply)))
 
 
 def check_parallel_off(limited: Reply, free: Reply) -> Findings:
@@ -282,23 +277,28 @@ def check_parallel_off(limited: Reply, free: Reply) -> Findings:
 
 
 def check_none(none: Reply, auto: Reply, named: Reply) -> Findings:
-    """No call proves "none" only if the same prompt gave one under auto, on a server that heeds tool_choice."""
-    other = named.turn
-    heeded = other is None or [call.name for call in other.calls][:1] == [
-        asked.forced_name(named.asked)
-    ]
-    if none.turn and not (calls_in(auto) and heeded):
-        yield CHOICE_UNPROVEN.at(
-            "tool_choice", 'a call under "auto" and none under "none"', "no such contrast"
-        )
+    """No call proves "none" only if auto gave one, on a server that obeys a named choice."""
+    if none.turn and (not calls_in(auto) or _ignores_named_choice(named)):
+        expected = 'a call under "auto" and none under "none"'
+        yield CHOICE_UNPROVEN.at("tool_choice", expected, "no such contrast")
+
+
+def _ignores_named_choice(reply: Reply) -> bool:
+    if reply.turn is None:
+        return False
+    calls = reply.turn.calls
+    return not calls or calls[0].name != reply.ask.forced_tool
 
 
 def check_with_schema(both: Reply, auto: Reply) -> Findings:
     yield from check_called(both)
     if both.turn and calls_in(auto) and not calls_in(both):
-        yield SUPPRESSED.at("response_format", "a call, as without the format", "none")
+        member = both.api.member_names.get("response_format", "response_format")
+        yield SUPPRESSED.at(member, "a call, as without the format", "none")
 
 
 def check_cut_call(reply: Reply) -> Findings:
-    if (turn := reply.turn) and turn.finish != "length":
-        yield TRUNCATION_UNPROVEN.at(f"{turn.path}.finish_reason", '"length"', keyword(turn.finish))
+    turn = reply.turn
+    if turn and turn.ending is not Ending.LIMIT:
+        expected = keyword(reply.api.ending_words[Ending.LIMIT])
+        yield TRUNCATION_UNPROVEN.at(turn.paths.ending, expected, keyword(turn.ending_word))

@@ -7,15 +7,13 @@ from collections.abc import Iterable
 from ...common.words import counted
 from ...findings.describe import keyword, kind_of
 from ...findings.rule import Findings, Rule, Topic, openapi
-from ...report.model import Json
-from ...wire import asked
 from ...wire.arguments import is_encoded_twice, is_object_with_slip
-from ...wire.chat import Call, Choice
+from ...wire.ask import Ask, Tool
 from ...wire.jsontext import JsonError, as_object, as_text, loads
 from ...wire.reply import Reply
 from ...wire.schema import misfit
+from ...wire.turn import Ending, Turn, TurnCall
 from ..errors.complaints import OUTPUT_DISCARDED
-from ..shapes import may, need
 from .structured import TRUNCATED
 from .text import check_constant
 
@@ -57,17 +55,6 @@ ID_REUSED = TOPIC.rule(
     fix="Make a new, random id for each call. Until then, replace the ids in your client.",
     bad='"call_0" in every turn',
     good='"call_a1", then "call_x7"',
-    source=_SOURCE,
-)
-TYPE_MISSING = TOPIC.rule(
-    "tool_type_missing",
-    "fail",
-    "server",
-    'A tool call does not have the type "function".',
-    why="Stream helpers throw, and SDKs that send the call back as it came are refused on the second turn.",
-    fix='Send "type": "function"; in a stream, in the first delta of each call.',
-    bad='{"id": "call_a1", "function": {...}}',
-    good='{"id": "call_a1", "type": "function", "function": {...}}',
     source=_SOURCE,
 )
 NAME_MISSING = TOPIC.rule(
@@ -195,39 +182,39 @@ CALLS_LOST = TOPIC.rule(
     ),
 )
 
-# Absent and empty ids, names and arguments are judged on the joined call, the same for both forms.
-CALL_MEMBERS = {
-    "id": may(str, ID_MISSING),
-    "type": may({"function", "custom"}, TYPE_MISSING),
-    "custom": may({"name": may(str, NAME_MISSING), "input": may(str, ARGUMENTS_TYPE)}),
-    "function": may(
-        {"name": may(str, NAME_MISSING), "arguments": may(str, ARGUMENTS_TYPE)}, NAME_MISSING
-    ),
-}
-CALL = need(CALL_MEMBERS)
+_AN_OBJECT = "a JSON object"
 
 
 def check(reply: Reply) -> Findings:
     if reply.exchange.hung_up:
         return
-    for choice in reply.choices:
-        yield from _check_turn(reply, choice)
-        for call in choice.calls:
-            # With no finish_reason it may have been cut off, but that does not account for a wrong beginning.
-            unsure = not choice.finish and call.arguments.lstrip()[:1] in ("", "{")
-            cut = (choice.finish == "length" or unsure) and call is choice.calls[-1]
-            yield from _check_call(reply.asked, call, cut)
+    for turn in reply.turns:
+        ask = ask_during(reply.ask, turn)
+        if not turn.calls:
+            yield from _check_missing_calls(ask, turn)
+            continue
+        yield from _check_ids(ask, turn)
+        # A named function's call may end as any answer does.
+        if turn.ending is Ending.FINISHED and ask.known and not ask.forced_tool:
+            expected = keyword(reply.api.ending_words[Ending.CALLS])
+            seen = keyword(turn.ending_word)
+            yield FINISH.at(turn.paths.ending, expected, seen, turn.ending_event)
+        for call in turn.calls:
+            if call.takes_json:
+                yield from _check_call(ask, call, turn.may_have_cut(call))
+
+
+def ask_during(ask: Ask, turn: Turn) -> Ask:
+    """The request, with the tools that a tool search loaded during the turn."""
+    if not ask.known:
+        return ask
+    return ask._replace(tools=ask.tools + turn.loaded_tools)
 
 
 def check_distinct(repeated: Rule, given: Iterable[object], path: str) -> Findings:
     ids = list(filter(as_text, given))
     if len(set(ids)) < len(ids):
         yield repeated.at(path, counted(len(ids), "id"), str(len(set(ids))))
-
-
-def check_id_is_new(request: Json, given: Iterable[object], path: str) -> Findings:
-    if not asked.call_ids(request).isdisjoint(map(as_text, given)):
-        yield ID_REUSED.at(path, "a new id", "the id of a call in the request's history")
 
 
 def check_ids_differ(replies: Iterable[Reply]) -> Findings:
@@ -238,127 +225,99 @@ def check_ids_differ(replies: Iterable[Reply]) -> Findings:
     """
     history_sizes: dict[str, int] = {}  # by call id
     for reply in replies:
-        size = len(asked.call_ids(reply.asked))
-        for call in reply.turn.calls if reply.turn else ():
+        if reply.turn is None:
+            continue
+        size = len(reply.ask.call_ids)
+        for call in reply.turn.calls:
             if call.id and history_sizes.setdefault(call.id, size) != size:
                 seen = "the same id in separate replies"
-                yield ID_REUSED.at(f"{call.path}.id", "a new id", seen, step=reply.step)
+                yield ID_REUSED.at(call.paths.id, "a new id", seen, step=reply.step)
                 return
 
 
-def _check_turn(reply: Reply, choice: Choice) -> Findings:
-    ids, id_path = [call.id for call in choice.calls], f"{choice.message_path}.tool_calls[].id"
-    yield from check_distinct(ID_REPEATED, ids, id_path)
-    if ids:
-        yield from check_id_is_new(reply.asked, ids, id_path)
-    else:
-        yield from _check_missing_calls(reply.asked, choice)
-    if (
-        choice.calls
-        and choice.finish == "stop"
-        and reply.asked
-        and not asked.forced_name(reply.asked)
-    ):
-        yield FINISH.at(
-            f"{choice.path}.finish_reason", '"tool_calls"', '"stop"', choice.finishes[0][0]
-        )
-    elif choice.calls and choice.finish == "function_call":
-        yield FINISH.at(
-            f"{choice.path}.finish_reason", '"tool_calls"', '"function_call"', choice.finishes[0][0]
-        )
+def _check_ids(ask: Ask, turn: Turn) -> Findings:
+    ids, path = [call.id for call in turn.calls], turn.paths.call_ids
+    yield from check_distinct(ID_REPEATED, ids, path)
+    if ask.call_ids.intersection(ids):
+        yield ID_REUSED.at(path, "a new id", "the id of a call in the request's history")
 
 
-def _check_missing_calls(request: Json, choice: Choice) -> Findings:
-    path = f"{choice.message_path}.tool_calls"
-    old_style = choice.finish == "function_call" or choice.message.get("function_call")
-    if old_style and (request.get("tools") or choice.finish == "tool_calls"):
-        yield CALLS_LOST.at(path, "at least one call", "function_call")
-    elif choice.finish == "tool_calls":
-        broken = CALLS_LOST if _server_had_a_call(request, choice) else OUTPUT_DISCARDED
-        yield broken.at(path, "at least one call", "none")
+def _check_missing_calls(ask: Ask, turn: Turn) -> Findings:
+    path, expected = turn.paths.calls, "at least one call"
+    claims_calls = turn.ending is Ending.CALLS
+    if turn.misplaced_call and (ask.tools or claims_calls):
+        yield CALLS_LOST.at(path, expected, turn.misplaced_call)
+    elif claims_calls and _server_had_a_call(ask, turn):
+        yield CALLS_LOST.at(path, expected, "none")
+    elif claims_calls:
+        yield OUTPUT_DISCARDED.at(path, expected, "none")
 
 
-def _server_had_a_call(request: Json, choice: Choice) -> bool:
+def _server_had_a_call(ask: Ask, turn: Turn) -> bool:
     """A server that cannot parse what a weak model wrote may also end with no calls."""
-    if choice.empty_deltas >= _STRIPPED_DELTAS:  # the chunks came, and their calls were taken out
+    if turn.empty_deltas >= _STRIPPED_DELTAS:  # the chunks came, and their calls were taken out
         return True
-    if not asked.must_call(request):
+    if not ask.must_call:
         return False
-    functions = asked.functions(request).values()
-    if functions and all(function.get("strict") is True for function in functions):
+    functions = ask.functions.values()
+    if functions and all(function.strict for function in functions):
         return True
     # A named function needs no parser. An empty list shows that one ran and found nothing.
-    return bool(asked.forced_name(request)) and choice.message.get("tool_calls") != []
+    return bool(ask.forced_tool) and not turn.empty_call_list
 
 
-def _check_call(request: Json, call: Call, cut: bool) -> Findings:
-    first = call.fragments[0][1]
-    if not first.get("id"):
-        yield ID_MISSING.at(
-            f"{call.path}.id", "a non-empty string", keyword(first.get("id")), call.event
-        )
-    kind = first.get("type")
-    if kind is None:
-        yield TYPE_MISSING.at(f"{call.path}.type", f'"{call.kind}"', "none", call.event)
-    elif kind in ("function", "custom") and kind != call.kind:
-        yield TYPE_MISSING.at(f"{call.path}.type", f'"{call.kind}"', keyword(kind), call.event)
-    if not call.name and not cut:
-        yield NAME_MISSING.at(
-            f"{call.path}.{call.kind}.name", "the function's name", "none", call.event
-        )
-    if call.kind == "function" and call.arguments_are_text:
-        path, last = f"{call.path}.function", call.fragments[-1][0]
-        yield from check_arguments(request, call.name, call.arguments, cut, path, last)
-
-
-def check_arguments(
-    request: Json, name: str, text: str, cut: bool, path: str, event: int | None = None
-) -> Findings:
-    """Judges a call's name and argument text, in any API. `cut` says that the token limit ended it."""
-    where = f"{path}.arguments"
-    function = asked.functions(request).get(name)
+def _check_call(ask: Ask, call: TurnCall, cut: bool) -> Findings:
+    path, event = call.paths.arguments, call.last_event
+    offered = ask.functions
+    function = offered.get(f"{call.namespace}.{call.name}") or offered.get(call.name)
     try:
-        value = loads(text)
+        value = loads(call.arguments)
     except JsonError as error:
-        broken = TRUNCATED if cut else _rule_for_unparsed(text, error, function or {})
-        yield broken.at(where, "a JSON object", str(error), event)
+        rule = TRUNCATED if cut else _rule_for_unparsed(call.arguments, error, function)
+        yield rule.at(path, _AN_OBJECT, str(error), event)
         return
     if not isinstance(value, dict):
-        broken = _rule_for_other_value(value, function or {})
-        yield broken.at(where, "a JSON object", kind_of(value), event)
+        yield _rule_for_other_value(value, function).at(path, _AN_OBJECT, kind_of(value), event)
     elif function is None:
-        yield from _check_name(request, name, f"{path}.name", event)
-    elif wrong := misfit(value, function.get("parameters")):
-        garbled = list(check_constant(wrong, where, enforced=False))
-        mismatch = STRICT_IGNORED if function.get("strict") is True else ARGUMENTS_MISMATCH
-        yield from garbled or [
-            mismatch.at(where, f"{wrong.expected} at {wrong.path}", kind_of(wrong.value), event)
-        ]
+        yield from _check_name(ask, call)
+    else:
+        yield from _check_fit(value, function, call)
 
 
-def _rule_for_unparsed(text: str, error: JsonError, function: Json) -> Rule:
+def _check_fit(value: object, function: Tool, call: TurnCall) -> Findings:
+    wrong = misfit(value, function.schema)
+    if wrong is None:
+        return
+    path, expected = call.paths.arguments, f"{wrong.expected} at {wrong.path}"
+    rule = STRICT_IGNORED if function.strict else ARGUMENTS_MISMATCH
+    mismatch = rule.at(path, expected, kind_of(wrong.value), call.last_event)
+    yield next(check_constant(wrong, path, enforced=False), mismatch)
+
+
+def _rule_for_unparsed(text: str, error: JsonError, function: Tool | None) -> Rule:
     if error.kind == "empty":
         return ARGUMENTS_EMPTY
-    if function.get("strict") is not True and is_object_with_slip(text):
+    if not (function and function.strict) and is_object_with_slip(text):
         return ARGUMENTS_MISMATCH
     return ARGUMENTS
 
 
-def _rule_for_other_value(value: object, function: Json) -> Rule:
+def _rule_for_other_value(value: object, function: Tool | None) -> Rule:
     """Unless the tool is strict, a parser passes on any JSON value that the model wrote."""
-    if function.get("strict") is True or is_encoded_twice(value):
+    if (function and function.strict) or is_encoded_twice(value):
         return ARGUMENTS
-    if value is None and not as_object(function.get("parameters")).get("required"):
+    needs_arguments = function and as_object(function.schema).get("required")
+    if value is None and not needs_arguments:
         return ARGUMENTS  # the model rightly gave no arguments, and the server wrote null for that
     return ARGUMENTS_MISMATCH
 
 
-def _check_name(request: Json, name: str, path: str, event: int | None) -> Findings:
+def _check_name(ask: Ask, call: TurnCall) -> Findings:
     """For a call whose name is not that of an offered function."""
-    forced, offered = asked.forced_name(request), asked.tool_names(request)
-    if not name or name in offered:
+    path, event, offered = call.paths.name, call.last_event, ask.tool_names
+    if not call.name or call.name in offered:
         return
-    if forced and forced in name:
+    if ask.forced_tool and ask.forced_tool in call.name:
         yield NAME_ALTERED.at(path, "the function's name", "that name with more around it", event)
-    elif offered and not asked.has_stored_context(request):
+    elif offered and not ask.stored_context:  # which may add tools
         yield UNKNOWN_TOOL.at(path, "an offered function", "another name", event)

@@ -58,7 +58,7 @@ def facts_of(reply: Reply) -> Facts:
     body = reply.exchange.request.body if reply.exchange.request else None
     malformed = bool(body) and not reply.asked and loads_or_none(body or b"") != {}
     response = as_object(reply.chunks[-1][1].get("response")) if reply.chunks else reply.body
-    calls = [(call.id, call.arguments) for choice in reply.choices[:1] for call in choice.calls]
+    calls = [(call.id, call.arguments) for turn in reply.turns[:1] for call in turn.calls]
     for item in as_objects(response.get("output")):
         if item.get("type") == "function_call":
             calls.append((as_text(item.get("call_id")), as_text(item.get("arguments"))))

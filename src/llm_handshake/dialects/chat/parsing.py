@@ -1,0 +1,30 @@
+"""The reading of requests and replies, which legacy completions and media chat share with chat."""
+
+from __future__ import annotations
+
+from ...http.exchange import Event
+from ...report.model import Json
+from ...wire.api import Api
+from ...wire.ask import Ask
+from ...wire.reply import Reply
+from ...wire.turn import Turn
+from . import choices, read
+
+
+class ChatParsing(Api):
+    ending_words = choices.ENDING_WORDS
+    stream_usage_option = "include_usage"
+
+    def read_ask(self, body: Json) -> Ask:
+        return read.read_ask(body)
+
+    def read_turns(self, reply: Reply) -> list[Turn]:
+        return choices.read_turns(reply)
+
+    def output_events(self, reply: Reply) -> list[int]:
+        return sorted(
+            event for choice in choices.choices_of(reply) for event in choice.output_events
+        )
+
+    def ends_stream(self, event: Event) -> bool:
+        return (event.data or b"").strip() == self.end_marker
