@@ -4,7 +4,7 @@ import unittest
 
 from llm_handshake.apis.embeddings import rules as embeddings
 from llm_handshake.rules.http import delivery
-from llm_handshake.rules.turn import limits
+from llm_handshake.rules.turn import limits, logprobs, stop
 from tests.support import reply
 
 SENTENCE = "The quick brown fox jumps over the lazy dog."
@@ -12,7 +12,8 @@ SENTENCE = "The quick brown fox jumps over the lazy dog."
 
 def limit_findings(text, asked, finish="stop", usage=None, api="chat", **members):
     choice = {"message": {"content": text}, "finish_reason": finish, **members}
-    return list(limits.check(reply({"choices": [choice], "usage": usage}, asked, api=api)))
+    answered = reply({"choices": [choice], "usage": usage}, asked, api=api)
+    return [*limits.check(answered), *stop.check(answered), *logprobs.check(answered)]
 
 
 def verdicts(found):

@@ -72,7 +72,10 @@ def _continue_and_delete(suite: Suite, store: Step, short: Step) -> Run:
 
 
 def _check(stored: Reply, follow_up: Reply, deletion: Reply | None, short: Reply) -> Findings:
-    yield from check_ids(stored, follow_up, short)
+    if follow_up.id:
+        yield from check_ids(stored, short, follow_up)
+    else:
+        yield from check_ids(stored, short)
     lost = list(check_delivered(PREVIOUS_IGNORED, follow_up, short, short, stored))
     yield from lost
     # A server that kept nothing has nothing to delete.
