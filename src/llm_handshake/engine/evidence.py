@@ -114,12 +114,16 @@ def _joined(reply: Reply, finding: Finding) -> str:
     if not reply.streamed or finding.code.startswith("field_"):
         return ""
     for turn in reply.turns:
-        if finding.path == turn.paths.text and finding.event is None:
-            return turn.text
+        if _any_index(finding.path) == _any_index(turn.paths.text) and finding.event is None:
+            return "".join(turn.pieces)
         for call in turn.calls:
             if finding.path == call.paths.arguments:
                 return call.arguments
     return ""
+
+
+def _any_index(path: str) -> str:
+    return re.sub(r"\[\d+]", "[]", path)
 
 
 def _flaw_in(text: str, output: Span, reply: Reply) -> Span:
