@@ -7,11 +7,15 @@ import re
 from dataclasses import replace
 from urllib.parse import urlsplit
 
+from ..apis.models import rules as models
 from ..config import Config
 from ..findings.rule import Found
+from ..rules.errors import status
+from ..rules.http import connection, framing
 
-_WRONG_URL = {"route_not_found", "web_page", "redirected", "error_with_200", "models_unreadable"}
-_UNREACHABLE = {"dns_failed", "connection_failed", "timeout", "connection_closed"}
+_WRONG_URL = (status.REDIRECTED, framing.WEB_PAGE, framing.ERROR_WITH_200, models.UNREADABLE)
+_OVERLOADED = (status.RATE_LIMITED, status.UNAVAILABLE, connection.TIMEOUT)
+_UNREACHABLE = (connection.DNS, connection.CONNECT, connection.TIMEOUT, connection.RESET)
 _PROXY_VARIABLES = (
     "HTTPS_PROXY",
     "https_proxy",
@@ -29,24 +33,29 @@ def with_advice(finding: Found, config: Config, in_parallel: bool) -> Found:
 
 
 def _advice(finding: Found, config: Config, in_parallel: bool) -> str:
-    code = finding.code
-    if code in _WRONG_URL and (mistake := _url_mistake(urlsplit(config.base_url).path)):
-        return mistake if code == "route_not_found" else f"{mistake} {finding.hint}"
-    if code == "token_field_rejected":
+    rule = finding.rule
+    url_mistake = _url_mistake(urlsplit(config.base_url).path)
+    if rule is status.ROUTE_NOT_FOUND:
+        return url_mistake
+    if rule in _WRONG_URL and url_mistake:
+        return f"{url_mistake} {finding.hint}"
+    if rule is status.TOKEN_FIELD_REJECTED:
         other = config.other_token_limit_field
         return f"Run again with --token-limit-field {other}, or with another --max-output-tokens."
-    if code == "key_rejected" and config.api_key is None:
+    if rule is status.KEY_REJECTED and config.api_key is None:
         return f"No key was sent. Put one in {config.api_key_env}, and leave --no-auth out."
-    if code in ("rate_limited", "server_unavailable", "timeout") and in_parallel:
+    if rule in _OVERLOADED and in_parallel:
         return f"{finding.hint} Our own parallel requests may be the cause: try --concurrency 1."
     variable = next(filter(os.environ.get, _PROXY_VARIABLES), None)
-    if code in _UNREACHABLE and config.proxy is None and variable:
-        return f"{finding.hint} {variable} is set, but is never read: if you need that proxy, pass --proxy URL."
+    if rule in _UNREACHABLE and config.proxy is None and variable:
+        unused = f"{variable} is set, but is never read: if you need that proxy, pass --proxy URL."
+        return f"{finding.hint} {unused}"
     return ""
 
 
 def _url_mistake(path: str) -> str:
-    if route := _ROUTE.search(path):
+    route = _ROUTE.search(path)
+    if route:
         return f"--base-url is a full route: remove {route[0]} from its end."
     if "/v1/v1" in path:
         return "--base-url has /v1 twice: remove one."

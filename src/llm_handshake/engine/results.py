@@ -15,6 +15,7 @@ from ..rules.errors.status import ROUTE_NOT_FOUND
 from ..rules.turn.lost_input import discount_unreliable
 from .advice import with_advice
 from .commands import check_command
+from .experiments import needs_control, with_controls, without_unproven_blame
 from .outcomes import Outcomes, Skip
 from .records import Recorder, Sent
 
@@ -51,7 +52,10 @@ def _rerun_command(outcomes: Outcomes, probe: Probe) -> str:
     if not kinds and config.model:
         kinds = {"chat"}
     inference = any(step.inference for step in probe.all_steps)
-    return check_command(config, probe.name, kinds, inference)
+    names = probe.name
+    if any(needs_control(outcomes, finding) for finding in outcomes.findings(probe)):
+        names = ",".join(with_controls(probe))
+    return check_command(config, names, kinds, inference)
 
 
 def _sent(outcomes: Outcomes, probe: Probe, findings: list[Found]) -> list[Sent]:
@@ -107,17 +111,17 @@ def _verdict(outcomes: Outcomes, probe: Probe) -> tuple[list[Found], Skip | None
 
 def _findings(outcomes: Outcomes, probe: Probe) -> list[Found]:
     """The probe's findings, seen together with the rest of the pass."""
-    findings = [_in_context(outcomes, finding) for finding in outcomes.findings(probe)]
+    findings = [
+        _in_context(outcomes, without_unproven_blame(outcomes, probe, finding))
+        for finding in outcomes.findings(probe)
+    ]
     whole_pass = (found for other in outcomes.plan.probes for found in outcomes.findings(other))
     return discount_unreliable(findings, whole_pass)
 
 
 def _has_same_cause(findings: list[Found], stop: Found) -> bool:
-    return any(
-        finding.cause == "setup"
-        and (finding.rule is stop.rule or explains(stop.rule, finding.rule))
-        for finding in findings
-    )
+    rules = [finding.rule for finding in findings if finding.cause == "setup"]
+    return any(rule is stop.rule or explains(stop.rule, rule) for rule in rules)
 
 
 def _earlier_cause(outcomes: Outcomes, probe: Probe, findings: list[Found]) -> Found | None:
