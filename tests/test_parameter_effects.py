@@ -2,7 +2,7 @@
 
 import unittest
 
-from llm_handshake.apis.embeddings import rules as embeddings
+from llm_handshake.apis.embeddings import comparisons as embeddings
 from llm_handshake.rules.http import delivery
 from llm_handshake.rules.turn import limits, logprobs, stop
 from tests.support import reply

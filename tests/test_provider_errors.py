@@ -36,7 +36,7 @@ class ProviderErrorTest(unittest.TestCase):
         ]
         for code, probe, member, message in cases:
             with self.subTest(code):
-                self.assertEqual(run((probe,), refusing(member, message))[0], {code})
+                self.assertEqual(run(("chat", probe), refusing(member, message))[0], {code})
 
     def test_an_api_that_is_switched_off_is_absent(self):
         edit = refusing("prompt", "completions api is only available when using beta api")

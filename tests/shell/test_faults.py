@@ -11,6 +11,7 @@ TIMING = {"stream_buffered", "stream_buffered_by_gzip"}
 TWO_REPLIES = {
     # input tokens with and without something
     "content_parts_dropped",
+    "functions_dropped",
     "history_dropped",
     "image_dropped",
     "instructions_dropped",
@@ -35,6 +36,7 @@ TWO_REPLIES = {
     "upload_not_cancelled",
     # two answers that should agree, or differ
     "completion_id_reused",
+    "dimensions_unrelated",
     "embedding_differs",
     "embedding_misplaced",
     "model_mismatch",
@@ -43,6 +45,7 @@ TWO_REPLIES = {
     "rerank_top_n_wrong",
     "route_unknown",
     "stream_text_differs",
+    "tool_id_reused",
     "tools_disable_streaming",
     "usage_differs_when_streamed",
 }

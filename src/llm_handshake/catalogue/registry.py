@@ -7,7 +7,6 @@ has a `TOPIC`.
 from __future__ import annotations
 
 import pkgutil
-from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 from types import ModuleType
@@ -27,6 +26,8 @@ PACKAGES = (
     "apis.media",
     "apis.routes",
 )
+# The common rules, in the order in which a reply meets them.
+_COMMON_RULES = ("rules.http", "rules.errors", "rules.shapes", "rules.turn", "rules.run")
 
 
 def _load(name: str) -> ModuleType:
@@ -47,8 +48,11 @@ def all_probes() -> tuple[Probe, ...]:
 @cache
 def all_topics() -> tuple[Topic, ...]:
     """The common rules first, and then those of each API."""
-    modules = [module for package in ("rules", *PACKAGES) for module in _modules_in(package)]
-    return tuple(module.TOPIC for module in modules if hasattr(module, "TOPIC"))
+    topics: list[Topic] = []
+    for name in (*_COMMON_RULES, *PACKAGES):
+        own = [module.TOPIC for module in _modules_in(name) if hasattr(module, "TOPIC")]
+        topics += sorted(own, key=lambda topic: topic.order)
+    return tuple(topics)
 
 
 @cache
@@ -56,10 +60,10 @@ def all_rules() -> dict[str, Rule]:
     return {rule.code: rule for topic in all_topics() for rule in topic.rules}
 
 
-def _modules_in(package: str) -> Iterator[ModuleType]:
-    for found in pkgutil.iter_modules(_load(package).__path__):
-        name = f"{package}.{found.name}"
-        if found.ispkg:
-            yield from _modules_in(name)
-        else:
-            yield _load(name)
+def _modules_in(name: str) -> list[ModuleType]:
+    """The modules of a package, or else the one module of this name."""
+    module = _load(name)
+    if not hasattr(module, "__path__"):
+        return [module]
+    names = [f"{name}.{found.name}" for found in pkgutil.iter_modules(module.__path__)]
+    return [inner for each in names for inner in _modules_in(each)]

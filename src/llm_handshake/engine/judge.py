@@ -13,7 +13,7 @@ from ..findings.rule import Findings, Found
 from ..findings.settling import blocked, settle
 from ..http.exchange import Exchange
 from ..rules.errors import absence, mistakes, status
-from ..rules.http import connection, framing
+from ..rules.http import connection, events, framing, rate_limits
 from ..wire.api import Api
 from ..wire.expectation import NOTHING, Expectation
 from ..wire.reply import Reply
@@ -53,7 +53,7 @@ def _findings(reply: Reply) -> Findings:
     if reply.exchange.failure and not reply.refused:
         yield from connection.check(reply)
         return
-    yield from mistakes.check_rate_limit_headers(reply)
+    yield from rate_limits.check(reply)
     request = reply.exchange.request
     if request and request.status_only:
         yield from status.check_throttled(reply)  # any other status is what was asked about
@@ -72,6 +72,9 @@ def _findings(reply: Reply) -> Findings:
 
 def _findings_of_success(reply: Reply) -> Findings:
     syntax_findings = list(framing.check(reply))
+    is_unasked = any(finding.rule is framing.UNASKED_STREAM for finding in syntax_findings)
+    if reply.streamed and not is_unasked:
+        syntax_findings += events.check(reply)
     yield from syntax_findings
     if not blocked(syntax_findings):
         yield from reply.api.check(reply)

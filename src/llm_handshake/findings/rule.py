@@ -50,6 +50,7 @@ class Rule(NamedTuple):
     needs_content: bool = False  # it is about what a reply lacks, or about what it means
     inconclusive: bool = False  # it says only that the probe could prove nothing
     hides: tuple[Rule | str, ...] = ()  # other rules that are only its symptoms
+    symptom_of: tuple[Rule, ...] = ()  # the reverse, for a cause whose module cannot import it
 
     def at(
         self,
@@ -101,10 +102,12 @@ class Topic:
     """The rules of one module, under the title that the manual gives them.
 
     With `needs_content`, all of its rules have that property, except those about a refusal.
+    The manual sorts the topics of one folder by `order`.
     """
 
-    def __init__(self, title: str, needs_content: bool = False) -> None:
+    def __init__(self, title: str, needs_content: bool = False, order: int = 9) -> None:
         self.title = title
+        self.order = order
         self.needs_content = needs_content
         self.rules: list[Rule] = []
 
@@ -127,6 +130,7 @@ class Topic:
         needs_content: bool = False,
         inconclusive: bool = False,
         hides: tuple[Rule | str, ...] = (),
+        symptom_of: tuple[Rule, ...] = (),
     ) -> Rule:
         declared = Rule(
             code=code,
@@ -146,6 +150,7 @@ class Topic:
             needs_content=needs_content or (self.needs_content and cause != "rejected"),
             inconclusive=inconclusive or cause == "model",
             hides=hides,
+            symptom_of=symptom_of,
         )
         self.rules.append(declared)
         return declared

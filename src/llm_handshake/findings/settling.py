@@ -7,7 +7,7 @@ it, in one of three ways:
    or for what it means (`needs_content`).
 2. An `inconclusive` finding says that the model gave nothing to judge. If the server refused the
    request, or failed on the reply's content, that is the reason, and the model is not blamed.
-3. A rule lists any other symptoms in `hides`.
+3. A rule lists any other symptoms in `hides`, or a symptom names its cause in `symptom_of`.
 """
 
 from __future__ import annotations
@@ -54,7 +54,7 @@ def _is_a_symptom(cause: Rule, symptom: Rule) -> bool:
 
 
 def _hides(cause: Rule, symptom: Rule) -> bool:
-    return symptom in cause.hides or symptom.code in cause.hides
+    return symptom in cause.hides or symptom.code in cause.hides or cause in symptom.symptom_of
 
 
 def _excuses_the_model(cause: Rule, symptom: Rule) -> bool:

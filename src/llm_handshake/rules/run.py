@@ -26,7 +26,8 @@ UPSTREAM_STOPPED = TOPIC.rule(
     "setup",
     "The upstream's run stopped early, so some findings have no origin.",
     why="Without the upstream's answer, neither side can be blamed.",
-    fix="Check --upstream-url, --upstream-model and --upstream-api-key-env, by running check on the upstream alone.",
+    fix="Check --upstream-url, --upstream-model and --upstream-api-key-env, "
+    "by running check on the upstream alone.",
     bad="the upstream answers 401",
     good="both sides answer",
     source=_SOURCE,

@@ -1,8 +1,17 @@
-"""Tables of which members a reply has and of what type, and the one walker that checks them.
+"""Tables of the members that a reply has, and the one walker that checks them.
 
-A kind is `str`, `int`, `float`, `bool`, `dict` or `list`; COUNT or NAME; a set of allowed words; `[kind]`;
-a table `{"member": need(kind) or may(kind)}`; `ByType({"message": table, ...})`; or `MapOf(need(kind) or may(kind))`.
-Other members are ignored.
+`need(kind)` and `may(kind)` make a Shape. A kind is one of these:
+
+    str, int, float, bool, dict, list    that JSON type
+    COUNT, NAME, Limited(...)            a type with a test on its value
+    {"stop", "length"}                   one of these words
+    [kind]                               an array of that kind
+    {"id": need(kind), ...}              an object with these members; others are ignored
+    ByType({"message": table, ...})      an object whose table depends on its `type`
+    MapOf(need(kind))                    an object whose members are all alike
+
+The walker sees every event of a stream, so it has to be quick. A Shape works out what it can in
+advance, and paths and findings are built only for a value that is wrong.
 """
 
 from __future__ import annotations
@@ -16,14 +25,15 @@ from ..findings.rule import Findings, Rule, Topic, bounded, openapi
 from ..report.model import Json
 from ..wire.jsontext import COUNT_LIMIT
 
-TOPIC = Topic("Any member")
+TOPIC = Topic("Members of any reply")
 
 FIELD_MISSING = TOPIC.rule(
     "field_missing",
     "warn",
     "server",
     "A member that OpenAI always sends is missing.",
-    why="Clients with typed models refuse the whole reply when a required member is absent or null.",
+    why="Clients with typed models refuse the whole reply when a required member is "
+    "absent or null.",
     fix="Send the member at the path shown.",
     bad='{"id": "c1", "choices": [...]}',
     good='{"id": "c1", "model": "m", "choices": [...]}',
@@ -34,7 +44,8 @@ FIELD_TYPE = TOPIC.rule(
     "fail",
     "server",
     "A member has the wrong JSON type.",
-    why="Clients that validate refuse the reply; the others pass the wrong type on to the application.",
+    why="Clients that validate refuse the reply; "
+    "the others pass the wrong type on to the application.",
     fix="Send the type that is expected at the path shown.",
     bad='"created": "1767225600"',
     good='"created": 1767225600',
@@ -56,7 +67,8 @@ FIELD_CONTRADICTS = TOPIC.rule(
     "warn",
     "server",
     "A member contradicts the rest of the reply.",
-    why="Clients read one or the other, so they differ on what the answer is, or on whether it is finished.",
+    why="Clients read one or the other, so they differ on what the answer is, "
+    "or on whether it is finished.",
     fix="Make the member at the path shown agree with the rest.",
     bad='"status": "completed" beside an error',
     good='"status": "completed", "error": null',
@@ -81,18 +93,14 @@ class ByType(NamedTuple):
 
 
 class MapOf(NamedTuple):
-    """An object whose members are all alike. Their names are the server's, so a path has * for them."""
+    """An object whose members are all alike. A path has * for their names: the server's text."""
 
     member: Shape
 
 
 COUNT = Limited((int,), "an integer, 0 or more", range(COUNT_LIMIT).__contains__)
 NAME = Limited((str,), "a non-empty string", bool)
-_PLAIN: dict[Any, Limited] = {
-    float: Limited(
-        (int, float), "a finite number", lambda number: type(number) is int or math.isfinite(number)
-    ),
-}
+_FINITE = Limited((int, float), "a finite number", lambda n: type(n) is int or math.isfinite(n))
 _WORDS = {
     str: "a string",
     int: "an integer",
@@ -105,7 +113,7 @@ Problem = tuple[Rule, str, str, str]  # the rule, the path from here, expected, 
 
 
 class Shape:
-    """One place in a reply. The rules say what to report when it is missing, mistyped or invalid."""
+    """One place in a reply, with the rules for a value that is missing, mistyped or invalid."""
 
     __slots__ = (
         "allows",
@@ -130,41 +138,40 @@ class Shape:
         self.variants: dict[str, Shape] = {}
         self._read(kind)
         # Types that need no closer look. Most members stop here, which keeps long streams quick.
-        plain = not (self.allows or self.members or self.item or self.variants)
-        self.settled = frozenset((*excused, *(self.types if plain else ())))
+        self.settled = frozenset(excused)
+        if not (self.allows or self.members or self.item or self.variants):
+            self.settled |= frozenset(self.types)
 
     def _read(self, kind: Any) -> None:
         base = kind
-        if isinstance(kind, (set, frozenset)):
-            base = Limited(
-                (str,),
-                " or ".join(f'"{word}"' for word in sorted(kind)),
-                frozenset(kind).__contains__,
-            )
+        if kind is float:
+            base = _FINITE
+        elif isinstance(kind, (set, frozenset)):
+            words = " or ".join(f'"{word}"' for word in sorted(kind))
+            base = Limited((str,), words, frozenset(kind).__contains__)
         elif isinstance(kind, ByType):
-            base, self.variants = dict, {name: need(table) for name, table in kind.tables.items()}
+            base = dict
+            self.variants = {name: need(table) for name, table in kind.tables.items()}
             self._read({"type": need(str)})
         elif isinstance(kind, MapOf):
-            base, self.item = dict, kind.member
+            base = dict
+            self.item = kind.member
         elif isinstance(kind, dict):
-            base, self.members = (
-                dict,
-                tuple((name, shape.settled, shape) for name, shape in kind.items()),
-            )
+            base = dict
+            self.members = tuple((name, shape.settled, shape) for name, shape in kind.items())
         elif isinstance(kind, list):
-            base, self.item = (
-                list,
-                kind[0] if isinstance(kind[0], Shape) else need(kind[0], missing=FIELD_TYPE),
-            )
-        base = _PLAIN.get(base, base)
+            base = list
+            item = kind[0]
+            self.item = item if isinstance(item, Shape) else need(item, missing=FIELD_TYPE)
         if isinstance(base, Limited):
             self.types, self.description, self.allows = base
         else:
-            self.types, self.description = (base,), _WORDS[base]
+            self.types = (base,)
+            self.description = _WORDS[base]
 
     def check(self, value: Any, path: str = "", event: int | None = None) -> Findings:
-        for broken, below, expected, seen in self.problems(value):
-            yield broken.at((path + below).lstrip(".") or "body", expected, seen, event)
+        for rule, below, expected, seen in self.problems(value):
+            yield rule.at((path + below).lstrip(".") or "body", expected, seen, event)
 
     def check_each(self, chunks: Iterable[tuple[int, Json]]) -> Findings:
         faulty = (entry for entry in chunks if self.problems(entry[1]))
@@ -174,40 +181,43 @@ class Shape:
 
     def problems(self, value: Any) -> list[Problem]:
         if type(value) not in self.types:
-            if type(value) in self.settled:
-                return []
-            broken = self.missing if value is ABSENT or value is None else self.wrong
-            return [(broken, "", self.description, kind_of(value))]
+            return self._problems_of_type(value)
         if self.allows:
-            return (
-                [] if self.allows(value) else [(self.invalid, "", self.description, keyword(value))]
-            )
+            if self.allows(value):
+                return []
+            return [(self.invalid, "", self.description, keyword(value))]
         found: list[Problem] = []
         for name, settled, shape in self.members:
             member = value.get(name, ABSENT)
-            # The walk's hot spot, so a sound value is passed here without a call for it.
-            if (
-                type(member) in settled
-                or shape.allows
-                and type(member) in shape.types
-                and shape.allows(member)
-            ):
+            # Most of the time is spent here, so a sound member is passed without a call.
+            if type(member) in settled:
                 continue
-            if inner := shape.problems(member):
+            if shape.allows and type(member) in shape.types and shape.allows(member):
+                continue
+            inner = shape.problems(member)
+            if inner:
                 found += _below(f".{name}", inner)
         if self.item:
-            for position, item in enumerate(value if type(value) is list else value.values()):
-                if inner := self.item.problems(item):
-                    found += _below(f"[{position}]" if type(value) is list else ".*", inner)
+            is_array = type(value) is list
+            for position, item in enumerate(value if is_array else value.values()):
+                inner = self.item.problems(item)
+                if inner:
+                    found += _below(f"[{position}]" if is_array else ".*", inner)
                     if len(found) >= _MAX_FAULTY_ITEMS:
                         break
-        elif self.variants and not found and (variant := self.variants.get(value["type"])):
-            return variant.problems(value)
+        elif self.variants and not found and value["type"] in self.variants:
+            return self.variants[value["type"]].problems(value)
         return found
+
+    def _problems_of_type(self, value: Any) -> list[Problem]:
+        if type(value) in self.settled:
+            return []
+        rule = self.missing if value is ABSENT or value is None else self.wrong
+        return [(rule, "", self.description, kind_of(value))]
 
 
 def _below(step: str, problems: list[Problem]) -> list[Problem]:
-    return [(broken, step + path, expected, seen) for broken, path, expected, seen in problems]
+    return [(rule, step + path, expected, seen) for rule, path, expected, seen in problems]
 
 
 def need(
@@ -231,6 +241,5 @@ def need(
 
 def may(kind: Any, always: Rule | None = None, *, null: Rule | None = None, **rules: Any) -> Shape:
     """A member that may be absent, or null unless `null` names the rule against that."""
-    return need(
-        kind, always, missing=null, excused=(Absent,) if null else (Absent, type(None)), **rules
-    )
+    excused = (Absent,) if null else (Absent, type(None))
+    return need(kind, always, missing=null, excused=excused, **rules)

@@ -9,7 +9,7 @@ from ...probes.step import Step, model_step
 from ...wire.expectation import Expectation, Feature
 from . import features
 from .api import EMBEDDINGS
-from .rules import check_same_as_alone, check_shortened
+from .comparisons import check_same_as_alone, check_shortened
 
 _TEXT = "A small boat."
 # _TEXT is the shortest and is there twice, so padding, sorting, reversing and merging all show.

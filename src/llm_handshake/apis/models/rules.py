@@ -6,6 +6,8 @@ from ...common.words import counted
 from ...findings.describe import kind_of
 from ...findings.rule import Findings, Found, Topic, openapi
 from ...report.model import Json
+from ...rules.errors import envelope, status
+from ...rules.errors.refusal_rules import REQUEST_REJECTED
 from ...rules.shapes import COUNT, NAME, need
 from ...wire.jsontext import as_objects, as_text
 from ...wire.reply import Reply
@@ -19,7 +21,8 @@ UNREADABLE = TOPIC.rule(
     "fail",
     "server",
     "The model list is not an object with a data array.",
-    why="Model pickers come up empty or crash, and many applications use this route as their connection test.",
+    why="Model pickers come up empty or crash, "
+    "and many applications use this route as their connection test.",
     fix="Wrap the entries in an object, under data.",
     bad='[{"id": "m"}]',
     good=_LIST,
@@ -38,6 +41,18 @@ UNAVAILABLE = TOPIC.rule(
     source=openapi("listModels"),
     effect="blocks",
 )
+NOT_LISTED = TOPIC.rule(
+    "model_not_listed",
+    "warn",
+    "setup",
+    "The chosen model is not in the server's list.",
+    why="It may be a typo, or an alias that works but that model pickers cannot offer.",
+    fix="Compare the model's name with the ids at /models.",
+    bad="--model llama3 when the list has llama-3",
+    good="--model llama-3",
+    source=openapi("Model.id"),
+    symptom_of=(status.MODEL_REJECTED,),
+)
 EMPTY = TOPIC.rule(
     "models_empty",
     "warn",
@@ -48,7 +63,18 @@ EMPTY = TOPIC.rule(
     bad='"data": []',
     good=_LIST,
     source=openapi("ListModelsResponse"),
-    hides=("model_not_listed",),
+    hides=(NOT_LISTED,),
+)
+MISMATCH = TOPIC.rule(
+    "model_mismatch",
+    "warn",
+    "server",
+    "Fetching a model by id gives another entry than the list has.",
+    why="Applications get one model's details under another's name.",
+    fix="Answer with the list's entry for that id.",
+    bad='GET /models/a gives {"id": "b"}',
+    good='GET /models/a gives {"id": "a"}',
+    source=openapi("retrieveModel"),
 )
 ID_MISSING = TOPIC.rule(
     "model_id_missing",
@@ -60,7 +86,10 @@ ID_MISSING = TOPIC.rule(
     bad='{"name": "m"}',
     good='{"id": "m"}',
     source=openapi("Model.id"),
-    hides=("model_not_listed", "model_mismatch"),
+    hides=(
+        NOT_LISTED,
+        MISMATCH,
+    ),
 )
 ID_REPEATED = TOPIC.rule(
     "model_id_repeated",
@@ -84,17 +113,6 @@ FIELD_MISSING = TOPIC.rule(
     good='{"id": "m", "object": "model", "created": 0, "owned_by": "me"}',
     source=openapi("Model"),
 )
-NOT_LISTED = TOPIC.rule(
-    "model_not_listed",
-    "warn",
-    "setup",
-    "The chosen model is not in the server's list.",
-    why="It may be a typo, or an alias that works but that model pickers cannot offer.",
-    fix="Compare the model's name with the ids at /models.",
-    bad="--model llama3 when the list has llama-3",
-    good="--model llama-3",
-    source=openapi("Model.id"),
-)
 LOOKUP_MISSING = TOPIC.rule(
     "model_lookup_missing",
     "fail",
@@ -106,24 +124,13 @@ LOOKUP_MISSING = TOPIC.rule(
     good='{"id": "m", "object": "model", ...}',
     source=openapi("retrieveModel"),
     hides=(
-        "route_not_found",
-        "request_rejected",
-        "model_rejected",
-        "error_not_json",
-        "error_not_nested",
-        "error_message_missing",
+        status.ROUTE_NOT_FOUND,
+        status.MODEL_REJECTED,
+        REQUEST_REJECTED,
+        envelope.NOT_JSON,
+        envelope.NOT_NESTED,
+        envelope.NO_MESSAGE,
     ),
-)
-MISMATCH = TOPIC.rule(
-    "model_mismatch",
-    "warn",
-    "server",
-    "Fetching a model by id gives another entry than the list has.",
-    why="Applications get one model's details under another's name.",
-    fix="Answer with the list's entry for that id.",
-    bad='GET /models/a gives {"id": "b"}',
-    good='GET /models/a gives {"id": "a"}',
-    source=openapi("retrieveModel"),
 )
 SDK_BLOCKED = TOPIC.rule(
     "sdk_blocked",
@@ -135,7 +142,10 @@ SDK_BLOCKED = TOPIC.rule(
     bad="User-Agent: OpenAI/Python gets 403",
     good="200 OK",
     source="https://github.com/forpublicai/platform.publicai.co/issues/8",
-    hides=("cdn_blocked", "access_denied"),
+    hides=(
+        status.BLOCK_PAGE,
+        status.FORBIDDEN,
+    ),
 )
 
 _ENTRY = {
@@ -154,23 +164,28 @@ def check_list(reply: Reply) -> Findings:
         return
     yield from MODEL_LIST.check(reply.value)
     ids = [entry["id"] for entry in _entries(reply) if as_text(entry.get("id"))]
+    repeats = len(ids) - len(set(ids))
     if not reply.body["data"]:
         yield EMPTY.at("data", "at least one model", "none")
-    elif repeats := len(ids) - len(set(ids)):
+    elif repeats:
         yield ID_REPEATED.at("data[].id", "distinct ids", counted(repeats, "repeat"))
     if reply.model and not _entry_for(reply.model, reply):
         yield NOT_LISTED.at("data[].id", "the chosen model", counted(len(ids), "other model"))
 
 
 def check_lookup(lookup: Reply, listing: Reply) -> Findings:
-    listed = _entry_for(lookup.model, listing)
     if lookup.status in (400, 404, 405, 501):
         yield LOOKUP_MISSING.at("status", "HTTP 200", f"HTTP {lookup.status}")
-    elif lookup.answered and listed:
-        if not _same_model(lookup.model, as_text(lookup.body.get("id"))):
-            yield MISMATCH.at("id", "the id that was asked for", "another")
-        elif len({as_text(entry.get("owned_by")) for entry in (listed, lookup.body)} - {""}) > 1:
-            yield MISMATCH.at("owned_by", "the list's value", "another")
+        return
+    listed = _entry_for(lookup.model, listing)
+    if not (lookup.answered and listed):
+        return
+    owner = as_text(lookup.body.get("owned_by"))
+    listed_owner = as_text(listed.get("owned_by"))
+    if not _same_model(lookup.model, as_text(lookup.body.get("id"))):
+        yield MISMATCH.at("id", "the id that was asked for", "another")
+    elif owner and listed_owner and owner != listed_owner:
+        yield MISMATCH.at("owned_by", "the list's value", "another")
 
 
 def check_user_agent(as_sdk: Reply, listing: Reply) -> Findings:
@@ -188,9 +203,10 @@ def _entries(listing: Reply) -> list[Json]:
 
 
 def _entry_for(model: str, listing: Reply) -> Json | None:
-    return next(
-        (entry for entry in _entries(listing) if _same_model(model, as_text(entry.get("id")))), None
-    )
+    for entry in _entries(listing):
+        if _same_model(model, as_text(entry.get("id"))):
+            return entry
+    return None
 
 
 def _same_model(chosen: str, listed: str) -> bool:

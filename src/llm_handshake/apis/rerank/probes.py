@@ -9,7 +9,7 @@ from ...probes.step import Step
 from ...wire.expectation import Expectation, Mistake
 from . import quality
 from .features import OPTIONS
-from .rules import check_obvious, check_reordered
+from .ranking import check_obvious, check_reordered
 from .steps import ANSWER, BEES, BREAD, ORDER, QUERY, RAIN, rank
 
 _TOP_N = rank(

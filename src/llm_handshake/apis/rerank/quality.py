@@ -10,7 +10,7 @@ from statistics import fmean
 from ...probes.probe import Probe, Stage
 from ...report.model import Json
 from ...wire.reply import Reply
-from .rules import ranking
+from .ranking import ranking
 from .steps import ORDER, rank
 
 _DEPTH = 10

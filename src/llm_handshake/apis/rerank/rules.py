@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from itertools import pairwise
 from typing import Any
 
@@ -14,23 +13,21 @@ from ...wire.jsontext import as_count, as_objects
 from ...wire.reply import Reply
 from ..routes.rules import HT
 
-TOPIC = Topic("Rerank")
+TOPIC = Topic("Rerank", order=1)
 
-_SOURCE = f"{HT}, /reranking, which has the Cohere shape"
-_RANKING = ("rerank_implausible", "rerank_index_misleads", "rerank_top_n_wrong")
+SOURCE = f"{HT}, /reranking, which has the Cohere shape"
 
-UNREADABLE = TOPIC.rule(
-    "rerank_unreadable",
+TEXT_WRONG = TOPIC.rule(
+    "rerank_text_wrong",
     "fail",
     "server",
-    "The reply is not an object with a results array.",
-    why="Clients read results, and find nothing.",
-    fix="Wrap the ranking in an object, under results.",
-    bad='[{"index": 0, "score": 0.9}]',
-    good='{"results": [{"index": 0, "relevance_score": 0.9}]}',
-    source=_SOURCE,
-    effect="blocks",
-    hides=("rerank_count_wrong",),
+    "A result's text is not the document at its index.",
+    why="Callers that use the text and callers that use the index get different documents.",
+    fix="Send back the input at that index, unchanged.",
+    bad='"index": 2 with the text of document 0',
+    good="the text of document 2",
+    source=SOURCE,
+    any_client=True,
 )
 INDEX_INVALID = TOPIC.rule(
     "rerank_index_invalid",
@@ -41,9 +38,38 @@ INDEX_INVALID = TOPIC.rule(
     fix="Send each document's position in the request, counted from 0.",
     bad='"index": 5 for five documents',
     good='"index": 4',
-    source=_SOURCE,
+    source=SOURCE,
     any_client=True,
-    hides=("rerank_text_wrong", *_RANKING),
+    hides=(TEXT_WRONG,),
+)
+COUNT_WRONG = TOPIC.rule(
+    "rerank_count_wrong",
+    "fail",
+    "server",
+    "The results do not cover the documents.",
+    why="Callers expect a result for each document, up to top_n, and none for none.",
+    fix="Score every document, repeats included.",
+    bad="5 documents, 4 results",
+    good="5 results",
+    source=SOURCE,
+    any_client=True,
+    hides=(
+        INDEX_INVALID,
+        TEXT_WRONG,
+    ),
+)
+UNREADABLE = TOPIC.rule(
+    "rerank_unreadable",
+    "fail",
+    "server",
+    "The reply is not an object with a results array.",
+    why="Clients read results, and find nothing.",
+    fix="Wrap the ranking in an object, under results.",
+    bad='[{"index": 0, "score": 0.9}]',
+    good='{"results": [{"index": 0, "relevance_score": 0.9}]}',
+    source=SOURCE,
+    effect="blocks",
+    hides=(COUNT_WRONG,),
 )
 INDEX_REPEATED = TOPIC.rule(
     "rerank_index_repeated",
@@ -54,22 +80,8 @@ INDEX_REPEATED = TOPIC.rule(
     fix="Carry each document's position through the sort; looking it up by text fails on repeats.",
     bad='"index": 0 and "index": 0',
     good='"index": 0 and "index": 3',
-    source=_SOURCE,
+    source=SOURCE,
     any_client=True,
-    hides=_RANKING,
-)
-INDEX_MISLEADS = TOPIC.rule(
-    "rerank_index_misleads",
-    "fail",
-    "server",
-    "The best score points at another document when the input is reordered.",
-    why="The indexes are not positions in the input, so callers take the wrong documents.",
-    fix="Number the documents before sorting them.",
-    bad='"index": 0, 1, 2 whatever the input',
-    good="the index follows its document",
-    source=_SOURCE,
-    any_client=True,
-    hides=("rerank_implausible",),
 )
 SCORE_INVALID = TOPIC.rule(
     "rerank_score_invalid",
@@ -80,7 +92,7 @@ SCORE_INVALID = TOPIC.rule(
     fix="Send a number named relevance_score in every result.",
     bad='{"index": 0, "score": 0.9}',
     good='{"index": 0, "relevance_score": 0.9}',
-    source=_SOURCE,
+    source=SOURCE,
     any_client=True,
     needs_content=True,
 )
@@ -93,9 +105,8 @@ UNSORTED = TOPIC.rule(
     fix="Sort by relevance_score, highest first, before applying top_n.",
     bad="0.1, 0.9, 0.4",
     good="0.9, 0.4, 0.1",
-    source=_SOURCE,
+    source=SOURCE,
     any_client=True,
-    hides=_RANKING,
 )
 TOP_N_IGNORED = TOPIC.rule(
     "rerank_top_n_ignored",
@@ -106,58 +117,8 @@ TOP_N_IGNORED = TOPIC.rule(
     fix="Return only the best top_n.",
     bad='"top_n": 2 gives 5 results',
     good="2 results",
-    source=_SOURCE,
+    source=SOURCE,
     any_client=True,
-)
-TOP_N_WRONG = TOPIC.rule(
-    "rerank_top_n_wrong",
-    "fail",
-    "server",
-    "top_n leaves out the best document.",
-    why="The list is cut before it is ranked, so a good document late in the input is never found.",
-    fix="Score and sort every document, then apply top_n.",
-    bad="the first 2 documents, sorted",
-    good="the best 2 documents",
-    source=_SOURCE,
-    any_client=True,
-)
-COUNT_WRONG = TOPIC.rule(
-    "rerank_count_wrong",
-    "fail",
-    "server",
-    "The results do not cover the documents.",
-    why="Callers expect a result for each document, up to top_n, and none for none.",
-    fix="Score every document, repeats included.",
-    bad="5 documents, 4 results",
-    good="5 results",
-    source=_SOURCE,
-    any_client=True,
-    hides=("rerank_index_invalid", "rerank_text_wrong", *_RANKING),
-)
-TEXT_WRONG = TOPIC.rule(
-    "rerank_text_wrong",
-    "fail",
-    "server",
-    "A result's text is not the document at its index.",
-    why="Callers that use the text and callers that use the index get different documents.",
-    fix="Send back the input at that index, unchanged.",
-    bad='"index": 2 with the text of document 0',
-    good="the text of document 2",
-    source=_SOURCE,
-    any_client=True,
-    hides=_RANKING,
-)
-DOCUMENT_NULL = TOPIC.rule(
-    "rerank_document_null",
-    "warn",
-    "server",
-    "A result has null as its document.",
-    why="Gateways that validate the reply expect an object or no member, and fail the request.",
-    fix="Leave document out when it is not returned.",
-    bad='"document": null',
-    good="no document member",
-    source=_SOURCE,
-    hides=("rerank_document_omitted",),
 )
 DOCUMENT_OMITTED = TOPIC.rule(
     "rerank_document_omitted",
@@ -168,18 +129,19 @@ DOCUMENT_OMITTED = TOPIC.rule(
     fix="Send document.text, or look the text up by index.",
     bad='{"index": 0}',
     good='{"index": 0, "document": {"text": "..."}}',
-    source=_SOURCE,
+    source=SOURCE,
 )
-IMPLAUSIBLE = TOPIC.rule(
-    "rerank_implausible",
+DOCUMENT_NULL = TOPIC.rule(
+    "rerank_document_null",
     "warn",
-    "model",
-    "An unrelated document ranks as high as one that repeats the query.",
-    why="The reply is well formed. The model may be poor, or converted or prompted wrongly.",
-    fix="Run the rerank-quality probe, and compare with the model's reference implementation.",
-    bad="a recipe first, for a question about France",
-    good="the answer first",
-    source=_SOURCE,
+    "server",
+    "A result has null as its document.",
+    why="Gateways that validate the reply expect an object or no member, and fail the request.",
+    fix="Leave document out when it is not returned.",
+    bad='"document": null',
+    good="no document member",
+    source=SOURCE,
+    hides=(DOCUMENT_OMITTED,),
 )
 
 _DOCUMENT = Limited((dict, str), "an object with text", lambda _: True)
@@ -204,24 +166,34 @@ def check(reply: Reply) -> Findings:
     if not isinstance(reply.body.get("results"), list):
         return
     results = as_objects(reply.body["results"])
-    indexes = [index for result in results if (index := as_count(result.get("index"))) is not None]
-    if len(set(indexes)) < len(indexes):
-        yield INDEX_REPEATED.at(
-            "results[].index", f"{len(indexes)} different indexes", str(len(set(indexes)))
-        )
-    scores = [score for result in results if (score := _score(result)) is not None]
-    if any(later > earlier for earlier, later in pairwise(scores)):
-        yield UNSORTED.at(
-            "results[].relevance_score", "descending scores", "a higher score after a lower"
-        )
+    yield from _check_repeats(results)
+    yield from _check_order(results)
     if isinstance(reply.asked.get("documents"), list):
         yield from _check_count(reply.asked, len(results))
         yield from _check_documents(reply.asked, results)
 
 
-def _score(result: Json) -> float | None:
+def _check_repeats(results: list[Json]) -> Findings:
+    given = (as_count(result.get("index")) for result in results)
+    indexes = [index for index in given if index is not None]
+    distinct = len(set(indexes))
+    if distinct < len(indexes):
+        expected = f"{len(indexes)} different indexes"
+        yield INDEX_REPEATED.at("results[].index", expected, str(distinct))
+
+
+def _check_order(results: list[Json]) -> Findings:
+    scores = [score for score in map(score_of, results) if score is not None]
+    if any(later > earlier for earlier, later in pairwise(scores)):
+        seen = "a higher score after a lower"
+        yield UNSORTED.at("results[].relevance_score", "descending scores", seen)
+
+
+def score_of(result: Json) -> float | None:
     score: Any = result.get("relevance_score")
-    return float(score) if type(score) in (int, float) and abs(score) < 1e300 else None
+    if type(score) in (int, float) and abs(score) < 1e300:
+        return float(score)
+    return None
 
 
 def _text(document: Any) -> Any:
@@ -229,10 +201,12 @@ def _text(document: Any) -> Any:
 
 
 def _check_count(request: Json, count: int) -> Findings:
-    given, top_n = len(request["documents"]), as_count(request.get("top_n"))
+    given = len(request["documents"])
+    top_n = as_count(request.get("top_n"))
+    wanted = min(given, top_n or given)
     if top_n and top_n < count <= given:
         yield TOP_N_IGNORED.at("results", counted(top_n, "result"), str(count))
-    elif count != (wanted := min(given, top_n or given)):
+    elif count != wanted:
         yield COUNT_WRONG.at("results", counted(wanted, "result"), str(count))
 
 
@@ -251,47 +225,3 @@ def _check_documents(request: Json, results: list[Json]) -> Findings:
                 )
         elif request.get("return_documents") is True and "document" not in result:
             yield DOCUMENT_OMITTED.at(f"{path}.document", "the document's text", "absent")
-
-
-def ranking(reply: Reply) -> list[tuple[str, float]]:
-    """Each result's input text and score, as sent. Empty unless the reply keeps the contract."""
-    if not reply.answered or any(finding.severity == "fail" for finding in check(reply)):
-        return []
-    results = as_objects(reply.body.get("results"))
-    return [
-        (reply.asked["documents"][result["index"]], _score(result) or 0.0) for result in results
-    ]
-
-
-def check_obvious(answer: str, reply: Reply) -> Findings:
-    """`answer` is the one document that has anything to do with the query."""
-    ranked = ranking(reply)
-    if ranked and (ranked[0][0] != answer or ranked[0][1] == ranked[1][1]):
-        yield IMPLAUSIBLE.at(
-            "results[0].index", "the document that answers the query", "another, or a tie"
-        )
-
-
-def check_reordered(best_few: Reply, everything: Reply) -> Findings:
-    """Two rankings of the same documents, in different orders, the first with top_n.
-
-    A model may score by position. So the server is blamed only when the scores show that this one does not.
-    """
-    few, full = ranking(best_few), ranking(everything)
-    if not (few and full) or few[0][0] == full[0][0]:
-        return
-    tolerance = (full[0][1] - full[1][1]) / 10  # of the winner's lead
-    scores = dict(full)
-    if tolerance <= 0:
-        return
-    if math.isclose(few[0][1], full[0][1], abs_tol=tolerance):
-        yield INDEX_MISLEADS.at(
-            "results[0].index", "the same document as before", "another, with the same score"
-        )
-    elif all(
-        text != full[0][0] and math.isclose(score, scores[text], abs_tol=tolerance)
-        for text, score in few
-    ):
-        yield TOP_N_WRONG.at(
-            "results[0].index", "the best document of the full ranking", "one with a lower score"
-        )

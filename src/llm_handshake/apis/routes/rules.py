@@ -163,15 +163,21 @@ def check_impossible(get: Reply, post: Reply) -> Findings:
 def check_route(tier: Tier, reply: Reply, impossible: Reply) -> Findings:
     """`impossible` is the reply to the same method on a route that cannot exist."""
     status = _status(reply)
-    found = _verdict(tier, status, impossible.status) if status and not reply.answered else None
-    # The reply may be to a real request. Its own probe then reports a server error, a wrong model
-    # or a refused feature.
-    wrong_model = status == 404 and is_about_the_model(reply)
-    about_the_request = wrong_model or (status == 501 and refused_feature(reply))
-    if found and reply.api is not STATUS_ONLY and (found is UNPROVEN or about_the_request):
-        found = UNKNOWN
-    if found:
-        yield found.at("status", "a sign that the route exists", f"HTTP {status}")
+    if not status or reply.answered:
+        return
+    rule = _verdict(tier, status, impossible.status)
+    if rule is None:
+        return
+    is_real_request = reply.api is not STATUS_ONLY
+    if is_real_request and (rule is UNPROVEN or _is_about_the_request(reply)):
+        rule = UNKNOWN  # that request's own probe reports the error
+    yield rule.at("status", "a sign that the route exists", f"HTTP {status}")
+
+
+def _is_about_the_request(reply: Reply) -> bool:
+    if reply.status == 404:
+        return is_about_the_model(reply)
+    return reply.status == 501 and refused_feature(reply) is not None
 
 
 def _verdict(tier: Tier, status: int, impossible: int | None) -> Rule | None:

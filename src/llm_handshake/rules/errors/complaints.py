@@ -13,7 +13,7 @@ from ...findings.rule import Topic
 from ...wire.jsontext import as_text, loads_or_none
 from ...wire.reply import Reply
 
-TOPIC = Topic("Errors that the model causes")
+TOPIC = Topic("Errors that the model causes", order=4)
 
 OUTPUT_DISCARDED = TOPIC.rule(
     "output_discarded",
@@ -117,7 +117,8 @@ def refused_paths(reply: Reply) -> dict[str, str]:
     message = as_text(reply.error.get("message"))[:_MAX_CHARACTERS]
     locations = [as_list or dotted for as_list, dotted in _LOCATION.findall(message)]
     for names in ([as_text(reply.error.get("param"))], locations):
-        if paths := _in_request(names, reply):
+        paths = _in_request(names, reply)
+        if paths:
             return paths
     return _in_request(_names_in(complaint(reply, ("message",))), reply)
 

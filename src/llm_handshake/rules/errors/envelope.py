@@ -7,7 +7,7 @@ from ...findings.rule import Findings, Topic, openapi
 from ...wire.reply import Reply
 from ..shapes import NAME, may, need
 
-TOPIC = Topic("Error bodies")
+TOPIC = Topic("Error bodies", order=5)
 
 _GOOD = (
     '{"error": {"message": "...", "type": "invalid_request_error", "param": null, "code": null}}'

@@ -12,7 +12,7 @@ from ...wire.ask import Ask
 from ...wire.expectation import Feature
 from .refusal_rules import REQUEST_REJECTED, refusal_rule, several
 
-TOPIC = Topic("Refused features")
+TOPIC = Topic("Refused features", order=3)
 
 _TOOL_WORDS = r"(tool|function.call)"
 _FORMAT_WORDS = r"(response.format|json.(mode|schema|object)|mime type|structured output)"

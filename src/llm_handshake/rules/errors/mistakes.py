@@ -1,8 +1,6 @@
-"""How a request that is wrong on purpose is turned down, and rate-limit headers."""
+"""How a request that is wrong on purpose is refused."""
 
 from __future__ import annotations
-
-import re
 
 from ...findings.rule import HTTP, Findings, Topic, openapi
 from ...wire.expectation import Mistake
@@ -11,7 +9,7 @@ from ..http.framing import carries_error, error_with_200
 from .envelope import check_envelope
 from .status import KEY_REJECTED, REDIRECTED, throttled
 
-TOPIC = Topic("Errors")
+TOPIC = Topic("Requests that are wrong on purpose", order=6)
 
 UNKNOWN_MODEL = "llm-handshake-no-such-model"
 WRONG_KEY = "sk-invalid-llm-handshake"
@@ -85,33 +83,6 @@ MISTAKE_AS_5XX = TOPIC.rule(
     good="400 Bad Request",
     source=HTTP,
 )
-RATE_LIMIT_HEADER = TOPIC.rule(
-    "rate_limit_header",
-    "warn",
-    "server",
-    "A rate-limit header cannot be read, or contradicts another.",
-    why="Clients that pace themselves by these headers throw, or wait for the wrong time.",
-    fix="Send counts as numbers, remaining no more than the limit, "
-    "and Retry-After as seconds or an HTTP date.",
-    bad="x-ratelimit-remaining-requests: undefined",
-    good="x-ratelimit-remaining-requests: 59",
-    source=HTTP,
-)
-
-_NUMBER = r"-?\d{1,18}(\.\d{1,18})?"  # some gateways send -1 for no limit
-_HEADER_FORMS = (
-    (r"x-ratelimit-(limit|remaining)-(requests|tokens)", _NUMBER, "a number"),
-    (
-        r"x-ratelimit-reset-(requests|tokens)",
-        rf"({_NUMBER}(ms|[dhms])?){{1,4}}|\d{{4}}-\d\d-\d\dT.*",
-        "a duration",
-    ),
-    (
-        r"retry-after",
-        r"\d+(\.\d+)?|\w{3}, \d\d \w{3} \d{4} [\d:]{8} GMT",
-        "seconds or an HTTP date",
-    ),
-)
 
 
 _ACCEPTED = {Mistake.UNKNOWN_MODEL: UNKNOWN_MODEL_ANSWERED, Mistake.WRONG_KEY: WRONG_KEY_ACCEPTED}
@@ -152,25 +123,3 @@ def _check_refused_mistake(reply: Reply, mistake: Mistake, seen: str) -> Finding
     if WRONG_KEY.encode() in reply.exchange.body:
         yield KEY_ECHOED.at("error.message", "part of the key at most", "all of it")
     yield from check_envelope(reply)
-
-
-def check_rate_limit_headers(reply: Reply) -> Findings:
-    headers = {
-        name: value
-        for name, value in reply.headers.items()
-        if name.startswith(("x-ratelimit", "retry-"))
-    }
-    for name, value in headers.items():
-        for names, form, expected in _HEADER_FORMS:
-            if re.fullmatch(names, name) and not re.fullmatch(form, value[:100]):
-                yield RATE_LIMIT_HEADER.at(name, expected, "other text")
-    for unit in ("requests", "tokens"):
-        limit, left = (
-            headers.get(f"x-ratelimit-{part}-{unit}", "") for part in ("limit", "remaining")
-        )
-        if (
-            re.fullmatch(_NUMBER, limit)
-            and re.fullmatch(_NUMBER, left)
-            and 0 <= float(limit) < float(left)
-        ):
-            yield RATE_LIMIT_HEADER.at(f"x-ratelimit-remaining-{unit}", f"at most {limit}", left)

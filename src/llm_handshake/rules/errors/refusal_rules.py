@@ -11,7 +11,7 @@ from ...findings.rule import Rule, Topic, openapi
 from ...report.model import Severity
 from ...wire.expectation import Feature
 
-TOPIC = Topic("Refusals")
+TOPIC = Topic("Refusals", order=2)
 
 REQUEST_REJECTED = TOPIC.rule(
     "request_rejected",

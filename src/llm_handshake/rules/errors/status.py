@@ -15,7 +15,7 @@ from .complaints import OUTPUT_DISCARDED, botched_output, complaint, ran_out_of_
 from .envelope import check_envelope
 from .refusal_rules import REQUEST_REJECTED
 
-TOPIC = Topic("Status")
+TOPIC = Topic("Error statuses", order=1)
 
 KEY_REJECTED = TOPIC.rule(
     "key_rejected",
@@ -127,7 +127,6 @@ MODEL_REJECTED = TOPIC.rule(
     good="200 OK",
     source=openapi("Error"),
     effect="stops_if_first",
-    hides=("model_not_listed",),
 )
 TOKEN_FIELD_REJECTED = TOPIC.rule(
     "token_field_rejected",
@@ -209,18 +208,19 @@ _CLEAR_WITHOUT_STATUS = (
 def check(reply: Reply) -> Findings:
     status = reply.status or 0
     seen = f"HTTP {status}"
+    setup = throttled(reply) or _access_problem(reply) or _setup_mistake(reply)
     if ran_out_of_tokens(reply):
-        yield REASONING_BUDGET.at(
-            "status", "an answer", f"{seen}, saying that the limit was reached"
-        )
+        seen += ", saying that the limit was reached"
+        yield REASONING_BUDGET.at("status", "an answer", seen)
     elif botched_output(reply):
         yield OUTPUT_DISCARDED.at("status", "HTTP 200", seen)
-    elif setup := throttled(reply) or _access_problem(reply) or _setup_mistake(reply):
+    elif setup:
         if setup is RATE_LIMITED and "retry-after" not in reply.headers:
             seen += " without Retry-After"
         yield setup.at("status", "HTTP 200", seen)
     elif status >= 500 and status != 501:
-        if feature := refusals.refused_feature(reply):
+        feature = refusals.refused_feature(reply)
+        if feature:
             seen += f" for {feature.label}"
         yield SERVER_ERROR.at("status", "HTTP 200", seen)
     else:
@@ -262,8 +262,9 @@ def throttled(reply: Reply) -> Rule | None:
 
 
 def check_throttled(reply: Reply) -> Findings:
-    if found := throttled(reply):
-        yield found.at("status", seen=f"HTTP {reply.status}")
+    rule = throttled(reply)
+    if rule:
+        yield rule.at("status", seen=f"HTTP {reply.status}")
 
 
 def is_about_the_model(reply: Reply) -> bool:

@@ -8,7 +8,7 @@ from ...http.exchange import FailureKind
 from ...wire.reply import Reply
 from .framing import LEFT_OPEN
 
-TOPIC = Topic("Connection")
+TOPIC = Topic("The connection", order=1)
 
 DNS = TOPIC.rule(
     "dns_failed",
@@ -52,7 +52,8 @@ TLS_UNTRUSTED = TOPIC.rule(
     "setup",
     "The server's certificate is not trusted.",
     why="The key is not sent to a server whose identity cannot be verified. SDKs refuse it too.",
-    fix="For a private authority, pass its certificate with --ca-file; otherwise renew or complete the server's chain.",
+    fix="For a private authority, pass its certificate with --ca-file; "
+    "otherwise renew or complete the server's chain.",
     bad="a self-signed or expired certificate",
     good="a chain that ends at a trusted root",
     source=HTTP,
@@ -111,7 +112,8 @@ NOT_HTTP = TOPIC.rule(
     "fail",
     "setup",
     "What answered does not speak HTTP/1.1.",
-    why="The status line or headers cannot be read, or are past the limits; another service may own this port.",
+    why="The status line or headers cannot be read, or are past the limits; "
+    "another service may own this port.",
     fix="Check the scheme and port in --base-url.",
     bad="SSH-2.0-OpenSSH_9.2",
     good="HTTP/1.1 200 OK",
@@ -136,7 +138,8 @@ FRAMING = TOPIC.rule(
     "server",
     "The body's length or chunk framing is invalid.",
     why="HTTP clients cannot tell where the reply ends, and raise a protocol error.",
-    fix="Let the HTTP library frame the body; a proxy must not copy Transfer-Encoding or Content-Length.",
+    fix="Let the HTTP library frame the body; "
+    "a proxy must not copy Transfer-Encoding or Content-Length.",
     bad="Transfer-Encoding: chunked, then a body with no chunk sizes",
     good="1a\\r\\n...\\r\\n0\\r\\n\\r\\n",
     source=HTTP1,
@@ -159,7 +162,8 @@ TOO_LARGE = TOPIC.rule(
     "fail",
     "server",
     "The reply is far larger than the request can account for.",
-    why="Every request is small and has a token limit. Reading stopped so as not to run out of memory.",
+    why="Every request is small and has a token limit. "
+    "Reading stopped so as not to run out of memory.",
     fix="Look for a loop in the server. If the size is right, raise --max-response-bytes.",
     bad="a body that never ends",
     good="a few kilobytes",
@@ -189,7 +193,7 @@ def check(reply: Reply) -> Findings:
     failure, events = reply.exchange.failure, reply.exchange.events
     assert failure is not None
     if failure.kind == "timeout" and reply.turns and all(turn.ending_word for turn in reply.turns):
-        # Most SDKs leave at [DONE], and all wait when that is missing too: the path tells the two apart.
+        # This has its own path: most SDKs leave at [DONE], but all wait when that is missing too.
         yield LEFT_OPEN.at("data", "[DONE] and the end of the body", "neither, until the deadline")
         return
     progress = f", after {counted(len(events), 'event')}" if events else ""

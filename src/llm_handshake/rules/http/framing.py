@@ -1,18 +1,18 @@
-"""Whether a successful reply can be read at all: its type, its JSON and its event syntax."""
+"""Whether a successful reply can be read at all: its type and its JSON."""
 
 from __future__ import annotations
 
 from codecs import BOM_UTF8
 
 from ...findings.describe import keyword, kind_of
-from ...findings.rule import HTTP, JSON, MAX_FINDINGS, SSE, Findings, Topic, openapi
+from ...findings.rule import HTTP, JSON, SSE, Findings, Topic, openapi
 from ...wire.duplicates import duplicate_keys
 from ...wire.jsontext import JsonError
 from ...wire.reply import Reply
 from ..errors.complaints import OUTPUT_DISCARDED, botched_output
 from ..shapes import FIELD_TYPE, FIELD_VALUE
 
-TOPIC = Topic("HTTP and SSE")
+TOPIC = Topic("The body", order=2)
 
 WEB_PAGE = TOPIC.rule(
     "web_page",
@@ -43,7 +43,8 @@ BODY_NOT_UTF8 = TOPIC.rule(
     "fail",
     "server",
     "The reply's body is not UTF-8.",
-    why="Python clients throw while decoding it, and JavaScript ones put U+FFFD in place of the bytes.",
+    why="Python clients throw while decoding it, "
+    "and JavaScript ones put U+FFFD in place of the bytes.",
     fix="Encode the whole body as UTF-8, and never cut a character in two.",
     bad="the Latin-1 byte FC",
     good="the UTF-8 bytes C3 BC",
@@ -67,7 +68,8 @@ BODY_EMPTY = TOPIC.rule(
     "fail",
     "server",
     "The reply has a success status and no body.",
-    why="Clients raise a parse error or see no answer, and do not retry as they would for an error status.",
+    why="Clients raise a parse error or see no answer, "
+    "and do not retry as they would for an error status.",
     fix="Send the reply, or an error status if there is none.",
     bad="200, Content-Length: 0",
     good="503 with an error object",
@@ -104,7 +106,8 @@ ERROR_WITH_200 = TOPIC.rule(
     "fail",
     "server",
     "An error is sent with a success status.",
-    why="Clients see no failure, skip their retry and rate-limit handling, and crash on the missing result.",
+    why="Clients see no failure, skip their retry and rate-limit handling, "
+    "and crash on the missing result.",
     fix="Check the request before the reply starts, and send the error with a 4xx or 5xx status.",
     bad='200 {"error": {"message": "..."}}',
     good='400 {"error": {"message": "..."}}',
@@ -116,7 +119,8 @@ STREAM_ERROR = TOPIC.rule(
     "fail",
     "rejected",
     "The stream broke off with an error event.",
-    why="This is the right way to report a late failure, but a small, valid request did not complete.",
+    why="This is the right way to report a late failure, but a small, "
+    "valid request did not complete.",
     fix="Read the server's message with --evidence, or in its log.",
     bad='data: {"error": {"message": "out of memory"}}',
     good="a finish_reason, then data: [DONE]",
@@ -170,86 +174,6 @@ UNASKED_STREAM = TOPIC.rule(
     source=openapi("CreateChatCompletionRequest.stream"),
     effect="blocks",
 )
-EVENT_NOT_JSON = TOPIC.rule(
-    "event_not_json",
-    "fail",
-    "server",
-    "An event's data is not a JSON object.",
-    why="SDKs parse every data field and abort the stream on the first that fails.",
-    fix="Write each event whole, as one JSON object in UTF-8. A proxy must not re-frame by network read.",
-    bad='data: {"choices": [{"del',
-    good='data: {"choices": [{"delta": {}}]}',
-    source=SSE,
-    loses_content=True,
-)
-COMMENT_AS_DATA = TOPIC.rule(
-    "comment_as_data",
-    "fail",
-    "server",
-    "A keep-alive comment is sent as an event's data.",
-    why="SDKs parse it as JSON and abort the stream.",
-    fix="Pass lines that start with a colon through as they are, without a data: prefix.",
-    bad="data: : keep-alive",
-    good=": keep-alive",
-    source=SSE,
-)
-EVENTS_JOINED = TOPIC.rule(
-    "events_joined",
-    "fail",
-    "server",
-    "One event holds more than one JSON value.",
-    why="SDKs parse an event as one value and abort the stream.",
-    fix="End every event with a blank line.",
-    bad='data: {"id": ...}{"id": ...}',
-    good='data: {"id": ...}\\n\\ndata: {"id": ...}',
-    source=SSE,
-    loses_content=True,
-)
-EVENT_WITHOUT_DATA = TOPIC.rule(
-    "event_without_data",
-    "warn",
-    "server",
-    "The stream has an event with no data, such as a lone retry field.",
-    why="SSE allows it, but openai-python and what is built on it parse the empty data as JSON and abort the stream.",
-    fix="Use comment lines for keep-alives, and leave retry out or put it in an event that has data.",
-    bad="retry: 3000",
-    good=": keep-alive",
-    source="https://github.com/openai/openai-python/pull/2721",
-)
-EVENT_DATA_EMPTY = TOPIC.rule(
-    "event_data_empty",
-    "fail",
-    "server",
-    "An event's data field is empty.",
-    why="SDKs parse the empty text as JSON and abort the stream.",
-    fix="Use comment lines for keep-alives.",
-    bad="data: and nothing more",
-    good=": keep-alive",
-    source=SSE,
-)
-STRAY_LINE = TOPIC.rule(
-    "stream_stray_line",
-    "fail",
-    "server",
-    "The stream has a line that is no SSE field.",
-    why="Parsers drop such a line without a word, so whatever it carried is lost.",
-    fix="Start every payload line with data:, errors included.",
-    bad='{"choices": [...]}',
-    good='data: {"choices": [...]}',
-    source=SSE,
-    loses_content=True,
-)
-UNTERMINATED = TOPIC.rule(
-    "event_unterminated",
-    "warn",
-    "server",
-    "The last event has no blank line after it.",
-    why="The standard tells parsers to discard it, so strict clients never see that event.",
-    fix="End every event, the last one too, with two line breaks.",
-    bad="data: [DONE]",
-    good="data: [DONE]\\n\\n",
-    source=SSE,
-)
 LEFT_OPEN = TOPIC.rule(
     "connection_left_open",
     "fail",
@@ -293,28 +217,26 @@ def carries_error(reply: Reply) -> bool:
     """Whether the reply is an error and nothing else, whatever its status."""
     if reply.streamed:
         return bool(reply.error_events) and not reply.delta_times
-    has_result = (
-        any(reply.body.get(name) for name in ("choices", "data", "results"))
-        or "output" in reply.body
-    )
-    return not has_result and bool(reply.body.get("error") or reply.body.get("object") == "error")
+    body = reply.body
+    if "output" in body or any(body.get(name) for name in ("choices", "data", "results")):
+        return False
+    return bool(body.get("error")) or body.get("object") == "error"
 
 
 def error_with_200(reply: Reply) -> Findings:
-    if reply.status is not None or reply.streamed:  # a saved body may have come with any status
-        event = reply.error_events[0][0] if reply.streamed else None
-        yield ERROR_WITH_200.at(
-            "error", "a 4xx or 5xx status", f"HTTP {reply.status or 200}", event
-        )
+    if reply.status is None and not reply.streamed:
+        return  # a saved body may have come with any status
+    seen = f"HTTP {reply.status or 200}"
+    yield ERROR_WITH_200.at("error", "a 4xx or 5xx status", seen, _first_error_event(reply))
+
+
+def _first_error_event(reply: Reply) -> int | None:
+    return reply.error_events[0][0] if reply.error_events else None
 
 
 def is_web_page(reply: Reply) -> bool:
-    return (
-        reply.exchange.body[:200]
-        .lstrip()
-        .lower()
-        .startswith((b"<!doctype html", b"<html", b"<head"))
-    )
+    start = reply.exchange.body[:200].lstrip().lower()
+    return start.startswith((b"<!doctype html", b"<html", b"<head"))
 
 
 def _label(reply: Reply) -> str:
@@ -340,40 +262,14 @@ def _check_stream(reply: Reply) -> Findings:
         return
     if exchange.headers is not None and reply.media_type != "text/event-stream":
         yield STREAM_CONTENT_TYPE.at("Content-Type", "text/event-stream", _label(reply))
+    event = _first_error_event(reply)
     if botched_output(reply):
-        yield OUTPUT_DISCARDED.at(
-            "error", "a finished answer", "an error event", reply.error_events[0][0]
-        )
+        yield OUTPUT_DISCARDED.at("error", "a finished answer", "an error event", event)
     elif carries_error(reply) and not reply.chunks:  # after a chunk, it is too late for a status
         yield from error_with_200(reply)
     elif reply.error_events:
-        yield STREAM_ERROR.at(
-            "error", "a finished answer", "an error event", reply.error_events[0][0]
-        )
+        yield STREAM_ERROR.at("error", "a finished answer", "an error event", event)
     elif not (reply.chunks or reply.unreadable or exchange.stream_flaws):
         yield BODY_EMPTY.at("body", "at least one chunk", "none")
-    yield from _check_events(reply)
     if exchange.left_open:
         yield LEFT_OPEN.at("connection", "the end of the body", "still open after the last event")
-
-
-def _check_events(reply: Reply) -> Findings:
-    events, flaws = reply.exchange.events or [], reply.exchange.stream_flaws
-    for number, error in reply.unreadable[:MAX_FINDINGS]:
-        if (events[number].data or b"").lstrip().startswith(b":"):
-            yield COMMENT_AS_DATA.at("data", "a JSON object", "a comment", number)
-        else:
-            broken = {"extra": EVENTS_JOINED, "constant": NOT_FINITE}.get(
-                error.kind if error else "", EVENT_NOT_JSON
-            )
-            yield broken.at("data", "one JSON object", str(error or "another JSON value"), number)
-    for number in reply.dataless[:MAX_FINDINGS]:
-        broken = EVENT_WITHOUT_DATA if events[number].data is None else EVENT_DATA_EMPTY
-        yield broken.at("data", "a JSON object", "nothing", number)
-    if "stray_line" in flaws or "stray_json" in flaws:
-        seen = "JSON without data: before it" if "stray_json" in flaws else "another line"
-        yield STRAY_LINE.at("body", "data, event, id or retry fields, or comments", seen)
-    if "unterminated" in flaws and not reply.exchange.hung_up:
-        yield UNTERMINATED.at(
-            "body", "a blank line", "the end of the body", len(events) - 1 if events else None
-        )

@@ -91,7 +91,7 @@ _rows.refuses(
 _rows.refuses(
     "refusal-names-nothing",
     "feature_rejected",
-    "sampling",
+    "chat sampling",
     lambda body: "prompt_cache_key" in body,
     "Bad request",
 )

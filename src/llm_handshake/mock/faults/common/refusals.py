@@ -107,7 +107,7 @@ _refuses(
 _refuses(
     "schema-ref-rejected",
     "schema_feature_rejected",
-    "json-nested",
+    "json json-nested",
     lambda task: '"$ref"' in to_json(task.schema),
     "$ref is not supported",
 )
@@ -123,14 +123,14 @@ _refuses(
 _refuses(
     "tool-schema-type-array-rejected",
     "tool_type_list_rejected",
-    "tool-typed",
+    "tools tool-typed",
     _has_type_list,
     "A parameter's type must be a string",
 )
 _refuses(
     "tool-schema-needs-properties",
     "tool_without_properties_rejected",
-    "tool-no-arguments",
+    "tools tool-no-arguments",
     _has_schema_without_properties,
     "An object schema must have properties",
 )

@@ -56,14 +56,14 @@ _rows.refuses(
 _rows.refuses(
     "responses-tools-rejected",
     "responses_tools_rejected",
-    "responses-tools",
+    "responses-text responses-tools",
     lambda body: body.get("tool_choice"),
     "Only automatic choice is possible",
 )
 _rows.refuses(
     "responses-format-rejected",
     "responses_format_rejected",
-    "responses-json",
+    "responses-text responses-json",
     lambda body: body.get("text"),
     "Only plain text is possible",
 )
