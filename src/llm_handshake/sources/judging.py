@@ -153,7 +153,8 @@ def _findings(judged: Judged) -> list[Found]:
 
 
 def _is_recognised(reply: Reply) -> bool:
-    return reply.api is not STATUS_ONLY or reply.refused
+    is_ours = bool(reply.step)
+    return is_ours or reply.api is not STATUS_ONLY or reply.refused
 
 
 def _is_error_without_status(reply: Reply) -> bool:

@@ -104,8 +104,9 @@ def check(reply: Reply) -> Findings:
     for number in reply.dataless[:MAX_FINDINGS]:
         rule = EVENT_WITHOUT_DATA if events[number].data is None else EVENT_DATA_EMPTY
         yield rule.at("data", "a JSON object", "nothing", number)
-    if "stray_line" in flaws:
-        yield STRAY_LINE.at("body", "data, event, id or retry fields, or comments", "another line")
+    if "stray_line" in flaws or "stray_json" in flaws:
+        seen = "JSON without data: before it" if "stray_json" in flaws else "another line"
+        yield STRAY_LINE.at("body", "data, event, id or retry fields, or comments", seen)
     if "unterminated" in flaws and not reply.exchange.hung_up:
         last = len(events) - 1 if events else None
         yield UNTERMINATED.at("body", "a blank line", "the end of the body", last)
