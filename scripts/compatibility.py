@@ -1,0 +1,84 @@
+"""Checks the four real servers, and writes the table of docs/compatibility.md.
+
+    python scripts/compatibility.py FOLDER [--only SERVER] [--render]
+
+The servers must be running: docs/compatibility.md says how. FOLDER gets a JSON report for each.
+With --render, the reports that are there already are used, and nothing is sent.
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+sys.path.insert(0, str(ROOT / "src"))
+
+from llm_handshake import Config, reporting, run_checks  # noqa: E402
+from llm_handshake.formats.matrix import build_matrix, render_matrix  # noqa: E402
+
+PAGE = ROOT / "docs" / "compatibility.md"
+MARK = "<!-- scripts/compatibility.py writes everything below. -->"
+
+SERVERS: dict[str, dict[str, Any]] = {
+    "llama-server": {
+        "base_url": "http://127.0.0.1:18081/v1",
+        "server_version": "9222",
+        "model": "smollm2",
+    },
+    "Ollama": {
+        "base_url": "http://127.0.0.1:18084/v1",
+        "server_version": "0.24.0",
+        "model": "smollm2-tools",
+        "embedding_model": "minilm",
+    },
+    "LiteLLM": {
+        "base_url": "http://127.0.0.1:18085/v1",
+        "server_version": "1.108.22",
+        "api_key": "sk-local-test",
+        "model": "smollm2",
+        "embedding_model": "minilm",
+        "rerank_model": "reranker",
+    },
+    "vLLM": {
+        "base_url": "http://127.0.0.1:18090/v1",
+        "server_version": "0.32.0",
+        "model": "smol",
+    },
+}
+
+
+def check(name: str, path: Path) -> None:
+    config = Config(name=name, probes="all", timeout=120, allow_inference=True, **SERVERS[name])
+    reporting.save(run_checks(config), path)
+
+
+def write_page(paths: list[Path]) -> None:
+    reports = [(path.name, reporting.load(path)) for path in paths]
+    for name, report in reports:
+        if not report.complete:
+            sys.exit(f"{name} is incomplete ({report.why_incomplete}); check that server again")
+    introduction, _, _ = PAGE.read_text(encoding="utf-8").partition(MARK)
+    tables = render_matrix(build_matrix(reports), "markdown")
+    PAGE.write_text(f"{introduction}{MARK}\n\n{tables}", encoding="utf-8")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Write the table of docs/compatibility.md.")
+    parser.add_argument("folder", type=Path, help="where the JSON reports are kept")
+    parser.add_argument("--only", choices=SERVERS, help="check this server, and keep the others")
+    parser.add_argument("--render", action="store_true", help="check none, and keep all")
+    args = parser.parse_args()
+    args.folder.mkdir(parents=True, exist_ok=True)
+    paths = {name: args.folder / f"{name.lower()}.json" for name in SERVERS}
+    for name, path in paths.items():
+        is_kept = args.render or args.only not in (None, name)
+        if not (is_kept and path.exists()):
+            check(name, path)
+    write_page(list(paths.values()))
+
+
+if __name__ == "__main__":
+    main()
