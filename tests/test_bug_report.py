@@ -63,7 +63,7 @@ class Commands(unittest.TestCase):
                 Request("POST", "/chat/completions", json.dumps(body).encode())
                 for body in (sent, {"id": "<call id>"})
             ]
-            return chained(Config("http://127.0.0.1:1/v1"), *requests, reply(earlier, {}))
+            return chained(Config(base_url="http://127.0.0.1:1/v1"), *requests, reply(earlier, {}))
 
         self.assertIn("jq -c '.calls[0]'", command({"id": "a1"}, {"calls": ["a1"]}).command)
         self.assertIsNone(command({"id": "a1"}, {"calls": ["b2"]}))

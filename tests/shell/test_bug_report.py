@@ -37,7 +37,7 @@ class StandAlone(unittest.TestCase):
             ("previous-response-id-ignored", "responses", "previous_response_ignored", "200 200"),
             ("responses-tool-result-dropped", "responses", "tool_result_dropped", "200 200"),
             ("assistant-null-content-rejected", "tool-result", "null_content_rejected", "400 200"),
-            ("responses-delete-absent", "responses", "response_not_deleted", "405"),
+            ("responses-delete-absent", "responses", "response_not_deleted", "405 200"),
         ):
             for evidence in (False, True):
                 with self.subTest(fault, evidence=evidence):

@@ -107,7 +107,9 @@ class Outcomes:
             return settle(found)
         if not self.skip_of(probe):
             # A script may repeat what one of the replies showed alone.
-            found += [one for one in self._findings_of_script(probe) if one not in found]
+            # Its finding is the one to keep, as it knows the request that was compared.
+            scripted = self._findings_of_script(probe)
+            found = [one for one in found if one not in scripted] + scripted
         self._findings[probe.name] = settle(found)
         return self._findings[probe.name]
 
@@ -152,5 +154,5 @@ def _with_steps(finding: Found, probe: Probe) -> Found:
     """A script's finding, with the request that shows it and the one that it was compared with."""
     step = finding.step or probe.all_steps[0].name
     read = probe.script.steps.values() if probe.script else ()
-    other = next((one.name for one in read if one.name != step), "")
+    other = next((one.name for one in (*read, *probe.steps) if one.name != step), "")
     return replace(finding, step=step, against=finding.against or other)
