@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from harness import VERDICT, Lab, Row, medians, run
-from stream import events_of
+from long_streams import chat_stream
 
 _USUAL_EVENTS = 2000
 # A child starts with its parent's peak memory, so a small process in between does the measuring.
@@ -85,6 +85,6 @@ def _report(folder: Path, report: dict, times: int) -> Path:
 def _capture(folder: Path, events: int) -> Path:
     path = folder / f"stream-{events}.txt"
     path.write_bytes(
-        b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n" + b"".join(events_of(events))
+        b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n" + b"".join(chat_stream(events))
     )
     return path

@@ -49,7 +49,10 @@ class Responses(Dialect):
     def check(self, reply: Reply) -> Findings:
         for topic in (finished, events):
             yield from islice(topic.check(reply), 3 * MAX_FINDINGS)
-        yield from meaning.check(reply)
+        # Without its terminal event, a stream lacks the calls, the ending and the counts.
+        _, response = output.final_response(reply)
+        if response or reply.exchange.hung_up:
+            yield from meaning.check(reply)
 
     def placed(self, reply: Reply, findings: Iterable[Found]) -> Findings:
         return finished.in_terminal_event(reply, findings)

@@ -1,4 +1,4 @@
-"""A Responses stream's events: their members, names and numbers, and how the stream begins and ends."""
+"""A Responses stream's events: their members, names and numbers, and how it begins and ends."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ from ...rules.shapes import COUNT, FIELD_CONTRADICTS, NAME, may, need
 from ...wire.jsontext import as_object, as_objects, as_text
 from ...wire.reply import Reply
 from ..chat.chunks import DONE_EARLY, MODEL_CHANGES
-from .items import DELTAS_DIFFER, ITEM_SYMPTOMS, Assembly
+from .assembly import Assembly
+from .items import DELTAS_DIFFER, ITEM_SYMPTOMS
 from .members import ITEM, LOGPROBS, PART, check_members
 from .output import TERMINAL_EVENTS
 
@@ -79,7 +80,7 @@ ENDING_MISSING = TOPIC.rule(
     bad="response.output_item.done, then the end",
     good="response.completed, then the end",
     source=_SOURCE,
-    hides=("input_unproven",),
+    needs_content=True,
 )
 AFTER_ENDING = TOPIC.rule(
     "response_event_after_ending",
@@ -168,7 +169,8 @@ _IN_ITEM = {
 }
 _IN_PART = {**_IN_ITEM, "content_index": _INDEX}
 _IN_SUMMARY = {**_IN_ITEM, "summary_index": _INDEX}
-_DELTA, _TEXT = {"delta": need(str), "obfuscation": may(str)}, {"text": need(str)}
+_DELTA = {"delta": need(str), "obfuscation": may(str)}
+_TEXT = {"text": need(str)}
 _ITEM = {"output_index": _INDEX, "item": need(ITEM, missing=ITEM_MISSING, wrong=ITEM_MISSING)}
 _PART = {"part": need(PART, missing=ITEM_MISSING, wrong=ITEM_MISSING)}
 _TABLES: dict[str, Json] = {
@@ -190,23 +192,19 @@ _TABLES: dict[str, Json] = {
     # The document requires name here, but clients take it from the item.
     "function_call_arguments.done": {**_IN_ITEM, "arguments": need(str), "name": may(str)},
 }
-_SHAPES = {f"response.{name}": need(table) for name, table in _TABLES.items()}
+_NUMBERED = {"sequence_number": need(COUNT, missing=SEQUENCE_MISSING)}
+_SHAPES = {f"response.{name}": need(_NUMBERED | table) for name, table in _TABLES.items()}
+_ANY_EVENT = need(_NUMBERED)
 _LIFECYCLE = ("response.created", "response.queued", "response.in_progress", *TERMINAL_EVENTS)
-_SEQUENCE = need(COUNT, missing=SEQUENCE_MISSING)
+_CONSTANT_MEMBERS = {"id": ID_CHANGES, "model": MODEL_CHANGES}
 
-Typed = list[tuple[int, str, Json]]  # each event's number, type and data
+Events = list[tuple[int, str, Json]]  # each event's number, type and data
 
 
 def check(reply: Reply) -> Findings:
     if not reply.streamed:
         return
-    lines = reply.exchange.events or []
-    typed = (
-        (number, as_text(data.get("type")) or lines[number].name, data)
-        for number, data in reply.chunks
-    )
-    # Anything else, such as a keep-alive, is a vendor's own and clients pass over it.
-    events: Typed = [event for event in typed if event[1].startswith("response.")]
+    events = _own_events(reply)
     yield from bounded(_check_names(reply))
     yield from bounded(_check_members(events))
     # Events that could not be read leave holes, which would look like faults of order.
@@ -215,106 +213,115 @@ def check(reply: Reply) -> Findings:
         yield from _first_difference_only(_check_order(reply, events))
 
 
-def _check_names(reply: Reply) -> Findings:
-    lines = reply.exchange.events or []
+def _own_events(reply: Reply) -> Events:
+    """Any other event, such as a keep-alive, is a vendor's own and clients pass over it."""
+    received = reply.exchange.events or []
+    events = []
     for number, data in reply.chunks:
-        line, kind = lines[number].name, as_text(data.get("type"))
+        kind = as_text(data.get("type")) or received[number].name
+        if kind.startswith("response."):
+            events.append((number, kind, data))
+    return events
+
+
+def _check_names(reply: Reply) -> Findings:
+    received = reply.exchange.events or []
+    for number, data in reply.chunks:
+        line, kind = received[number].name, as_text(data.get("type"))
         if not kind and (line.startswith("response.") or not line):
             yield TYPE_MISSING.at("type", "the event's name", kind_of(data.get("type")), number)
-        elif kind.startswith("response.") and line != kind:
-            yield NAME_MISSING.at(
-                "event", "the data's type", "another name" if line else "no event line", number
-            )
+        elif line != kind and kind.startswith("response."):
+            seen = "another name" if line else "no event line"
+            yield NAME_MISSING.at("event", "the data's type", seen, number)
 
 
-def _check_members(events: Typed) -> Findings:
-    known: dict[str, str] = {}
+def _check_members(events: Events) -> Findings:
+    first_values: dict[str, str] = {}
     for number, kind, data in events:
-        yield from _SEQUENCE.check(data.get("sequence_number"), "sequence_number", number)
-        if shape := _SHAPES.get(kind):
-            yield from shape.check(data, event=number)
-        elif kind in _LIFECYCLE and not isinstance(data.get("response"), dict):
-            yield NOT_NESTED.at("response", "an object", kind_of(data.get("response")), number)
-        elif kind in _LIFECYCLE:
-            yield from check_members(
-                data["response"], "response.", number, finished=kind in TERMINAL_EVENTS
-            )
-            yield from _check_beginning(kind, data["response"], number)
-            for member, changes in (("id", ID_CHANGES), ("model", MODEL_CHANGES)):
-                if (value := as_text(data["response"].get(member))) and value != known.setdefault(
-                    member, value
-                ):
-                    yield changes.at(
-                        f"response.{member}", f"the first event's {member}", "another", number
-                    )
+        yield from _SHAPES.get(kind, _ANY_EVENT).check(data, event=number)
+        if kind not in _LIFECYCLE:
+            continue
+        response = data.get("response")
+        if not isinstance(response, dict):
+            yield NOT_NESTED.at("response", "an object", kind_of(response), number)
+            continue
+        yield from check_members(response, "response.", number, finished=kind in TERMINAL_EVENTS)
+        if kind == "response.created":
+            yield from _check_beginning(response, number)
+        for member, changes in _CONSTANT_MEMBERS.items():
+            value = as_text(response.get(member))
+            if value and value != first_values.setdefault(member, value):
+                expected = f"the first event's {member}"
+                yield changes.at(f"response.{member}", expected, "another", number)
 
 
-def _check_beginning(kind: str, response: Json, event: int) -> Findings:
+def _check_beginning(response: Json, event: int) -> Findings:
     """Stream helpers start from this response, and add every later event to it."""
-    if kind == "response.created":
-        if f"response.{response.get('status')}" in TERMINAL_EVENTS:
-            yield FIELD_CONTRADICTS.at(
-                "response.status", '"in_progress" at first', keyword(response["status"]), event
-            )
-        if items := as_objects(response.get("output")):
-            yield FIELD_CONTRADICTS.at(
-                "response.output", "no item before it is added", str(len(items)), event
-            )
+    status = as_text(response.get("status"))
+    if f"response.{status}" in TERMINAL_EVENTS:
+        expected = '"in_progress" at first'
+        yield FIELD_CONTRADICTS.at("response.status", expected, keyword(status), event)
+    items = as_objects(response.get("output"))
+    if items:
+        expected = "no item before it is added"
+        yield FIELD_CONTRADICTS.at("response.output", expected, str(len(items)), event)
 
 
 def _first_difference_only(findings: Findings) -> Findings:
-    """The text's, the part's and the item's done events all repeat the text, so one lost delta shows in each."""
-    path = None
+    """Three done events repeat the text, so one lost delta shows in each of them."""
+    first_path = None
     for finding in findings:
-        if finding.code != DELTAS_DIFFER.code or finding.path == (path := path or finding.path):
-            yield finding
+        if finding.rule is DELTAS_DIFFER:
+            first_path = first_path or finding.path
+            if finding.path != first_path:
+                continue
+        yield finding
 
 
 def _check_sequence(reply: Reply) -> Findings:
-    previous = None
+    expected = None
     for number, data in reply.chunks:
         given = data.get("sequence_number")
         if type(given) is int:
-            if previous is not None and given != previous + 1:
+            if expected not in (None, given):
                 yield SEQUENCE_BROKEN.at(
-                    "sequence_number", keyword(previous + 1), keyword(given), number
+                    "sequence_number", keyword(expected), keyword(given), number
                 )
-            previous = given
+            expected = given + 1
         elif as_text(data.get("type")).startswith("response."):
-            previous = None
+            expected = None
 
 
-def _check_order(reply: Reply, events: Typed) -> Findings:
-    kinds = [kind for _, kind, _ in events]
-    if kinds[:1] != ["response.created"] or kinds.count("response.created") > 1:
-        yield CREATED_MISSING.at(
-            "type", "response.created, first and once", _where_created(kinds), 0
-        )
-    end = next(
-        (position for position, kind in enumerate(kinds) if kind in TERMINAL_EVENTS), len(events)
-    )
+def _check_order(reply: Reply, events: Events) -> Findings:
+    yield from _check_created([kind for _, kind, _ in events])
     assembly = Assembly()
-    for number, kind, data in events[:end]:
+    for position, (number, kind, data) in enumerate(events):
+        if kind in TERMINAL_EVENTS:
+            yield from _check_ending(reply, events[position:], assembly)
+            return
         yield from assembly.take(number, kind.removeprefix("response."), data)
-    if end == len(events):
-        if not reply.exchange.hung_up:
-            yield ENDING_MISSING.at("type", "a terminal event", "the end of the body")
-        return
-    number, kind, data = events[end]
-    response = as_object(data.get("response"))
-    if late := events[end + 1 :]:
+    if not reply.exchange.hung_up:
+        yield ENDING_MISSING.at("type", "a terminal event", "the end of the body")
+
+
+def _check_created(kinds: list[str]) -> Findings:
+    expected, times = "response.created, first and once", kinds.count("response.created")
+    if times != 1:
+        yield CREATED_MISSING.at("type", expected, counted(times, "time"), 0)
+    elif kinds[0] != "response.created":
+        yield CREATED_MISSING.at("type", expected, "after another event", 0)
+
+
+def _check_ending(reply: Reply, from_terminal: Events, assembly: Assembly) -> Findings:
+    (number, kind, data), *late = from_terminal
+    if late:
         yield AFTER_ENDING.at("type", "nothing more", counted(len(late), "event"), late[0][0])
     if reply.done and reply.done[0] < number:
         yield DONE_EARLY.at("data", "nothing after [DONE]", "the terminal event", number)
+    response = as_object(data.get("response"))
     status = as_text(response.get("status"))
     if f"response.{status}" in TERMINAL_EVENTS and kind != f"response.{status}":
-        yield ENDING_MISMATCH.at(
-            "response.status", keyword(kind.removeprefix("response.")), keyword(status), number
-        )
+        expected = keyword(kind.removeprefix("response."))
+        yield ENDING_MISMATCH.at("response.status", expected, keyword(status), number)
     if kind != "response.failed":
         yield from assembly.finish(number, response, whole=status == "completed")
-
-
-def _where_created(kinds: list[str]) -> str:
-    times = kinds.count("response.created")
-    return "after another event" if times == 1 else counted(times, "time")

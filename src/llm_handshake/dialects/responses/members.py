@@ -1,4 +1,4 @@
-"""The members of a response object and of its items, in a plain reply or in any event of a stream."""
+"""The members of a response and of its items, in a plain reply or in any event of a stream."""
 
 from __future__ import annotations
 
@@ -199,11 +199,14 @@ def check_members(
     """`prefix` is the path to the response, with its dot."""
     shape = _RESPONSE if finished else _UNFINISHED
     yield from shape.check(response, prefix.rstrip("."), event)
-    if isinstance(response, dict):
-        # Servers that lack one of these lack most, so each group is one finding.
-        if lacking := [name for name in _SETTINGS if response.get(name) is None]:
-            yield SETTINGS_MISSING.at(
-                prefix + lacking[0], ", ".join(lacking), "absent or null", event
-            )
-        if lacking := [name for name in _NULLABLE if name not in response]:
-            yield NULLS_OMITTED.at(prefix + lacking[0], ", ".join(lacking), "absent", event)
+    if not isinstance(response, dict):
+        return
+    # Servers that lack one of these lack most, so each group is one finding.
+    settings = [name for name in _SETTINGS if response.get(name) is None]
+    if settings:
+        yield SETTINGS_MISSING.at(
+            prefix + settings[0], ", ".join(settings), "absent or null", event
+        )
+    nulls = [name for name in _NULLABLE if name not in response]
+    if nulls:
+        yield NULLS_OMITTED.at(prefix + nulls[0], ", ".join(nulls), "absent", event)

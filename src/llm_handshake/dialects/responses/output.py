@@ -47,17 +47,20 @@ def final_response(reply: Reply) -> tuple[int | None, Json]:
 
 
 def read_turns(reply: Reply) -> list[Turn]:
-    """A response that failed or never finished has no turn. One that we left has its deltas."""
-    _, response = final_response(reply)
+    """A response that failed or never finished has no turn. A cut stream has its deltas."""
+    event, response = final_response(reply)
     if response.get("status") in (*FAILED_STATES, *UNFINISHED_STATES):
         return []
-    if not response and not reply.exchange.hung_up:
+    is_cut_stream = reply.streamed and event is None
+    if not (response or is_cut_stream):
         return []
     turn = Turn(_PATHS)
     _read_deltas(turn, reply)
     if response:
         _read_output(turn, response)
         _read_ending(turn, response, reply)
+    elif not turn.pieces:
+        return []
     if not reply.streamed and turn.text:
         turn.pieces = [turn.text]
     return [turn]
