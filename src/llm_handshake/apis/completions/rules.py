@@ -31,15 +31,17 @@ TEXT_MISSING = TOPIC.rule(
     bad='{"index": 0, "message": {"content": "Hi"}}',
     good='{"index": 0, "text": "Hi"}',
     source=_SOURCE,
-    hides=("text_lost", "empty_reply", "reasoning_budget", "message_instead_of_delta"),
+    hides=(answer.TEXT_LOST, answer.EMPTY_REPLY, answer.REASONING_BUDGET, chunks.MESSAGE_FOR_DELTA),
 )
 LOGPROBS_LAYOUT = TOPIC.rule(
     "completion_logprobs_layout",
     "fail",
     "server",
     "A legacy completion's logprobs are not parallel arrays.",
-    why="Evaluation harnesses read tokens and token_logprobs side by side, and throw on chat's layout.",
-    fix="Send tokens, token_logprobs, top_logprobs and text_offset, each with one entry for each token.",
+    why="Evaluation harnesses read tokens and token_logprobs side by side, "
+    "and throw on chat's layout.",
+    fix="Send tokens, token_logprobs, top_logprobs and text_offset, "
+    "each with one entry for each token.",
     bad='{"content": [{"token": "Hi", "logprob": -0.1}]}',
     good='{"tokens": ["Hi"], "token_logprobs": [-0.1], ...}',
     source=_SOURCE,
@@ -55,7 +57,7 @@ ECHO_IGNORED = TOPIC.rule(
     good="logprobs for the prompt's tokens too",
     source=openapi("CreateCompletionRequest.echo"),
     any_client=True,
-    hides=("text_lost", "logprobs_ignored"),
+    hides=(answer.TEXT_LOST, logprobs.LOGPROBS_IGNORED),
 )
 
 _ARRAYS = ("tokens", "token_logprobs", "top_logprobs", "text_offset")

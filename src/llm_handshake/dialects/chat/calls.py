@@ -18,7 +18,8 @@ TYPE_MISSING = TOPIC.rule(
     "fail",
     "server",
     'A tool call does not have the type "function".',
-    why="Stream helpers throw, and SDKs that send the call back as it came are refused on the second turn.",
+    why="Stream helpers throw, and SDKs that send the call back as it came are refused "
+    "on the second turn.",
     fix='Send "type": "function"; in a stream, in the first delta of each call.',
     bad='{"id": "call_a1", "function": {...}}',
     good='{"id": "call_a1", "type": "function", "function": {...}}',

@@ -10,6 +10,7 @@ from ...findings.describe import keyword
 from ...findings.rule import SSE, Findings, Rule, Topic, bounded, openapi
 from ...report.model import Json
 from ...rules.shapes import NAME, Limited, Shape, may, need
+from ...rules.turn import answer, limits, stop, structured, text, tools, usage
 from ...wire.jsontext import as_objects
 from ...wire.reply import Reply
 from .choices import Choice, choices_of
@@ -34,7 +35,8 @@ DONE_MISSING = TOPIC.rule(
     "warn",
     "server",
     "The stream ends without data: [DONE].",
-    why="The main SDKs end with the body, but some clients wait for it forever or count the request as failed.",
+    why="The main SDKs end with the body, "
+    "but some clients wait for it forever or count the request as failed.",
     fix="Send data: [DONE] and a blank line after the last chunk.",
     bad="the last chunk, then the end",
     good="the last chunk, then data: [DONE]",
@@ -80,7 +82,8 @@ ROLE_REPEATED = TOPIC.rule(
     "warn",
     "server",
     "The role is sent again in later deltas.",
-    why="It is allowed, but clients that append every string member end up with assistantassistant as the role.",
+    why="It is allowed, but clients that append every string member end up with "
+    "assistantassistant as the role.",
     fix="Send the role in the first delta only.",
     bad='"role": "assistant" in every delta',
     good='"role": "assistant" once',
@@ -91,7 +94,8 @@ ROLE_LATE = TOPIC.rule(
     "fail",
     "server",
     "The role comes only after the answer has begun.",
-    why="Stream helpers pass on no text until they have seen the role, so the start of the answer is not shown.",
+    why="Stream helpers pass on no text until they have seen the role, "
+    "so the start of the answer is not shown.",
     fix="Send the role in the first delta.",
     bad='"content": "Hi", then "role": "assistant"',
     good='"role": "assistant", then "content": "Hi"',
@@ -113,23 +117,12 @@ ID_MISSING = TOPIC.rule(
     "warn",
     "server",
     "A chunk has no completion id.",
-    why="Stream helpers skip such a chunk's own members, so the token counts are lost; typed clients refuse it.",
+    why="Stream helpers skip such a chunk's own members, so the token counts are lost; "
+    "typed clients refuse it.",
     fix="Send the completion's id on every chunk.",
     bad='{"choices": [], "usage": {...}}',
     good='{"id": "c1", "choices": [], "usage": {...}}',
     source=_SOURCE,
-)
-OBJECT_WRONG = TOPIC.rule(
-    "chunk_object_wrong",
-    "fail",
-    "server",
-    "A chunk's object member is not chat.completion.chunk.",
-    why="openai-python's stream helper skips such chunks, and fails an assertion when none is left.",
-    fix='Send "object": "chat.completion.chunk" on every chunk.',
-    bad='"object": "chat.completion"',
-    good='"object": "chat.completion.chunk"',
-    source=_SOURCE,
-    hides=("closing_chunk_object_wrong",),
 )
 CLOSING_OBJECT_WRONG = TOPIC.rule(
     "closing_chunk_object_wrong",
@@ -142,6 +135,19 @@ CLOSING_OBJECT_WRONG = TOPIC.rule(
     bad='"object": "chat.completion.done" on the last chunk',
     good='"object": "chat.completion.chunk" throughout',
     source=_SOURCE,
+)
+OBJECT_WRONG = TOPIC.rule(
+    "chunk_object_wrong",
+    "fail",
+    "server",
+    "A chunk's object member is not chat.completion.chunk.",
+    why="openai-python's stream helper skips such chunks, "
+    "and fails an assertion when none is left.",
+    fix='Send "object": "chat.completion.chunk" on every chunk.',
+    bad='"object": "chat.completion"',
+    good='"object": "chat.completion.chunk"',
+    source=_SOURCE,
+    hides=(CLOSING_OBJECT_WRONG,),
 )
 INDEX_MISSING = TOPIC.rule(
     "chunk_index_missing",
@@ -159,7 +165,8 @@ FINISH_EMPTY = TOPIC.rule(
     "fail",
     "server",
     "Chunks have an empty string as their finish_reason.",
-    why="Helpers take it as the end and parse half an answer; clients that parse it as an enum refuse the chunk.",
+    why="Helpers take it as the end and parse half an answer; "
+    "clients that parse it as an enum refuse the chunk.",
     fix="Send null until the choice ends.",
     bad='"finish_reason": ""',
     good='"finish_reason": null',
@@ -187,7 +194,7 @@ FINISH_CHANGES = TOPIC.rule(
     bad='"tool_calls", then "stop"',
     good='"tool_calls" once',
     source=_SOURCE,
-    hides=("finish_reason_repeated", "truncation_unreported", "tool_finish_reason"),
+    hides=(FINISH_REPEATED, limits.UNREPORTED, tools.FINISH),
 )
 AFTER_FINISH = TOPIC.rule(
     "output_after_finish",
@@ -199,13 +206,7 @@ AFTER_FINISH = TOPIC.rule(
     bad='"finish_reason": "stop" on every chunk',
     good='"finish_reason": null until the last',
     source=_SOURCE,
-    hides=(
-        "finish_reason_repeated",
-        "finish_reason_changes",
-        "truncation_unreported",
-        "tool_finish_reason",
-        "limit_unproven",
-    ),
+    hides=(FINISH_REPEATED, FINISH_CHANGES, limits.UNREPORTED, tools.FINISH, limits.LIMIT_UNPROVEN),
 )
 ID_CHANGES = TOPIC.rule(
     "chunk_id_changes",
@@ -239,7 +240,7 @@ DELTA_MISSING = TOPIC.rule(
     bad='{"index": 0, "finish_reason": "stop"}',
     good='{"index": 0, "delta": {}, "finish_reason": "stop"}',
     source=_SOURCE,
-    hides=("text_lost", "empty_reply"),
+    hides=(answer.TEXT_LOST, answer.EMPTY_REPLY),
 )
 MESSAGE_FOR_DELTA = TOPIC.rule(
     "message_instead_of_delta",
@@ -251,19 +252,16 @@ MESSAGE_FOR_DELTA = TOPIC.rule(
     bad='{"index": 0, "message": {"content": "Hi"}}',
     good='{"index": 0, "delta": {"content": "Hi"}}',
     source=_SOURCE,
-    hides=(
-        "delta_missing",
-        "chunk_object_wrong",
-        "closing_chunk_object_wrong",
-    ),
     loses_content=True,
+    hides=(DELTA_MISSING, OBJECT_WRONG, CLOSING_OBJECT_WRONG),
 )
 CHOICELESS = TOPIC.rule(
     "chunk_without_choices",
     "warn",
     "server",
     "A chunk has an empty choices array and no usage.",
-    why="It is allowed, and Azure starts with one, but code that reads the first choice of every chunk crashes.",
+    why="It is allowed, and Azure starts with one, "
+    "but code that reads the first choice of every chunk crashes.",
     fix="Leave the chunk out, or have the application skip chunks without choices.",
     bad='{"choices": [], "prompt_filter_results": [...]}',
     good='{"choices": [{"index": 0, "delta": {}}]}',
@@ -293,13 +291,13 @@ TEXT_REPEATED = TOPIC.rule(
     source=_SOURCE,
     any_client=True,
     hides=(
-        "json_invalid",
-        "text_altered",
-        "stream_text_differs",
-        "token_limit_ignored",
-        "usage_implausible",
-        "stop_unproven",
-        "limit_unproven",
+        structured.INVALID,
+        text.ALTERED,
+        text.STREAM_DIFFERS,
+        limits.LIMIT_IGNORED,
+        usage.IMPLAUSIBLE,
+        stop.STOP_UNPROVEN,
+        limits.LIMIT_UNPROVEN,
     ),
 )
 

@@ -6,6 +6,7 @@ from ...common.words import counted
 from ...findings.rule import Findings, Topic, openapi
 from ...report.model import Json
 from ...rules.shapes import NAME, Limited, may, need
+from ...rules.turn import answer, limits, stop
 from ...rules.turn.logprobs import LOGPROB
 from ...wire.reply import Reply
 from .calls import CALL
@@ -43,7 +44,8 @@ STATUS_NOT_200 = TOPIC.rule(
     "warn",
     "server",
     "A completion comes with a success status other than 200.",
-    why="Code that compares the status with 200 takes the answer for an error, or for a job to be polled.",
+    why="Code that compares the status with 200 takes the answer for an error, "
+    "or for a job to be polled.",
     fix="Answer 200. Some web frameworks default to 201 for a POST.",
     bad="201 Created",
     good="200 OK",
@@ -79,7 +81,8 @@ ROLE_MISSING = TOPIC.rule(
     "fail",
     "server",
     "The answer's message has no role.",
-    why="Clients refuse the message, or append it to the history as it is, and the next request is refused.",
+    why="Clients refuse the message, or append it to the history as it is, "
+    "and the next request is refused.",
     fix='Send "role": "assistant" in every message.',
     bad='{"content": "Hi"}',
     good='{"role": "assistant", "content": "Hi"}',
@@ -90,7 +93,8 @@ ROLE_WRONG = TOPIC.rule(
     "fail",
     "server",
     "The answer's role is not assistant.",
-    why="Applications append the message to the history as it is, and the next request is refused or misread.",
+    why="Applications append the message to the history as it is, "
+    "and the next request is refused or misread.",
     fix='Send "role": "assistant".',
     bad='"role": "model"',
     good='"role": "assistant"',
@@ -101,24 +105,25 @@ CONTENT_TYPE = TOPIC.rule(
     "fail",
     "server",
     "The answer's content is not a string.",
-    why="Clients concatenate or validate it as a string and throw. Arrays of parts are for requests only.",
+    why="Clients concatenate or validate it as a string and throw. "
+    "Arrays of parts are for requests only.",
     fix="Send the text as one string, and reasoning in a member of its own.",
     bad='"content": [{"type": "text", "text": "Hi"}]',
     good='"content": "Hi"',
     source=_SOURCE,
-    hides=("text_lost", "empty_reply"),
+    hides=(answer.TEXT_LOST, answer.EMPTY_REPLY),
 )
 FINISH_MISSING = TOPIC.rule(
     "finish_reason_missing",
     "fail",
     "server",
     "The answer never says how it ended.",
-    why="Callers cannot tell a whole answer from a cut one, and stream helpers throw after the text has arrived.",
+    why="Callers cannot tell a whole answer from a cut one, "
+    "and stream helpers throw after the text has arrived.",
     fix="Send a finish_reason for each choice; in a stream, on its last chunk.",
     bad='"finish_reason": null to the end',
     good='"finish_reason": "stop"',
     source=_SOURCE,
-    hides=("limit_unproven", "stop_unproven", "truncation_unproven", "reply_truncated"),
     needs_content=True,
 )
 FINISH_UNKNOWN = TOPIC.rule(
@@ -126,12 +131,13 @@ FINISH_UNKNOWN = TOPIC.rule(
     "fail",
     "server",
     "The finish_reason is not one that OpenAI uses.",
-    why="SDKs pass the word on, so applications misjudge how the answer ended; typed clients refuse it.",
+    why="SDKs pass the word on, so applications misjudge how the answer ended; "
+    "typed clients refuse it.",
     fix="Map it to stop, length, tool_calls or content_filter.",
     bad='"finish_reason": "eos_token"',
     good='"finish_reason": "stop"',
     source=_SOURCE,
-    hides=("limit_unproven", "stop_unproven"),
+    hides=(limits.LIMIT_UNPROVEN, stop.STOP_UNPROVEN),
 )
 SERVICE_TIER = TOPIC.rule(
     "service_tier_unknown",
@@ -149,7 +155,8 @@ CHOICE_INDEX = TOPIC.rule(
     "fail",
     "server",
     "The choices are not numbered 0, 1, 2 and so on, one for each asked for.",
-    why="Clients file text under its index, so it is merged, dropped or left beside an empty first choice.",
+    why="Clients file text under its index, so it is merged, "
+    "dropped or left beside an empty first choice.",
     fix="Number the choices from 0, and keep each one's index for the whole stream.",
     bad='"index": 1 for the only choice',
     good='"index": 0',

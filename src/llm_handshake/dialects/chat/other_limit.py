@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ...common.words import counted
 from ...findings.rule import Findings, Topic, openapi
+from ...rules.errors import refusal_rules, status
 from ...rules.errors.complaints import was_accepted
 from ...rules.turn.limits import LIMIT_IGNORED, check_cut_reasoning, check_limit_reached
 from ...wire.reply import Reply
@@ -23,7 +24,7 @@ FIELD_UNSUPPORTED = TOPIC.rule(
     bad="400 for max_completion_tokens",
     good="200 for either field",
     source=openapi(f"{_REQUEST}.max_completion_tokens"),
-    hides=("token_field_rejected", "request_rejected"),
+    hides=(status.TOKEN_FIELD_REJECTED, refusal_rules.REQUEST_REJECTED),
 )
 
 

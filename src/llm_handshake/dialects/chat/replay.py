@@ -5,7 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ...findings.rule import Findings, Found, Topic, openapi
+from ...rules.errors import features, status
 from ...rules.errors.complaints import was_accepted
+from ...rules.turn import lost_input
 from ...rules.turn.lost_input import TOOL_RESULT_DROPPED, check_delivered
 from ...rules.turn.tool_choice import NO_CALL, calls_in
 from ...rules.turn.tools import check_ids_differ
@@ -15,44 +17,47 @@ from .choices import choices_of
 TOPIC = Topic("The second turn")
 
 _SOURCE = openapi("ChatCompletionRequestAssistantMessage")
-_GENERAL = ("tool_history_rejected", "server_error", "input_unproven")
 
 NULL_CONTENT = TOPIC.rule(
     "null_content_rejected",
     "fail",
     "server",
     "A replayed tool call with null content is refused.",
-    why="That is the form OpenAI returns and most SDKs send back, so their tool loops fail on the second turn.",
+    why="That is the form OpenAI returns and most SDKs send back, "
+    "so their tool loops fail on the second turn.",
     fix="Accept null content beside tool_calls. Until then, replace it with an empty string.",
     bad='400 for "content": null',
     good="200 OK",
     source=_SOURCE,
-    hides=_GENERAL,
+    hides=(features.TOOL_HISTORY_REJECTED, status.SERVER_ERROR, lost_input.UNPROVEN),
 )
 OMITTED_CONTENT = TOPIC.rule(
     "omitted_content_rejected",
     "fail",
     "server",
     "A replayed tool call with no content member is refused.",
-    why="The member is optional beside tool_calls, and clients that drop nulls fail on their second turn.",
+    why="The member is optional beside tool_calls, "
+    "and clients that drop nulls fail on their second turn.",
     fix="Accept a message without content. Until then, send it as null or an empty string.",
     bad='400 for {"role": "assistant", "tool_calls": [...]}',
     good="200 OK",
     source=_SOURCE,
-    hides=_GENERAL,
+    hides=(features.TOOL_HISTORY_REJECTED, status.SERVER_ERROR, lost_input.UNPROVEN),
 )
 VENDOR_FIELDS = TOPIC.rule(
     "vendor_fields_required",
     "fail",
     "server",
     "The second turn is refused unless vendor members are sent back.",
-    why="Clients that keep only the standard members lose a thought signature or reasoning_content.",
-    fix="Accept a history without them. Until then, append the assistant message exactly as it came.",
+    why="Clients that keep only the standard members lose a thought signature or "
+    "reasoning_content.",
+    fix="Accept a history without them. "
+    "Until then, append the assistant message exactly as it came.",
     bad="400 without extra_content or reasoning_content",
     good="200 with the standard members alone",
     source="https://github.com/crmne/ruby_llm/issues/591",
     effect="blocks",  # a call that is joined from a stream has no vendor members either
-    hides=_GENERAL,
+    hides=(features.TOOL_HISTORY_REJECTED, status.SERVER_ERROR),
 )
 OWN_REPLY = TOPIC.rule(
     "own_reply_rejected",
@@ -60,23 +65,25 @@ OWN_REPLY = TOPIC.rule(
     "server",
     "The server refuses its own message when it is sent back unchanged.",
     why="Clients that append the reply to the history as it came fail on their second turn.",
-    fix="Ignore unknown members in the history. Until then, strip reasoning and other vendor members.",
+    fix="Ignore unknown members in the history. "
+    "Until then, strip reasoning and other vendor members.",
     bad="400 for a history with reasoning_content",
     good="200 OK",
     source="https://github.com/Kilo-Org/kilocode/issues/10375",
-    hides=_GENERAL,
+    hides=(features.TOOL_HISTORY_REJECTED, status.SERVER_ERROR, lost_input.UNPROVEN),
 )
 ID_FORMAT = TOPIC.rule(
     "tool_id_format_rejected",
     "warn",
     "server",
     "A tool call id in OpenAI's style is refused in the history.",
-    why="Ids are free-form, and a history that was made by another provider or by the client fails.",
+    why="Ids are free-form, and a history that was made by another provider or by the "
+    "client fails.",
     fix="Accept any string. Until then, use nine letters and digits.",
     bad='400 for "call_8Qd2..."',
     good="200 OK",
     source=_SOURCE,
-    hides=_GENERAL,
+    hides=(features.TOOL_HISTORY_REJECTED, status.SERVER_ERROR, lost_input.UNPROVEN),
 )
 
 

@@ -8,23 +8,15 @@ from ...common.words import counted
 from ...findings.describe import keyword
 from ...findings.rule import Findings, Topic, openapi
 from ...rules.shapes import need
+from ...rules.turn import limits, tool_choice, tools
 from ...wire.jsontext import loads_or_none
 from ...wire.reply import Reply
-from .calls import CALL_MEMBERS
+from .calls import CALL_MEMBERS, TYPE_MISSING
 from .choices import Choice, JoinedCall, called_in, choices_of
 
 TOPIC = Topic("Streamed tools")
 
 _SOURCE = openapi("ChatCompletionMessageToolCallChunk")
-_SPLIT_CALL_SYMPTOMS = (
-    "tool_id_missing",
-    "tool_type_missing",
-    "tool_name_missing",
-    "tool_arguments",
-    "tool_arguments_empty",
-    "tool_arguments_mismatch",
-    "parallel_calls_ignored",
-)
 
 INDEX_MISSING = TOPIC.rule(
     "tool_index_missing",
@@ -70,14 +62,23 @@ INDEX_CHANGES = TOPIC.rule(
     bad='"index" counts the deltas',
     good='"index" counts the calls',
     source=_SOURCE,
-    hides=_SPLIT_CALL_SYMPTOMS,
+    hides=(
+        tools.ID_MISSING,
+        TYPE_MISSING,
+        tools.NAME_MISSING,
+        tools.ARGUMENTS,
+        tools.ARGUMENTS_EMPTY,
+        tools.ARGUMENTS_MISMATCH,
+        tool_choice.PARALLEL_IGNORED,
+    ),
 )
 ID_CHANGES = TOPIC.rule(
     "tool_id_changes",
     "fail",
     "server",
     "One tool call has different ids in its deltas.",
-    why="Clients start a new call for each id, or join the ids into one that the server does not know.",
+    why="Clients start a new call for each id, "
+    "or join the ids into one that the server does not know.",
     fix="Send the id once, in the call's first delta.",
     bad='"id": "a", then "id": "b"',
     good='"id": "a", then no id',
@@ -99,7 +100,8 @@ TYPE_NULL = TOPIC.rule(
     "warn",
     "server",
     "Later deltas of a tool call have null as its type.",
-    why="Null commonly stands for absent, but openai-python's stream helper keeps it and fails an assertion.",
+    why="Null commonly stands for absent, "
+    "but openai-python's stream helper keeps it and fails an assertion.",
     fix='Leave the type out of later deltas, or repeat "function".',
     bad='{"index": 0, "type": null, "function": {...}}',
     good='{"index": 0, "function": {...}}',
@@ -132,7 +134,8 @@ NAME_LATE = TOPIC.rule(
     "warn",
     "server",
     "A tool call's first delta has no name.",
-    why="Most SDKs cope, but clients that open the call on its first delta throw, or leave it without a name.",
+    why="Most SDKs cope, but clients that open the call on its first delta throw, "
+    "or leave it without a name.",
     fix="Hold the call back until its name is known.",
     bad='"name": "", then "name": "get_time"',
     good='"name": "get_time" in the first delta',
@@ -144,7 +147,8 @@ NAME_SPLIT = TOPIC.rule(
     "warn",
     "server",
     "A function's name comes in several fragments.",
-    why="It is allowed, but clients that keep only the first or last fragment look for the wrong tool.",
+    why="It is allowed, but clients that keep only the first or last fragment look for "
+    "the wrong tool.",
     fix="Send the whole name in the call's first delta.",
     bad='"name": "get_", then "name": "time"',
     good='"name": "get_time"',
@@ -160,7 +164,7 @@ ARGUMENTS_RESENT = TOPIC.rule(
     bad='"{\\"n\\":", " 7}", "{\\"n\\": 7}"',
     good='"{\\"n\\":", " 7}"',
     source=_SOURCE,
-    hides=("tool_arguments", "token_limit_ignored"),
+    hides=(tools.ARGUMENTS, limits.LIMIT_IGNORED),
 )
 
 FRAGMENT = need({"index": need(int, INDEX_MISSING), **CALL_MEMBERS})

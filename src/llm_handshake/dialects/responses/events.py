@@ -7,11 +7,12 @@ from ...findings.describe import keyword, kind_of
 from ...findings.rule import Findings, Topic, bounded, openapi
 from ...report.model import Json
 from ...rules.shapes import COUNT, FIELD_CONTRADICTS, NAME, may, need
+from ...rules.turn import limits, lost_input, usage
 from ...wire.jsontext import as_object, as_objects, as_text
 from ...wire.reply import Reply
 from ..chat.chunks import DONE_EARLY, MODEL_CHANGES
 from .assembly import Assembly
-from .items import DELTAS_DIFFER, ITEM_SYMPTOMS
+from .items import DELTAS_DIFFER, ITEM_UNCLOSED, NOT_STREAMED, PART_UNCLOSED
 from .members import ITEM, LOGPROBS, PART, check_members
 from .output import TERMINAL_EVENTS
 
@@ -19,46 +20,6 @@ TOPIC = Topic("Responses events")
 
 _SOURCE = openapi("ResponseStreamEvent")
 
-TYPE_MISSING = TOPIC.rule(
-    "response_type_missing",
-    "fail",
-    "server",
-    "An event's data has no type.",
-    why="Clients dispatch on the type in the JSON, not on the event line, and skip every event without one.",
-    fix="Put the event's name in its data, as type.",
-    bad='data: {"delta": "Hi"}',
-    good='data: {"type": "response.output_text.delta", "delta": "Hi"}',
-    source=_SOURCE,
-    hides=(
-        "response_created_missing",
-        "response_ending_missing",
-        "usage_missing",
-        "input_unproven",
-        *ITEM_SYMPTOMS,
-    ),
-)
-NAME_MISSING = TOPIC.rule(
-    "response_event_line",
-    "warn",
-    "server",
-    "An event has no event line that matches its type.",
-    why="OpenAI's SDKs do without it, but EventSource and clients that dispatch on the line miss the event.",
-    fix="Write event: and the type before each data line.",
-    bad='data: {"type": "response.created"}',
-    good='event: response.created\\ndata: {"type": "response.created"}',
-    source=_SOURCE,
-)
-NOT_NESTED = TOPIC.rule(
-    "response_not_nested",
-    "fail",
-    "server",
-    "A lifecycle event has no response object.",
-    why="Clients read event.response, and never see the response begin or complete.",
-    fix="Put the response's members under response, not beside type.",
-    bad='{"type": "response.completed", "id": "resp_1"}',
-    good='{"type": "response.completed", "response": {...}}',
-    source=openapi("ResponseCompletedEvent"),
-)
 CREATED_MISSING = TOPIC.rule(
     "response_created_missing",
     "fail",
@@ -76,11 +37,57 @@ ENDING_MISSING = TOPIC.rule(
     "server",
     "The stream closes with no completed, incomplete or failed event.",
     why="Agents take it for a dropped connection, and retry or fail.",
-    fix="End with response.completed, response.incomplete or response.failed, holding the whole response.",
+    fix="End with response.completed, response.incomplete or response.failed, "
+    "holding the whole response.",
     bad="response.output_item.done, then the end",
     good="response.completed, then the end",
     source=_SOURCE,
     needs_content=True,
+)
+TYPE_MISSING = TOPIC.rule(
+    "response_type_missing",
+    "fail",
+    "server",
+    "An event's data has no type.",
+    why="Clients dispatch on the type in the JSON, not on the event line, "
+    "and skip every event without one.",
+    fix="Put the event's name in its data, as type.",
+    bad='data: {"delta": "Hi"}',
+    good='data: {"type": "response.output_text.delta", "delta": "Hi"}',
+    source=_SOURCE,
+    hides=(
+        CREATED_MISSING,
+        ENDING_MISSING,
+        usage.MISSING,
+        lost_input.UNPROVEN,
+        ITEM_UNCLOSED,
+        PART_UNCLOSED,
+        NOT_STREAMED,
+        DELTAS_DIFFER,
+    ),
+)
+NAME_MISSING = TOPIC.rule(
+    "response_event_line",
+    "warn",
+    "server",
+    "An event has no event line that matches its type.",
+    why="OpenAI's SDKs do without it, "
+    "but EventSource and clients that dispatch on the line miss the event.",
+    fix="Write event: and the type before each data line.",
+    bad='data: {"type": "response.created"}',
+    good='event: response.created\\ndata: {"type": "response.created"}',
+    source=_SOURCE,
+)
+NOT_NESTED = TOPIC.rule(
+    "response_not_nested",
+    "fail",
+    "server",
+    "A lifecycle event has no response object.",
+    why="Clients read event.response, and never see the response begin or complete.",
+    fix="Put the response's members under response, not beside type.",
+    bad='{"type": "response.completed", "id": "resp_1"}',
+    good='{"type": "response.completed", "response": {...}}',
+    source=openapi("ResponseCompletedEvent"),
 )
 AFTER_ENDING = TOPIC.rule(
     "response_event_after_ending",
@@ -92,26 +99,28 @@ AFTER_ENDING = TOPIC.rule(
     bad="response.completed twice",
     good="response.completed once",
     source=_SOURCE,
-    hides=ITEM_SYMPTOMS,
+    hides=(ITEM_UNCLOSED, PART_UNCLOSED, NOT_STREAMED, DELTAS_DIFFER),
 )
 ENDING_MISMATCH = TOPIC.rule(
     "response_ending_mismatch",
     "warn",
     "server",
     "The terminal event's type and its response's status disagree.",
-    why="Some clients go by the type and others by the status, so they differ on whether the answer is whole.",
+    why="Some clients go by the type and others by the status, "
+    "so they differ on whether the answer is whole.",
     fix="Name the event after the status.",
     bad='response.completed with "status": "incomplete"',
     good="response.incomplete",
     source=openapi("ResponseIncompleteEvent"),
-    hides=("limit_unproven",),
+    hides=(limits.LIMIT_UNPROVEN,),
 )
 ID_CHANGES = TOPIC.rule(
     "response_id_changes",
     "fail",
     "server",
     "The response's id changes within one stream.",
-    why="Stream helpers throw; other clients keep one id, which may be no use as previous_response_id.",
+    why="Stream helpers throw; other clients keep one id, "
+    "which may be no use as previous_response_id.",
     fix="Make the id once for each request.",
     bad='"resp_1" when created, "resp_2" when completed',
     good='"resp_1" throughout',
@@ -144,8 +153,10 @@ PLACE_MISSING = TOPIC.rule(
     "fail",
     "server",
     "An event does not say which item or part it belongs to.",
-    why="Stream helpers look the item up by output_index, content_index or item_id, and throw without them.",
-    fix="Send output_index on every item event, with item_id and content_index on those of its parts.",
+    why="Stream helpers look the item up by output_index, content_index or item_id, "
+    "and throw without them.",
+    fix="Send output_index on every item event, "
+    "with item_id and content_index on those of its parts.",
     bad='{"delta": "Hi"}',
     good='{"item_id": "msg_1", "output_index": 0, "content_index": 0, "delta": "Hi"}',
     source=openapi("ResponseTextDeltaEvent"),

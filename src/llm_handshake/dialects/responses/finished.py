@@ -9,10 +9,12 @@ from ...findings.describe import keyword
 from ...findings.rule import Findings, Found, Topic, openapi
 from ...report.model import Json
 from ...rules.shapes import FIELD_CONTRADICTS
+from ...rules.turn import limits
 from ...rules.turn.tools import check_distinct
 from ...wire.ask import Ask
 from ...wire.jsontext import as_object, as_text
 from ...wire.reply import Reply
+from . import events
 from .members import check_members
 from .output import (
     FAILED_STATES,
@@ -33,7 +35,8 @@ ITEM_ID_REPEATED = TOPIC.rule(
     "fail",
     "server",
     "Two output items have the same id.",
-    why="Clients that key on the id merge the items, and servers refuse them as input on the next turn.",
+    why="Clients that key on the id merge the items, "
+    "and servers refuse them as input on the next turn.",
     fix="Give each item an id of its own.",
     bad='"fc_1" and "fc_1"',
     good='"fc_1" and "fc_2"',
@@ -44,7 +47,8 @@ ITEM_UNKNOWN = TOPIC.rule(
     "warn",
     "server",
     "The output has an item of a type that the request cannot lead to.",
-    why="Most SDKs pass it on, but LiteLLM then gives up typing the response, and hands over every item as a dict.",
+    why="Most SDKs pass it on, but LiteLLM then gives up typing the response, "
+    "and hands over every item as a dict.",
     fix="Put a vendor's own data in a member of the response, not in its output.",
     bad='"output": [{"type": "vendor_note"}, ...]',
     good="message, reasoning and function_call items",
@@ -56,7 +60,8 @@ INCOMPLETE_REASON = TOPIC.rule(
     "server",
     "incomplete_details does not give a reason that fits the status.",
     why="Agents continue only after max_output_tokens, and typed clients cannot read the response.",
-    fix="Send max_output_tokens or content_filter when the status is incomplete, and null otherwise.",
+    fix="Send max_output_tokens or content_filter when the status is incomplete, "
+    "and null otherwise.",
     bad='{"reason": "length"}',
     good='{"reason": "max_output_tokens"}',
     source=openapi("Response.incomplete_details"),
@@ -82,20 +87,20 @@ UNFINISHED = TOPIC.rule(
     bad='"status": "in_progress"',
     good='"status": "completed"',
     source=openapi("Response.status"),
-    hides=("limit_unproven", "response_ending_mismatch"),
+    hides=(limits.LIMIT_UNPROVEN, events.ENDING_MISMATCH),
 )
 FAILED = TOPIC.rule(
     "response_failed",
     "fail",
     "rejected",
     "The response ends as failed.",
-    why="This is the right way to report a late failure, but a small, valid request did not complete.",
+    why="This is the right way to report a late failure, but a small, "
+    "valid request did not complete.",
     fix="Read the server's message with --evidence, or in its log.",
     bad='"status": "failed"',
     good='"status": "completed"',
     source=openapi("ResponseError"),
     effect="blocks",
-    hides=("input_unproven",),
 )
 ERROR_MISPLACED = TOPIC.rule(
     "response_error_misplaced",

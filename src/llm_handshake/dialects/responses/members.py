@@ -4,21 +4,15 @@ from __future__ import annotations
 
 from ...findings.rule import Findings, Topic, openapi
 from ...rules.shapes import COUNT, NAME, ByType, Limited, may, need
-from ...rules.turn import tools
+from ...rules.turn import answer, structured, tool_choice, tools
 from ...rules.turn.logprobs import LOGPROB
 from ...wire.jsontext import as_objects, as_text
 from ..chat.completion import ID_MISSING, ROLE_WRONG, SERVICE_TIER
+from . import items
 
 TOPIC = Topic("Responses members")
 
 _SOURCE = openapi("Response")
-_NO_OUTPUT = (
-    "text_lost",
-    "empty_reply",
-    "reasoning_budget",
-    "tool_choice_ignored",
-    "reply_truncated",
-)
 
 OUTPUT_MISSING = TOPIC.rule(
     "response_output_missing",
@@ -30,14 +24,22 @@ OUTPUT_MISSING = TOPIC.rule(
     bad='{"id": "resp_1", "status": "completed"}',
     good='{"id": "resp_1", "output": [{"type": "message", ...}], ...}',
     source=_SOURCE,
-    hides=(*_NO_OUTPUT, "response_output_differs"),
+    hides=(
+        answer.TEXT_LOST,
+        answer.EMPTY_REPLY,
+        answer.REASONING_BUDGET,
+        tool_choice.IGNORED,
+        structured.TRUNCATED,
+        items.OUTPUT_DIFFERS,
+    ),
 )
 SETTINGS_MISSING = TOPIC.rule(
     "response_settings_missing",
     "warn",
     "server",
     "A response does not repeat the request's tool settings.",
-    why="Typed clients require tools, tool_choice and parallel_tool_calls, and refuse the whole response.",
+    why="Typed clients require tools, tool_choice and parallel_tool_calls, "
+    "and refuse the whole response.",
     fix="Send all three, with their defaults if the request had none.",
     bad='"tools": null',
     good='"tools": [], "tool_choice": "auto", "parallel_tool_calls": true',
@@ -81,8 +83,10 @@ USAGE_DETAILS = TOPIC.rule(
     "warn",
     "server",
     "A response's usage lacks its token details.",
-    why="Typed clients and gateways require both details objects, and lose the usage or the whole response.",
-    fix="Send input_tokens_details.cached_tokens and output_tokens_details.reasoning_tokens, as 0 if need be.",
+    why="Typed clients and gateways require both details objects, "
+    "and lose the usage or the whole response.",
+    fix="Send input_tokens_details.cached_tokens and output_tokens_details.reasoning_tokens, "
+    "as 0 if need be.",
     bad='"output_tokens_details": null',
     good='"output_tokens_details": {"reasoning_tokens": 0}',
     source=openapi("ResponseUsage"),

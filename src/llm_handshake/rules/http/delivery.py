@@ -8,6 +8,8 @@ from ...common.words import counted
 from ...findings.rule import HTTP1, SSE, Findings, Rule, Topic
 from ...wire.reply import Reply
 from ...wire.text import count_words
+from ..errors import status
+from . import connection
 
 TOPIC = Topic("Delivery")
 
@@ -63,12 +65,12 @@ DOWN = TOPIC.rule(
     source=HTTP1,
     any_client=True,
     hides=(
-        "timeout",
-        "connection_failed",
-        "connection_closed",
-        "server_unavailable",
-        "server_error",
-        "reply_cut",
+        status.UNAVAILABLE,
+        status.SERVER_ERROR,
+        connection.TIMEOUT,
+        connection.CONNECT,
+        connection.RESET,
+        connection.CUT,
     ),
 )
 

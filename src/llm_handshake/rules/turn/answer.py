@@ -7,6 +7,7 @@ from ...findings.rule import Findings, Found, Topic, openapi
 from ...wire.reply import Reply
 from ...wire.turn import Ending, Turn
 from ..errors.complaints import ran_out_of_tokens
+from . import stop, text, tool_choice
 from .structured import TRUNCATED
 
 TOPIC = Topic("The answer", needs_content=True)
@@ -25,11 +26,11 @@ REASONING_BUDGET = TOPIC.rule(
     source=openapi("CreateChatCompletionRequest.max_completion_tokens"),
     effect="stops_if_plain",
     hides=(
-        "reply_truncated",
-        "no_tool_call",
-        "stop_unproven",
-        "parallel_unproven",
-        "tool_choice_unproven",
+        TRUNCATED,
+        tool_choice.NO_CALL,
+        stop.STOP_UNPROVEN,
+        tool_choice.PARALLEL_UNPROVEN,
+        tool_choice.CHOICE_UNPROVEN,
     ),
 )
 TEXT_LOST = TOPIC.rule(
@@ -43,7 +44,7 @@ TEXT_LOST = TOPIC.rule(
     good='"content": "Hello!"',
     source=_SOURCE,
     any_client=True,
-    hides=("limit_unproven", "stop_unproven", "stream_text_differs", "empty_reply"),
+    hides=(text.STREAM_DIFFERS,),
 )
 EMPTY_REPLY = TOPIC.rule(
     "empty_reply",
@@ -55,7 +56,8 @@ EMPTY_REPLY = TOPIC.rule(
     bad='"content": ""',
     good='"content": "Hello!"',
     source=_SOURCE,
-    hides=("limit_unproven", "stop_unproven", "stream_text_differs"),
+    hides=(stop.STOP_UNPROVEN, text.STREAM_DIFFERS),
+    symptom_of=(tool_choice.MARKUP_LEAK,),
 )
 DECLINED = TOPIC.rule(
     "model_declined",
@@ -68,14 +70,13 @@ DECLINED = TOPIC.rule(
     good='"finish_reason": "stop"',
     source=_SOURCE,
     hides=(
-        "no_tool_call",
-        "limit_unproven",
-        "stop_unproven",
-        "parallel_unproven",
-        "stream_text_differs",
-        "tool_choice_unproven",
-        "truncation_unproven",
-        "tools_with_schema_unproven",
+        tool_choice.NO_CALL,
+        stop.STOP_UNPROVEN,
+        tool_choice.PARALLEL_UNPROVEN,
+        text.STREAM_DIFFERS,
+        tool_choice.CHOICE_UNPROVEN,
+        tool_choice.TRUNCATION_UNPROVEN,
+        tool_choice.SUPPRESSED,
     ),
 )
 

@@ -15,7 +15,10 @@ from ...wire.ask import Ask
 from ...wire.reply import Reply
 from ...wire.text import count_words
 from ...wire.turn import Ending, Turn
+from ..errors import refusal_rules, status
 from ..errors.complaints import wants_higher_limit
+from . import answer, structured, tool_choice, tools
+from .text import THINK_TAGS
 from .usage import IMPLAUSIBLE
 
 TOPIC = Topic("Parameters", needs_content=True)
@@ -33,7 +36,7 @@ LIMIT_IGNORED = TOPIC.rule(
     good="5 tokens, and finish_reason length",
     source=openapi(f"{_REQUEST}.max_completion_tokens"),
     any_client=True,
-    hides=("limit_unproven", "truncation_unproven"),
+    symptom_of=(THINK_TAGS,),
 )
 SMALL_LIMIT_REJECTED = TOPIC.rule(
     "small_limit_rejected",
@@ -45,7 +48,7 @@ SMALL_LIMIT_REJECTED = TOPIC.rule(
     bad='400 for "max_tokens": 1',
     good="200 OK",
     source=openapi(f"{_REQUEST}.max_completion_tokens"),
-    hides=("token_field_rejected", "request_rejected"),
+    hides=(status.TOKEN_FIELD_REJECTED, refusal_rules.REQUEST_REJECTED),
 )
 SMALL_LIMIT_RAISED = TOPIC.rule(
     "small_limit_raised",
@@ -71,13 +74,11 @@ UNREPORTED = TOPIC.rule(
     source=openapi("CreateChatCompletionResponse.finish_reason"),
     any_client=True,
     hides=(
-        "limit_unproven",
-        "tool_arguments",
-        "tool_arguments_empty",
-        "json_invalid",
-        "tool_choice_ignored",
-        "tool_finish_reason",
-        "truncation_unproven",
+        tools.ARGUMENTS,
+        tools.ARGUMENTS_EMPTY,
+        structured.INVALID,
+        tool_choice.IGNORED,
+        tools.FINISH,
     ),
 )
 FALSE_LENGTH = TOPIC.rule(
@@ -91,7 +92,7 @@ FALSE_LENGTH = TOPIC.rule(
     good='"finish_reason": "stop"',
     source=openapi("CreateChatCompletionResponse.finish_reason"),
     any_client=True,
-    hides=("reply_truncated", "stop_unproven", "reasoning_budget"),
+    hides=(answer.REASONING_BUDGET,),
 )
 LIMIT_UNPROVEN = TOPIC.rule(
     "limit_unproven",
@@ -103,6 +104,7 @@ LIMIT_UNPROVEN = TOPIC.rule(
     bad="3 tokens under a limit of 5",
     good="5 tokens, and finish_reason length",
     source=openapi(_REQUEST),
+    symptom_of=(answer.EMPTY_REPLY, answer.DECLINED, IMPLAUSIBLE),
 )
 REASONING_AS_CONTENT = TOPIC.rule(
     "reasoning_as_content",

@@ -10,8 +10,9 @@ from ...wire.ask import Ask
 from ...wire.reply import Reply
 from ...wire.text import count_words
 from ..errors.complaints import was_accepted
+from . import answer
 from .consistency import USAGE_DIFFERS, shows_unreliable_input_count
-from .usage import IMPLAUSIBLE
+from .usage import IMPLAUSIBLE, MISSING
 
 TOPIC = Topic("Lost input")
 
@@ -89,6 +90,7 @@ UNPROVEN = TOPIC.rule(
     good='"usage": {"prompt_tokens": 120, ...}',
     source=_SOURCE,
     inconclusive=True,
+    symptom_of=(IMPLAUSIBLE,),
 )
 PROMPT_TRUNCATED = TOPIC.rule(
     "prompt_truncated",
@@ -113,7 +115,7 @@ OVERFLOW_EMPTY = TOPIC.rule(
     good="400 context_length_exceeded",
     source="https://github.com/lmstudio-ai/lmstudio-bug-tracker/issues/2339",
     any_client=True,
-    hides=("empty_reply", "reasoning_budget", "usage_implausible", "usage_missing"),
+    hides=(answer.EMPTY_REPLY, answer.REASONING_BUDGET, IMPLAUSIBLE, MISSING),
 )
 
 # Findings whose only evidence is the prompt's token count.

@@ -21,7 +21,6 @@ STOP_IGNORED = TOPIC.rule(
     good='"the "',
     source=openapi("StopConfiguration"),
     any_client=True,
-    hides=("stop_unproven",),
 )
 STOP_LEAKED = TOPIC.rule(
     "stop_leaked",
@@ -34,7 +33,6 @@ STOP_LEAKED = TOPIC.rule(
     good='"the "',
     source=openapi("StopConfiguration"),
     any_client=True,
-    hides=("stop_unproven",),
 )
 STOP_DELETED = TOPIC.rule(
     "stop_deleted",
@@ -47,7 +45,6 @@ STOP_DELETED = TOPIC.rule(
     good='"the "',
     source=openapi("StopConfiguration"),
     any_client=True,
-    hides=("stop_unproven",),
 )
 STOP_UNPROVEN = TOPIC.rule(
     "stop_unproven",

@@ -11,7 +11,7 @@ from ...wire.jsontext import JsonError, loads, loads_or_none
 from ...wire.reply import Reply
 from ...wire.schema import misfit
 from ...wire.turn import Ending, Turn
-from .text import check_constant, check_lost_escapes
+from .text import STREAM_DIFFERS, TEMPLATE_TOKEN, THINK_TAGS, check_constant, check_lost_escapes
 
 TOPIC = Topic("Structured output", needs_content=True)
 
@@ -22,12 +22,15 @@ IGNORED = TOPIC.rule(
     "fail",
     "server",
     "The response format is accepted and not enforced.",
-    why="Callers parse the answer as JSON and fail. The prompt asked for prose, so only enforcement gives JSON.",
-    fix="Constrain decoding to the format, or refuse it with a 400. Until then, ask for JSON in the prompt too.",
+    why="Callers parse the answer as JSON and fail. "
+    "The prompt asked for prose, so only enforcement gives JSON.",
+    fix="Constrain decoding to the format, or refuse it with a 400. "
+    "Until then, ask for JSON in the prompt too.",
     bad='"content": "Hello!"',
     good='"content": "{\\"n\\": 8}"',
     source=_SOURCE,
     any_client=True,
+    symptom_of=(STREAM_DIFFERS, TEMPLATE_TOKEN, THINK_TAGS),
 )
 FENCED = TOPIC.rule(
     "json_fenced",
@@ -52,18 +55,22 @@ SURROUNDED = TOPIC.rule(
     good='{"n": 8}',
     source=_SOURCE,
     any_client=True,
+    symptom_of=(STREAM_DIFFERS, TEMPLATE_TOKEN, THINK_TAGS),
 )
 INVALID = TOPIC.rule(
     "json_invalid",
     "fail",
     "server",
     "A finished answer in a JSON format is not a JSON object.",
-    why="Callers fail to parse it. It was reported as complete, so the token limit is not the cause.",
-    fix="Constrain decoding to the format, and look for deltas that are lost or changed on the way.",
+    why="Callers fail to parse it. "
+    "It was reported as complete, so the token limit is not the cause.",
+    fix="Constrain decoding to the format, "
+    "and look for deltas that are lost or changed on the way.",
     bad='{"n": 8',
     good='{"n": 8}',
     source=_SOURCE,
     any_client=True,
+    symptom_of=(STREAM_DIFFERS, TEMPLATE_TOKEN, THINK_TAGS),
 )
 SAMPLE = TOPIC.rule(
     "json_schema_sample",
@@ -76,19 +83,22 @@ SAMPLE = TOPIC.rule(
     good='{"n": 8}',
     source=_SOURCE,
     any_client=True,
+    symptom_of=(STREAM_DIFFERS,),
 )
 IN_REASONING = TOPIC.rule(
     "json_in_reasoning",
     "fail",
     "server",
     "The requested JSON is returned as reasoning, and the answer is empty.",
-    why="Callers parse an empty string. The schema was enforced on text that the server then took for thinking.",
-    fix="Enforce the schema only after the thinking block. Until then, turn thinking off with --extra-body.",
+    why="Callers parse an empty string. "
+    "The schema was enforced on text that the server then took for thinking.",
+    fix="Enforce the schema only after the thinking block. "
+    "Until then, turn thinking off with --extra-body.",
     bad='"content": "", "reasoning_content": "{\\"n\\": 8}"',
     good='"content": "{\\"n\\": 8}"',
     source="https://github.com/lmstudio-ai/lmstudio-bug-tracker/issues/1698",
     any_client=True,
-    hides=("empty_reply", "stream_text_differs"),
+    hides=(STREAM_DIFFERS,),
 )
 TRUNCATED = TOPIC.rule(
     "reply_truncated",
@@ -100,12 +110,7 @@ TRUNCATED = TOPIC.rule(
     bad='{"n": with "finish_reason": "length"',
     good='{"n": 8} with "finish_reason": "stop"',
     source=_SOURCE,
-    hides=(
-        "no_tool_call",
-        "parallel_unproven",
-        "stream_text_differs",
-        "tools_with_schema_unproven",
-    ),
+    hides=(STREAM_DIFFERS,),
 )
 
 _OBJECT_INSIDE = re.compile(r'\{\s*["}]')

@@ -14,29 +14,38 @@ from ...wire.reply import Reply
 from ...wire.schema import Misfit
 from ...wire.text import compare_text
 from ...wire.turn import Turn
+from . import usage
 
 TOPIC = Topic("Text", needs_content=True)
 
-_FORMAT_SYMPTOMS = (
-    "json_with_extra_text",
-    "json_invalid",
-    "response_format_ignored",
-    "stop_unproven",
-)
 _MESSAGE = openapi("ChatCompletionResponseMessage.content")
 
+STREAM_DIFFERS = TOPIC.rule(
+    "stream_text_differs",
+    "fail",
+    "server",
+    "Text that arrives intact in a plain reply is damaged when streamed.",
+    why="A schema fixed the text, so deltas were lost, reordered or changed on the way.",
+    fix="Check that every delta is sent, the first and last too, and that none is trimmed.",
+    bad='"Hello", "!" for Hello world!',
+    good='"Hello", " world", "!"',
+    source=_MESSAGE,
+    any_client=True,
+)
 REPLACED = TOPIC.rule(
     "replacement_character",
     "fail",
     "server",
     "Characters that take several bytes arrive as U+FFFD.",
-    why="Emoji and non-Latin text are destroyed. A schema fixed the text, so the model is not the cause.",
-    fix="Decode UTF-8 incrementally, holding back an unfinished character between tokens and between reads.",
+    why="Emoji and non-Latin text are destroyed. "
+    "A schema fixed the text, so the model is not the cause.",
+    fix="Decode UTF-8 incrementally, "
+    "holding back an unfinished character between tokens and between reads.",
     bad='"\\ufffd\\ufffd"',
     good='"\\u4f60"',
     source=JSON,
     any_client=True,
-    hides=("replacement_unproven", "stream_text_differs"),
+    hides=(STREAM_DIFFERS,),
 )
 REPLACED_AT_LIMIT = TOPIC.rule(
     "replacement_at_limit",
@@ -55,7 +64,8 @@ REPLACEMENT_UNPROVEN = TOPIC.rule(
     "warn",
     "model",
     "Text that the model chose has U+FFFD in it.",
-    why="A weak model can write bytes that are no character, so this alone does not show a fault of the server.",
+    why="A weak model can write bytes that are no character, "
+    "so this alone does not show a fault of the server.",
     fix="See the unicode and unicode-stream probes, where a schema fixes the text.",
     bad='"caf\\ufffd"',
     good='"caf\\u00e9"',
@@ -72,7 +82,7 @@ MOJIBAKE = TOPIC.rule(
     good='"caf\\u00e9"',
     source=JSON,
     any_client=True,
-    hides=("stream_text_differs",),
+    hides=(STREAM_DIFFERS,),
 )
 UNESCAPED = TOPIC.rule(
     "text_unescaped_twice",
@@ -85,46 +95,35 @@ UNESCAPED = TOPIC.rule(
     good="C:\\new",
     source=JSON,
     any_client=True,
-    hides=("stream_text_differs",),
+    hides=(STREAM_DIFFERS,),
 )
 ALTERED = TOPIC.rule(
     "text_altered",
     "fail",
     "server",
     "Text that a strict schema fixed arrives changed.",
-    why="Characters are dropped, normalised or escaped on the way, or the constant is not enforced.",
+    why="Characters are dropped, normalised or escaped on the way, "
+    "or the constant is not enforced.",
     fix="Compare the two with --evidence, and pass the model's text on untouched.",
     bad="the constant without its emoji",
     good="the constant, code point for code point",
     source=JSON,
     any_client=True,
-    hides=("stream_text_differs",),
-)
-STREAM_DIFFERS = TOPIC.rule(
-    "stream_text_differs",
-    "fail",
-    "server",
-    "Text that arrives intact in a plain reply is damaged when streamed.",
-    why="A schema fixed the text, so deltas were lost, reordered or changed on the way.",
-    fix="Check that every delta is sent, the first and last too, and that none is trimmed.",
-    bad='"Hello", "!" for Hello world!',
-    good='"Hello", " world", "!"',
-    source=_MESSAGE,
-    any_client=True,
-    hides=("json_invalid", "json_schema_sample", "json_with_extra_text", "response_format_ignored"),
+    hides=(STREAM_DIFFERS,),
 )
 SURROGATE = TOPIC.rule(
     "lone_surrogate",
     "fail",
     "server",
     "Text holds half of a surrogate pair.",
-    why="It is no character: Python fails when it encodes the text, and strict parsers refuse the reply.",
+    why="It is no character: Python fails when it encodes the text, "
+    "and strict parsers refuse the reply.",
     fix="Cut text between code points, never between UTF-16 units.",
     bad='"\\ud83d", then "\\ude00"',
     good='"\\ud83d\\ude00"',
     source=JSON,
-    hides=("text_altered", "stream_text_differs"),
     any_client=True,
+    hides=(ALTERED, STREAM_DIFFERS),
 )
 TEMPLATE_TOKEN = TOPIC.rule(
     "template_token_leaked",
@@ -137,7 +136,6 @@ TEMPLATE_TOKEN = TOPIC.rule(
     good='"Hello!"',
     source=_MESSAGE,
     any_client=True,
-    hides=_FORMAT_SYMPTOMS,
 )
 THINK_TAGS = TOPIC.rule(
     "reasoning_in_content",
@@ -150,7 +148,7 @@ THINK_TAGS = TOPIC.rule(
     good='"reasoning_content": "...", "content": "Hello!"',
     source=_MESSAGE,
     any_client=True,
-    hides=(*_FORMAT_SYMPTOMS, "token_limit_ignored", "usage_implausible"),
+    hides=(usage.IMPLAUSIBLE,),
 )
 
 _TEMPLATE_TOKEN = re.compile(

@@ -12,32 +12,29 @@ from ...wire.jsontext import as_object, as_text, loads_or_none
 from ...wire.reply import Reply
 from ...wire.schema import misfit
 from ...wire.turn import Ending, Turn
+from ..errors import complaints
+from . import structured, tools
 from .structured import TRUNCATED
 from .tools import ask_during
 
 TOPIC = Topic("Tool choice", needs_content=True)
 
 _SOURCE = openapi("ChatCompletionToolChoiceOption")
-_UNPROVEN = (
-    "no_tool_call",
-    "parallel_unproven",
-    "tool_choice_unproven",
-    "truncation_unproven",
-    "empty_reply",
-)
 
 IGNORED = TOPIC.rule(
     "tool_choice_ignored",
     "fail",
     "server",
     "tool_choice is accepted and not enforced.",
-    why="Extraction and routing code counts on the call it demanded, and gets prose or another call.",
-    fix="Enforce the choice, or refuse it with a 400. The tools-offered probe shows if tools reach the model at all.",
+    why="Extraction and routing code counts on the call it demanded, "
+    "and gets prose or another call.",
+    fix="Enforce the choice, or refuse it with a 400. "
+    "The tools-offered probe shows if tools reach the model at all.",
     bad='"tool_choice": "required" gets prose',
     good="a tool call",
     source=_SOURCE,
     any_client=True,
-    hides=(*_UNPROVEN, "tool_unknown", "tool_arguments_mismatch"),
+    symptom_of=(tools.NAME_MISSING, tools.NAME_ALTERED, tools.CALLS_LOST),
 )
 IN_CONTENT = TOPIC.rule(
     "tool_call_in_content",
@@ -51,12 +48,11 @@ IN_CONTENT = TOPIC.rule(
     source=openapi("ChatCompletionResponseMessage.tool_calls"),
     any_client=True,
     hides=(
-        *_UNPROVEN,
-        "tool_choice_ignored",
-        "tool_calls_lost",
-        "output_discarded",
-        "response_format_ignored",
-        "json_with_extra_text",
+        complaints.OUTPUT_DISCARDED,
+        IGNORED,
+        tools.CALLS_LOST,
+        structured.IGNORED,
+        structured.SURROUNDED,
     ),
 )
 IN_REASONING = TOPIC.rule(
@@ -71,33 +67,13 @@ IN_REASONING = TOPIC.rule(
     good='"tool_calls": [...]',
     source=openapi("ChatCompletionResponseMessage.tool_calls"),
     any_client=True,
-    hides=(*IN_CONTENT.hides, "tools_with_schema_unproven"),
-)
-MARKUP_LEAK = TOPIC.rule(
-    "tool_markup_leaked",
-    "warn",
-    "server",
-    "Tool-call markup is left in the answer's text.",
-    why="Users see raw markup. With tool_choice none it means that the model was left free to call a tool.",
-    fix='Strip what the parser consumed. For "none", keep the model from starting a call, or leave the tools out.',
-    bad='"tool_choice": "none" gets "<tool_call>{...}"',
-    good="plain text",
-    source=_SOURCE,
-    hides=_UNPROVEN,
-    any_client=True,
-)
-PARALLEL_IGNORED = TOPIC.rule(
-    "parallel_calls_ignored",
-    "fail",
-    "server",
-    "parallel_tool_calls: false is accepted and ignored.",
-    why="Code that handles one call a turn drops the others, and its next request lacks their results.",
-    fix="Stop after the first call, or refuse the parameter with a 400.",
-    bad="two calls",
-    good="one call",
-    source=openapi("ParallelToolCalls"),
-    any_client=True,
-    hides=_UNPROVEN,
+    hides=(
+        complaints.OUTPUT_DISCARDED,
+        IGNORED,
+        tools.CALLS_LOST,
+        structured.IGNORED,
+        structured.SURROUNDED,
+    ),
 )
 NO_CALL = TOPIC.rule(
     "no_tool_call",
@@ -109,6 +85,7 @@ NO_CALL = TOPIC.rule(
     bad="an answer in words",
     good="a tool call",
     source=_SOURCE,
+    symptom_of=(TRUNCATED,),
 )
 PARALLEL_UNPROVEN = TOPIC.rule(
     "parallel_unproven",
@@ -120,30 +97,20 @@ PARALLEL_UNPROVEN = TOPIC.rule(
     bad="one call when asked for two",
     good="two calls",
     source=openapi("ParallelToolCalls"),
-    hides=("no_tool_call",),
+    hides=(NO_CALL,),
+    symptom_of=(TRUNCATED,),
 )
 CHOICE_UNPROVEN = TOPIC.rule(
     "tool_choice_unproven",
     "warn",
     "model",
     "The reply fits the tool_choice, but may do so by chance.",
-    why="The model did not call the tool when it was free to, or the server ignores another form of tool_choice.",
+    why="The model did not call the tool when it was free to, "
+    "or the server ignores another form of tool_choice.",
     fix="Run again, or use a model that is trained for tools.",
     bad="no call under auto or none",
     good="a call under auto, and none under none",
     source=_SOURCE,
-)
-SUPPRESSED = TOPIC.rule(
-    "tools_with_schema_unproven",
-    "warn",
-    "model",
-    "With a response format set, the tool was no longer called.",
-    why="Some servers let the schema rule out every call; a model may also prefer to answer. One reply cannot tell.",
-    fix="If a capable model never calls tools here, send tools and response_format in separate requests.",
-    bad="JSON that fits the schema, and no call",
-    good="a tool call",
-    source="https://github.com/vllm-project/vllm/issues/39929",
-    hides=("no_tool_call",),
 )
 TRUNCATION_UNPROVEN = TOPIC.rule(
     "truncation_unproven",
@@ -155,6 +122,49 @@ TRUNCATION_UNPROVEN = TOPIC.rule(
     bad="an answer in words",
     good='half a call, and "finish_reason": "length"',
     source=_SOURCE,
+)
+MARKUP_LEAK = TOPIC.rule(
+    "tool_markup_leaked",
+    "warn",
+    "server",
+    "Tool-call markup is left in the answer's text.",
+    why="Users see raw markup. "
+    "With tool_choice none it means that the model was left free to call a tool.",
+    fix="Strip what the parser consumed. "
+    'For "none", keep the model from starting a call, or leave the tools out.',
+    bad='"tool_choice": "none" gets "<tool_call>{...}"',
+    good="plain text",
+    source=_SOURCE,
+    any_client=True,
+    hides=(NO_CALL, PARALLEL_UNPROVEN, CHOICE_UNPROVEN, TRUNCATION_UNPROVEN),
+)
+PARALLEL_IGNORED = TOPIC.rule(
+    "parallel_calls_ignored",
+    "fail",
+    "server",
+    "parallel_tool_calls: false is accepted and ignored.",
+    why="Code that handles one call a turn drops the others, "
+    "and its next request lacks their results.",
+    fix="Stop after the first call, or refuse the parameter with a 400.",
+    bad="two calls",
+    good="one call",
+    source=openapi("ParallelToolCalls"),
+    any_client=True,
+)
+SUPPRESSED = TOPIC.rule(
+    "tools_with_schema_unproven",
+    "warn",
+    "model",
+    "With a response format set, the tool was no longer called.",
+    why="Some servers let the schema rule out every call; a model may also prefer to answer. "
+    "One reply cannot tell.",
+    fix="If a capable model never calls tools here, "
+    "send tools and response_format in separate requests.",
+    bad="JSON that fits the schema, and no call",
+    good="a tool call",
+    source="https://github.com/vllm-project/vllm/issues/39929",
+    hides=(NO_CALL,),
+    symptom_of=(TRUNCATED,),
 )
 
 _MARKER = re.compile(

@@ -33,18 +33,6 @@ ID_MISSING = TOPIC.rule(
     good='"id": "call_a1"',
     source=_SOURCE,
 )
-ID_REPEATED = TOPIC.rule(
-    "tool_id_repeated",
-    "fail",
-    "server",
-    "Two tool calls of one turn have the same id.",
-    why="Their results cannot be told apart, and clients that key on the id drop one.",
-    fix="Give each call its own id.",
-    bad='"call_0" and "call_0"',
-    good='"call_0" and "call_1"',
-    source=_SOURCE,
-    hides=("tool_id_reused",),
-)
 ID_REUSED = TOPIC.rule(
     "tool_id_reused",
     "warn",
@@ -57,37 +45,27 @@ ID_REUSED = TOPIC.rule(
     good='"call_a1", then "call_x7"',
     source=_SOURCE,
 )
-NAME_MISSING = TOPIC.rule(
-    "tool_name_missing",
+ID_REPEATED = TOPIC.rule(
+    "tool_id_repeated",
     "fail",
     "server",
-    "A tool call names no function.",
-    why="The application cannot tell what to run.",
-    fix="Send the function's name; in a stream, in the first delta of each call.",
-    bad='"function": {"arguments": "{}"}',
-    good='"function": {"name": "get_time", "arguments": "{}"}',
+    "Two tool calls of one turn have the same id.",
+    why="Their results cannot be told apart, and clients that key on the id drop one.",
+    fix="Give each call its own id.",
+    bad='"call_0" and "call_0"',
+    good='"call_0" and "call_1"',
     source=_SOURCE,
-    hides=("tool_arguments", "tool_arguments_empty", "tool_choice_ignored", "tool_choice_unproven"),
+    hides=(ID_REUSED,),
 )
 ARGUMENTS = TOPIC.rule(
     "tool_arguments",
     "fail",
     "server",
     "A finished tool call's arguments are not a JSON object.",
-    why="The application cannot run the tool. The call was reported as complete, so the token limit is not the cause.",
+    why="The application cannot run the tool. "
+    "The call was reported as complete, so the token limit is not the cause.",
     fix="Check the tool parser: the argument fragments, joined, must be exactly one JSON object.",
     bad='"arguments": "{\\"n\\": 7"',
-    good='"arguments": "{\\"n\\": 7}"',
-    source=_SOURCE,
-)
-ARGUMENTS_TYPE = TOPIC.rule(
-    "tool_arguments_not_string",
-    "fail",
-    "server",
-    "A tool call's arguments are not a string.",
-    why="Clients parse the member as JSON text and throw.",
-    fix="Serialise the arguments, and send the resulting string.",
-    bad='"arguments": {"n": 7}',
     good='"arguments": "{\\"n\\": 7}"',
     source=_SOURCE,
 )
@@ -102,12 +80,36 @@ ARGUMENTS_EMPTY = TOPIC.rule(
     good='"arguments": "{}"',
     source=_SOURCE,
 )
+NAME_MISSING = TOPIC.rule(
+    "tool_name_missing",
+    "fail",
+    "server",
+    "A tool call names no function.",
+    why="The application cannot tell what to run.",
+    fix="Send the function's name; in a stream, in the first delta of each call.",
+    bad='"function": {"arguments": "{}"}',
+    good='"function": {"name": "get_time", "arguments": "{}"}',
+    source=_SOURCE,
+    hides=(ARGUMENTS, ARGUMENTS_EMPTY),
+)
+ARGUMENTS_TYPE = TOPIC.rule(
+    "tool_arguments_not_string",
+    "fail",
+    "server",
+    "A tool call's arguments are not a string.",
+    why="Clients parse the member as JSON text and throw.",
+    fix="Serialise the arguments, and send the resulting string.",
+    bad='"arguments": {"n": 7}',
+    good='"arguments": "{\\"n\\": 7}"',
+    source=_SOURCE,
+)
 ARGUMENTS_MISMATCH = TOPIC.rule(
     "tool_arguments_mismatch",
     "warn",
     "model",
     "The model wrote arguments that do not fit the tool's schema.",
-    why="Without strict, the model chooses the arguments, so this does not show a fault of the server.",
+    why="Without strict, the model chooses the arguments, "
+    "so this does not show a fault of the server.",
     fix="Validate the arguments, or make the tool strict. "
     "If a capable model always does this, look for a parser that changes types or text.",
     bad='{"n": "7"} for an integer',
@@ -142,20 +144,21 @@ NAME_ALTERED = TOPIC.rule(
     "fail",
     "server",
     "The named function is called under an altered name.",
-    why="The application has no tool of that name. The choice was forced, so the model is not the cause.",
+    why="The application has no tool of that name. "
+    "The choice was forced, so the model is not the cause.",
     fix="Strip the prefix or control tokens that the model's format puts around the name.",
     bad='"name": "functions.get_time"',
     good='"name": "get_time"',
     source=_SOURCE,
     any_client=True,
-    hides=("tool_choice_ignored", "tool_unknown", "tool_choice_unproven"),
 )
 FINISH = TOPIC.rule(
     "tool_finish_reason",
     "fail",
     "server",
     'A turn with tool calls does not end with "tool_calls".',
-    why="Agent loops run tools only on tool_calls, so they end or hang. A named function's call may end with stop.",
+    why="Agent loops run tools only on tool_calls, so they end or hang. "
+    "A named function's call may end with stop.",
     fix='Send "finish_reason": "tool_calls" when the turn has calls.',
     bad='"tool_calls": [...], "finish_reason": "stop"',
     good='"tool_calls": [...], "finish_reason": "tool_calls"',
@@ -168,18 +171,12 @@ CALLS_LOST = TOPIC.rule(
     "The turn ends as a tool call, and has no tool_calls.",
     why="Agent loops find nothing to run, and crash or ask again forever. "
     "The reply shows that there was a call, or the request left the model no way to spoil it.",
-    fix="Look for a gateway that rebuilds replies from their text, or that answers with the old function_call.",
+    fix="Look for a gateway that rebuilds replies from their text, "
+    "or that answers with the old function_call.",
     bad='"finish_reason": "tool_calls" alone',
     good='"tool_calls": [...], "finish_reason": "tool_calls"',
     source=_SOURCE,
     any_client=True,
-    hides=(
-        "tool_choice_ignored",
-        "no_tool_call",
-        "parallel_unproven",
-        "tool_choice_unproven",
-        "empty_reply",
-    ),
 )
 
 _AN_OBJECT = "a JSON object"

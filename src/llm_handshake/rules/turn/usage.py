@@ -60,7 +60,6 @@ IMPLAUSIBLE = TOPIC.rule(
     bad='"prompt_tokens": 0',
     good='"prompt_tokens": 9',
     source=_SOURCE,
-    hides=("input_unproven", "limit_unproven"),
     any_client=True,
 )
 
