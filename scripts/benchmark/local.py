@@ -85,6 +85,7 @@ def _report(folder: Path, report: dict, times: int) -> Path:
 def _capture(folder: Path, events: int) -> Path:
     path = folder / f"stream-{events}.txt"
     path.write_bytes(
-        b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n" + b"".join(chat_stream(events))
+        b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n"
+        + b"".join(chat_stream(events))
     )
     return path

@@ -53,7 +53,9 @@ def _replay(fault, probes):
 
 
 def _inspected(record, entry, base_url, timeout):
-    if "template_after" in entry and "body" in entry:
+    # A chained command completes its body in the shell, so there the plan's template stands in.
+    is_chained = "=$(curl " in record.curl
+    if "template_after" in entry and "body" in entry and not is_chained:
         entry = {**entry, "body": shlex.split(record.curl)[-1]}
     model = ["--model", "mock-chat"] if record.route.startswith("/models") else []
     inspect = [sys.executable, *"-m llm_handshake inspect - --request request.json".split(), *model]

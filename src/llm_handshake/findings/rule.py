@@ -49,7 +49,7 @@ class Rule(NamedTuple):
     loses_content: bool = False  # part of the reply could not be read
     needs_content: bool = False  # it is about what a reply lacks, or about what it means
     inconclusive: bool = False  # it says only that the probe could prove nothing
-    hides: tuple[Rule | str, ...] = ()  # other rules that are only its symptoms
+    hides: tuple[Rule, ...] = ()  # other rules that are only its symptoms
     symptom_of: tuple[Rule, ...] = ()  # the reverse, for a cause whose module cannot import it
 
     def at(
@@ -129,7 +129,7 @@ class Topic:
         loses_content: bool = False,
         needs_content: bool = False,
         inconclusive: bool = False,
-        hides: tuple[Rule | str, ...] = (),
+        hides: tuple[Rule, ...] = (),
         symptom_of: tuple[Rule, ...] = (),
     ) -> Rule:
         declared = Rule(

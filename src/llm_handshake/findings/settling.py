@@ -54,7 +54,7 @@ def _is_a_symptom(cause: Rule, symptom: Rule) -> bool:
 
 
 def _hides(cause: Rule, symptom: Rule) -> bool:
-    return symptom in cause.hides or symptom.code in cause.hides or cause in symptom.symptom_of
+    return symptom in cause.hides or cause in symptom.symptom_of
 
 
 def _excuses_the_model(cause: Rule, symptom: Rule) -> bool:

@@ -17,7 +17,7 @@ from ...rules.turn import answer, limits, logprobs, stop, usage
 from ...wire.jsontext import as_object, as_objects, as_text
 from ...wire.reply import Reply
 
-TOPIC = Topic("Legacy completions")
+TOPIC = Topic("Legacy completions", order=1)
 
 _SOURCE = openapi("CreateCompletionResponse")
 

@@ -9,7 +9,7 @@ from ...rules.turn.tools import ARGUMENTS_TYPE, FINISH, ID_MISSING, NAME_MISSING
 from ...wire.reply import Reply
 from .choices import Choice, JoinedCall, choices_of
 
-TOPIC = Topic("Chat tool calls", needs_content=True)
+TOPIC = Topic("Chat: tool calls", needs_content=True, order=3)
 
 _SOURCE = openapi("ChatCompletionMessageToolCall")
 

@@ -26,7 +26,7 @@ from .completion import (
 )
 from .tool_stream import FRAGMENT
 
-TOPIC = Topic("Streams")
+TOPIC = Topic("Chat: streams", order=2)
 
 _SOURCE = openapi("CreateChatCompletionStreamResponse")
 

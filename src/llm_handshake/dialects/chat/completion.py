@@ -13,7 +13,7 @@ from .calls import CALL
 from .choices import choices_of
 from .usage_chunk import USAGE
 
-TOPIC = Topic("Chat")
+TOPIC = Topic("Chat: the completion", order=1)
 
 _SOURCE = openapi("CreateChatCompletionResponse")
 

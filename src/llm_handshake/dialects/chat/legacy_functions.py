@@ -6,7 +6,7 @@ from ...findings.rule import Findings, Topic, openapi
 from ...rules.turn.lost_input import check_delivered
 from ...wire.reply import Reply
 
-TOPIC = Topic("Legacy functions")
+TOPIC = Topic("Chat: legacy functions", order=8)
 
 DROPPED = TOPIC.rule(
     "functions_dropped",

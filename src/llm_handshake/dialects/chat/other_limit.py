@@ -10,7 +10,7 @@ from ...rules.turn.limits import LIMIT_IGNORED, check_cut_reasoning, check_limit
 from ...wire.reply import Reply
 from ...wire.text import count_words
 
-TOPIC = Topic("The other token-limit field")
+TOPIC = Topic("Chat: the other token-limit field", order=7)
 
 _REQUEST = "CreateChatCompletionRequest"
 

@@ -14,7 +14,7 @@ from ...rules.turn.tools import check_ids_differ
 from ...wire.reply import Reply
 from .choices import choices_of
 
-TOPIC = Topic("The second turn")
+TOPIC = Topic("Chat: the turn after a tool call", order=5)
 
 _SOURCE = openapi("ChatCompletionRequestAssistantMessage")
 

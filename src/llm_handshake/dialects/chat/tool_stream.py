@@ -14,7 +14,7 @@ from ...wire.reply import Reply
 from .calls import CALL_MEMBERS, TYPE_MISSING
 from .choices import Choice, JoinedCall, called_in, choices_of
 
-TOPIC = Topic("Streamed tools")
+TOPIC = Topic("Chat: streamed tool calls", order=4)
 
 _SOURCE = openapi("ChatCompletionMessageToolCallChunk")
 

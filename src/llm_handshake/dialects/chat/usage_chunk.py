@@ -9,7 +9,7 @@ from ...rules.shapes import COUNT, may, need
 from ...wire.jsontext import as_objects
 from ...wire.reply import Reply
 
-TOPIC = Topic("Chat usage")
+TOPIC = Topic("Chat: usage in a stream", order=6)
 
 _SOURCE = openapi("CompletionUsage")
 _OPTIONS = openapi("ChatCompletionStreamOptions.include_usage")

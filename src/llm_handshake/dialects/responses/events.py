@@ -16,7 +16,7 @@ from .items import DELTAS_DIFFER, ITEM_UNCLOSED, NOT_STREAMED, PART_UNCLOSED
 from .members import ITEM, LOGPROBS, PART, check_members
 from .output import TERMINAL_EVENTS
 
-TOPIC = Topic("Responses events")
+TOPIC = Topic("Responses: events", order=3)
 
 _SOURCE = openapi("ResponseStreamEvent")
 

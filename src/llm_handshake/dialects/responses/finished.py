@@ -26,7 +26,7 @@ from .output import (
     text_of,
 )
 
-TOPIC = Topic("Responses")
+TOPIC = Topic("Responses: the finished response", order=2)
 
 _SOURCE = openapi("OutputItem")
 

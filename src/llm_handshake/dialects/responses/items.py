@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...findings.rule import Topic, openapi
 from ...rules.turn import answer, tool_choice
 
-TOPIC = Topic("Responses streamed items")
+TOPIC = Topic("Responses: streamed items", order=4)
 
 _SOURCE = openapi("ResponseStreamEvent")
 

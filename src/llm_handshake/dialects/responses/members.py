@@ -10,7 +10,7 @@ from ...wire.jsontext import as_objects, as_text
 from ..chat.completion import ID_MISSING, ROLE_WRONG, SERVICE_TIER
 from . import items
 
-TOPIC = Topic("Responses members")
+TOPIC = Topic("Responses: members", order=1)
 
 _SOURCE = openapi("Response")
 

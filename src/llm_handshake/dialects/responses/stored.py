@@ -18,7 +18,7 @@ from ...wire.ask import Ask, user
 from ...wire.reply import Reply
 from . import features
 
-TOPIC = Topic("Stored responses")
+TOPIC = Topic("Responses: stored responses", order=5)
 
 NOT_DELETED = TOPIC.rule(
     "response_not_deleted",

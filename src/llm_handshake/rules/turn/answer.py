@@ -10,7 +10,7 @@ from ..errors.complaints import ran_out_of_tokens
 from . import stop, text, tool_choice
 from .structured import TRUNCATED
 
-TOPIC = Topic("The answer", needs_content=True)
+TOPIC = Topic("The answer", needs_content=True, order=1)
 
 _SOURCE = openapi("CreateChatCompletionResponse")
 

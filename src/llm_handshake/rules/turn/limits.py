@@ -21,7 +21,7 @@ from . import answer, structured, tool_choice, tools
 from .text import THINK_TAGS
 from .usage import IMPLAUSIBLE
 
-TOPIC = Topic("Parameters", needs_content=True)
+TOPIC = Topic("Limits", needs_content=True, order=3)
 
 _REQUEST = "CreateChatCompletionRequest"
 

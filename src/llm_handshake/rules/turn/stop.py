@@ -8,7 +8,7 @@ from ...findings.rule import Findings, Topic, openapi
 from ...wire.reply import Reply
 from ...wire.turn import Ending, Turn
 
-TOPIC = Topic("Stop sequences", needs_content=True)
+TOPIC = Topic("Stop sequences", needs_content=True, order=4)
 
 STOP_IGNORED = TOPIC.rule(
     "stop_ignored",

@@ -13,7 +13,7 @@ from ...wire.schema import misfit
 from ...wire.turn import Ending, Turn
 from .text import STREAM_DIFFERS, TEMPLATE_TOKEN, THINK_TAGS, check_constant, check_lost_escapes
 
-TOPIC = Topic("Structured output", needs_content=True)
+TOPIC = Topic("Structured output", needs_content=True, order=5)
 
 _SOURCE = openapi("ResponseFormatJsonSchema")
 

@@ -16,7 +16,7 @@ from ...wire.text import compare_text
 from ...wire.turn import Turn
 from . import usage
 
-TOPIC = Topic("Text", needs_content=True)
+TOPIC = Topic("Text", needs_content=True, order=2)
 
 _MESSAGE = openapi("ChatCompletionResponseMessage.content")
 

@@ -17,7 +17,7 @@ from . import structured, tools
 from .structured import TRUNCATED
 from .tools import ask_during
 
-TOPIC = Topic("Tool choice", needs_content=True)
+TOPIC = Topic("Tool choice", needs_content=True, order=7)
 
 _SOURCE = openapi("ChatCompletionToolChoiceOption")
 

@@ -17,7 +17,7 @@ from ..errors.complaints import OUTPUT_DISCARDED
 from .structured import TRUNCATED
 from .text import check_constant
 
-TOPIC = Topic("Tools", needs_content=True)
+TOPIC = Topic("Tools", needs_content=True, order=6)
 
 _SOURCE = openapi("ChatCompletionMessageToolCall")
 _STRIPPED_DELTAS = 4  # a healthy stream has up to three deltas that carry no output

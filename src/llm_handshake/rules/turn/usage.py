@@ -12,7 +12,7 @@ from ...wire.reply import Reply
 from ...wire.text import count_words
 from ...wire.usage import INPUT_PARTS, OUTPUT_PARTS, UsageNames, output_count, part_of, read_usage
 
-TOPIC = Topic("Usage")
+TOPIC = Topic("Usage", order=8)
 
 _SOURCE = openapi("CompletionUsage")
 
