@@ -8,8 +8,8 @@ from unittest import mock
 from llm_handshake import Config, InputError, inspect_capture, run_bench
 from llm_handshake.cli import main
 from llm_handshake.common.redact import Redactor, merged
+from llm_handshake.engine.evidence.places import MAX_SEARCHED, locate, syntax_error
 from llm_handshake.engine.judge import judge
-from llm_handshake.engine.places import MAX_SEARCHED, locate, syntax_error
 from llm_handshake.http.footprint import MAX_FOOTPRINT, footprint
 from llm_handshake.mock import MockServer
 from llm_handshake.wire import text

@@ -134,8 +134,9 @@ class Recorder:
         self, findings: Sequence[Finding], records: Sequence[RequestRecord], sent: Sequence[Sent]
     ) -> tuple[tuple[Finding, ...], tuple[RequestRecord, ...]]:
         # Imported late: most runs keep no evidence, and these would slow their start.
-        from .evidence import evidence_of, excerpt_of
-        from .transcript import Transcript
+        from .evidence.excerpts import excerpt_of
+        from .evidence.exchanges import evidence_of
+        from .evidence.transcript import Transcript
 
         redact = self.redact
         for url in (self.config.base_url, self.config.upstream_url or ""):

@@ -12,7 +12,7 @@ from contextlib import suppress
 
 from ..catalogue.registry import all_apis
 from ..common.errors import InputError
-from ..engine.transcript import is_binary
+from ..engine.evidence.transcript import is_binary
 from ..http.chunked import ChunkDecoder, starts_with_chunk
 from ..http.compression import CODINGS, GZIP_START, Inflater
 from ..http.errors import TransportError

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ..report.model import Json
@@ -28,7 +29,7 @@ class Misfit(NamedTuple):
 
 
 def misfit(value: Any, schema: Any) -> Misfit | None:
-    """The first place where the value departs from the schema. Unknown keywords are taken as met."""
+    """The first place where the value does not fit. Unknown keywords are taken as met."""
     try:
         return _Fitter(as_object(schema)).check(value, as_object(schema), "$")
     except RecursionError:
@@ -44,7 +45,8 @@ class _Fitter:
         self.steps += 1
         if self.steps > _MAX_STEPS:
             return None
-        if isinstance(reference := schema.get("$ref"), str):
+        reference = schema.get("$ref")
+        if isinstance(reference, str):
             return self.check(value, self._resolve(reference), path)
         options = schema.get("anyOf") or schema.get("oneOf")
         if isinstance(options, list) and all(
@@ -54,6 +56,7 @@ class _Fitter:
         return (
             _wrong_type(value, schema, path)
             or _wrong_value(value, schema, path)
+            or _wrong_members(value, schema, path)
             or self._inside(value, schema, path)
         )
 
@@ -64,40 +67,32 @@ class _Fitter:
         return target
 
     def _inside(self, value: Any, schema: Json, path: str) -> Misfit | None:
-        members: list[tuple[Any, Any, str]] = []
-        if isinstance(value, list):
-            members = [
-                (item, schema.get("items"), f"{path}[{n}]")
-                for n, item in enumerate(value[:_MAX_STEPS])
-            ]
-        elif isinstance(value, dict):
-            properties, required = as_object(schema.get("properties")), schema.get("required")
-            for name in required if isinstance(required, list) else ():
-                if isinstance(name, str) and name not in value:
-                    return Misfit(path, f"an object with {name}", value)
-            if schema.get("additionalProperties") is False and value.keys() - properties.keys():
-                return Misfit(path, "an object with only the schema's members", value)
-            members = [
-                (value[name], part, f"{path}.{name}")
-                for name, part in properties.items()
-                if name in value
-            ]
-        return next(
-            filter(None, (self.check(item, as_object(part), at) for item, part, at in members)),
-            None,
-        )
+        for member, member_schema, member_path in _members(value, schema, path):
+            wrong = self.check(member, as_object(member_schema), member_path)
+            if wrong:
+                return wrong
+        return None
+
+
+def _members(value: Any, schema: Json, path: str) -> Iterator[tuple[Any, Any, str]]:
+    """Each member that the schema describes, with its own schema and its path."""
+    if isinstance(value, list):
+        for position, item in enumerate(value[:_MAX_STEPS]):
+            yield item, schema.get("items"), f"{path}[{position}]"
+    elif isinstance(value, dict):
+        for name, part in as_object(schema.get("properties")).items():
+            if name in value:
+                yield value[name], part, f"{path}.{name}"
 
 
 def _wrong_type(value: Any, schema: Json, path: str) -> Misfit | None:
     declared = schema.get("type")
-    names = [
-        n
-        for n in (declared if isinstance(declared, list) else [declared])
-        if isinstance(n, str) and n in _TYPES
-    ]
-    kind = (
-        int if type(value) is float and value.is_integer() else type(value)
-    )  # 1.0 is an integer in JSON Schema
+    if not isinstance(declared, list):
+        declared = [declared]
+    names = [name for name in declared if isinstance(name, str) and name in _TYPES]
+    kind = type(value)
+    if kind is float and value.is_integer():  # 1.0 is an integer in JSON Schema
+        kind = int
     if names and not any(kind in _TYPES[name] for name in names):
         return Misfit(path, " or ".join(names), value)
     return None
@@ -108,13 +103,30 @@ def _wrong_value(value: Any, schema: Json, path: str) -> Misfit | None:
     if isinstance(allowed, list) and value not in allowed:
         texts = tuple(text for text in allowed[:100] if isinstance(text, str))
         return Misfit(path, "a value that the schema lists", value, texts)
-    size, low, high = (
-        (len(value), "minItems", "maxItems")
-        if isinstance(value, list)
-        else (value, "minimum", "maximum")
-    )
-    for keyword, sign in ((low, 1), (high, -1)):
-        bound = schema.get(keyword)
-        if {type(size), type(bound)} <= {int, float} and sign * size < sign * schema[keyword]:
-            return Misfit(path, f"{keyword} {bound}", value)
+    if isinstance(value, list):
+        size, low, high = len(value), "minItems", "maxItems"
+    else:
+        size, low, high = value, "minimum", "maximum"
+    if _is_less(size, schema.get(low)):
+        return Misfit(path, f"{low} {schema[low]}", value)
+    if _is_less(schema.get(high), size):
+        return Misfit(path, f"{high} {schema[high]}", value)
+    return None
+
+
+def _is_less(first: Any, second: Any) -> bool:
+    return {type(first), type(second)} <= {int, float} and bool(first < second)
+
+
+def _wrong_members(value: Any, schema: Json, path: str) -> Misfit | None:
+    if not isinstance(value, dict):
+        return None
+    required = schema.get("required")
+    if isinstance(required, list):
+        for name in required:
+            if isinstance(name, str) and name not in value:
+                return Misfit(path, f"an object with {name}", value)
+    unlisted = value.keys() - as_object(schema.get("properties")).keys()
+    if unlisted and schema.get("additionalProperties") is False:
+        return Misfit(path, "an object with only the schema's members", value)
     return None

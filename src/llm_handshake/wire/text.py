@@ -10,15 +10,16 @@ _SLICE = 64 * 1024
 
 def count_words(text: str) -> int:
     """`len(text.split())`, without holding millions of words at once."""
-    # A word across two slices is counted in the first, and again in the second, which starts one character early.
-    return sum(
-        len(text[max(at - 1, 0) : at + _SLICE].split()) - (at > 0 and not text[at - 1].isspace())
-        for at in range(0, len(text), _SLICE)
-    )
+    words = 0
+    for start in range(0, len(text), _SLICE):
+        words += len(text[start : start + _SLICE].split())
+        if start and not (text[start - 1].isspace() or text[start].isspace()):
+            words -= 1  # a word across two slices was counted in both
+    return words
 
 
 def compare_text(a: str, b: str, policy: Literal["exact", "nfc"] = "exact") -> bool:
-    """Whether two texts are the same: code point for code point, or after Unicode NFC normalisation."""
+    """Whether two texts are the same: exactly, or after Unicode NFC normalisation."""
     if policy == "exact":
         return a == b
     if policy == "nfc":

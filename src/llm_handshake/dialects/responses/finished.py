@@ -142,8 +142,11 @@ def check(reply: Reply) -> Findings:
 
 def in_terminal_event(reply: Reply, findings: Iterable[Found]) -> Findings:
     """In a stream, points findings about the response at the event that holds it."""
+    found = list(findings)
+    if not found:  # as is usual, and then a long stream need not be searched
+        return
     event, _ = final_response(reply)
-    for finding in findings:
+    for finding in found:
         member = finding.path.partition(".")[0].partition("[")[0]
         if event is not None and member in _MEMBERS:
             yield replace(finding, event=event, path=f"response.{finding.path}")

@@ -1,4 +1,8 @@
-"""A reply's body as one text, any part of which can be quoted without a secret or a piece of one."""
+"""A reply's body as one text, any part of which can be quoted without a secret.
+
+A server that echoes a key may spread it over many deltas. So secrets are also looked for in
+every series of pieces that a reader could join, and each piece of one is hidden.
+"""
 
 from __future__ import annotations
 
@@ -8,15 +12,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
 
-from ..common.redact import Redactor, Span, merged, without
-from ..http.exchange import Event
-from ..http.footprint import raw_size
-from ..wire.reply import Reply
+from ...common.redact import Redactor, Span, merged, without
+from ...http.exchange import Event
+from ...http.footprint import raw_size
+from ...wire.reply import Reply
 
 _REACH = 128 * 1024  # how far around a quotation the other pieces of a key are looked for
-_SPELT_OUT = (
-    1024 * 1024
-)  # in a larger reply, a byte that is not UTF-8 is shown as U+FFFD: escapes are slow
+# In a larger reply, a byte that is not UTF-8 is shown as U+FFFD, because escapes are slow.
+_SPELT_OUT = 1024 * 1024
 _STRING = r'"((?:[^"\\\n]+|\\.)*)'  # not closed, since an event may be cut short
 _MEMBER = re.compile(r'"(\w{1,40})"\s{0,8}:\s{0,8}' + _STRING)
 _POSITION = re.compile(r'index"\s{0,8}:\s{0,8}(\d{1,9})')
@@ -37,14 +40,16 @@ class Transcript:
             blocks[-1] = blocks[-1].rstrip("\n")
         self._starts = [0, *accumulate(map(len, blocks))]
         self.description = _description(reply)  # stands in for a body that is not to be quoted
-        self.text = (
-            "" if self.description else "".join(blocks) or exchange.body.decode(errors=errors)
-        )
+        self.text = ""
+        if not self.description:
+            self.text = "".join(blocks) or exchange.body.decode(errors=errors)
 
     def event(self, number: int) -> Span:
         """Where an event is, without the blank line after it."""
         start, end = self._starts[number : number + 2]
-        return start, end - 2 * self.text.endswith("\n\n", start, end)
+        if self.text.endswith("\n\n", start, end):
+            end -= 2
+        return start, end
 
     def quote(self, *cuts: int) -> list[str]:
         """The text between each two neighbouring positions."""
@@ -90,21 +95,20 @@ def _secrets(text: str, redact: Redactor) -> list[Span]:
 
 
 def _series(text: str) -> list[list[Span]]:
-    """Each way in which a reader could join pieces: by member, by member and index, all output, and all data.
+    """The ways to join pieces: by member, by member and index, all output, and all data.
 
-    This reads the text and not its JSON, so that it holds for any API and for events that do not parse.
+    This reads the text and not its JSON, so it holds for any API and for events that do not parse.
     """
     series: dict[object, list[Span]] = defaultdict(list)
     start = 0
     for block in text.split("\n\n"):
         position = tuple(_POSITION.findall(block)[:4])
         for member in _MEMBER.finditer(text, start, start + len(block)):
-            for name in (
-                member[1],
-                (member[1], position),
-                *([None] if member[1] in _OUTPUT else []),
-            ):
-                series[name].append(member.span(2))
+            name, value = member[1], member.span(2)
+            series[name].append(value)
+            series[name, position].append(value)
+            if name in _OUTPUT:
+                series[None].append(value)
         start += len(block) + 2
     return [*series.values(), [line.span(1) for line in _DATA_LINE.finditer(text)]]
 

@@ -1,4 +1,4 @@
-"""Finds a finding's path in JSON as it was written, so that the server's own bytes can be marked."""
+"""Finds a path in JSON as it was written, so that the server's own bytes can be marked."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from ..common.redact import Span
+from ...common.redact import Span
 
 MAX_SEARCHED = 512 * 1024  # characters of one JSON value; in a longer one, no place is looked for
 _MAX_MEMBERS = 4096  # looked at, in one object or array
@@ -25,23 +25,12 @@ class Place(NamedTuple):
 
 
 def locate(text: str, start: int, path: str) -> Place | None:
-    """The place of a path, such as choices[0].delta, in the JSON value at `start`. `[]` stops at the array."""
-    steps = [name or (int(index) if index else None) for index, name in _STEP.findall(path)]
-    text, shift, start = text[start : start + MAX_SEARCHED], start, 0
+    """The place of a path, such as choices[0].delta, in the JSON value at `start`."""
     try:
-        span, depth = (start, _decode(text, start)[1]), 0
-        for step in steps:
-            members = list(islice(_members(text, start), _MAX_MEMBERS))
-            if isinstance(step, int) and len(members) == 1 and text[start] == "[":
-                step = 0  # a delta holds only the call or choice that it adds to
-            found = [member for member in members if member[0] == step]
-            if not found:
-                break
-            _, span, start = found[-1]
-            depth += 1
+        place = _follow(text[start : start + MAX_SEARCHED], _steps(path))
     except (ValueError, RecursionError):
         return None
-    return Place((span[0] + shift, span[1] + shift), depth, depth == len(steps))
+    return place._replace(span=(start + place.span[0], start + place.span[1]))
 
 
 def syntax_error(text: str, start: int, end: int) -> Span:
@@ -49,17 +38,44 @@ def syntax_error(text: str, start: int, end: int) -> Span:
     if end - start > MAX_SEARCHED:
         return start, end
     part = text[start:end]
-    try:
-        at = _skip(part, json.JSONDecoder().raw_decode(part, len(part) - len(part.lstrip()))[1])
-    except json.JSONDecodeError as error:
-        at = error.pos
-    except (ValueError, RecursionError):
-        at = 0
-    # Strings are matched only to be stepped over.
+    at = _end_of_json(part)
+    # Python reads these constants, which JSON does not have. Strings are matched to step over them.
     for token in re.finditer(r'"(?:[^"\\]+|\\.)*"?|(NaN|-?Infinity)', part[:at]):
         if token[1]:
             return start + token.start(), start + token.end()
-    return (start + at, min(start + at + 20, end)) if at < len(part) else (max(start, end - 1), end)
+    if at < len(part):
+        return start + at, min(start + at + 20, end)
+    return max(start, end - 1), end
+
+
+def _end_of_json(text: str) -> int:
+    try:
+        _, end = json.JSONDecoder().raw_decode(text, len(text) - len(text.lstrip()))
+    except json.JSONDecodeError as error:
+        return error.pos
+    except (ValueError, RecursionError):
+        return 0
+    return _skip(text, end)
+
+
+def _steps(path: str) -> list[str | int | None]:
+    """`[]` gives None, which matches no member, so the search stops at the array."""
+    return [int(index) if index else name or None for index, name in _STEP.findall(path)]
+
+
+def _follow(text: str, steps: list[str | int | None]) -> Place:
+    start = 0
+    span = (0, _decode(text, 0)[1])
+    for depth, step in enumerate(steps):
+        members = list(islice(_members(text, start), _MAX_MEMBERS))
+        if isinstance(step, int) and len(members) == 1 and text[start] == "[":
+            found = members  # a delta holds only the call or choice that it adds to
+        else:
+            found = [member for member in members if member[0] == step]
+        if not found:
+            return Place(span, depth, whole=False)
+        _, span, start = found[-1]
+    return Place(span, len(steps), whole=True)
 
 
 def _members(text: str, start: int) -> Iterator[tuple[str | int, Span, int]]:
