@@ -56,7 +56,9 @@ class ShippedTests(unittest.TestCase):
         known = {sample.form for sample in rows.samples_in(rows.read_rows())}
         # One fault of each code shows a reworded rule. Those of delivery take time.
         faults = {
-            fault.codes: fault for fault in catalogue().values() if fault.topic != "chat.delivery"
+            fault.codes: fault
+            for fault in catalogue().values()
+            if not sightings.is_about_delivery(fault)
         }
         forms = set()
         with sightings.watching():
@@ -138,7 +140,9 @@ class ClaimTests(unittest.TestCase):
 
     def test_for_code(self):
         unharmed = dict.fromkeys(CLIENTS, Effect("ok"))
-        self.assertEqual(clients.for_code("done_repeated"), [("", unharmed)])
+        ((label, effects),) = clients.for_code("done_repeated")
+        self.assertEqual(effects, unharmed)
+        self.assertRegex(label, r"^chat stream, data: .*; and \d+ similar forms$")
         self.assertEqual(clients.for_code("dns_failed"), [])
         labels = [label for label, _ in clients.for_code("stream_stray_line")]
         self.assertTrue(any("JSON without data:" in label for label in labels), labels)

@@ -81,9 +81,8 @@ def _problem(scenario: Scenario, trial: Trial) -> str:
     for turn, reply in zip(trial.answer["turns"], replies, strict=False):
         for choice in choices_of(reply)[:1]:
             same_calls = len(turn.get("calls", ())) == len(choice.calls)
-            if (turn["text"] or "") != choice.text or not (
-                same_calls or choice.ending_word == "length"
-            ):
+            was_cut = choice.ending_word == "length"
+            if (turn["text"] or "") != choice.text or not (same_calls or was_cut):
                 return f"it got {turn}"
     return outcome(trial.answer, trial.answer, replies, ()).text
 

@@ -60,7 +60,7 @@ def _kind(effect: Effect | None) -> str:
 
 
 def _section(topic: str, lines: list[str]) -> str:
-    title = topic.replace("_", " ").capitalize()
+    title = topic.replace("_", " ").replace(".", ": ").capitalize()
     head = [f"### {title}", "", "| Fault | Findings | Clients |", "| --- | --- | --- |"]
     return "\n".join(head + lines)
 

@@ -30,7 +30,7 @@ _NO_TIMEOUT = 120.0
 _CONTEXT_PROBES = {
     "/models": "models model-lookup",
     "/chat/completions": (
-        "chat stream stream-usage tools tool-stream tool-parallel tool-parallel-stream"
+        "app chat stream stream-usage tools tool-stream tool-parallel tool-parallel-stream"
         " tools-offered tool-result json json-object n token-limit token-limit-other"
         " unknown-model invalid-request"
     ),
@@ -82,41 +82,50 @@ def sightings_of(fault: Fault) -> list[Sighting] | None:
     if not fault.codes or fault.codes & WAITS:
         return own
     more = []
+    scenarios = {scenario for sighting in own for scenario in sighting.scenarios}
     for route in filter(fault.covers, _CONTEXT_PROBES):
         more += run_check(fault, _CONTEXT_PROBES[route].split())
-        for scenario in _streamed_scenarios(route):
-            more += _inspect(fault, scenario)
+        scenarios |= _healthy_scenarios(route)
+    for scenario in sorted({variant for one in scenarios for variant in _variants(one)}):
+        more += _inspect(fault, scenario)
     return own + _only_new(own, more)
 
 
 @cache
-def _streamed_scenarios(route: str) -> list[Scenario]:
-    """The probes' requests as streams. No probe streams a schema, or asks for usage with tools."""
-    if route not in ("/chat/completions", "/responses"):
-        return []
+def _healthy_scenarios(route: str) -> set[Scenario]:
+    """Those of the context probes. A run with a fault may skip some of them."""
     with Witness([]) as server:
         run_checks(_config(server.base_url, _CONTEXT_PROBES[route].split(), _NO_TIMEOUT))
-    streams = set()
-    for sent in server.traffic:
-        if sent.request.route == route and sent.wire.status == 200 and "n" not in sent.request.sent:
-            for scenario in scenarios_for(sent, server.traffic):
-                streams.add(scenario.changed(stream=True))
-    if route == "/chat/completions":
-        streams |= {stream.changed(stream_options={"include_usage": True}) for stream in streams}
-    return sorted(streams)
+    answered = [sent for sent in server.traffic if sent.wire.status == 200]
+    return {scenario for sent in answered for scenario in scenarios_for(sent, server.traffic)}
+
+
+def _variants(scenario: Scenario) -> list[Scenario]:
+    """The request plain, streamed, and streamed with usage. A probe sends only one of these."""
+    if scenario.api not in ("chat", "responses") or "n" in json.loads(scenario.body):
+        return []
+    plain = scenario.changed(stream=None, stream_options=None)
+    streamed = plain.changed(stream=True)
+    if scenario.api == "responses":
+        return [plain, streamed]
+    return [plain, streamed, streamed.changed(stream_options={"include_usage": True})]
 
 
 def _inspect(fault: Fault, scenario: Scenario) -> list[Sighting]:
     """What `inspect` finds in the faulty reply to one request."""
-    headers = {"content-type": "application/json", "authorization": f"Bearer {KEY}"}
+    headers = {"content-type": "application/json", "authorization": f"Bearer {scenario.key}"}
     request = Request("POST", f"/v1{scenario.route}", headers, scenario.body.encode())
     wire, _ = Witness([fault]).answer(request)
-    if wire.status != 200 or wire.ending != "complete" or wire.raw or fault.topic == "delivery":
+    if wire.status != 200 or wire.ending != "complete" or wire.raw or is_about_delivery(fault):
         return []  # a saved reply has no connection and no timing
     head = f"HTTP/1.1 200 OK\r\nContent-Type: {wire.headers.get('Content-Type', '')}\r\n\r\n"
     _seen.findings = []
     inspect_capture(head.encode() + wire.data, json.loads(scenario.body))
     return [_sighting(reply, found, [scenario]) for reply, found in _seen_with(fault).items()]
+
+
+def is_about_delivery(fault: Fault) -> bool:
+    return fault.topic.endswith("delivery")
 
 
 def _only_new(known: list[Sighting], more: list[Sighting]) -> list[Sighting]:
@@ -126,7 +135,7 @@ def _only_new(known: list[Sighting], more: list[Sighting]) -> list[Sighting]:
         with_usage = any("include_usage" in scenario.body for scenario in sighting.scenarios)
         return sighting.forms, with_usage
 
-    keys = set(map(key, known))
+    keys = {key(sighting) for sighting in known if sighting.scenarios}
     new = []
     for sighting in more:
         if sighting.forms and sighting.scenarios and key(sighting) not in keys:

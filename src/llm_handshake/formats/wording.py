@@ -282,7 +282,7 @@ def _place(finding: Finding) -> str:
 
 
 # How the measured table starts a text that describes an exception and does not quote it.
-_DESCRIBED_ERRORS = ("its exception for", "on the second turn")
+_DESCRIBED_ERRORS = ("the exception for", "on the second turn")
 
 
 def client_lines(entry: Entry, only: Sequence[str] = ()) -> list[str]:

@@ -50,7 +50,7 @@ def with_cells(finding: Finding, effects: Effects) -> Finding:
 
 
 def for_code(code: str) -> list[tuple[str, Effects]]:
-    """The measured variants of a code: a label ("" for an only one), and each client's effect."""
+    """The measured variants of a code: a label ("" for an only form), and each client's effect."""
     from .table import measured_forms, variants
 
     return variants(measured_forms(load("forms.json"), code))

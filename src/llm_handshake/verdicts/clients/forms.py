@@ -14,6 +14,7 @@ from typing import NamedTuple
 from ...report.model import Finding, Json, identity
 from ...wire.jsontext import as_count, as_object, as_objects, as_text, loads_or_none
 from ...wire.reply import Reply
+from ...wire.turn import TurnCall
 
 SDK_APIS = ("chat", "responses", "completions", "embeddings", "models", "model")
 
@@ -46,7 +47,7 @@ class Facts(NamedTuple):
     chunks: dict[int, Json]  # by event number
     request: Json
     request_is_malformed: bool
-    calls: list[tuple[str, str]]  # each tool call's id and arguments, with fragments joined
+    calls: list[TurnCall]
 
     @property
     def is_error(self) -> bool:
@@ -57,11 +58,6 @@ def facts_of(reply: Reply) -> Facts:
     """The only place in this package that reads a reply."""
     body = reply.exchange.request.body if reply.exchange.request else None
     malformed = bool(body) and not reply.asked and loads_or_none(body or b"") != {}
-    response = as_object(reply.chunks[-1][1].get("response")) if reply.chunks else reply.body
-    calls = [(call.id, call.arguments) for turn in reply.turns[:1] for call in turn.calls]
-    for item in as_objects(response.get("output")):
-        if item.get("type") == "function_call":
-            calls.append((as_text(item.get("call_id")), as_text(item.get("arguments"))))
     return Facts(
         api=reply.api.name,
         status=reply.status,
@@ -69,7 +65,7 @@ def facts_of(reply: Reply) -> Facts:
         chunks=dict(reply.chunks),
         request=reply.asked,
         request_is_malformed=malformed,
-        calls=calls,
+        calls=reply.turns[0].calls if reply.turns else [],
     )
 
 
@@ -87,7 +83,7 @@ def form_of(finding: Finding, facts: Facts) -> Form:
         return Form(code, facts.api, path=path, value=_kind_of_value(finding.seen))
     # How a delay is described depends on the clock, and not on the bytes.
     value = "" if path == "timing" else _kind_of_value(finding.seen)
-    value = ", ".join(filter(None, (value, _state_of_call(finding.path, facts))))
+    value = ", ".join(filter(None, (value, _state_of_call(finding.path, facts.calls))))
     events = _events(finding, facts.chunks)
     return Form(code, facts.api, facts.streamed, path, value, events, _context(facts))
 
@@ -115,14 +111,17 @@ def _kind_of_number(number: float) -> str:
     return "a very large number" if number > 10**11 else "a whole number"
 
 
-def _state_of_call(path: str, facts: Facts) -> str:
+def _state_of_call(path: str, calls: list[TurnCall]) -> str:
     """For a fault in a call's id or arguments, how much is left for an SDK to recover."""
-    place = re.search(r"tool_calls\[(\d+)]\.(id|function\.arguments)$", path)
-    if not place or int(place[1]) >= len(facts.calls):
-        return ""
-    call_id, arguments = facts.calls[int(place[1])]
-    if place[2] == "id":
-        return "" if call_id else "no id at all"
+    for call in calls:
+        if path == call.paths.id and not call.id:
+            return "no id at all"
+        if path == call.paths.arguments:
+            return _state_of_arguments(call.arguments)
+    return ""
+
+
+def _state_of_arguments(arguments: str) -> str:
     if not arguments or loads_or_none(arguments) is not None:
         return ""
     if loads_or_none(arguments + "}") is not None:

@@ -11,7 +11,7 @@ from .forms import Facts
 from .table import Effects
 
 STATUS = "{status}"  # stands for the status in this table's texts
-STATUS_ERROR = "its exception for the status"  # stands for one of these texts in the main table
+STATUS_ERROR = "the exception for the status"  # stands for one of these texts in the main table
 
 
 def call_name(api: str, streamed: bool) -> str:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from ...common.words import counted
 from ...report.model import CLIENTS, Json, Outcome
 from .forms import Form
 
@@ -36,27 +37,26 @@ def measured_forms(table: Json, code: str) -> dict[Form, Effects]:
 
 
 def variants(forms: dict[Form, Effects]) -> list[tuple[str, Effects]]:
-    """The forms in groups whose clients behave alike, each with a label; "" for an only group."""
-    groups: dict[tuple[tuple[str, Effect], ...], list[Form]] = {}
+    """The forms in groups that harm the same clients, each with a label and an example."""
+    groups: dict[tuple[tuple[str, str], ...], list[Form]] = {}
     for form, effects in forms.items():
-        groups.setdefault(tuple(effects.items()), []).append(form)
-    if len(groups) == 1:
-        return [("", dict(effects)) for effects in groups]
-    return [(_label(group), dict(effects)) for effects, group in groups.items()]
+        harms = tuple((client, e.outcome) for client, e in effects.items() if e.outcome != "ok")
+        groups.setdefault(harms, []).append(form)
+    if len(forms) == 1:
+        return [("", effects) for effects in forms.values()]
+    # The form with the most known clients stands for its group.
+    examples = [max(group, key=lambda form: len(forms[form])) for group in groups.values()]
+    return [
+        (_label(example, len(group) - 1), forms[example])
+        for example, group in zip(examples, groups.values(), strict=True)
+    ]
 
 
-def _label(forms: list[Form]) -> str:
-    """Forms that differ only in their context are described once."""
-    contexts: dict[Form, list[str]] = {}
-    for form in forms:
-        contexts.setdefault(form._replace(context=""), []).append(form.context)
-    return "; ".join(_describe(form, names) for form, names in contexts.items())
-
-
-def _describe(form: Form, contexts: list[str]) -> str:
-    call = f"{form.api} stream" if form.streamed else form.api
-    seen = ": ".join(filter(None, (form.path, form.value)))
-    parts = [call, seen, form.events]
-    if contexts != [""]:
-        parts.append("with " + " or ".join(name or "plain text" for name in contexts))
-    return ", ".join(filter(None, parts))
+def _label(form: Form, others: int) -> str:
+    parts = [f"{form.api} stream" if form.streamed else form.api]
+    parts.append(": ".join(filter(None, (form.path, form.value))))
+    parts.append(form.events)
+    if form.context:
+        parts.append(f"with {form.context}")
+    label = ", ".join(filter(None, parts))
+    return f"{label}; and {counted(others, 'similar form')}" if others else label

@@ -100,3 +100,13 @@ def reasoning_replay_rejected(reply: Reply, request: Request) -> None:
     for message in _sent_back(request.body):
         if "reasoning_content" in message:
             raise refusal("Unknown field: reasoning_content.")
+
+
+@fault("reply", "vendor_fields_required", "tool-result")
+def reasoning_details_required(reply: Reply, request: Request) -> None:
+    """The turn after a call is refused unless its reasoning_details are sent back."""
+    for message in messages(reply.events or reply.body)[:1]:
+        message["reasoning_details"] = [{"type": "reasoning.encrypted", "data": "c2lnbmVk"}]
+    for message in _checked_messages(request):
+        if "reasoning_details" not in message:
+            raise refusal("No reasoning_details.")

@@ -405,3 +405,25 @@ def response_stream_with_done(events: list[Any], request: Request) -> None:
     events.insert(1, {"type": "keepalive"})
     _renumber(events)
     events.append(DONE)
+
+
+@fault("event", "field_missing", _STREAM, RESPONSES)
+def unfinished_response_without_output(event: Json, request: Request) -> None:
+    """Until a stream's last event, its response has no output member."""
+    if _has_type(event, "created", "in_progress"):
+        put(event, "response.output", ABSENT)
+
+
+@fault("event", "response_annotations_missing", _STREAM, RESPONSES)
+def added_part_without_annotations(event: Json, request: Request) -> None:
+    """A part has no annotations when it is announced."""
+    if _has_type(event, "content_part.added"):
+        put(event, "part.annotations", ABSENT)
+
+
+@fault("event", "truncation_unreported", "responses-limit", RESPONSES)
+def response_stream_truncation_completed(event: Json, request: Request) -> None:
+    """A stream that the limit cut off ends as completed."""
+    if _has_type(event, "incomplete"):
+        event["type"] = "response.completed"
+        event["response"].update(status="completed", incomplete_details=None)
