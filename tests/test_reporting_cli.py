@@ -108,7 +108,7 @@ class Commands(saved.InFolder):
             (HEALTHY, "--strict", 0, "^$"),
             (FAILING, "", 1, "^$"),
             (FAILING, "--for litellm", 1, "--for litellm is stopped by broken"),
-            (harmless, "--for litellm", 0, "gate met: .*break litellm"),
+            (harmless, "--for litellm", 0, "gate met: .*harm litellm"),
             (FAILING, "--baseline failing.json", 0, "gate met: .*known"),
             (
                 FAILING,

@@ -75,7 +75,7 @@ class Score(unittest.TestCase):
                 skipped("f", feature=""),
             )
         )
-        self.assertEqual(scored[:4], (33, "F", 1, 1))
+        self.assertEqual(scored[:4], (50, "F", 1, 1))
         self.assertEqual(
             scored.features,
             {
@@ -93,6 +93,12 @@ class Score(unittest.TestCase):
         self.assertEqual(score(report(*passes, result("x", finding())))[:2], (99, "B"))
         self.assertEqual(score(report(*passes, result("x", finding(ignored=True))))[:2], (100, "B"))
 
+    def test_a_cause_counts_once(self):
+        once = [result("a"), result("b", finding())]
+        again = [result("c", finding()), result("d", finding(), WARNING)]
+        self.assertEqual(score(report(*once)).value, 50)
+        self.assertEqual(score(report(*once, *again)).value, (100 + 0 + 75) // 3)
+
     def test_nothing_earns_nothing(self):
         self.assertEqual(score(report())[:2], (0, "F"))
 
@@ -105,14 +111,14 @@ class ClientVerdicts(unittest.TestCase):
             ([result("a", finding(severity="note"))], "works"),
             ([result("a", finding(clients=UNHARMED))], "works"),
             ([result("a", WARNING)], "unknown"),
-            ([result("a"), skipped("b")], "unknown"),
-            ([result("a"), result("b", INCONCLUSIVE)], "unknown"),
+            ([result("a"), skipped("b")], "works"),
+            ([result("a"), result("b", INCONCLUSIVE)], "works"),
             ([result("a", finding(any_client=True))], "breaks"),
             ([result("a", breaking, INCONCLUSIVE)], "breaks"),
         ):
             with self.subTest(results):
                 self.assertEqual(
-                    client_verdicts(report(*results))["litellm"], (verdict, {"chat": verdict})
+                    client_verdicts(report(*results))["litellm"][:2], (verdict, {"chat": verdict})
                 )
 
     def test_nothing_is_claimed_without_an_answer(self):

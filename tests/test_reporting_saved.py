@@ -46,7 +46,7 @@ class Document(unittest.TestCase):
         self.assertEqual(document["summary"], {"pass": 2, "warn": 2, "fail": 1, "skip": 2})
         self.assertEqual(
             (document["score"]["value"], document["clients"]["langchain"]["verdict"]),
-            (39, "breaks"),
+            (68, "breaks"),
         )
         role, arguments = document["results"][3]["findings"]
         self.assertEqual((role["origin"], role["clients"]["openai-node"]), ("gateway", "raises"))

@@ -311,7 +311,7 @@ class PrivacyTest(unittest.TestCase):
         with MockServer() as mock:
             ran = cli("check", "--base-url", mock.base_url, "--no-auth")
         self.assertEqual((ran.code, [request.route for request in mock.requests]), (0, ["/models"]))
-        self.assertIn("--probes core", ran.out.splitlines()[-1])
+        self.assertIn("--probes app", ran.out.splitlines()[-1])
 
     def test_the_servers_words_reach_a_terminal_cleaned_and_no_report(self):
         with MockServer([refusing(400, "bad\x1b[2J thing for sk-canary-123456")]) as mock:

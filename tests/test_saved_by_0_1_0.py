@@ -48,10 +48,12 @@ class Opening(TerminalCase):
                 now = leaves(again)
                 self.assertEqual({path: now.get(path, "lost") for path in kept}, kept)
 
-    def test_the_score_of_a_complete_run_is_the_same(self):
-        for name in ("check.json", "inspect.json"):
+    def test_the_score_of_a_complete_run_follows_todays_formula(self):
+        # check.json: six passes, a failure, a warning, and one probe that repeats the failure.
+        for name, value in (("check.json", (600 + 0 + 75) // 8), ("inspect.json", 75)):
             again = json.loads(reporting.render(reporting.load(SAVED / name), "json"))
-            self.assertEqual((again["complete"], again["score"]), (True, read(name)["score"]))
+            self.assertEqual((again["complete"], again["score"]["value"]), (True, value))
+            self.assertEqual(again["score"].keys(), read(name)["score"].keys())
 
     def test_every_format_shows_the_findings(self):
         for name in self.REPORTS:

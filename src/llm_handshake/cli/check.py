@@ -11,7 +11,7 @@ from ..engine.plan import build_plan, require_consent
 from ..engine.run import Interrupted, run_plan, settings_of, target_of
 from ..report.model import Target
 from .options import add_run_arguments, config_from
-from .output import Delivery, add_gate_arguments, add_output_arguments
+from .output import Delivery, add_gate_arguments, add_output_arguments, probes_for_clients
 from .progress import live_progress
 
 
@@ -22,7 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    return check(config_from(args), args)
+    needed = probes_for_clients(args)
+    fixed = {"probes": needed} if needed else None
+    return check(config_from(args, fixed), args)
 
 
 def check(

@@ -14,7 +14,7 @@ from ..mock.models import MODELS
 from ..report.model import Target
 from .check import check
 from .options import add_limit_arguments, add_probe_arguments, config_from
-from .output import add_gate_arguments, add_output_arguments
+from .output import add_gate_arguments, add_output_arguments, probes_for_clients
 
 _KEY = "sk-demo-0000"
 _ORIGIN = "the built-in mock"
@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
         else:
             settings = {
                 "base_url": _start_mock(servers, args.broken, args.fault),
-                "probes": _probes(args.probes, args.fault),
+                "probes": _probes(args, args.fault),
             }
         settings |= _models()
         settings |= {"api_key": _KEY, "allow_inference": True}
@@ -71,7 +71,7 @@ def _start_gateway_demo(servers: ExitStack, args: argparse.Namespace) -> dict[st
         "base_url": gateway.base_url,
         "upstream_url": upstream_url,
         "upstream_api_key": _KEY,
-        "probes": _probes(args.probes, defects),
+        "probes": _probes(args, defects),
     }
 
 
@@ -82,11 +82,12 @@ def _start_mock(servers: ExitStack, broken: bool, fault_names: Sequence[str]) ->
     return servers.enter_context(MockServer(fault_names, api_key=_KEY)).base_url
 
 
-def _probes(given: str | None, fault_names: Sequence[str]) -> Sequence[str]:
-    """The user's choice; or else core, and the probes that show these faults."""
+def _probes(args: argparse.Namespace, fault_names: Sequence[str]) -> Sequence[str]:
+    """The user's choice; or else core or what --for needs, and what shows these faults."""
+    given: str | None = args.probes
     if given is not None:
         return given
-    probes = ["core"]
+    probes = probes_for_clients(args) or ["core"]
     for name in fault_names:
         probes += faults.lookup(name).probes
     return probes

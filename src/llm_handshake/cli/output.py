@@ -24,8 +24,9 @@ from ..common.errors import (
 from ..common.redact import printable
 from ..common.words import listed
 from ..formats.terminal import PLAIN, Style, style_for
-from ..report.model import CLIENTS, Report, Settings, Target
-from ..verdicts.gating import Gate
+from ..report.model import Report, Settings, Target
+from ..verdicts.gating import Gate, names_in
+from ..verdicts.profiles import PROFILES, probes_for
 
 if TYPE_CHECKING:
     from ..verdicts.comparison import Comparison
@@ -87,7 +88,7 @@ def add_gate_arguments(parser: argparse.ArgumentParser) -> None:
         dest="for_clients",
         action="append",
         metavar="CLIENTS",
-        help=f"fail only on what breaks these clients: {', '.join(CLIENTS)}",
+        help=f"judge for these clients, with the probes that they need: {', '.join(PROFILES)}",
     )
     group.add_argument(
         "--min-score", type=float, metavar="N", help="fail below this score, from 0 to 100"
@@ -102,6 +103,13 @@ def add_gate_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="accept a baseline of another endpoint or model",
     )
+
+
+def probes_for_clients(args: argparse.Namespace) -> list[str]:
+    """What --for selects. Empty without --for, or when --probes has made the choice."""
+    if args.probes is not None:
+        return []
+    return probes_for(names_in(args.for_clients or ()))
 
 
 class Outputs:
@@ -243,7 +251,7 @@ class Delivery:
         if any(result.status == "fail" for result in report.results):
             remark = "the failures are " + ("known or ignored" if comparison else "ignored")
             if self._gate.clients:
-                remark += f", or do not break {','.join(self._gate.clients)}"
+                remark += f", or do not harm {','.join(self._gate.clients)}"
             remarks.append(remark)
         changes = comparison.changes if comparison else ()
         excused = [change.probe for change in changes if change.excuse]

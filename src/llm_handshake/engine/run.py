@@ -12,6 +12,7 @@ from ..config.endpoint import fingerprint, origin, private_parts
 from ..http.client import Client
 from ..report.completeness import nothing_answered
 from ..report.model import Report, Result, Settings, Target
+from ..verdicts.workarounds import with_workarounds
 from ..wire.api import Dialect
 from .calibration import Calibration
 from .commands import check_command
@@ -118,12 +119,15 @@ def _report(sides: list[_Side], ledger: Ledger, redact: Redactor) -> Report:
         results=merge_passes(front.passes),
         stopped=front.stop_reason,
         planned_runs=config.repeat,
+        selection=tuple(config.probes),
         adaptations=tuple(front.calibration.adaptations),
     )
     for upstream in sides[1:]:
         report = _with_upstream(report, upstream)
+    limit_fields = config.token_limit_field, config.other_token_limit_field
+    report = replace(report, results=with_workarounds(report.results, *limit_fields))
     if not front.plan.inference_requests and not front.stop:
-        command = check_command(config, "core", {"chat"}, inference=True)
+        command = check_command(config, "app", {"chat"}, inference=True)
         report = replace(report, next_command=redact(command))
     return report
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..report.codec import encode
 from ..report.jsonfile import dumps
 from ..report.model import FORMAT, Json, Report
+from ..verdicts.capabilities import not_offered, shown_capabilities
 from ..verdicts.client_verdicts import client_verdicts
 from ..verdicts.scoring import score, tally
 
@@ -19,5 +20,7 @@ def derived(report: Report) -> Json:
         "complete": report.complete,
         "summary": tally(report.results),
         "score": encode(score(report)),
+        "capabilities": encode(shown_capabilities(report)),
+        "not_offered": not_offered(report),
         "clients": encode(client_verdicts(report)),
     }

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..report.jsonfile import dumps
 from ..report.model import FORMAT, Json, Report
 from ..report.schema import record_schema, type_schema
+from ..verdicts.capabilities import Capability
 from ..verdicts.client_verdicts import ClientVerdict
 from ..verdicts.scoring import STATUSES, Score
 
@@ -19,6 +20,8 @@ def report_schema() -> Json:
             "properties": dict.fromkeys(STATUSES, type_schema(int, definitions)),
         },
         "score": type_schema(Score, definitions),
+        "capabilities": type_schema(dict[str, Capability], definitions),
+        "not_offered": type_schema(tuple[str, ...], definitions),
         "clients": type_schema(dict[str, ClientVerdict], definitions),
     }
     return {

@@ -1,45 +1,255 @@
-"""What an application can do on this endpoint: a verdict for each thing that it may need."""
+"""What an application can do on this endpoint: a verdict for each thing that it may need.
+
+A capability's verdict follows from three things: the findings that reach it (reach.py), what each
+does to the client (harm.py), and whether any of its probes gave evidence.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from ..report.model import CLIENTS, Report, Result
+from ..report.completeness import setup_failure
+from ..report.model import Finding, Report, Result
+from .harm import Harm, harm_to, is_harmful
 from .harm import Verdict as Verdict
-from .harm import verdict_for
-from .scoring import by_area, judged
+from .reach import OF_A_DIALECT, Reach, exercised_by, left_no_answer, split, was_an_error
+from .workarounds import WITHOUT_STREAMING
+
+ACCEPTED = "(accepted with --ignore)"
+
+# A loop is made of calls, so what harms those harms the loop.
+_MADE_OF = {
+    "tool-loop": ("tool-calls",),
+    "streamed-tool-loop": ("streaming", "streamed-tool-calls"),
+}
+# When one of these could not be tried, a break in what it builds on is the reason.
+_BUILDS_ON = {
+    "streaming": ("chat",),
+    "streamed-tool-calls": ("streaming", "tool-calls"),
+    "streamed-tool-loop": ("tool-loop",),
+    "text-with-tools": ("tool-calls",),
+}
+_STREAMED = ("streaming", "streamed-tool-calls", "streamed-tool-loop")
+_ABSENT_ROUTES = ("optional_route_absent", "extension_route_absent", "route_switched_off")
 
 
 class Capability(NamedTuple):
     verdict: Verdict
     condition: str = ""  # one line: the limit, why it breaks, or why it is unknown
     codes: tuple[str, ...] = ()  # the findings behind the verdict, the deciding one first
+    accepted: bool = False  # all of those are ignored, so it does not fail a gate
+
+
+class _Reason(NamedTuple):
+    """Why a capability does not simply work."""
+
+    harm: Harm
+    finding: Finding | None = None  # None for a probe that was skipped
+    about_request: bool = False  # the server refused or dropped what was sent
+
+    @property
+    def ignored(self) -> bool:
+        return bool(self.finding and self.finding.ignored)
+
+    @property
+    def rank(self) -> tuple[int, bool]:
+        """Worst first. `limited` says that the rest works, so a serious doubt comes before it."""
+        order = {"breaks": 0, "unknown": 1, "limited": 2}[self.harm.verdict]
+        finding = self.finding
+        if order == 1 and finding and (finding.cause, finding.severity) == ("server", "warn"):
+            order = 3
+        return order, self.ignored
 
 
 def capabilities(report: Report, client: str | None = None) -> dict[str, Capability]:
     """By name, in the order to show them. Without a client, for applications in general."""
-    clients = [client] if client else CLIENTS
-    return {
-        area.replace(" ", "-"): _capability(results, clients)
-        for area, results in by_area(report.results).items()
-    }
+    return _Assessment(report, client).all()
+
+
+def shown_capabilities(report: Report) -> dict[str, Capability]:
+    """Those of the one client that --for names, or else the general ones."""
+    if len(report.for_clients) == 1:
+        return capabilities(report, report.for_clients[0])
+    return capabilities(report)
 
 
 def not_offered(report: Report) -> list[str]:
-    """The optional APIs that the server does not have. They have no capabilities."""
-    return [
-        area
-        for area, results in by_area(report.results).items()
-        if any(found.code == f"{area}_absent" for result in results for found in result.findings)
+    """The optional APIs and routes that the server does not have. They have no capabilities."""
+    routes = [
+        result.probe.removeprefix("route-")
+        for result in report.results
+        if any(finding.code in _ABSENT_ROUTES for finding in result.findings)
     ]
+    return list(dict.fromkeys([*absent_apis(report), *routes]))
 
 
-def _capability(results: Sequence[Result], clients: Sequence[str]) -> Capability:
-    for result in results:
+def absent_apis(report: Report) -> list[str]:
+    """The APIs that a probe tried to use, and found absent."""
+    apis = [_api_of(result) for result in report.results if _found_absent(result)]
+    return list(dict.fromkeys(apis))
+
+
+def _found_absent(result: Result) -> bool:
+    return result.status == "skip" and any(
+        finding.code.endswith("_absent") for finding in result.findings
+    )
+
+
+def _api_of(result: Result) -> str:
+    return split(exercised_by(result)[0])[0].removesuffix(".") or "chat"
+
+
+class _Assessment:
+    def __init__(self, report: Report, client: str | None) -> None:
+        self._client = client
+        self._complete = report.complete
+        absent = absent_apis(report)
+        results = [
+            result
+            for result in report.results
+            if _api_of(result) not in absent and _applies_to(result, client)
+        ]
+        self._reach = Reach(results, client)
+        self._probes: dict[str, list[Result]] = {}
+        self._found: dict[str, list[_Reason]] = {}
+        for result in results:
+            for name in exercised_by(result):
+                self._probes.setdefault(name, []).append(result)
+            for finding in result.findings:
+                self._count(finding, result)
+
+    def all(self) -> dict[str, Capability]:
+        # A finding can show a capability that no probe set out to exercise.
+        harmed = [
+            name
+            for name, reasons in self._found.items()
+            if any(is_harmful(reason.harm.verdict) for reason in reasons)
+        ]
+        names = _in_order([*self._probes, *harmed])
+        return {name: _capability(self._reasons(name)) for name in names}
+
+    def _count(self, finding: Finding, result: Result) -> None:
+        if finding.code in _ABSENT_ROUTES:
+            return
+        about_request = was_an_error(finding, result) or finding.code.endswith("_dropped")
+        for name in self._reach.of(finding, result):
+            harm = harm_to(_as_met_by(name, finding), self._client)
+            if harm.verdict != "works":
+                self._found.setdefault(name, []).append(_Reason(harm, finding, about_request))
+
+    def _reasons(self, name: str) -> list[_Reason]:
+        reasons = self._harms(name)
+        if name not in self._probes:
+            return reasons
+        doubts = self._doubts(name)
+        if not doubts:
+            return reasons
+        inherited = [
+            reason
+            for base in _related(name, _BUILDS_ON)
+            for reason in self._harms(base)
+            if reason.harm.verdict == "breaks"
+        ]
+        if inherited:
+            return reasons + inherited
+        # A harm that kept the other probes from running is the whole story.
+        explained = {reason.finding.code for reason in reasons if reason.finding}
+        return reasons + [doubt for doubt in doubts if not _follows_from(doubt, explained)]
+
+    def _harms(self, name: str) -> list[_Reason]:
+        reasons = list(self._found.get(name, ()))
+        for part in _related(name, _MADE_OF):
+            reasons += self._found.get(part, ())
+        prefix, own_name = split(name)
+        if own_name == "streamed-tool-loop":  # it sends the same history as the plain loop
+            plain = self._found.get(f"{prefix}tool-loop", ())
+            reasons += [reason for reason in plain if reason.about_request]
+        return reasons
+
+    def _doubts(self, name: str) -> list[_Reason]:
+        """Why there is no evidence that it works. Empty when there is some."""
+        results = self._probes.get(name, [])
+        doubts = [self._doubt(name, result) for result in results]
+        cut_short = not self._complete and any(result.status == "skip" for result in results)
+        if all(doubts) or cut_short:
+            found = [doubt for doubt in doubts if doubt]
+        else:
+            found = []
+        prefix, own_name = split(name)
+        if own_name == "streamed-tool-loop":
+            # Those show that a streamed call can be had, and that its result reaches the model.
+            found += self._doubts(f"{prefix}streamed-tool-calls")
+            found += self._doubts(f"{prefix}tool-loop")
+        return found
+
+    def _doubt(self, name: str, result: Result) -> _Reason | None:
+        """Why this result is no evidence about the capability."""
+        if result.status == "skip":
+            return _Reason(Harm("unknown", f"not checked: {result.reason}"))
+        for finding in self._obstacles(name, result):
+            return _Reason(Harm("unknown", finding.message), finding)
+        return None
+
+    def _obstacles(self, name: str, result: Result) -> Iterator[Finding]:
         for finding in result.findings:
-            if any(verdict_for(finding, client) == "breaks" for client in clients):
-                return Capability("breaks", finding.message, (finding.code,))
-    if not all(map(judged, results)):
-        return Capability("unknown", "its probes gave no evidence")
-    return Capability("works")
+            inconclusive = finding.cause == "model" and finding.severity != "note"
+            if inconclusive or finding.code == "input_unproven" or finding is setup_failure(result):
+                yield finding
+            elif left_no_answer(finding) and name not in self._reach.of(finding, result):
+                yield finding
+
+
+def _applies_to(result: Result, client: str | None) -> bool:
+    """Nothing is claimed of a client in an API that it was not measured in."""
+    if client not in result.unmeasured_clients:
+        return True
+    return any(client in finding.clients for finding in result.findings)
+
+
+def _as_met_by(name: str, finding: Finding) -> Finding:
+    """Not to stream is no way to use a streamed capability."""
+    if finding.workaround == WITHOUT_STREAMING and split(name)[1] in _STREAMED:
+        return replace(finding, workaround="")
+    return finding
+
+
+def _related(name: str, table: dict[str, tuple[str, ...]]) -> list[str]:
+    prefix, own_name = split(name)
+    return [prefix + other for other in table.get(own_name, ())]
+
+
+def _follows_from(doubt: _Reason, codes: set[str]) -> bool:
+    if doubt.finding:
+        return doubt.finding.code in codes
+    return not codes.isdisjoint(doubt.harm.condition.split())  # a skip's reason names the code
+
+
+def _capability(reasons: Sequence[_Reason]) -> Capability:
+    if not reasons:
+        return Capability("works")
+    ordered = sorted(reasons, key=lambda reason: reason.rank)
+    verdict = ordered[0].harm.verdict
+    condition = ordered[0].harm.condition
+    if verdict == "limited":  # the application has to keep to every one of the limits
+        limits = [reason.harm.condition for reason in ordered if reason.harm.verdict == "limited"]
+        condition = "; ".join(dict.fromkeys(limit.removesuffix(".") for limit in limits))
+    accepted = all(reason.ignored for reason in reasons)
+    if accepted:
+        condition = f"{condition} {ACCEPTED}"
+    codes = [reason.finding.code for reason in ordered if reason.finding]
+    return Capability(verdict, condition, tuple(dict.fromkeys(codes)), accepted)
+
+
+def _in_order(names: list[str]) -> list[str]:
+    """The unprefixed dialect first, and then API by API."""
+    prefixes = ["", *(split(name)[0] for name in names)]
+
+    def position(name: str) -> tuple[int, int]:
+        prefix, own_name = split(name)
+        if own_name in OF_A_DIALECT:
+            return prefixes.index(prefix), OF_A_DIALECT.index(own_name)
+        return prefixes.index(prefix), -1
+
+    return sorted(dict.fromkeys(names), key=position)

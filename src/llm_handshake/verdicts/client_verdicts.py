@@ -1,4 +1,4 @@
-"""What a report means for each client, area by area."""
+"""What a report means for each client: overall, by capability and by area."""
 
 from __future__ import annotations
 
@@ -6,52 +6,53 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..report.model import CLIENTS, Report, Result
-from .harm import Verdict, verdict_for, worst_verdict
+from .capabilities import Capability, capabilities
+from .harm import Verdict, worst_verdict
+from .reach import exercised_by
 from .scoring import by_area, judged
 
 
 class ClientVerdict(NamedTuple):
     verdict: Verdict
     features: dict[str, Verdict]  # by area; the name is that of the JSON member
+    capabilities: dict[str, Capability]
 
     def areas_with(self, verdict: Verdict) -> list[str]:
         return [area for area, own in self.features.items() if own == verdict]
 
 
 def client_verdicts(report: Report) -> dict[str, ClientVerdict]:
-    """Empty when nothing was judged. An ignored finding counts: the client still meets it."""
-    results_by_area = by_area(report.results)
+    """For the clients of --for, or else for all. Empty when nothing was judged.
+
+    An ignored finding counts: the client still meets it.
+    """
     verdicts = {}
-    for client in CLIENTS:
+    for client in report.for_clients or CLIENTS:
+        own = capabilities(report, client)
         areas = {}
-        for area, results in results_by_area.items():
-            verdict = _area_verdict(results, client)
+        for area, results in by_area(report.results).items():
+            verdict = _area_verdict(results, own)
             if verdict:
                 areas[area] = verdict
         if areas:
-            verdicts[client] = ClientVerdict(worst_verdict(areas.values()), areas)
+            overall = worst_verdict(capability.verdict for capability in own.values())
+            verdicts[client] = ClientVerdict(overall, areas, own)
     return verdicts
 
 
-def _applies_to(result: Result, client: str) -> bool:
-    if client not in result.unmeasured_clients:
-        return True
-    return any(client in finding.clients for finding in result.findings)
-
-
-def _area_verdict(area_results: Sequence[Result], client: str) -> Verdict | None:
-    """None when no probe of the area says anything about this client."""
-    results = [result for result in area_results if _applies_to(result, client)]
-    verdicts = {
-        verdict_for(finding, client)
-        for result in results
-        for finding in result.findings
-        if finding.cause in ("server", "rejected")
-    }
-    if "breaks" in verdicts:
-        return "breaks"
-    if not any(map(judged, results)):
+def _area_verdict(results: Sequence[Result], own: dict[str, Capability]) -> Verdict | None:
+    """The worst of what the area's probes exercise. None when they say nothing of this client."""
+    names = {name for result in results for name in _in_area(result)}
+    verdicts = [own[name].verdict for name in names if name in own]
+    if not verdicts:
         return None
-    if "unknown" in verdicts or not all(map(judged, results)):
-        return "unknown"
-    return "works"
+    worst = worst_verdict(verdicts)
+    if worst == "breaks" or any(map(judged, results)):
+        return worst
+    return None
+
+
+def _in_area(result: Result) -> tuple[str, ...]:
+    """A plain answer has usage too, but a stream that lacks it is no fault of the area "chat"."""
+    subject, *others = exercised_by(result)
+    return (subject, *(name for name in others if not name.endswith("usage")))

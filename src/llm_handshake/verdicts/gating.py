@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 
-from ..common.errors import EXIT_FAILED, EXIT_OK, InputError, check_range, unknown
+from ..common.errors import EXIT_FAILED, EXIT_OK, InputError, check_range
 from ..common.words import listed
-from ..report.model import CLIENTS, Finding, Report
-from .harm import verdict_for
+from ..report.model import Finding, Report
+from .capabilities import absent_apis, capabilities
+from .harm import is_harmful, verdict_for
+from .profiles import profile_of
 from .scoring import score, without_ignored
 
 
@@ -23,7 +25,7 @@ def gate(
 
     It does not pass if the run is incomplete, a probe failed, a probe that must pass did not,
     or the score is too low.
-    With `for_clients`, what breaks those clients takes the place of "a probe failed".
+    With `for_clients`, what harms those clients takes the place of "a probe failed".
     """
     demands = Gate(required, strict, for_clients, min_score)
     demands.check_selected([result.probe for result in report.results])
@@ -42,13 +44,12 @@ class Gate:
         for_clients: Iterable[str],
         min_score: float | None,
     ) -> None:
-        self.required = _names(required)
+        self.required = names_in(required)
         self.strict = strict
-        self.clients = _names(for_clients)
+        self.clients = names_in(for_clients)
         self.min_score = min_score
         for client in self.clients:
-            if client not in CLIENTS:
-                raise unknown("client", client, CLIENTS, f"choose from {', '.join(CLIENTS)}")
+            profile_of(client)  # refuses an unknown name
         check_range("--min-score", min_score, 0, 100, whole=False)
 
     def check_selected(self, probes: Collection[str]) -> None:
@@ -60,13 +61,12 @@ class Gate:
                 )
 
     def failures(self, report: Report) -> list[str]:
-        """What a baseline can excuse: failed probes, or codes that may break a named client."""
+        """What a baseline can excuse: failed probes, or what stands in a named client's way."""
         results = [without_ignored(result) for result in report.results]
         if not self.clients:
             return [result.probe for result in results if result.status == "fail"]
-        findings = [finding for result in results for finding in result.findings]
-        codes = [finding.code for finding in findings if blocks(finding, self.clients)]
-        return list(dict.fromkeys(codes))
+        obstacles = [one for client in self.clients for one in _obstacles(report, client)]
+        return list(dict.fromkeys(obstacles))
 
     def unmet(self, report: Report) -> list[str]:
         """The demands that no baseline excuses, each as a phrase."""
@@ -88,16 +88,42 @@ class Gate:
         return reasons
 
 
+def _obstacles(report: Report, client: str) -> list[str]:
+    """The codes of findings, and a phrase for each thing that could not be shown to work."""
+    profile = profile_of(client)
+    own = capabilities(report, client)
+    counted = {code for capability in own.values() for code in capability.codes}
+    obstacles = [
+        finding.code
+        for result in map(without_ignored, report.results)
+        for finding in result.findings
+        if blocks(finding, [client]) and (finding.code in counted or finding.severity == "fail")
+    ]
+    if set(profile.probes).issubset(report.selection):
+        obstacles += [
+            f"{name} being unknown"
+            for name in profile.needs
+            if name in own and own[name].verdict == "unknown" and not own[name].accepted
+        ]
+    # `all` takes whatever the server offers. Any other selection asks for its APIs.
+    asked_by_name = bool(report.selection) and "all" not in report.selection
+    if asked_by_name or not own:
+        obstacles += [f"the absent {api} API" for api in absent_apis(report)]
+    return obstacles
+
+
 def blocks(finding: Finding, clients: Sequence[str]) -> bool:
     """Whether a finding fails a gate. For a client, an unmeasured failure is never harmless."""
     is_failure = finding.severity == "fail"
     if not clients:
         return is_failure
     verdicts = {verdict_for(finding, client) for client in clients}
-    return "breaks" in verdicts or (is_failure and "unknown" in verdicts)
+    if "unknown" in verdicts and (is_failure or finding.cause == "setup"):
+        return True
+    return any(map(is_harmful, verdicts))
 
 
-def _names(given: Iterable[str]) -> tuple[str, ...]:
+def names_in(given: Iterable[str]) -> tuple[str, ...]:
     """The names in one or more comma-separated lists, each once."""
     if isinstance(given, str):
         given = [given]

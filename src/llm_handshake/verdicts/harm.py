@@ -1,33 +1,115 @@
-"""Whether a finding harms a client.
+"""Whether a finding harms a client, and how badly.
 
-`verdict_for` is the one place that decides this. The gate, the client verdicts, the comparison
-and the choice of which findings to show all ask it, so they cannot disagree.
+`harm_to` is the one place that decides this. The capabilities, the gate, the comparison and the
+choice of which findings to show all ask it, so they cannot disagree.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from ..common.words import listed
 from ..report.model import CLIENTS, Finding
 
 Verdict = Literal["breaks", "limited", "unknown", "works"]
 VERDICTS: tuple[Verdict, ...] = ("breaks", "limited", "unknown", "works")  # worst first
 
+# No SDK minds these, but the application does not get what it asked for.
+_NOTHING_TO_READ = ("usage_missing",)
 
-def verdict_for(finding: Finding, client: str) -> Verdict:
-    """What this finding alone means for the client."""
+
+class Harm(NamedTuple):
+    verdict: Verdict
+    condition: str = ""  # the limit, or why it breaks, or why that is not known
+
+
+HARMLESS = Harm("works")
+
+
+def harm_to(finding: Finding, client: str | None) -> Harm:
+    """What this finding alone means for the client. With None, for applications in general."""
+    if finding.cause == "model":
+        return HARMLESS  # it takes evidence away, and says nothing against the server
+    if finding.cause not in ("server", "rejected"):
+        return Harm("unknown", finding.message)
+    if client and finding.beyond_sdks:
+        return HARMLESS
+    if finding.any_client or finding.code in _NOTHING_TO_READ:
+        return _for_every_call(finding)
+    if client is None:
+        return _in_general(finding)
+    return _to_one_client(finding, client)
+
+
+def verdict_for(finding: Finding, client: str | None) -> Verdict:
+    return harm_to(finding, client).verdict
+
+
+def _for_every_call(finding: Finding) -> Harm:
+    if finding.workaround:
+        return Harm("limited", finding.workaround)
+    return Harm("breaks", finding.message)
+
+
+def _to_one_client(finding: Finding, client: str) -> Harm:
     outcome = finding.clients.get(client)
-    if finding.any_client or outcome in ("raises", "wrong"):
-        return "breaks"
-    if outcome == "ok" or finding.severity == "note":
-        return "works"
-    return "unknown"
+    if outcome == "ok":
+        return HARMLESS
+    if client in finding.client_limits:
+        return Harm("limited", finding.client_limits[client])
+    if outcome:
+        return _for_every_call(finding)
+    if finding.severity == "note":
+        return HARMLESS
+    if finding.cause == "rejected":
+        return _for_every_call(finding)  # no client gets an answer out of a refusal
+    return Harm("unknown", f"{finding.message} The effect on {client} was not measured.")
+
+
+def _in_general(finding: Finding) -> Harm:
+    """It breaks only if no client is known to cope. Otherwise the choice of client is a limit."""
+    if finding.beyond_sdks and finding.severity != "note":
+        return Harm("limited", f"{finding.message} No SDK sends such a request.")
+    harmed = [client for client, outcome in finding.clients.items() if outcome != "ok"]
+    broken = [client for client in harmed if client not in finding.client_limits]
+    nobody_copes = len(broken) == len(finding.clients)
+    if nobody_copes and (broken or _is_serious(finding)):
+        return _for_every_call(finding)
+    if harmed:
+        return Harm("limited", _without_clients(finding, harmed, broken))
+    if finding.severity == "fail":
+        return Harm("limited", f"{finding.message} The measured SDKs cope; other code may not.")
+    if finding.severity == "warn" and not finding.clients:
+        return Harm("limited", f"{finding.message} Strict clients may not cope.")
+    return HARMLESS
+
+
+def _is_serious(finding: Finding) -> bool:
+    is_refusal = finding.cause == "rejected" and finding.severity == "warn"
+    return is_refusal or finding.severity == "fail"
+
+
+def _without_clients(finding: Finding, harmed: list[str], broken: list[str]) -> str:
+    """Such as "not with vercel-ai; not with the `.stream()` helper of openai-node"."""
+    parts = []
+    if broken:
+        parts.append(f"not with {listed(broken)}")
+    clients_by_limit: dict[str, list[str]] = {}
+    for client in harmed:
+        if client not in broken:
+            clients_by_limit.setdefault(finding.client_limits[client], []).append(client)
+    parts += [f"{limit} ({', '.join(clients)})" for limit, clients in clients_by_limit.items()]
+    return "; ".join(parts)
+
+
+def is_harmful(verdict: Verdict) -> bool:
+    return verdict in ("breaks", "limited")
 
 
 def breaks_a_client(finding: Finding) -> bool:
-    clients = {*CLIENTS, *finding.clients}
-    return any(verdict_for(finding, client) == "breaks" for client in clients)
+    """Whether any call of a client is harmed, even if there is a way round."""
+    return any(is_harmful(verdict_for(finding, client)) for client in {*CLIENTS, *finding.clients})
 
 
 def worst_verdict(verdicts: Iterable[Verdict]) -> Verdict:

@@ -173,7 +173,10 @@ def _is_fault(finding: Finding) -> bool:
 
 def _covers(known: Finding, finding: Finding) -> bool:
     """Whether the known finding is the same kind of fault, and at least as severe."""
-    if known.code != finding.code or is_worse(finding, known):
+    if known.code != finding.code:
+        return False
+    # A refusal's severity depends on which other forms the run tried, and not on the server.
+    if is_worse(finding, known) and (finding.cause != "rejected" or known.severity == "note"):
         return False
     return finding.code not in GENERIC_CODES or identity(known) == identity(finding)
 

@@ -7,11 +7,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..report.completeness import setup_failure
-from ..report.model import Report, Result, Status, status_of
+from ..report.model import GENERIC_CODES, Finding, Report, Result, Status, identity, status_of
 
 STATUSES: tuple[Status, ...] = ("pass", "warn", "fail", "skip")
 
-_POINTS = {"pass": 100, "warn": 75, "refused": 25, "fail": 0, "inconclusive": 0, "skip": 0}
+_POINTS = {"pass": 100, "warn": 75, "refused": 25, "fail": 0}
+# One of these codes covers many causes, which the path tells apart.
+_BROAD_CODES = (*GENERIC_CODES, "request_rejected", "feature_rejected")
 _GRADES = ((90, "A"), (80, "B"), (70, "C"), (60, "D"), (0, "F"))
 _WORST_FIRST: tuple[Status, ...] = ("fail", "warn", "pass", "skip")
 
@@ -93,8 +95,24 @@ def worst_status(results: Iterable[Result]) -> Status:
 
 
 def _mean_points(results: Sequence[Result]) -> int:
-    if not results:
+    """Over the probes that were judged. One that only repeats known causes is left out."""
+    points = []
+    known: set[tuple[str, str]] = set()
+    for result in filter(judged, map(without_ignored, results)):
+        faults = [finding for finding in result.findings if finding.severity != "note"]
+        new = tuple(finding for finding in faults if _cause(finding) not in known)
+        known.update(map(_cause, faults))
+        if new:
+            points.append(_POINTS[standing(replace(result, findings=new, status=status_of(new)))])
+        elif not faults:
+            points.append(_POINTS[result.status])
+    if not points:
         return 0
-    points = sum(_POINTS[standing(without_ignored(result))] for result in results)
-    # Rounded down, so that 100 means that every probe passed.
-    return points // len(results)
+    # Rounded down, so that 100 means that every judged probe passed.
+    return sum(points) // len(points)
+
+
+def _cause(finding: Finding) -> tuple[str, str]:
+    if finding.code in _BROAD_CODES:
+        return identity(finding)
+    return finding.code, finding.severity

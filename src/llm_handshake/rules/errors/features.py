@@ -122,6 +122,7 @@ TOOL_HISTORY_REJECTED = refusal_rule(
     "tool calls and their results in the history",
     fix="Use a chat template with a tool role: without one, no tool loop reaches its second turn.",
     source=openapi("CreateChatCompletionRequest.messages"),
+    severity="fail",
 )
 TOOL_HISTORY = Feature(
     TOOL_HISTORY_REJECTED,
@@ -152,6 +153,7 @@ TOOLS_REJECTED = refusal_rule(
     "tools with automatic choice",
     fix="Use a model and template that support tools, and turn the server's tool parser on.",
     source=openapi("CreateChatCompletionRequest.tools"),
+    severity="fail",
 )
 TOOLS = Feature(
     TOOLS_REJECTED,

@@ -1,0 +1,171 @@
+"""Which capabilities a finding counts against.
+
+A result lists the capabilities that its probe exercises. The first is its *subject*: what the
+request adds to a plain one. A finding reaches, by the first rule that fits:
+
+1. The capability that its code is about, wherever it was seen. A wrong token total in a tool call
+   harms `usage`, unless it also makes the client throw.
+2. The subject, if the request was refused.
+3. The kinds of reply that the probe exercises (`REPLIES`), since the reply itself is faulty.
+4. The subject, unless an ordinary reply has the same fault. Then the option is not the cause.
+
+Names here have no prefix. In "responses.tool-loop", "responses." is the prefix.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..report.model import GENERIC_CODES, Finding, Result, identity
+
+# What an application reads. The other capabilities are options of a request.
+REPLIES = (
+    "chat",
+    "streaming",
+    "tool-calls",
+    "streamed-tool-calls",
+    "tool-loop",
+    "streamed-tool-loop",
+    "structured-output",
+    "json-mode",
+)
+_WHOLE = ("", *REPLIES)  # an API with no dialect is one capability, whose name is only a prefix
+# Every capability of a dialect, in the order that reports show them.
+OF_A_DIALECT = (
+    *REPLIES,
+    "usage",
+    "system-messages",
+    "developer-messages",
+    "history",
+    "stored-turns",
+    "content-parts",
+    "long-prompt",
+    "unicode",
+    "text-with-tools",
+    "forced-tool-choice",
+    "tool-choice-none",
+    "parallel-tool-calls",
+    "parallel-calls-off",
+    "tool-arguments",
+    "tools-with-schema",
+    "legacy-functions",
+    "token-limit",
+    "stop",
+    "several-choices",
+    "logprobs",
+    "sampling",
+    "errors",
+)
+
+# The codes that are about one capability. A final * matches any rest.
+_ABOUT = {
+    "usage": ("usage_*", "response_usage_details_missing"),
+    "errors": (
+        *("error_not_*", "error_message_missing", "error_code_type", "error_type_missing"),
+        "rate_limit_header",
+    ),
+    "token-limit": (
+        *("token_limit_ignored", "small_limit_*", "truncation_unreported", "replacement_at_limit"),
+        *("response_cut_item_completed", "reasoning_as_content"),
+    ),
+    "tool-calls": ("tools_rejected", "tools_dropped"),
+    "tool-loop": ("tool_history_rejected", "responses_tool_history_rejected"),
+    "forced-tool-choice": ("tool_choice_ignored", "tool_choice_rejected"),
+    "developer-messages": ("developer_role_rejected",),
+    "json-mode": ("json_object_rejected",),
+    "sampling": ("sampling_rejected", "text_format_rejected"),
+}
+_ABOUT_EVERYTHING = ("sdk_blocked",)
+_NO_ANSWER = ("server_error", "tool_choice_ignored", "tools_dropped")  # besides refusals
+
+# For results that list no capabilities: those of `inspect`, and those that 0.1.0 saved.
+_BY_AREA = {
+    "tools": ("tool-calls",),
+    "structured output": ("structured-output",),
+    "text": ("unicode",),
+}
+
+
+def exercised_by(result: Result) -> tuple[str, ...]:
+    return result.exercises or _BY_AREA.get(result.area, (result.area,))
+
+
+def split(capability: str) -> tuple[str, str]:
+    """The prefix, and the name without it. An API with no dialect is its own prefix."""
+    if capability in OF_A_DIALECT:
+        return "", capability
+    api, _, name = capability.partition(".")
+    return f"{api}.", name
+
+
+class Reach:
+    """For the results of one report, and one client or none."""
+
+    def __init__(self, results: Sequence[Result], client: str | None) -> None:
+        self._client = client
+        self._exercised = [name for result in results for name in exercised_by(result)]
+        self._in_ordinary_replies = {
+            (split(name)[0], identity(finding))
+            for result in results
+            for name in _replies(result)
+            for finding in result.findings
+        }
+
+    def of(self, finding: Finding, result: Result) -> list[str]:
+        if finding.code in _ABOUT_EVERYTHING:
+            return [name for name in dict.fromkeys(self._exercised) if split(name)[1] in _WHOLE]
+        own = _own_capability(finding, result)
+        if own is None:
+            return self._where_seen(finding, result)
+        if self._throws_on_an_answer(finding, result):
+            return list(dict.fromkeys([own, *_replies(result)]))
+        return [own]
+
+    def _where_seen(self, finding: Finding, result: Result) -> list[str]:
+        subject = exercised_by(result)[0]
+        if left_no_answer(finding):
+            return [subject]
+        if (split(subject)[0], identity(finding)) in self._in_ordinary_replies:
+            return _replies(result)
+        return [subject]
+
+    def _throws_on_an_answer(self, finding: Finding, result: Result) -> bool:
+        """Then the application loses the whole reply, and not only the faulty member."""
+        if left_no_answer(finding) or was_an_error(finding, result):
+            return False
+        if self._client:
+            return finding.clients.get(self._client) == "raises"
+        return "raises" in finding.clients.values()
+
+
+def left_no_answer(finding: Finding) -> bool:
+    """Whether the request did not get the kind of reply that it asked for."""
+    return finding.cause == "rejected" or finding.code in _NO_ANSWER
+
+
+def was_an_error(finding: Finding, result: Result) -> bool:
+    if not 0 <= finding.request < len(result.requests):
+        return False
+    return (result.requests[finding.request].status or 0) >= 400
+
+
+def _replies(result: Result) -> list[str]:
+    return [name for name in exercised_by(result) if split(name)[1] in _WHOLE]
+
+
+def _own_capability(finding: Finding, result: Result) -> str | None:
+    prefix, subject = split(exercised_by(result)[0])
+    if finding.code in GENERIC_CODES and "usage" in finding.path:
+        return f"{prefix}usage"
+    if subject == "tool-choice-none" and finding.code in _ABOUT["forced-tool-choice"]:
+        return None  # "none" forces nothing
+    for name, patterns in _ABOUT.items():
+        if any(_matches(finding.code, pattern) for pattern in patterns):
+            return prefix + name
+    return None
+
+
+def _matches(code: str, pattern: str) -> bool:
+    if pattern.endswith("*"):
+        return code.startswith(pattern[:-1])
+    return code == pattern
