@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import cache
 
 from llm_handshake import run_checks
+from llm_handshake.catalogue.registry import all_rules
 from llm_handshake.formats import answer
 from llm_handshake.formats.matrix import build_matrix, render_matrix
 from llm_handshake.formats.terminal import PLAIN
@@ -39,7 +40,8 @@ def very_faulty(seed):
 
 
 def _slow_or_stops(fault):
-    return any(word in code for code in fault.codes for word in ("timeout", "buffered", "hang_up"))
+    stops = any(all_rules()[code].effect.startswith("stops") for code in fault.codes)
+    return stops or any("buffered" in code for code in fault.codes)
 
 
 def codes_shown(page):
@@ -68,16 +70,17 @@ class OneScreen(unittest.TestCase):
         lines = [
             answer.Line(verdict, (f"{verdict}-{number}",), f"because of reason {number}")
             for verdict in ("limited", "breaks", "unknown")
-            for number in range(20)
+            for number in range(10)
         ]
         shown = table_lines(answer.Table("Capabilities", lines), PLAIN, 26)[1:]
         self.assertLessEqual(len(shown), 26)
-        self.assertEqual(len(re.findall(r"\w+-\d+", " ".join(shown))), 60)
-        for line in ("  limited  limited-0: because of reason 0", "breaks-0: because of reason 0"):
+        self.assertEqual(len(re.findall(r"\w+-\d+", " ".join(shown))), 30)
+        self.assertTrue(shown[-1].endswith("unknown-9: see --verbose"))
+        for line in ("  limited  limited-9: because of reason 9", "breaks-9: because of reason 9"):
             self.assertIn(line, "\n".join(shown))
 
     def test_what_breaks_a_capability_is_shown_in_full_before_other_failures(self):
-        page = render(run(["model-lookup-absent", "arguments-incomplete-json"]))
+        page = render(run(["model-lookup-missing", "arguments-incomplete-json"]))
         self.assertEqual(codes_shown(page)[0], "tool_arguments")
 
     def test_the_workaround_stands_beside_the_fix(self):

@@ -7,15 +7,13 @@ from typing import NamedTuple
 
 from ..common.words import listed
 from ..report.model import Report
-from ..verdicts.capabilities import Capability, capabilities, not_offered
+from ..verdicts.capabilities import capabilities, not_offered
 from ..verdicts.client_verdicts import client_verdicts
-from ..verdicts.folding import Entry, absent_routes, fold
+from ..verdicts.folding import Entry, fold
 
 NOT_OFFERED = "not offered"
 SO_FAR = "so far"  # takes the place of "works" in a run that did not finish
 ORDER = ("works", SO_FAR, "limited", "breaks", "unknown", NOT_OFFERED)
-
-_ACCEPTED = "accepted with --ignore"
 
 
 class Line(NamedTuple):
@@ -40,7 +38,7 @@ class Table(NamedTuple):
         return sum(len(line.names) for line in self.lines if line.verdict == verdict)
 
 
-def tables(report: Report, most_routes: int | None = None) -> list[Table]:
+def tables(report: Report, most_absent: int | None = None) -> list[Table]:
     """One for each client that --for named, or else one for applications in general."""
     found = []
     for client in report.for_clients or (None,):
@@ -48,7 +46,7 @@ def tables(report: Report, most_routes: int | None = None) -> list[Table]:
         # A run that stopped before it learned anything has only its reason to show.
         if not report.complete and all(line.verdict == "unknown" for line in lines):
             continue
-        lines += _absent(report, most_routes)
+        lines += _absent(report, most_absent)
         if lines:
             found.append(Table(_title(report, client), lines))
     return found
@@ -79,11 +77,10 @@ def _title(report: Report, client: str | None) -> str:
 
 
 def _lines(report: Report, client: str | None) -> list[Line]:
-    ignored = {one.code for result in report.results for one in result.findings if one.ignored}
     lines: dict[tuple[str, str], Line] = {}
     for name, capability in capabilities(report, client).items():
         verdict = shown_verdict(capability.verdict, report.complete)
-        condition = _condition(capability, ignored)
+        condition = capability.condition
         if verdict == SO_FAR:
             condition = "no fault was found before the run stopped"
         line = lines.get((verdict, condition), Line(verdict, (), condition))
@@ -92,19 +89,9 @@ def _lines(report: Report, client: str | None) -> list[Line]:
     return sorted(lines.values(), key=lambda line: ORDER.index(line.verdict))
 
 
-def _condition(capability: Capability, ignored: set[str]) -> str:
-    is_accepted = capability.codes and ignored.issuperset(capability.codes)
-    if is_accepted and "--ignore" not in capability.condition:
-        return f"{capability.condition} ({_ACCEPTED})".lstrip()
-    return capability.condition
-
-
-def _absent(report: Report, most_routes: int | None) -> list[Line]:
+def _absent(report: Report, most: int | None) -> list[Line]:
     names = not_offered(report)
-    routes = absent_routes(report)
-    if routes:
-        names = [*names, listed(routes, most_routes)]
-    return [Line(NOT_OFFERED, tuple(names))] if names else []
+    return [Line(NOT_OFFERED, (listed(names, most),))] if names else []
 
 
 def client_rows(report: Report) -> list[tuple[str, str, str]]:

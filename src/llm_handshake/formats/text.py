@@ -18,12 +18,13 @@ from .text_finding import FindingWriter
 
 SCREEN = 60  # lines
 
-_ANSWER_LINES = 26  # for the capabilities
+_ANSWER_LINES = 28  # for the capabilities, at most
 _MOST_IN_FULL = 3  # findings
 _LEAST_ONE_LINERS = 8  # a second or third finding in full must leave room for so many others
 _MOST_PROBE_ROWS = 16
 _MOST_SIDE_LINES = 3  # for the skipped probes, and for a gateway's repairs
-_MOST_ROUTES = 3
+_MOST_MODELS = 3
+_MOST_ABSENT = 4  # APIs and routes that are named
 
 Blocks = list[list[str]]
 
@@ -31,20 +32,16 @@ Blocks = list[list[str]]
 def render(report: Report, verbose: bool = False, style: Style = PLAIN) -> str:
     page = Page(report, verbose, style)
     top = [page.heading()]
-    bottom = [
-        page.repairs(),
-        page.adaptations(),
-        page.skips(),
-        page.totals(),
-        page.clients(),
-        *page.capabilities(),
-        page.incomplete(),
-        _next_step(report.next_command),
-    ]
-    room = SCREEN - _height(top + bottom)
+    middle = [page.repairs(), page.adaptations(), page.skips(), page.totals(), page.clients()]
+    end = [page.incomplete(), _next_step(report.next_command)]
+    room = SCREEN - _height(top + middle + end)
+    capabilities = page.capabilities(min(_ANSWER_LINES, room - page.least_for_findings()))
+    room -= _height(capabilities)
     findings = page.findings(room)
     probes = page.probes(room - _height(findings))
-    return paragraphs([*top, probes, *findings, page.other_exchanges(), *bottom])
+    return paragraphs(
+        [*top, probes, *findings, page.other_exchanges(), *middle, *capabilities, *end]
+    )
 
 
 def finding_lines(report: Report, entry: Entry) -> list[str]:
@@ -72,10 +69,12 @@ class Page:
         self.verbose = verbose
         self.style = style
         self.writer = FindingWriter(report, verbose, style)
-        self.tables = answer.tables(report, None if verbose else _MOST_ROUTES)
+        self.tables = answer.tables(report, None if verbose else _MOST_ABSENT)
+        self.problems = answer.problems(report, self.tables)
 
     def heading(self) -> list[str]:
-        facts = [f"{label}: {text}" for label, text in wording.facts(self.report)]
+        rows = wording.facts(self.report, None if self.verbose else _MOST_MODELS)
+        facts = [f"{label}: {text}" for label, text in rows]
         if self.verbose:
             facts += [f"{label}: {text}" for label, text in wording.provenance(self.report)]
             lines = [f"  {fact}" for fact in facts]
@@ -108,8 +107,12 @@ class Page:
             lines += style.hang(lead, len("PASS") + name_width + time_width + 6, codes)
         return lines
 
+    def least_for_findings(self) -> int:
+        """The first in full, and a line that counts the others."""
+        return _height([self.writer.described(entry) for entry in self.problems[:1]]) + 2
+
     def findings(self, room: int = SCREEN) -> Blocks:
-        entries = answer.problems(self.report, self.tables)
+        entries = self.problems
         if self.verbose:
             absences = [entry for entry in fold(self.report.results) if entry.is_absence]
             return [self.writer.in_full(entry) for entry in entries + absences]
@@ -193,9 +196,13 @@ class Page:
             lines += self.style.hang(lead, width + 13, exceptions)
         return self._titled("Clients", lines)
 
-    def capabilities(self) -> Blocks:
-        room = None if self.verbose else _ANSWER_LINES // max(len(self.tables), 1)
-        return [table_lines(table, self.style, room) for table in self.tables]
+    def capabilities(self, room: int) -> Blocks:
+        if self.verbose:
+            return [table_lines(table, self.style, None) for table in self.tables]
+        # Each table also has a title, and a blank line after it.
+        return [
+            table_lines(table, self.style, room // len(self.tables) - 2) for table in self.tables
+        ]
 
     def incomplete(self) -> list[str]:
         sentence = wording.incomplete(self.report)

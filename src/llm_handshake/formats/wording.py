@@ -131,14 +131,17 @@ def address(target: Target) -> str:
     return " at ".join(filter(None, (target.model, target.origin))) or "saved replies"
 
 
-def facts(report: Report) -> list[Row]:
+def facts(report: Report, most_models: int | None = None) -> list[Row]:
     """What is known of the endpoint beyond its address."""
     target = report.target
     supplied = " ".join(filter(None, (target.name, target.server_version)))
     rows = [("supplied by the user", supplied), ("Server header", target.server_header)]
     if target.answered_model != target.model:
         rows.append(("answered as", target.answered_model))
-    rows += [(f"{kind} model", model) for kind, model in target.other_models.items()]
+    models = [(f"{kind} model", model) for kind, model in target.other_models.items()]
+    if most_models is not None and len(models) > most_models:
+        models = [("other models", str(len(models)))]
+    rows += models
     if report.upstream:
         rows.append(("upstream", address(report.upstream)))
     return _filled(rows)

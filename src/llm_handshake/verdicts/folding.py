@@ -150,12 +150,6 @@ def _absences(report: Report) -> list[Sighting]:
     return [sighting for sighting in sightings if sighting.is_absence]
 
 
-def absent_routes(report: Report) -> list[str]:
-    """The optional routes that the route map did not find."""
-    requests = [one.request for one in _absences(report) if "route_" in one.finding.code]
-    return list(dict.fromkeys(request.route for request in requests if request))
-
-
 def skips(report: Report, with_absent: bool = True) -> dict[str, list[str]]:
     """The skipped probes, by reason."""
     left_out = set() if with_absent else {one.finding.message for one in _absences(report)}
