@@ -132,7 +132,7 @@ Next:
         page = render(
             report(result("a", finding(origin="gateway")), result("b", finding(origin="upstream")))
         )
-        self.assertEqual(page.count("The message of broken."), 2)
+        self.assertEqual(page.count("FAIL  broken\n"), 2)
 
     def test_a_client_is_unharmed_only_if_it_always_was(self):
         page = render(
