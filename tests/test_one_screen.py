@@ -80,8 +80,9 @@ class OneScreen(unittest.TestCase):
             self.assertIn(line, "\n".join(shown))
 
     def test_what_breaks_a_capability_is_shown_in_full_before_other_failures(self):
-        page = render(run(["model-lookup-missing", "arguments-incomplete-json"]))
-        self.assertEqual(codes_shown(page)[0], "tool_arguments")
+        page = render(run(["role-never-sent", "tool-role-rejected"], "app"))
+        self.assertEqual(codes_shown(page), ["tool_history_rejected", "role_missing"])
+        self.assertIn("every client throws its exception for that status", page)
 
     def test_the_workaround_stands_beside_the_fix(self):
         found = samples.finding(workaround="Send less.", hint="Accept more.")
@@ -154,10 +155,10 @@ class HtmlCounts(unittest.TestCase):
             verdicts = Counter(one["verdict"] for one in saved["capabilities"].values())
             self.assertIn(f"<h1>{verdicts['works']} of {verdicts.total()} capabilities", page)
             summary, probes = re.findall(r'<p class="counts">(.*?)</p>', page)
-            self.assertEqual(counted(summary), verdicts)
+            self.assertEqual(counted(re.sub(r"(\w+): (\d+)", r"\2 \1", summary)), verdicts)
             in_table = Counter()
-            for verdict, names in re.findall(r'class="capability (\w+)".*?<b>(.*?)</b>', page):
-                in_table[verdict] += len(names.split(", "))
+            for verdict, names in re.findall(r'class="capability (\w+)".*?<p>(.*?)</p>', page):
+                in_table[verdict] += names.count("<b>")
             del in_table["skip"]  # not offered
             self.assertEqual(in_table, verdicts)
 

@@ -22,11 +22,17 @@ class Line(NamedTuple):
     verdict: str  # one of ORDER
     names: tuple[str, ...]
     condition: str = ""
-    codes: tuple[str, ...] = ()
+    codes: tuple[str, ...] = ()  # of the findings that decided the verdict
 
     @property
     def text(self) -> str:
         return ": ".join(filter(None, (", ".join(self.names), self.condition)))
+
+    @property
+    def rank(self) -> tuple[bool, bool, bool]:
+        """The most important sorts first: a harm before a doubt, and chat before another API."""
+        in_another_api = all("." in name for name in self.names)
+        return self.verdict == "unknown", in_another_api, self.verdict != "breaks"
 
 
 class Table(NamedTuple):
@@ -84,7 +90,8 @@ def _lines(report: Report, client: str | None) -> list[Line]:
         if verdict == SO_FAR:
             condition = "no fault was found before the run stopped"
         line = lines.get((verdict, condition), Line(verdict, (), condition))
-        codes = tuple(dict.fromkeys((*line.codes, *capability.codes)))
+        deciding = capability.codes if verdict == "limited" else capability.codes[:1]
+        codes = tuple(dict.fromkeys((*line.codes, *deciding)))
         lines[verdict, condition] = line._replace(names=(*line.names, name), codes=codes)
     return sorted(lines.values(), key=lambda line: ORDER.index(line.verdict))
 
@@ -113,21 +120,17 @@ def _exceptions(report: Report, client: str) -> str:
 
 
 def problems(report: Report, shown: Sequence[Table]) -> list[Entry]:
-    """What stopped the run, what breaks a capability, what limits one, and then the rest."""
-    lines = [line for table in shown for line in table.lines]
-    breaking = {code for line in lines if line.verdict == "breaks" for code in line.codes}
-    limiting = {code for line in lines if line.verdict == "limited" for code in line.codes}
+    """The findings: what stopped the run, what breaks or limits a capability, and the rest."""
+    harmed = [line for one in shown for line in one.lines if line.verdict in ("breaks", "limited")]
+    deciding = [code for line in sorted(harmed, key=lambda line: line.rank) for code in line.codes]
 
-    def rank(entry: Entry) -> int:
+    def rank(entry: Entry) -> tuple[int, int]:
         if entry.label == "setup":
-            return 0
-        if entry.finding.ignored or entry.label == "inconclusive":
-            return 3
-        if entry.finding.code in breaking:
-            return 1
-        if entry.finding.code in limiting:
-            return 2
-        return 4 if entry.is_harmless_note else 3
+            return 0, 0
+        is_blamed = entry.label != "inconclusive" and not entry.finding.ignored
+        if is_blamed and entry.finding.code in deciding:
+            return 1, deciding.index(entry.finding.code)
+        return 2, entry.is_harmless_note
 
     entries = [entry for entry in fold(report.results) if not entry.is_absence]
     return sorted(entries, key=rank)  # stable, so the worse severity stays ahead

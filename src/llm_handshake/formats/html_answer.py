@@ -60,7 +60,7 @@ def _summary(counts: dict[str, int]) -> Child:
     bar = tag(
         "svg.bar", parts, viewBox=f"0 0 {start} 1", preserveAspectRatio="none", aria_hidden="true"
     )
-    words = " / ".join(f"{count} {verdict}" for verdict, count in counts.items())
+    words = " / ".join(f"{verdict}: {count}" for verdict, count in counts.items())
     return bar, tag("p.counts", words)
 
 
@@ -81,11 +81,17 @@ def _row(line: Line, entries: list[Entry]) -> Html:
     tone = answer.tone(line.verdict)
     words = tag(
         "div",
-        tag("b", ", ".join(line.names)),
+        tag("p", _names(line)),
         tag("p", prose(line.condition)) if line.condition else None,
         tag("p", ((link, " ") for link in links)) if links else None,
     )
     return tag(f"div.capability.{tone}", pill(line.verdict, tone), words)
+
+
+def _names(line: Line) -> Child:
+    """Each in an element of its own, so that a name is not broken at a hyphen."""
+    *others, last = line.names
+    return [(tag("b", f"{name},"), " ") for name in others], tag("b", last)
 
 
 def clients(report: Report) -> Child:
@@ -101,7 +107,7 @@ def clients(report: Report) -> Child:
         verdicts = [own[name].verdict if name in own else "-" for own in by_client]
         if len(set(verdicts) - {"-"}) > 1:
             rows.append([name, *(_word(verdict, report) for verdict in verdicts)])
-    legend = "The other capabilities have the same verdict with every client that uses them."
+    legend = "A capability has a row only where its verdict differs between the clients."
     return section(
         "Clients", tag("div.clients", grid(["", *heading], rows)), tag("p.quiet", legend)
     )

@@ -9,18 +9,13 @@ from .terminal import Style
 def table_lines(table: Table, style: Style, room: int | None) -> list[str]:
     """Every capability is named. If there is too little room, the last lose their conditions."""
     conditional = [line for line in table.lines if line.condition]
-    conditional.sort(key=_least_important_last)
+    conditional.sort(key=lambda line: line.rank)
     lines = _written(table.lines, style)
     kept = len(conditional)
     while room is not None and len(lines) > room and kept > 0:
         kept -= 1
         lines = _written(_merged(table.lines, conditional[kept:]), style)
     return [style.paint(table.title, "bold"), *lines]
-
-
-def _least_important_last(line: Line) -> tuple[bool, bool, bool]:
-    in_another_api = all("." in name for name in line.names)
-    return line.verdict == "unknown", in_another_api, line.verdict != "breaks"
 
 
 def _merged(lines: list[Line], shortened: list[Line]) -> list[Line]:

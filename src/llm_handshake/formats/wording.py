@@ -216,11 +216,19 @@ def tags(entry: Entry, report: Report, brief: bool = False) -> list[str]:
 def details(entry: Entry, most: int | None = None, clients: Sequence[str] = ()) -> list[Row]:
     """The rows under a finding's message. An empty label continues the row above."""
     rows = _case_rows(entry.cases, most)
-    rows += labelled("clients", client_lines(entry, clients))
+    effects = client_lines(entry, clients)
+    if most is not None and len(effects) > most and _every_client_throws_on_refusal(entry):
+        effects = ["every client throws its exception for that status"]
+    rows += labelled("clients", effects)
     rows.append(("origin", _ORIGINS.get(entry.finding.origin or "", "")))
     rows += labelled("workaround", entry.workarounds[:most])
     rows += labelled("fix", entry.hints[:most])
     return _filled(rows)
+
+
+def _every_client_throws_on_refusal(entry: Entry) -> bool:
+    throwing = {name for name, effect in entry.clients().items() if effect.outcome == "raises"}
+    return entry.finding.cause == "rejected" and throwing.issuperset(CLIENTS)
 
 
 def labelled(label: str, lines: Iterable[str]) -> list[Row]:
