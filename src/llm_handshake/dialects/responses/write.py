@@ -54,7 +54,12 @@ def _items(message: Message) -> list[Json]:
 
 def _message(message: Message) -> Json:
     if not isinstance(message.content, tuple):
-        return {"role": message.role, "content": message.content}
+        written = {"role": message.role, "content": message.content}
+        if message.role == "assistant":
+            # The type is optional, but llama-server refuses this role without it. That would
+            # look like a refusal of whichever feature the probe tests.
+            return {"type": "message", **written}
+        return written
     # As coding agents replay it: without the members that only an output has.
     kind = "output_text" if message.role == "assistant" else "input_text"
     parts = [{"type": kind, "text": text} for text in message.content]
