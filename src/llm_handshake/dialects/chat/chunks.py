@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from ...common.words import counted
 from ...findings.describe import keyword
-from ...findings.rule import SSE, Findings, Rule, Topic, bounded, openapi
+from ...findings.rule import SSE, Findings, Topic, bounded, openapi
 from ...report.model import Json
 from ...rules.shapes import NAME, Limited, Shape, may, need
 from ...rules.turn import answer, limits, stop, structured, text, tools, usage
@@ -331,6 +331,7 @@ CHUNK = need(
         "choices": need([_CHOICE], CHOICES_MISSING),
     }
 )
+_CONSTANT_MEMBERS = (("id", ID_CHANGES), ("model", MODEL_CHANGES))
 
 
 def check(reply: Reply) -> Findings:
@@ -345,8 +346,6 @@ def check_stream(reply: Reply, shape: Shape) -> Findings:
     """The members and the order of a chat or legacy completion stream."""
     ordinary = (entry for entry in reply.chunks if not _is_annotation(entry[1]))
     yield from shape.check_each(ordinary)
-    yield from bounded(_check_constant(reply, "id", ID_CHANGES))
-    yield from bounded(_check_constant(reply, "model", MODEL_CHANGES))
     yield from bounded(_check_chunks(reply))
     yield from _check_event_name(reply)
     for choice in choices_of(reply):
@@ -402,18 +401,13 @@ def _is_requested_moderation(chunk: Json, request: Json) -> bool:
     return may_be_requested and isinstance(chunk.get("moderation"), dict)
 
 
-def _check_constant(reply: Reply, member: str, changes: Rule) -> Findings:
-    first = None
-    for event, chunk in reply.chunks:
-        value = chunk.get(member)
-        if not first:
-            first = value
-        elif value and value != first:
-            yield changes.at(member, f"the first chunk's {member}", "another", event)
-
-
 def _check_chunks(reply: Reply) -> Findings:
+    first_values: Json = {}
     for event, chunk in reply.chunks:
+        for member, changes in _CONSTANT_MEMBERS:
+            value = chunk.get(member)
+            if value and value != first_values.setdefault(member, value):
+                yield changes.at(member, f"the first chunk's {member}", "another", event)
         if _is_choiceless(chunk) and not _is_requested_moderation(chunk, reply.asked):
             yield CHOICELESS.at("choices", "a choice, or usage", "neither", event)
         elif _is_late_filter_result(chunk):

@@ -41,15 +41,15 @@ _SAME_PROMPT = "as in the plain reply"
 def check_agreement(plain: Reply, streamed: Reply, other: Reply) -> Findings:
     """`plain` and `streamed` answer one prompt, and `other` a different one."""
     # It takes three: some servers draw ids from a thousand values, so two alike may be chance.
-    yield from check_ids(plain, streamed, other)
+    yield from check_ids(plain, streamed, other, seen="one id for three replies")
     yield from _check_input_counts(plain, streamed)
     yield from _check_output_counts(plain, streamed)
 
 
-def check_ids(*replies: Reply) -> Findings:
+def check_ids(*replies: Reply, seen: str = "one id for all") -> Findings:
     ids = {reply.id for reply in replies}
     if len(ids) == 1 and "" not in ids:
-        yield ID_REUSED.at("id", "a new id for each reply", f"one id for {len(replies)} replies")
+        yield ID_REUSED.at("id", "a new id for each reply", seen)
 
 
 def shows_unreliable_input_count(finding: Found) -> bool:
