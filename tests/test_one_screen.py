@@ -15,6 +15,7 @@ from llm_handshake.formats.matrix import build_matrix, render_matrix
 from llm_handshake.formats.terminal import PLAIN
 from llm_handshake.formats.text_answer import table_lines
 from llm_handshake.mock import MockServer, faults
+from llm_handshake.report.model import CLIENTS
 from llm_handshake.reporting import render
 from tests import samples
 from tests.support import cli, config_for
@@ -48,23 +49,31 @@ def codes_shown(page):
     return re.findall(r"(?m)^(?:FAIL|WARN|NOTE|INCONCLUSIVE)  (\w+_\w+)", page)
 
 
+def spelled_out(text):
+    """`api.{a, b}` as `api.a, api.b`."""
+    return re.sub(
+        r"(\w+\.)\{(.*?)\}", lambda found: found[1] + found[2].replace(", ", f", {found[1]}"), text
+    )
+
+
 class OneScreen(unittest.TestCase):
     def test_sixty_faults_fit_and_none_is_lost(self):
         for seed in range(3):
             report = very_faulty(seed)
             page, whole = render(report), render(report, verbose=True)
             self.assertLessEqual(page.count("\n"), 60)
+            self.assertLessEqual(render(replace(report, for_clients=CLIENTS)).count("\n"), 60)
             self.assertLessEqual(max(map(len, page.splitlines())), 100)
-            problems = answer.problems(report, [])
+            problems = answer.problems(report)
             self.assertGreater(len(problems), 20)
             more = re.search(r"(?m)^and (\d+) more findings? with --verbose", page)
             left_out = int(more[1]) if more else 0
             self.assertEqual(len(codes_shown(page)) + left_out, len(problems))
             for entry in problems:
                 self.assertIn(entry.finding.code, whole)
-            table = page[page.index("\nCapabilities") :]
+            table = spelled_out(" ".join(page[page.index("\nCapabilities") :].split()))
             for name in json.loads(render(report, "json"))["capabilities"]:
-                self.assertRegex(table, rf" {re.escape(name)}[,:\n]")
+                self.assertRegex(table, rf" {re.escape(name)}([,: ]|$)")
 
     def test_a_long_table_keeps_every_name_and_the_conditions_that_matter_most(self):
         lines = [
@@ -72,10 +81,10 @@ class OneScreen(unittest.TestCase):
             for verdict in ("limited", "breaks", "unknown")
             for number in range(10)
         ]
-        shown = table_lines(answer.Table("Capabilities", lines), PLAIN, 26)[1:]
+        shown = table_lines(lines, PLAIN, 26)
         self.assertLessEqual(len(shown), 26)
         self.assertEqual(len(re.findall(r"\w+-\d+", " ".join(shown))), 30)
-        self.assertTrue(shown[-1].endswith("unknown-9: see --verbose"))
+        self.assertTrue(shown[-1].endswith("unknown-9: --verbose says why"))
         for line in ("  limited  limited-9: because of reason 9", "breaks-9: because of reason 9"):
             self.assertIn(line, "\n".join(shown))
 
@@ -121,6 +130,11 @@ class Answer(unittest.TestCase):
         ran = cli("demo", "--fault", "role-never-sent", "--for", "openai-node")
         self.assertIn("Capabilities with openai-node: limited\n", ran.out)
         self.assertNotRegex(ran.out, "openai-python|vercel-ai|langchain|litellm")
+
+    def test_several_clients_share_a_table_that_names_the_one_with_a_limit(self):
+        ran = cli("demo", "--fault", "role-never-sent", "--for", "vercel-ai,openai-node")
+        self.assertIn("Capabilities with vercel-ai, openai-node: limited\n", ran.out)
+        self.assertRegex(ran.out, r"limited  streaming: .* \(openai-node\)\n")
 
     def test_a_limit_that_was_accepted_says_so(self):
         words = ("demo", "--fault", "role-never-sent", "--for", "openai-node")

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from ..common.words import listed
 from ..report.model import Report
-from ..verdicts.capabilities import capabilities, not_offered
+from ..verdicts.capabilities import Capability, capabilities, not_offered
 from ..verdicts.client_verdicts import client_verdicts
 from ..verdicts.folding import Entry, fold
+from ..verdicts.harm import worst_verdict
 
 NOT_OFFERED = "not offered"
 SO_FAR = "so far"  # takes the place of "works" in a run that did not finish
@@ -44,18 +45,13 @@ class Table(NamedTuple):
         return sum(len(line.names) for line in self.lines if line.verdict == verdict)
 
 
-def tables(report: Report, most_absent: int | None = None) -> list[Table]:
-    """One for each client that --for named, or else one for applications in general."""
-    found = []
-    for client in report.for_clients or (None,):
-        lines = _lines(report, client)
-        # A run that stopped before it learned anything has only its reason to show.
-        if not report.complete and all(line.verdict == "unknown" for line in lines):
-            continue
-        lines += _absent(report, most_absent)
-        if lines:
-            found.append(Table(_title(report, client), lines))
-    return found
+def table_of(report: Report, most_absent: int | None = None) -> Table:
+    """For the clients that --for named, or else for applications in general."""
+    lines = _lines(report, report.for_clients)
+    # A run that stopped before it learned anything has only its reason to show.
+    if not report.complete and all(line.verdict == "unknown" for line in lines):
+        return Table(_title(report), [])
+    return Table(_title(report), lines + _absent(report, most_absent))
 
 
 def shown_verdict(verdict: str, complete: bool) -> str:
@@ -70,21 +66,47 @@ def tone(verdict: str) -> str:
     return {SO_FAR: "unknown", NOT_OFFERED: "skip"}.get(verdict, verdict)
 
 
-def _title(report: Report, client: str | None) -> str:
+def _title(report: Report) -> str:
     title = "Capabilities"
-    if client:
-        title += f" with {client}"
+    if report.for_clients:
+        title += f" with {', '.join(report.for_clients)}"
     if not report.complete:
         return f"{title}, as far as the run got"
-    overall = client_verdicts(report).get(client) if client else None
-    if overall:
-        return f"{title}: {overall.verdict}"
+    verdicts = [client.verdict for client in client_verdicts(report).values()]
+    if report.for_clients and verdicts:
+        return f"{title}: {worst_verdict(verdicts)}"
     return title
 
 
-def _lines(report: Report, client: str | None) -> list[Line]:
+def _capabilities(report: Report, clients: Sequence[str]) -> dict[str, Capability]:
+    if not clients:
+        return capabilities(report)
+    by_name: dict[str, dict[str, Capability]] = {}
+    for client in clients:
+        for name, capability in capabilities(report, client).items():
+            by_name.setdefault(name, {})[client] = capability
+    return {name: _worst(by_client, len(clients)) for name, by_client in by_name.items()}
+
+
+def _worst(by_client: dict[str, Capability], client_count: int) -> Capability:
+    """A condition that holds for only some of the clients names them."""
+    verdict = worst_verdict(one.verdict for one in by_client.values())
+    clients: dict[str, list[str]] = {}  # by condition
+    codes: list[str] = []
+    for client, capability in by_client.items():
+        if capability.verdict == verdict and capability.condition:
+            clients.setdefault(capability.condition, []).append(client)
+            codes += capability.codes
+    conditions = [
+        condition if len(own) == client_count else f"{condition} ({', '.join(own)})"
+        for condition, own in clients.items()
+    ]
+    return Capability(verdict, "; ".join(conditions), tuple(codes))
+
+
+def _lines(report: Report, clients: Sequence[str]) -> list[Line]:
     lines: dict[tuple[str, str], Line] = {}
-    for name, capability in capabilities(report, client).items():
+    for name, capability in _capabilities(report, clients).items():
         verdict = shown_verdict(capability.verdict, report.complete)
         condition = capability.condition
         if verdict == SO_FAR:
@@ -102,7 +124,7 @@ def _absent(report: Report, most: int | None) -> list[Line]:
 
 
 def client_rows(report: Report) -> list[tuple[str, str, str]]:
-    """Each client, its verdict, and what does not simply work. With --for, the tables say that."""
+    """Each client, its verdict, and what does not simply work. With --for, the table says that."""
     if report.for_clients:
         return []
     return [
@@ -113,15 +135,16 @@ def client_rows(report: Report) -> list[tuple[str, str, str]]:
 
 def _exceptions(report: Report, client: str) -> str:
     names: dict[str, list[str]] = {}
-    for line in _lines(report, client):
+    for line in _lines(report, [client]):
         if line.verdict not in ("works", SO_FAR):
             names.setdefault(line.verdict, []).extend(line.names)
     return "; ".join(f"{verdict}: {', '.join(own)}" for verdict, own in names.items())
 
 
-def problems(report: Report, shown: Sequence[Table]) -> list[Entry]:
+def problems(report: Report, table: Table | None = None) -> list[Entry]:
     """The findings: what stopped the run, what breaks or limits a capability, and the rest."""
-    harmed = [line for one in shown for line in one.lines if line.verdict in ("breaks", "limited")]
+    lines = table.lines if table else []
+    harmed = [line for line in lines if line.verdict in ("breaks", "limited")]
     deciding = [code for line in sorted(harmed, key=lambda line: line.rank) for code in line.codes]
 
     def rank(entry: Entry) -> tuple[int, int]:

@@ -13,12 +13,12 @@ from .timeline import timeline
 
 
 def render(report: Report, verbose: bool = False) -> str:
-    tables = answer.tables(report)
-    entries = answer.problems(report, tables)
+    table = answer.table_of(report)
+    entries = answer.problems(report, table)
     return page(
         wording.title(report.target),
-        html_answer.header(report, tables, entries),
-        (html_answer.capabilities(table, entries) for table in tables),
+        html_answer.header(report, table, entries),
+        html_answer.capabilities(table, entries),
         _adaptations(report),
         findings(report, entries),
         _repairs(report),

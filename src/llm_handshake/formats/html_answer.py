@@ -10,8 +10,8 @@ from .answer import Line, Table
 from .page import Child, Html, grid, pill, prose, section, tag
 
 
-def header(report: Report, tables: list[Table], entries: list[Entry]) -> Html:
-    counts = _counts(tables)
+def header(report: Report, table: Table, entries: list[Entry]) -> Html:
+    counts = _counts(table)
     tone, headline = _headline(report, counts, entries)
     name = tag("b", report.target.name, " ") if report.target.name else None
     return tag(
@@ -24,9 +24,8 @@ def header(report: Report, tables: list[Table], entries: list[Entry]) -> Html:
     )
 
 
-def _counts(tables: list[Table]) -> dict[str, int]:
-    """With several clients, a capability counts once for each."""
-    counts = {verdict: sum(one.total(verdict) for one in tables) for verdict in answer.ORDER}
+def _counts(table: Table) -> dict[str, int]:
+    counts = {verdict: table.total(verdict) for verdict in answer.ORDER}
     del counts[answer.NOT_OFFERED]
     return {verdict: count for verdict, count in counts.items() if count}
 
@@ -64,7 +63,9 @@ def _summary(counts: dict[str, int]) -> Child:
     return bar, tag("p.counts", words)
 
 
-def capabilities(table: Table, entries: list[Entry]) -> Html:
+def capabilities(table: Table, entries: list[Entry]) -> Child:
+    if not table.lines:
+        return None
     rows = (_row(line, entries) for line in table.lines)
     return tag("section", tag("h2", table.title), tag("div.card", rows))
 
@@ -79,12 +80,8 @@ def _row(line: Line, entries: list[Entry]) -> Html:
         if code in positions
     ]
     tone = answer.tone(line.verdict)
-    words = tag(
-        "div",
-        tag("p", _names(line)),
-        tag("p", prose(line.condition)) if line.condition else None,
-        tag("p", ((link, " ") for link in links)) if links else None,
-    )
+    why = tag("p", prose(line.condition), ((" ", link) for link in links))
+    words = tag("div", tag("p", _names(line)), why if line.condition else None)
     return tag(f"div.capability.{tone}", pill(line.verdict, tone), words)
 
 

@@ -45,10 +45,9 @@ def render(report: Report, verbose: bool = False) -> str:
 
 
 def _capabilities(report: Report) -> list[str]:
-    lines = []
-    for table in answer.tables(report):
-        lines += [table.title, *(f"{line.verdict}: {line.text}" for line in table.lines)]
-    return lines
+    table = answer.table_of(report)
+    lines = [f"{line.verdict}: {line.text}" for line in table.lines]
+    return [table.title, *lines] if lines else []
 
 
 def _add_case(suite: Element, result: Result, report: Report) -> None:

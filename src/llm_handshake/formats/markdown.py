@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from ..report.model import Report
 from ..verdicts.folding import Entry, repairs, skips
@@ -15,15 +15,15 @@ Blocks = list[list[str]]
 
 def render(report: Report, verbose: bool = False) -> str:
     counts, *totals = wording.totals(report)
-    tables = answer.tables(report)
+    capabilities = answer.table_of(report)
     next_step = block(report.next_command, "sh") if report.next_command else []
     return paragraphs(
         [
             [f"# llm-handshake: {code(wording.title(report.target))}"],
             [] if report.complete else [f"> **{escape(wording.incomplete(report))}**"],
-            *(part for one in tables for part in _capabilities(one)),
+            *_capabilities(capabilities),
             *section(wording.ADAPTATIONS, [_items(report.adaptations)]),
-            *findings(report, tables),
+            *findings(report, capabilities),
             *section("Repaired by the gateway", [_repairs(report)]),
             *section("Clients", [_clients(report)]),
             ["## Probes"],
@@ -42,6 +42,8 @@ def _items(sentences: Iterable[str]) -> list[str]:
 
 def _capabilities(one: answer.Table) -> Blocks:
     rows = [(line.verdict, ", ".join(line.names), line.condition) for line in one.lines]
+    if not rows:
+        return []
     return section(escape(one.title), [table([("Verdict", "Capability", "Condition"), *rows])])
 
 
@@ -59,9 +61,9 @@ def _skips(report: Report) -> list[str]:
     )
 
 
-def findings(report: Report, tables: Sequence[answer.Table] = ()) -> Blocks:
+def findings(report: Report, capabilities: answer.Table | None = None) -> Blocks:
     shown: dict[tuple[wording.Row, ...], str] = {}
-    entries = answer.problems(report, tables)
+    entries = answer.problems(report, capabilities)
     return section("Findings", [part for one in entries for part in _entry(one, report, shown)])
 
 

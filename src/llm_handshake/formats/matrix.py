@@ -16,7 +16,7 @@ from ..verdicts.harm import Verdict
 from ..verdicts.pairing import by_probe
 from ..verdicts.scoring import Score, score, standing
 from . import answer, markup, wording
-from .page import Child, grid, page, pill, section, tag
+from .page import Child, grid, page, pill, prose, section, tag
 from .terminal import PLAIN, Style, paragraphs
 
 FORMAT = "llm-handshake-matrix/1"
@@ -279,7 +279,9 @@ def _html_cell(cell: Cell | None) -> Child:
 def _html_verdict(verdict: str, condition: str = "") -> Child:
     if verdict == _ABSENT:
         return verdict
-    return pill(verdict, answer.tone(verdict)), tag("small", condition) if condition else None
+    return pill(verdict, answer.tone(verdict)), tag(
+        "small", prose(condition)
+    ) if condition else None
 
 
 def _html(matrix: Matrix) -> str:

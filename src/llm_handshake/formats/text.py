@@ -36,11 +36,11 @@ def render(report: Report, verbose: bool = False, style: Style = PLAIN) -> str:
     end = [page.incomplete(), _next_step(report.next_command)]
     room = SCREEN - _height(top + middle + end)
     capabilities = page.capabilities(min(_ANSWER_LINES, room - page.least_for_findings()))
-    room -= _height(capabilities)
+    room -= _height([capabilities])
     findings = page.findings(room)
     probes = page.probes(room - _height(findings))
     return paragraphs(
-        [*top, probes, *findings, page.other_exchanges(), *middle, *capabilities, *end]
+        [*top, probes, *findings, page.other_exchanges(), *middle, capabilities, *end]
     )
 
 
@@ -69,8 +69,8 @@ class Page:
         self.verbose = verbose
         self.style = style
         self.writer = FindingWriter(report, verbose, style)
-        self.tables = answer.tables(report, None if verbose else _MOST_ABSENT)
-        self.problems = answer.problems(report, self.tables)
+        self.table = answer.table_of(report, None if verbose else _MOST_ABSENT)
+        self.problems = answer.problems(report, self.table)
 
     def heading(self) -> list[str]:
         rows = wording.facts(self.report, None if self.verbose else _MOST_MODELS)
@@ -196,13 +196,13 @@ class Page:
             lines += self.style.hang(lead, width + 13, exceptions)
         return self._titled("Clients", lines)
 
-    def capabilities(self, room: int) -> Blocks:
-        if self.verbose:
-            return [table_lines(table, self.style, None) for table in self.tables]
-        # Each table also has a title, and a blank line after it.
-        return [
-            table_lines(table, self.style, room // len(self.tables) - 2) for table in self.tables
-        ]
+    def capabilities(self, room: int) -> list[str]:
+        if not self.table.lines:
+            return []
+        title = self.style.hang("", 0, self.table.title)
+        most = None if self.verbose else room - _height([title])
+        lines = table_lines(self.table.lines, self.style, most)
+        return [*(self.style.paint(line, "bold") for line in title), *lines]
 
     def incomplete(self) -> list[str]:
         sentence = wording.incomplete(self.report)

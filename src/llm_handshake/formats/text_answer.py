@@ -2,20 +2,37 @@
 
 from __future__ import annotations
 
-from .answer import NOT_OFFERED, ORDER, Line, Table, tone
+from .answer import ORDER, Line, tone
 from .terminal import Style
 
+_WIDTH = len("limited")  # of the column of verdicts. "not offered" runs over.
 
-def table_lines(table: Table, style: Style, room: int | None) -> list[str]:
-    """Every capability is named. If there is too little room, the last lose their conditions."""
-    conditional = [line for line in table.lines if line.condition]
-    conditional.sort(key=lambda line: line.rank)
-    lines = _written(table.lines, style)
+
+def table_lines(lines: list[Line], style: Style, room: int | None) -> list[str]:
+    """Every capability is named. With too little room, the least important lose the condition."""
+    written = _written(lines, style)
+    conditional = sorted((line for line in lines if line.condition), key=lambda line: line.rank)
     kept = len(conditional)
-    while room is not None and len(lines) > room and kept > 0:
+    while room is not None and len(written) > room and kept >= 0:
+        shorter = _merged(lines, conditional[kept:])
+        written = _written([line._replace(names=_by_api(line.names)) for line in shorter], style)
         kept -= 1
-        lines = _written(_merged(table.lines, conditional[kept:]), style)
-    return [style.paint(table.title, "bold"), *lines]
+    return written
+
+
+def _by_api(names: tuple[str, ...]) -> tuple[str, ...]:
+    """With each prefix once, as in `responses.{chat, usage}`."""
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        api, _, own = name.rpartition(".")
+        groups.setdefault(api, []).append(own)
+    shorter = groups.pop("", [])
+    for api, own_names in groups.items():
+        if len(own_names) == 1:
+            shorter.append(f"{api}.{own_names[0]}")
+        else:
+            shorter.append(f"{api}.{{{', '.join(own_names)}}}")
+    return tuple(shorter)
 
 
 def _merged(lines: list[Line], shortened: list[Line]) -> list[Line]:
@@ -25,17 +42,16 @@ def _merged(lines: list[Line], shortened: list[Line]) -> list[Line]:
         alike = [line for line in shortened if line.verdict == verdict]
         names = tuple(name for line in alike for name in line.names)
         if len(alike) > 1:
-            merged.append(Line(verdict, names, "see --verbose"))
+            merged.append(Line(verdict, names, "--verbose says why"))
         else:
             merged += alike
     return sorted(merged, key=lambda line: ORDER.index(line.verdict))
 
 
 def _written(lines: list[Line], style: Style) -> list[str]:
-    has_absent = any(line.verdict == NOT_OFFERED for line in lines)
-    width = len(NOT_OFFERED if has_absent else "limited")
     written = []
     for line in lines:
+        width = max(len(line.verdict), _WIDTH)
         verdict = style.paint(line.verdict, tone(line.verdict))
         lead = f"  {verdict}{' ' * (width - len(line.verdict))}  "
         written += style.hang(lead, width + 4, line.text, "  ")

@@ -17,7 +17,7 @@ from ..report.model import (
     Totals,
     Usage,
 )
-from ..verdicts.folding import Case, Entry
+from ..verdicts.folding import LABELS, Case, Entry
 from ..verdicts.scoring import Score, judged, score, tally
 
 Row = tuple[str, str]
@@ -196,7 +196,8 @@ def codes(result: Result) -> list[str]:
 def by_label(entries: Iterable[Entry]) -> str:
     """Such as "2 warn, 1 note"."""
     labels = Counter(entry.label for entry in entries)
-    return ", ".join(f"{count} {label}" for label, count in labels.items())
+    worst_first = [(label, labels[label]) for label in LABELS if labels[label]]
+    return ", ".join(f"{count} {label}" for label, count in worst_first)
 
 
 def tags(entry: Entry, report: Report, brief: bool = False) -> list[str]:
