@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from . import bench
 from .common.errors import InputError, unknown
 from .common.files import write_file
-from .report.model import FORMAT, Report
+from .report.model import FORMAT, Json, Report
 from .verdicts.gating import gate
 from .verdicts.scoring import score
 
@@ -68,7 +68,7 @@ def report_from(document: Any, source: str) -> Report:
     if isinstance(document, dict):
         format = document.get("format")
     if format == FORMAT:
-        return decode_report(Report, document, source)
+        return _with_capabilities(decode_report(Report, document, source), document)
     if format == bench.FORMAT:
         return decode_report(bench.BenchReport, document, source)
     problem = 'it has no "format"'
@@ -77,6 +77,15 @@ def report_from(document: Any, source: str) -> Report:
     raise InputError(
         f"{source} is not a report that this version reads: {problem}, and {FORMAT!r} is needed"
     )
+
+
+def _with_capabilities(report: Report, document: Json) -> Report:
+    """Release 0.1.0 did not save what each probe exercises."""
+    if report.kind != "check" or any("exercises" in result for result in document["results"]):
+        return report
+    from .catalogue.older_reports import with_capabilities
+
+    return with_capabilities(report)
 
 
 def compare(

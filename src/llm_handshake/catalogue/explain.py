@@ -19,7 +19,7 @@ CAUSES = {
     "model": "inconclusive: the model's doing",
     "setup": "a matter of setup",
 }
-_LABEL_WIDTH = 10
+_LABEL_WIDTH = 11
 
 
 def explain(name: str, style: Style) -> str:
@@ -69,6 +69,7 @@ def _rule(rule: Rule, style: Style) -> list[str]:
         "bad": [rule.bad],
         "good": [rule.good],
         "fix": [rule.fix],
+        "workaround": [rule.workaround] if rule.workaround else [],
         "clients": _measured_clients(rule),
         "source": [rule.source],
     }

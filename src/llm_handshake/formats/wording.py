@@ -86,7 +86,7 @@ def score_line(score: Score) -> str:
     if score.inconclusive:
         unjudged.append(f"{score.inconclusive} inconclusive")
     if unjudged:
-        line += f" (no points for {' and '.join(unjudged)})"
+        line += f" (leaves out {' and '.join(unjudged)})"
     return line
 
 

@@ -27,6 +27,7 @@ from ..wire.reply import Reply
 from . import apis, probes
 from .body import exchange_of
 from .capture import METHODS, Capture, SavedRequest
+from .exercised import exercised_by
 from .secrets import is_key_header, secrets_in, shown_headers
 
 _NO_REQUEST = SavedRequest()
@@ -83,6 +84,7 @@ def inspected(name: str, capture: Capture, config: Config, secrets: list[str]) -
     )
     recorder = Recorder(_config_for_commands(config, saved), redact)
     result = recorder.result(name, api.area_of(reply), findings, [sent])
+    result = replace(result, exercises=exercised_by(reply))
     server = quoted_name(reply.headers.get("server", ""), redact)
     return Inspected(result, server, quoted_name(reply.answered_model, redact))
 

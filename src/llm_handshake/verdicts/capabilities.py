@@ -6,30 +6,38 @@ does to the client (harm.py), and whether any of its probes gave evidence.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from ..report.completeness import setup_failure
-from ..report.model import Finding, Report, Result
+from ..report.model import Finding, Report, Result, identity
 from .harm import Harm, harm_to, is_harmful
 from .harm import Verdict as Verdict
 from .reach import OF_A_DIALECT, Reach, exercised_by, left_no_answer, split, was_an_error
+from .scoring import standing
 from .workarounds import WITHOUT_STREAMING
 
 ACCEPTED = "(accepted with --ignore)"
 
-# A loop is made of calls, so what harms those harms the loop.
+# A loop is made of a call and an answer, so what harms those harms the loop.
 _MADE_OF = {
-    "tool-loop": ("tool-calls",),
+    "tool-loop": ("chat", "tool-calls"),
     "streamed-tool-loop": ("streaming", "streamed-tool-calls"),
 }
 # When one of these could not be tried, a break in what it builds on is the reason.
 _BUILDS_ON = {
     "streaming": ("chat",),
+    "tool-calls": ("chat",),
+    "structured-output": ("chat",),
     "streamed-tool-calls": ("streaming", "tool-calls"),
     "streamed-tool-loop": ("tool-loop",),
     "text-with-tools": ("tool-calls",),
+}
+# A loop is not shown to work without a call, or without proof that a result reaches the model.
+_NEEDS_EVIDENCE_OF = {
+    "tool-loop": ("tool-calls",),
+    "streamed-tool-loop": ("streamed-tool-calls", "tool-loop"),
 }
 _STREAMED = ("streaming", "streamed-tool-calls", "streamed-tool-loop")
 _ABSENT_ROUTES = ("optional_route_absent", "extension_route_absent", "route_switched_off")
@@ -76,17 +84,7 @@ def shown_capabilities(report: Report) -> dict[str, Capability]:
 
 
 def not_offered(report: Report) -> list[str]:
-    """The optional APIs and routes that the server does not have. They have no capabilities."""
-    routes = [
-        result.probe.removeprefix("route-")
-        for result in report.results
-        if any(finding.code in _ABSENT_ROUTES for finding in result.findings)
-    ]
-    return list(dict.fromkeys([*absent_apis(report), *routes]))
-
-
-def absent_apis(report: Report) -> list[str]:
-    """The APIs that a probe tried to use, and found absent."""
+    """The optional APIs that a probe tried to use, and found absent. They have no capabilities."""
     apis = [_api_of(result) for result in report.results if _found_absent(result)]
     return list(dict.fromkeys(apis))
 
@@ -105,7 +103,7 @@ class _Assessment:
     def __init__(self, report: Report, client: str | None) -> None:
         self._client = client
         self._complete = report.complete
-        absent = absent_apis(report)
+        absent = not_offered(report)
         results = [
             result
             for result in report.results
@@ -117,6 +115,7 @@ class _Assessment:
         for result in results:
             for name in exercised_by(result):
                 self._probes.setdefault(name, []).append(result)
+        for result in results:
             for finding in result.findings:
                 self._count(finding, result)
 
@@ -135,9 +134,22 @@ class _Assessment:
             return
         about_request = was_an_error(finding, result) or finding.code.endswith("_dropped")
         for name in self._reach.of(finding, result):
+            if self._is_counted_in_a_part(name, finding):
+                continue
             harm = harm_to(_as_met_by(name, finding), self._client)
             if harm.verdict != "works":
                 self._found.setdefault(name, []).append(_Reason(harm, finding, about_request))
+
+    def _is_counted_in_a_part(self, name: str, finding: Finding) -> bool:
+        """A loop's second turn is an ordinary reply, and clients were measured on those."""
+        if finding.clients:
+            return False
+        return any(
+            identity(other) == identity(finding) and other.clients
+            for part in _related(name, _MADE_OF)
+            for result in self._probes.get(part, ())
+            for other in result.findings
+        )
 
     def _reasons(self, name: str) -> list[_Reason]:
         reasons = self._harms(name)
@@ -170,19 +182,23 @@ class _Assessment:
 
     def _doubts(self, name: str) -> list[_Reason]:
         """Why there is no evidence that it works. Empty when there is some."""
+        doubts = self._own_doubts(name)
+        for base in _related(name, _NEEDS_EVIDENCE_OF):
+            doubts += self._doubts(base)
+        return doubts
+
+    def _own_doubts(self, name: str) -> list[_Reason]:
         results = self._probes.get(name, [])
-        doubts = [self._doubt(name, result) for result in results]
+        doubts = list(filter(None, (self._doubt(name, result) for result in results)))
         cut_short = not self._complete and any(result.status == "skip" for result in results)
-        if all(doubts) or cut_short:
-            found = [doubt for doubt in doubts if doubt]
-        else:
-            found = []
-        prefix, own_name = split(name)
-        if own_name == "streamed-tool-loop":
-            # Those show that a streamed call can be had, and that its result reaches the model.
-            found += self._doubts(f"{prefix}streamed-tool-calls")
-            found += self._doubts(f"{prefix}tool-loop")
-        return found
+        if len(doubts) == len(results) or cut_short or self._was_beyond_the_model(name):
+            return doubts
+        return []
+
+    def _was_beyond_the_model(self, name: str) -> bool:
+        """Then other probes do not make up for it: a forced call is no automatic one."""
+        own = [result for result in self._probes[name] if exercised_by(result)[0] == name]
+        return bool(own) and all(standing(result) == "inconclusive" for result in own)
 
     def _doubt(self, name: str, result: Result) -> _Reason | None:
         """Why this result is no evidence about the capability."""
@@ -215,7 +231,7 @@ def _as_met_by(name: str, finding: Finding) -> Finding:
     return finding
 
 
-def _related(name: str, table: dict[str, tuple[str, ...]]) -> list[str]:
+def _related(name: str, table: Mapping[str, tuple[str, ...]]) -> list[str]:
     prefix, own_name = split(name)
     return [prefix + other for other in table.get(own_name, ())]
 

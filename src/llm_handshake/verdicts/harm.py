@@ -17,6 +17,8 @@ VERDICTS: tuple[Verdict, ...] = ("breaks", "limited", "unknown", "works")  # wor
 
 # No SDK minds these, but the application does not get what it asked for.
 _NOTHING_TO_READ = ("usage_missing",)
+# A workaround that starts so may help, but does not make the capability usable.
+STOPGAP = "As a stopgap, "
 
 
 class Harm(NamedTuple):
@@ -29,7 +31,7 @@ HARMLESS = Harm("works")
 
 def harm_to(finding: Finding, client: str | None) -> Harm:
     """What this finding alone means for the client. With None, for applications in general."""
-    if finding.cause == "model":
+    if finding.cause == "model" or finding.code == "input_unproven":
         return HARMLESS  # it takes evidence away, and says nothing against the server
     if finding.cause not in ("server", "rejected"):
         return Harm("unknown", finding.message)
@@ -47,7 +49,7 @@ def verdict_for(finding: Finding, client: str | None) -> Verdict:
 
 
 def _for_every_call(finding: Finding) -> Harm:
-    if finding.workaround:
+    if finding.workaround and not finding.workaround.startswith(STOPGAP):
         return Harm("limited", finding.workaround)
     return Harm("breaks", finding.message)
 

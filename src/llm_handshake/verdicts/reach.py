@@ -58,7 +58,7 @@ OF_A_DIALECT = (
 )
 
 # The codes that are about one capability. A final * matches any rest.
-_ABOUT = {
+ABOUT = {
     "usage": ("usage_*", "response_usage_details_missing"),
     "errors": (
         *("error_not_*", "error_message_missing", "error_code_type", "error_type_missing"),
@@ -78,7 +78,8 @@ _ABOUT = {
 _ABOUT_EVERYTHING = ("sdk_blocked",)
 _NO_ANSWER = ("server_error", "tool_choice_ignored", "tools_dropped")  # besides refusals
 
-# For results that list no capabilities: those of `inspect`, and those that 0.1.0 saved.
+# For results that list no capabilities: saved replies that no dialect reads, and any that
+# `inspect` of release 0.1.0 saved.
 _BY_AREA = {
     "tools": ("tool-calls",),
     "structured output": ("structured-output",),
@@ -123,6 +124,8 @@ class Reach:
 
     def _where_seen(self, finding: Finding, result: Result) -> list[str]:
         subject = exercised_by(result)[0]
+        if left_no_answer(finding) and split(subject)[1] == "usage":
+            return list(exercised_by(result))  # many clients ask for usage in every stream
         if left_no_answer(finding):
             return [subject]
         if (split(subject)[0], identity(finding)) in self._in_ordinary_replies:
@@ -157,15 +160,15 @@ def _own_capability(finding: Finding, result: Result) -> str | None:
     prefix, subject = split(exercised_by(result)[0])
     if finding.code in GENERIC_CODES and "usage" in finding.path:
         return f"{prefix}usage"
-    if subject == "tool-choice-none" and finding.code in _ABOUT["forced-tool-choice"]:
+    if subject == "tool-choice-none" and finding.code in ABOUT["forced-tool-choice"]:
         return None  # "none" forces nothing
-    for name, patterns in _ABOUT.items():
-        if any(_matches(finding.code, pattern) for pattern in patterns):
+    for name, patterns in ABOUT.items():
+        if any(matches(finding.code, pattern) for pattern in patterns):
             return prefix + name
     return None
 
 
-def _matches(code: str, pattern: str) -> bool:
+def matches(code: str, pattern: str) -> bool:
     if pattern.endswith("*"):
         return code.startswith(pattern[:-1])
     return code == pattern

@@ -26,22 +26,32 @@ class _OtherForm(NamedTuple):
     codes: tuple[str, ...] = ()  # besides a refusal
 
 
+_WITHOUT_USAGE = "Leave stream_options out; a stream then has no token counts."  # so, a lesser form
 _DROPPED = ("system_message_dropped",)
 _NOT_ENFORCED = ("response_format_ignored", "json_schema_sample")
 _NO_LIMIT = ("token_limit_ignored",)
 _OTHER_FORMS = (
+    _OtherForm("stream-usage", "stream", _WITHOUT_USAGE),
     _OtherForm("developer", "system", "Send system, not developer.", _DROPPED),
     _OtherForm("system", "developer", "Send developer, not system.", _DROPPED),
-    _OtherForm("system", "chat", "Put the instructions in the first user message.", _DROPPED),
-    _OtherForm("developer", "chat", "Put the instructions in the first user message.", _DROPPED),
-    _OtherForm("system-many", "system", "Send one system message.", ("system_messages_dropped",)),
     _OtherForm(
         "consecutive-roles", "turns", "Join user messages that come in a row.", ("history_dropped",)
     ),
-    _OtherForm("content-parts", "chat", "Send content as one string.", ("content_parts_dropped",)),
-    _OtherForm("token-limit-other", "token-limit", "Send {field}, not {other}.", _NO_LIMIT),
-    _OtherForm("token-limit", "token-limit-other", "Send {other}, not {field}.", _NO_LIMIT),
-    _OtherForm("json-object", "json", "Use json_schema, not json_object.", _NOT_ENFORCED),
+    _OtherForm(
+        "token-limit-other",
+        "token-limit",
+        "Send {field}; this server does not honour {other}.",
+        _NO_LIMIT,
+    ),
+    _OtherForm(
+        "token-limit",
+        "token-limit-other",
+        "Send {other}; this server does not honour {field}.",
+        _NO_LIMIT,
+    ),
+    _OtherForm(
+        "json-object", "json", "Use json_schema, not json_object.", (*_NOT_ENFORCED, "json_fenced")
+    ),
     _OtherForm(
         "json", "json-object", "Use json_object, and put the schema in the prompt.", _NOT_ENFORCED
     ),
@@ -49,8 +59,6 @@ _OTHER_FORMS = (
     _OtherForm("tools", "tool-choice-required", 'Offer one tool, with tool_choice "required".'),
     _OtherForm("tool-choice-required", "tool-choice-named", "Name the tool in tool_choice."),
     _OtherForm("tool-choice-none", "chat", 'Leave tools out, in place of tool_choice "none".'),
-    _OtherForm("base64", "single", 'Send encoding_format "float".'),
-    _OtherForm("tokens", "single", "Send text, not token ids."),
 )
 # Each streamed probe, and the one that sends the same request without streaming.
 _PLAIN_FORMS = {
@@ -86,7 +94,7 @@ class _Proofs:
         if finding.cause not in ("server", "rejected") or finding.severity == "note":
             return finding
         advice = self._other_form(finding, result)
-        if advice and finding.cause == "rejected":
+        if advice and finding.cause == "rejected" and advice != _WITHOUT_USAGE:
             # Only a feature that is refused in every form is a failure.
             return replace(finding, workaround=advice, severity="warn")
         if advice:

@@ -30,7 +30,8 @@ LOGPROBS_REJECTED = refusal_rule(
     TOPIC,
     "completions_logprobs_rejected",
     "logprobs in a legacy completion",
-    fix="Leave logprobs out.",
+    fix="Accept logprobs.",
+    workaround="Leave logprobs out.",
     source=openapi("CreateCompletionRequest.logprobs"),
 )
 LOGPROBS = Feature(
@@ -45,7 +46,8 @@ USAGE_REJECTED = refusal_rule(
     TOPIC,
     "completions_usage_rejected",
     "stream_options in a legacy completion",
-    fix="Leave stream_options out.",
+    fix="Accept stream_options.",
+    workaround="Leave stream_options out.",
     source=openapi("CreateCompletionRequest.stream_options"),
 )
 USAGE = Feature(

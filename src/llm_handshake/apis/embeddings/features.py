@@ -15,7 +15,8 @@ BASE64_REJECTED = refusal_rule(
     TOPIC,
     "embeddings_base64_rejected",
     "base64 embeddings",
-    fix='OpenAI\'s SDKs ask for base64 by default: pass them encoding_format "float".',
+    fix="Accept base64: OpenAI's SDKs ask for it by default.",
+    workaround='Pass encoding_format "float" to the SDK.',
     source=openapi("CreateEmbeddingRequest.encoding_format"),
 )
 BASE64 = Feature(
@@ -30,7 +31,8 @@ TOKENS_REJECTED = refusal_rule(
     TOPIC,
     "embeddings_tokens_rejected",
     "token arrays as input",
-    fix="Send text. In LangChain, set check_embedding_ctx_length=False.",
+    fix="Accept arrays of token ids.",
+    workaround="Send text. In LangChain, set check_embedding_ctx_length=False.",
     source=openapi("CreateEmbeddingRequest.input"),
 )
 TOKENS = Feature(TOKENS_REJECTED, "token arrays as input", ("input",))
@@ -39,7 +41,8 @@ DIMENSIONS_REJECTED = refusal_rule(
     TOPIC,
     "embeddings_dimensions_rejected",
     "dimensions for this model",
-    fix="Leave dimensions out for this model.",
+    fix="Nothing to fix, unless the model can shorten its vectors.",
+    workaround="Leave dimensions out for this model.",
     source=openapi("CreateEmbeddingRequest.dimensions"),
     severity="note",
     why="Only some models can shorten their vectors, at OpenAI too. "

@@ -139,7 +139,8 @@ BASE64_IGNORED = TOPIC.rule(
     "encoding_format base64 is accepted, and arrays of numbers come back.",
     why="OpenAI's SDKs ask for base64 by default, "
     "and some versions decode the array into a short vector of zeros.",
-    fix='Encode the vector as asked. Until then, pass encoding_format "float" to the SDK.',
+    fix="Encode the vector as asked.",
+    workaround='Pass encoding_format "float" to the SDK.',
     bad='"embedding": [0.1, 0.2]',
     good='"embedding": "zczMPc3MTD4="',
     source=openapi(f"{_REQUEST}.encoding_format"),

@@ -15,7 +15,8 @@ OPTIONS_REJECTED = refusal_rule(
     TOPIC,
     "rerank_options_rejected",
     "top_n or return_documents",
-    fix="Leave it out. If the finding does not say which, read the error with --evidence.",
+    fix="Accept top_n and return_documents.",
+    workaround="Leave both out, cut the results yourself, and look the text up by its index.",
     source="The HT-compat 1.1.1 profile, /reranking",
     why="Clients written for the Cohere shape send them, and get an error.",
 )

@@ -262,7 +262,8 @@ CHOICELESS = TOPIC.rule(
     "A chunk has an empty choices array and no usage.",
     why="It is allowed, and Azure starts with one, "
     "but code that reads the first choice of every chunk crashes.",
-    fix="Leave the chunk out, or have the application skip chunks without choices.",
+    fix="Leave the chunk out.",
+    workaround="Skip chunks that have no choices.",
     bad='{"choices": [], "prompt_filter_results": [...]}',
     good='{"choices": [{"index": 0, "delta": {}}]}',
     source="https://github.com/openai/openai-python/issues/1266",
@@ -274,7 +275,7 @@ FILTER_WITHOUT_DELTA = TOPIC.rule(
     "A content filter's results come in a choice that has no delta.",
     why="Azure's asynchronous filter does this. The SDKs cope, but code that reads "
     "choice.delta.content on every chunk crashes.",
-    fix='Send "delta": {} in the choice, or have the application skip choices without a delta.',
+    fix='Send "delta": {} in the choice.',
     bad='{"index": 0, "content_filter_offsets": {...}}',
     good='{"index": 0, "delta": {}, "content_filter_offsets": {...}}',
     source=_SOURCE,

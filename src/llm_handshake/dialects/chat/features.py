@@ -41,7 +41,8 @@ FUNCTIONS_REJECTED = refusal_rule(
     TOPIC,
     "functions_rejected",
     "the deprecated functions parameter",
-    fix="Send tools in place of functions.",
+    fix="Convert functions to tools.",
+    workaround="Send tools in place of functions.",
     source=openapi("CreateChatCompletionRequest.functions"),
 )
 FUNCTIONS = Feature(
@@ -56,7 +57,8 @@ SAMPLING_REJECTED = refusal_rule(
     TOPIC,
     "sampling_rejected",
     "a common sampling parameter",
-    fix="Leave it out. Reasoning models often take none.",
+    fix="Accept the parameter. Reasoning models often take none.",
+    workaround="Leave out the sampling parameter that is refused.",
     source=openapi("CreateChatCompletionRequest"),
 )
 SAMPLING = Feature(
@@ -71,7 +73,8 @@ TEXT_FORMAT_REJECTED = refusal_rule(
     TOPIC,
     "text_format_rejected",
     'the default response format, "text"',
-    fix="Leave response_format out for plain text.",
+    fix='Treat the format "text" as no format.',
+    workaround="Leave response_format out for plain text.",
     source=openapi("CreateChatCompletionRequest.response_format"),
 )
 TEXT_FORMAT = Feature(

@@ -15,7 +15,8 @@ DROPPED = TOPIC.rule(
     "The deprecated functions parameter is accepted, and never shown to the model.",
     why="Older applications get an answer in words and no call. "
     "The prompt's token count does not change with the functions.",
-    fix="Send tools in place of functions. A server should convert them, or refuse with a 400.",
+    fix="Convert functions to tools, or refuse them with a 400.",
+    workaround="Send tools in place of functions.",
     bad="45 prompt tokens with functions, and 45 without",
     good="120 with functions, and 45 without",
     source=openapi("CreateChatCompletionRequest.functions"),

@@ -20,7 +20,7 @@ FIELD_UNSUPPORTED = TOPIC.rule(
     "rejected",
     "The server refuses the other token-limit field.",
     why="Clients differ in which field they send, so some of them will fail on every request.",
-    fix="Accept both fields, or set the client to send the one that works.",
+    fix="Accept both fields.",
     bad="400 for max_completion_tokens",
     good="200 for either field",
     source=openapi(f"{_REQUEST}.max_completion_tokens"),

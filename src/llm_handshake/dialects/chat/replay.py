@@ -25,7 +25,8 @@ NULL_CONTENT = TOPIC.rule(
     "A replayed tool call with null content is refused.",
     why="That is the form OpenAI returns and most SDKs send back, "
     "so their tool loops fail on the second turn.",
-    fix="Accept null content beside tool_calls. Until then, replace it with an empty string.",
+    fix="Accept null content beside tool_calls.",
+    workaround="Send a tool call back with an empty string as its content.",
     bad='400 for "content": null',
     good="200 OK",
     source=_SOURCE,
@@ -38,7 +39,8 @@ OMITTED_CONTENT = TOPIC.rule(
     "A replayed tool call with no content member is refused.",
     why="The member is optional beside tool_calls, "
     "and clients that drop nulls fail on their second turn.",
-    fix="Accept a message without content. Until then, send it as null or an empty string.",
+    fix="Accept a message without content.",
+    workaround="Send a tool call back with null or an empty string as its content.",
     bad='400 for {"role": "assistant", "tool_calls": [...]}',
     good="200 OK",
     source=_SOURCE,
@@ -51,8 +53,8 @@ VENDOR_FIELDS = TOPIC.rule(
     "The second turn is refused unless vendor members are sent back.",
     why="Clients that keep only the standard members lose a thought signature or "
     "reasoning_content.",
-    fix="Accept a history without them. "
-    "Until then, append the assistant message exactly as it came.",
+    fix="Accept a history without them.",
+    workaround="Append the assistant message exactly as it came.",
     bad="400 without extra_content or reasoning_content",
     good="200 with the standard members alone",
     source="https://github.com/crmne/ruby_llm/issues/591",
@@ -65,8 +67,8 @@ OWN_REPLY = TOPIC.rule(
     "server",
     "The server refuses its own message when it is sent back unchanged.",
     why="Clients that append the reply to the history as it came fail on their second turn.",
-    fix="Ignore unknown members in the history. "
-    "Until then, strip reasoning and other vendor members.",
+    fix="Ignore unknown members in the history.",
+    workaround="Strip reasoning and other vendor members from a message before you send it back.",
     bad="400 for a history with reasoning_content",
     good="200 OK",
     source="https://github.com/Kilo-Org/kilocode/issues/10375",
@@ -79,7 +81,8 @@ ID_FORMAT = TOPIC.rule(
     "A tool call id in OpenAI's style is refused in the history.",
     why="Ids are free-form, and a history that was made by another provider or by the "
     "client fails.",
-    fix="Accept any string. Until then, use nine letters and digits.",
+    fix="Accept any string.",
+    workaround="Use call ids of nine letters and digits.",
     bad='400 for "call_8Qd2..."',
     good="200 OK",
     source=_SOURCE,

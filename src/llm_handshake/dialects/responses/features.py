@@ -15,7 +15,8 @@ PREVIOUS_REJECTED = refusal_rule(
     TOPIC,
     "responses_previous_rejected",
     "previous_response_id",
-    fix="Send the whole conversation as input on every turn.",
+    fix="Accept previous_response_id.",
+    workaround="Send the whole conversation as input on every turn.",
     source=openapi("CreateResponse.previous_response_id"),
 )
 PREVIOUS = Feature(
@@ -30,7 +31,8 @@ STORE_REJECTED = refusal_rule(
     TOPIC,
     "responses_store_rejected",
     "a stored response",
-    fix='Send "store": false, and the whole conversation as input on every turn.',
+    fix='Accept "store": true.',
+    workaround='Send "store": false, and the whole conversation as input on every turn.',
     source=openapi("CreateResponse.store"),
 )
 STORE = Feature(
@@ -81,7 +83,8 @@ FORMAT_REJECTED = refusal_rule(
     TOPIC,
     "responses_format_rejected",
     "a JSON format in Responses",
-    fix="Ask for JSON in the prompt, and validate it.",
+    fix="Accept text.format, and constrain decoding to it.",
+    workaround="As a stopgap, ask for the JSON in the prompt, validate the answer and retry.",
     source=openapi("CreateResponse.text"),
 )
 FORMAT = Feature(

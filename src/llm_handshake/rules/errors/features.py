@@ -52,7 +52,8 @@ TOOLS_WITH_SCHEMA_REJECTED = refusal_rule(
     TOPIC,
     "tools_with_schema_rejected",
     "tools together with a response format",
-    fix="Call the tools first, and ask for the format in a request of its own.",
+    fix="Allow a call or the format, as the model chooses.",
+    workaround="Call the tools first, and ask for the format in a request of its own.",
     source=openapi("CreateChatCompletionRequest.response_format"),
 )
 TOOLS_WITH_SCHEMA = Feature(
@@ -68,7 +69,7 @@ TOOL_CHOICE_REJECTED = refusal_rule(
     TOPIC,
     "tool_choice_rejected",
     'tool_choice "required" or "none"',
-    fix='Name the function in place of "required", and leave the tools out in place of "none".',
+    fix='Accept "required" and "none".',
     source=openapi("CreateChatCompletionRequest.tool_choice"),
 )
 TOOL_CHOICE = Feature(
@@ -83,7 +84,8 @@ PARALLEL_TOOL_CALLS_REJECTED = refusal_rule(
     TOPIC,
     "parallel_tool_calls_rejected",
     "parallel_tool_calls",
-    fix="Leave it out, and be ready for several calls in a turn.",
+    fix="Accept the parameter, and stop after one call when it is false.",
+    workaround="Leave parallel_tool_calls out, and run only the first call of a turn.",
     source=openapi("CreateChatCompletionRequest.parallel_tool_calls"),
 )
 PARALLEL_TOOL_CALLS = Feature(
@@ -98,7 +100,8 @@ TOOL_TYPE_LIST_REJECTED = refusal_rule(
     TOPIC,
     "tool_type_list_rejected",
     "a tool parameter whose type is a list",
-    fix="Write a nullable parameter with anyOf, or make it optional.",
+    fix="Accept a list of types, as JSON Schema does.",
+    workaround="Write a nullable parameter with anyOf, or make it optional.",
     source=openapi("CreateChatCompletionRequest.tools"),
 )
 TOOL_TYPE_LIST = Feature(
@@ -109,7 +112,8 @@ TOOL_WITHOUT_PROPERTIES_REJECTED = refusal_rule(
     TOPIC,
     "tool_without_properties_rejected",
     "a tool schema with no properties",
-    fix='Add "properties": {} to the schema of a tool that takes no arguments.',
+    fix="Treat missing properties as empty.",
+    workaround='Add "properties": {} to the schema of a tool that takes no arguments.',
     source=openapi("CreateChatCompletionRequest.tools"),
 )
 TOOL_WITHOUT_PROPERTIES = Feature(
@@ -136,7 +140,8 @@ STRICT_TOOL_REJECTED = refusal_rule(
     TOPIC,
     "strict_tool_rejected",
     "a strict tool",
-    fix="Leave strict out, and validate the arguments yourself.",
+    fix="Accept strict, and constrain decoding to the schema.",
+    workaround="Leave strict out, and validate the arguments yourself.",
     source=openapi("CreateChatCompletionRequest.tools"),
 )
 STRICT_TOOL = Feature(
@@ -168,7 +173,8 @@ JSON_OBJECT_REJECTED = refusal_rule(
     TOPIC,
     "json_object_rejected",
     "JSON mode",
-    fix="Use a json_schema format, or ask for JSON in the prompt and validate it.",
+    fix="Accept json_object, and constrain decoding to a JSON object.",
+    workaround="As a stopgap, ask for the JSON in the prompt, validate the answer and retry.",
     source=openapi("CreateChatCompletionRequest.response_format"),
 )
 JSON_OBJECT = Feature(
@@ -185,7 +191,8 @@ SCHEMA_FEATURE_REJECTED = refusal_rule(
     TOPIC,
     "schema_feature_rejected",
     "a schema with nested objects or constant text",
-    fix="Flatten the schema, and avoid $ref and nullable types.",
+    fix="Accept all of JSON Schema that strict mode allows.",
+    workaround="Flatten the schema, and avoid $ref, nullable types and constant text.",
     source=openapi("CreateChatCompletionRequest.response_format"),
 )
 SCHEMA_FEATURE = Feature(
@@ -196,7 +203,8 @@ DEVELOPER_ROLE_REJECTED = refusal_rule(
     TOPIC,
     "developer_role_rejected",
     "the developer role",
-    fix="Send instructions with the system role, or have the server treat the two alike.",
+    fix="Treat the developer role as the system role.",
+    workaround="Put the instructions in the first user message.",
     source=openapi("CreateChatCompletionRequest.messages"),
 )
 DEVELOPER_ROLE = Feature(
@@ -211,7 +219,8 @@ SYSTEM_MESSAGES_REJECTED = refusal_rule(
     TOPIC,
     "system_messages_rejected",
     "a second system message",
-    fix="Join the system messages into one.",
+    fix="Join the system messages, in order.",
+    workaround="Send one system message.",
     source=openapi("CreateChatCompletionRequest.messages"),
 )
 SYSTEM_MESSAGES = Feature(
@@ -226,7 +235,8 @@ SYSTEM_ROLE_REJECTED = refusal_rule(
     TOPIC,
     "system_role_rejected",
     "a system message",
-    fix="Use a template with a system role, or put the instructions in the first user message.",
+    fix="Use a chat template with a system role.",
+    workaround="Put the instructions in the first user message.",
     source=openapi("CreateChatCompletionRequest.messages"),
 )
 SYSTEM_ROLE = Feature(
@@ -241,7 +251,8 @@ CONSECUTIVE_ROLES_REJECTED = refusal_rule(
     TOPIC,
     "consecutive_roles_rejected",
     "two messages in a row with the same role",
-    fix="Join neighbouring messages of one role.",
+    fix="Accept them, or join them before the chat template.",
+    workaround="Join neighbouring messages of one role.",
     source=openapi("CreateChatCompletionRequest.messages"),
 )
 CONSECUTIVE_ROLES = Feature(
@@ -256,7 +267,8 @@ EMPTY_ASSISTANT_REJECTED = refusal_rule(
     TOPIC,
     "empty_assistant_rejected",
     "a history with an empty assistant message",
-    fix="Drop empty assistant messages from the history.",
+    fix="Accept the message, or leave it out of the prompt.",
+    workaround="Drop empty assistant messages from the history.",
     source=openapi("CreateChatCompletionRequest.messages"),
 )
 EMPTY_ASSISTANT = Feature(
@@ -267,7 +279,8 @@ CONTENT_PARTS_REJECTED = refusal_rule(
     TOPIC,
     "content_parts_rejected",
     "content given as an array of parts",
-    fix="Send content as a string, or have the server join the text parts.",
+    fix="Join the text parts.",
+    workaround="Send content as one string.",
     source=openapi("CreateChatCompletionRequest.messages"),
 )
 CONTENT_PARTS = Feature(
@@ -282,7 +295,8 @@ STOP_REJECTED = refusal_rule(
     TOPIC,
     "stop_rejected",
     "stop sequences",
-    fix="Leave stop out, and cut the text yourself.",
+    fix="Accept stop, and end the answer at the sequence.",
+    workaround="Leave stop out, and cut the text yourself.",
     source=openapi("CreateChatCompletionRequest.stop"),
 )
 STOP = Feature(
@@ -297,7 +311,8 @@ N_REJECTED = refusal_rule(
     TOPIC,
     "n_rejected",
     "n above 1",
-    fix="Send a request for each sample.",
+    fix="Accept n, and return that many choices.",
+    workaround="Send a request for each choice.",
     source=openapi("CreateChatCompletionRequest.n"),
 )
 N = Feature(
@@ -312,7 +327,7 @@ LOGPROBS_REJECTED = refusal_rule(
     TOPIC,
     "logprobs_rejected",
     "logprobs",
-    fix="Leave logprobs and top_logprobs out.",
+    fix="Accept logprobs and top_logprobs.",
     source=openapi("CreateChatCompletionRequest.logprobs"),
 )
 LOGPROBS = Feature(

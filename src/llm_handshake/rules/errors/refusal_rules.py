@@ -52,6 +52,7 @@ def refusal_rule(
     *,
     fix: str,
     source: str,
+    workaround: str = "",
     severity: Severity = "warn",
     why: str = "It is part of the API, so applications that use it get an error.",
 ) -> Rule:
@@ -62,6 +63,7 @@ def refusal_rule(
         f"The server refuses {label}.",
         why=why,
         fix=fix,
+        workaround=workaround,
         bad=f"400 for a request with {label}",
         good="200 OK",
         source=source,

@@ -38,6 +38,7 @@ BUFFERED_BY_GZIP = TOPIC.rule(
     why="SDKs send Accept-Encoding: gzip and curl does not, "
     "so it streams in a terminal and not in the application.",
     fix="Do not compress text/event-stream: in nginx, take it out of gzip_types.",
+    workaround="Send Accept-Encoding: identity.",
     bad="Content-Encoding: gzip, and one burst",
     good="no Content-Encoding on a stream",
     source=SSE,

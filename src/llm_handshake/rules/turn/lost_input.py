@@ -22,7 +22,12 @@ LONG_PROMPT_WORDS = 400
 
 
 def _dropped(
-    code: str, what: str, fix: str, effect: Effect = "none", source: str = _SOURCE
+    code: str,
+    what: str,
+    fix: str,
+    effect: Effect = "none",
+    source: str = _SOURCE,
+    workaround: str = "",
 ) -> Rule:
     return TOPIC.rule(
         code,
@@ -32,6 +37,7 @@ def _dropped(
         why="The answer looks normal and is to a different question. "
         "The prompt's token count does not change with it.",
         fix=fix,
+        workaround=workaround,
         bad="45 prompt tokens with it, and 45 without",
         good="120 with it, and 45 without",
         source=source,
@@ -43,19 +49,24 @@ def _dropped(
 SYSTEM_DROPPED = _dropped(
     "system_message_dropped",
     "A system or developer message is",
-    "Use a chat template that renders the role, or merge the text into the first user message.",
+    "Use a chat template that renders the role.",
+    workaround="Put the instructions in the first user message.",
     effect="blocks",
 )
 SYSTEM_MESSAGES_DROPPED = _dropped(
     "system_messages_dropped",
     "One of several system messages is",
     "Join all the system messages, in order.",
+    workaround="Send one system message.",
 )
 HISTORY_DROPPED = _dropped(
     "history_dropped", "Earlier messages are", "Render every message, not only the last."
 )
 PARTS_DROPPED = _dropped(
-    "content_parts_dropped", "Parts of a message's content are", "Join all the text parts."
+    "content_parts_dropped",
+    "Parts of a message's content are",
+    "Join all the text parts.",
+    workaround="Send content as one string.",
 )
 TOOLS_DROPPED = _dropped(
     "tools_dropped",
@@ -70,12 +81,14 @@ PREVIOUS_IGNORED = _dropped(
     "previous_response_ignored",
     "The conversation behind previous_response_id is",
     "Put the stored turns before the input, or refuse the parameter with a 400.",
+    workaround="Send the whole conversation as input on every turn.",
     source=openapi("CreateResponse"),
 )
 INSTRUCTIONS_DROPPED = _dropped(
     "instructions_dropped",
     "The instructions member is",
     "Pass instructions to the model as a system message.",
+    workaround="Put the instructions in the first user message.",
     source=openapi("CreateResponse"),
 )
 UNPROVEN = TOPIC.rule(

@@ -24,8 +24,8 @@ IGNORED = TOPIC.rule(
     "The response format is accepted and not enforced.",
     why="Callers parse the answer as JSON and fail. "
     "The prompt asked for prose, so only enforcement gives JSON.",
-    fix="Constrain decoding to the format, or refuse it with a 400. "
-    "Until then, ask for JSON in the prompt too.",
+    fix="Constrain decoding to the format, or refuse it with a 400.",
+    workaround="As a stopgap, ask for the JSON in the prompt, validate the answer and retry.",
     bad='"content": "Hello!"',
     good='"content": "{\\"n\\": 8}"',
     source=_SOURCE,
@@ -38,7 +38,8 @@ FENCED = TOPIC.rule(
     "server",
     "The requested JSON comes inside a Markdown code fence.",
     why="Callers parse the whole content, and the fence is not JSON.",
-    fix="Constrain decoding from the first token, or strip the fence.",
+    fix="Constrain decoding from the first token.",
+    workaround="As a stopgap, strip the code fence before you parse the answer.",
     bad='```json\\n{"n": 8}\\n```',
     good='{"n": 8}',
     source=_SOURCE,
@@ -79,6 +80,7 @@ SAMPLE = TOPIC.rule(
     "The answer is JSON, but does not fit the strict schema.",
     why="Applications skip validation under strict, and get data of the wrong shape.",
     fix="Enforce the whole schema, or refuse what cannot be enforced with a 400.",
+    workaround="As a stopgap, validate the answer and retry.",
     bad='{"n": "eight"} for an integer',
     good='{"n": 8}',
     source=_SOURCE,
@@ -92,8 +94,8 @@ IN_REASONING = TOPIC.rule(
     "The requested JSON is returned as reasoning, and the answer is empty.",
     why="Callers parse an empty string. "
     "The schema was enforced on text that the server then took for thinking.",
-    fix="Enforce the schema only after the thinking block. "
-    "Until then, turn thinking off with --extra-body.",
+    fix="Enforce the schema only after the thinking block.",
+    workaround="Turn thinking off in requests with a response format.",
     bad='"content": "", "reasoning_content": "{\\"n\\": 8}"',
     good='"content": "{\\"n\\": 8}"',
     source="https://github.com/lmstudio-ai/lmstudio-bug-tracker/issues/1698",

@@ -30,6 +30,7 @@ IGNORED = TOPIC.rule(
     "and gets prose or another call.",
     fix="Enforce the choice, or refuse it with a 400. "
     "The tools-offered probe shows if tools reach the model at all.",
+    workaround="As a stopgap, check the reply's calls and retry.",
     bad='"tool_choice": "required" gets prose',
     good="a tool call",
     source=_SOURCE,
@@ -61,8 +62,8 @@ IN_REASONING = TOPIC.rule(
     "server",
     "A tool call is left as text in the reasoning, and the turn has no call.",
     why="The model wrote a well-formed call. Agents get nothing to run, and stop.",
-    fix="Have the reasoning parser end the reasoning where a call starts. "
-    "Until then, turn thinking off in requests with tools.",
+    fix="Have the reasoning parser end the reasoning where a call starts.",
+    workaround="Turn thinking off in requests with tools.",
     bad='"reasoning_content": "<tool_call>{...}</tool_call>"',
     good='"tool_calls": [...]',
     source=openapi("ChatCompletionResponseMessage.tool_calls"),
@@ -146,6 +147,7 @@ PARALLEL_IGNORED = TOPIC.rule(
     why="Code that handles one call a turn drops the others, "
     "and its next request lacks their results.",
     fix="Stop after the first call, or refuse the parameter with a 400.",
+    workaround="Run only the first call of a turn.",
     bad="two calls",
     good="one call",
     source=openapi("ParallelToolCalls"),

@@ -40,7 +40,8 @@ ID_REUSED = TOPIC.rule(
     "A tool call has the same id as a call of another turn.",
     why="Clients that key on the id overwrite the earlier call or skip the new one, "
     "and some providers refuse a history in which an id repeats.",
-    fix="Make a new, random id for each call. Until then, replace the ids in your client.",
+    fix="Make a new, random id for each call.",
+    workaround="Give each call an id of your own.",
     bad='"call_0" in every turn',
     good='"call_a1", then "call_x7"',
     source=_SOURCE,
@@ -123,6 +124,7 @@ STRICT_IGNORED = TOPIC.rule(
     "A strict tool is accepted, and its schema is not enforced.",
     why="Applications skip validation for strict tools, and get arguments that they cannot use.",
     fix="Constrain decoding to the schema, or refuse strict with a 400.",
+    workaround="As a stopgap, validate the arguments and retry.",
     bad='{"n": "seven"} for a strict integer',
     good='{"n": 7}',
     source=openapi("FunctionObject.strict"),

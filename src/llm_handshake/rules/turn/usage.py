@@ -65,8 +65,9 @@ IMPLAUSIBLE = TOPIC.rule(
 
 _HIDDEN_REASONING_FIX = (
     "If the extra tokens are hidden reasoning, add them to the output count and list them as "
-    "reasoning_tokens. Until then, work out cost from the total."
+    "reasoning_tokens."
 )
+_USE_THE_TOTAL = "Work out cost from the total token count."
 
 
 def check(reply: Reply) -> Findings:
@@ -109,7 +110,7 @@ def _check_total(usage: Json, names: UsageNames) -> Findings:
     whole = read_usage(usage, names)
     if whole and whole.output_tokens > outputs:
         seen = f"{total}, of which {whole.output_tokens - outputs} may be hidden reasoning"
-        finding = replace(finding, seen=seen, hint=_HIDDEN_REASONING_FIX)
+        finding = replace(finding, seen=seen, hint=_HIDDEN_REASONING_FIX, workaround=_USE_THE_TOTAL)
     yield finding
 
 
