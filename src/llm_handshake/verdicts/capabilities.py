@@ -6,11 +6,10 @@ does to the client (harm.py), and whether any of its probes gave evidence.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..report.completeness import setup_failure
 from ..report.model import Finding, Report, Result, identity
 from .harm import Harm, harm_to, is_harmful
 from .harm import Verdict as Verdict
@@ -84,15 +83,25 @@ def shown_capabilities(report: Report) -> dict[str, Capability]:
 
 
 def not_offered(report: Report) -> list[str]:
-    """The optional APIs that a probe tried to use, and found absent. They have no capabilities."""
+    """The optional APIs and routes that the server does not have. They have no capabilities."""
+    routes = [
+        result.probe.removeprefix("route-")
+        for result in report.results
+        if any(finding.code in _ABSENT_ROUTES for finding in result.findings)
+    ]
+    return list(dict.fromkeys([*absent_apis(report), *routes]))
+
+
+def absent_apis(report: Report) -> list[str]:
+    """The APIs that a probe tried to use, and found absent."""
     apis = [_api_of(result) for result in report.results if _found_absent(result)]
     return list(dict.fromkeys(apis))
 
 
 def _found_absent(result: Result) -> bool:
-    return result.status == "skip" and any(
-        finding.code.endswith("_absent") for finding in result.findings
-    )
+    if result.status != "skip" or result.area == "routes":  # the route map uses no API
+        return False
+    return any(finding.code.endswith("_absent") for finding in result.findings)
 
 
 def _api_of(result: Result) -> str:
@@ -103,7 +112,7 @@ class _Assessment:
     def __init__(self, report: Report, client: str | None) -> None:
         self._client = client
         self._complete = report.complete
-        absent = not_offered(report)
+        absent = absent_apis(report)
         results = [
             result
             for result in report.results
@@ -204,17 +213,21 @@ class _Assessment:
         """Why this result is no evidence about the capability."""
         if result.status == "skip":
             return _Reason(Harm("unknown", f"not checked: {result.reason}"))
-        for finding in self._obstacles(name, result):
-            return _Reason(Harm("unknown", finding.message), finding)
+        for finding in result.findings:
+            if _proves_nothing(finding) or self._is_anothers_refusal(name, finding, result):
+                return _Reason(Harm("unknown", finding.message), finding)
         return None
 
-    def _obstacles(self, name: str, result: Result) -> Iterator[Finding]:
-        for finding in result.findings:
-            inconclusive = finding.cause == "model" and finding.severity != "note"
-            if inconclusive or finding.code == "input_unproven" or finding is setup_failure(result):
-                yield finding
-            elif left_no_answer(finding) and name not in self._reach.of(finding, result):
-                yield finding
+    def _is_anothers_refusal(self, name: str, finding: Finding, result: Result) -> bool:
+        return left_no_answer(finding) and name not in self._reach.of(finding, result)
+
+
+def _proves_nothing(finding: Finding) -> bool:
+    if finding.cause == "model":
+        return finding.severity != "note"
+    if finding.cause == "setup":
+        return finding.severity == "fail"
+    return finding.code == "input_unproven"
 
 
 def _applies_to(result: Result, client: str | None) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from ..common.errors import EXIT_FAILED, EXIT_OK, InputError, check_range
 from ..common.words import listed
 from ..report.model import Finding, Report
-from .capabilities import capabilities, not_offered
+from .capabilities import absent_apis, capabilities
 from .harm import is_harmful, verdict_for
 from .profiles import profile_of
 from .scoring import score, without_ignored
@@ -108,7 +108,7 @@ def _obstacles(report: Report, client: str) -> list[str]:
     # `all` takes whatever the server offers. Any other selection asks for its APIs.
     asked_by_name = bool(report.selection) and "all" not in report.selection
     if asked_by_name or not own:
-        obstacles += [f"the absent {api} API" for api in not_offered(report)]
+        obstacles += [f"the absent {api} API" for api in absent_apis(report)]
     return obstacles
 
 
