@@ -203,9 +203,8 @@ _TABLES: dict[str, Json] = {
     # The document requires name here, but clients take it from the item.
     "function_call_arguments.done": {**_IN_ITEM, "arguments": need(str), "name": may(str)},
 }
-_NUMBERED = {"sequence_number": need(COUNT, missing=SEQUENCE_MISSING)}
-_SHAPES = {f"response.{name}": need(_NUMBERED | table) for name, table in _TABLES.items()}
-_ANY_EVENT = need(_NUMBERED)
+_SEQUENCE = need(COUNT, missing=SEQUENCE_MISSING)
+_SHAPES = {f"response.{name}": need(table) for name, table in _TABLES.items()}
 _LIFECYCLE = ("response.created", "response.queued", "response.in_progress", *TERMINAL_EVENTS)
 _CONSTANT_MEMBERS = {"id": ID_CHANGES, "model": MODEL_CHANGES}
 
@@ -249,7 +248,9 @@ def _check_names(reply: Reply) -> Findings:
 def _check_members(events: Events) -> Findings:
     first_values: dict[str, str] = {}
     for number, kind, data in events:
-        yield from _SHAPES.get(kind, _ANY_EVENT).check(data, event=number)
+        yield from _SEQUENCE.check(data.get("sequence_number"), "sequence_number", number)
+        if kind in _SHAPES:
+            yield from _SHAPES[kind].check(data, event=number)
         if kind not in _LIFECYCLE:
             continue
         response = data.get("response")
