@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import time
 from contextlib import redirect_stderr, redirect_stdout
 from typing import NamedTuple
 from unittest import mock
@@ -11,10 +12,21 @@ from llm_handshake import Config, run_checks
 from llm_handshake.catalogue.registry import all_apis
 from llm_handshake.cli import main
 from llm_handshake.config import MEDIA_KINDS
+from llm_handshake.engine import throttle
 from llm_handshake.engine.judge import judge
 from llm_handshake.http.exchange import Exchange, Request
 from llm_handshake.http.sse import fill_body
 from llm_handshake.wire.reply import Reply
+
+CLOCK_SPEED = 100
+
+
+def fast_clock():
+    return time.monotonic() * CLOCK_SPEED
+
+
+# In every test, a run waits for a rate limit this many times faster.
+throttle.clock = fast_clock
 
 
 class Ran(NamedTuple):

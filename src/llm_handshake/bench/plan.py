@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ..common.errors import InputError, check_range
-from ..config import DEFAULT_OUTPUT_TOKENS, Config
+from ..config import DEFAULT_OUTPUT_TOKENS, DEFAULT_TIMEOUT, Config
 from ..dialects.chat.suite import SUITE
 from ..engine.plan import Plan, Planned, within_limits
 from ..probes.probe import Probe
@@ -13,6 +15,7 @@ from ..wire.ask import Ask, user
 
 DEFAULT_REQUESTS = 20
 DEFAULT_CONCURRENCY = 2
+_PYTHON_CONCURRENCY = 4  # for a Config that gives none
 MAX_REQUESTS = 1000
 MAX_OUTPUT_TOKENS = 250_000  # every event is kept until the run ends
 
@@ -26,8 +29,11 @@ def build_bench_plan(
 
     By default the warm-up loads the model, and then opens each connection.
     """
+    # A bench adapts nothing, so that two of them measure the same thing.
+    concurrency = config.concurrency or _PYTHON_CONCURRENCY
+    config = replace(config, concurrency=concurrency, timeout=config.timeout or DEFAULT_TIMEOUT)
     if warmup is None:
-        warmup = 1 if config.concurrency == 1 else 1 + config.concurrency
+        warmup = 1 if concurrency == 1 else 1 + concurrency
     _check(config, requests, warmup)
     warming = [_step(f"warm-up-{number}", number) for number in range(1, warmup + 1)]
     measured = [_step(f"request-{number}", warmup + number) for number in range(1, requests + 1)]
@@ -45,7 +51,8 @@ def build_bench_plan(
     planned = tuple(
         Planned(step, probe, step.build(Tuning(config))) for probe in probes for step in probe.steps
     )
-    return within_limits(Plan(config, tuple(probe for probe in probes if probe.steps), planned, {}))
+    with_steps = tuple(probe for probe in probes if probe.steps)
+    return within_limits(Plan(config, with_steps, planned, {}, adapts=False))
 
 
 def _step(name: str, number: int) -> Step:

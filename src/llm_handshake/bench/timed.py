@@ -54,18 +54,18 @@ class TimedPass(Pass):
         self.memory.release(left_unparsed)
         return Judged(closing, [])
 
-    def has_room(self, planned: Planned) -> bool:
+    def has_room(self, planned: Planned, request: Request) -> bool:
         if planned.probe.name != MEASURED:
-            return super().has_room(planned)
+            return super().has_room(planned, request)
         if any(other.probe.name != MEASURED for other in self.in_flight):
             return False  # the warm-up ends first
-        room = super().has_room(planned)
-        if not room and len(self.in_flight) < self.plan.config.concurrency:
+        room = super().has_room(planned, request)
+        if not room and len(self.in_flight) < (self.plan.config.concurrency or 0):
             self.narrowed = True
         return room
 
-    def send(self, planned: Planned, request: Request) -> Exchange:
+    def send(self, planned: Planned, request: Request, timeout: float) -> Exchange:
         self.started[planned.step.name] = time.perf_counter()
-        exchange = super().send(planned, request)
+        exchange = super().send(planned, request, timeout)
         exchange.stream_bytes = b""  # timing needs only the events, and a run holds many streams
         return exchange

@@ -13,7 +13,13 @@ from ..common.words import flag_of
 from ..engine.plan_view import PLAN_FORMATS, plan_as_text
 from ..engine.run import Interrupted
 from ..report.model import Report
-from .options import add_endpoint_arguments, add_finding_arguments, add_limit_arguments, config_from
+from .options import (
+    LimitDefaults,
+    add_endpoint_arguments,
+    add_finding_arguments,
+    add_limit_arguments,
+    config_from,
+)
 from .output import Outputs, add_output_arguments, render_report, say_unmet
 from .progress import live_progress
 
@@ -21,7 +27,7 @@ from .progress import live_progress
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_endpoint_arguments(parser)
     _add_workload_arguments(parser)
-    add_limit_arguments(parser, DEFAULT_CONCURRENCY)
+    add_limit_arguments(parser, LimitDefaults("20", "128", "max_tokens", str(DEFAULT_CONCURRENCY)))
     add_finding_arguments(parser)
     _add_threshold_arguments(parser)
     add_output_arguments(parser, FORMATS)

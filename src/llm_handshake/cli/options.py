@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 import json
 import os
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..common.errors import InputError
-from ..config import MEDIA_KINDS, TOKEN_LIMIT_FIELDS, Config, Prices, model_flag
+from ..config import MEDIA_KINDS, MOST_CONCURRENCY, TOKEN_LIMIT_FIELDS, Config, Prices, model_flag
 from ..config.keys import URL_VARIABLE, read_default_key, read_key
 from ..report.model import Json
 
@@ -42,6 +42,23 @@ _PLAIN_OPTIONS = (
     "server_version",
     "api_key_env",
     "upstream_api_key_env",
+)
+
+
+class LimitDefaults(NamedTuple):
+    """What a command does without each option, in words for --help."""
+
+    timeout: str
+    tokens: str
+    field: str
+    concurrency: str
+
+
+_ADAPTING = LimitDefaults(
+    timeout="20, and more for a slow or loading model",
+    tokens="128 or less, and more for a thinking model",
+    field="the one that the server accepts",
+    concurrency=f"up to {MOST_CONCURRENCY}, as the server allows",
 )
 
 
@@ -113,39 +130,39 @@ def add_label_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_limit_arguments(
-    parser: argparse.ArgumentParser, concurrency: int = Config.concurrency
+    parser: argparse.ArgumentParser, defaults: LimitDefaults = _ADAPTING
 ) -> None:
     add = parser.add_argument_group("limits and cost").add_argument
     add(
         "--timeout",
         type=float,
         metavar="SECONDS",
-        help="the deadline for each whole request (default: 20)",
+        help=f"the deadline for each whole request (default: {defaults.timeout})",
     )
     add(
         "--max-output-tokens",
         type=int,
         metavar="N",
-        help="each request's token limit (default: 128 or less)",
+        help=f"each request's token limit (default: {defaults.tokens})",
     )
     add(
         "--token-limit-field",
         choices=TOKEN_LIMIT_FIELDS,
-        help="where to send that limit (default: max_tokens)",
+        help=f"where to send that limit (default: {defaults.field})",
     )
     add(
         "--extra-body",
         type=_json_object,
         metavar="JSON",
-        help="members to add to inference requests",
+        help='members to add to inference requests; {"/responses": {...}} is for one route',
     )
     add(
         "--concurrency",
         type=int,
         metavar="N",
-        help=f"the most requests in flight (default: {concurrency})",
+        help=f"the most requests in flight (default: {defaults.concurrency})",
     )
-    add("--max-requests", type=int, metavar="N", help="refuse a plan with more requests")
+    add("--max-requests", type=int, metavar="N", help="send no more; a larger plan is refused")
     add(
         "--max-response-bytes",
         type=int,

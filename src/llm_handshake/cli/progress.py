@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from ..engine.run import Progress
 
-_WIDTH = 60
+_WIDTH = 78
 
 
 @contextmanager
@@ -23,7 +23,10 @@ def live_progress() -> Iterator[Callable[[Progress], None] | None]:
         if progress.server_message and progress.server_message not in shown_messages:
             shown_messages.add(progress.server_message)
             _overwrite(f"{progress.step}: the server says: {progress.server_message}", "\n")
-        _overwrite(f"[{progress.done}/{progress.planned}] {progress.step}")
+        line = f"[{progress.done}/{progress.planned}] {progress.step}"
+        if progress.waiting:
+            line += f": {progress.waiting}"
+        _overwrite(line)
 
     _overwrite("waiting for the first reply")
     try:

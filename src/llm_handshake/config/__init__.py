@@ -12,11 +12,21 @@ from .checks import check_config
 from .endpoint import check_base_url
 from .inline_secrets import InlineSecrets
 from .keys import KEY_VARIABLE, read_header_value
-from .names import DEFAULT_OUTPUT_TOKENS, MEDIA_KINDS, TOKEN_LIMIT_FIELDS, Prices, model_flag
+from .names import (
+    DEFAULT_OUTPUT_TOKENS,
+    DEFAULT_TIMEOUT,
+    MEDIA_KINDS,
+    MOST_CONCURRENCY,
+    TOKEN_LIMIT_FIELDS,
+    Prices,
+    model_flag,
+)
 
 __all__ = [
     "DEFAULT_OUTPUT_TOKENS",
+    "DEFAULT_TIMEOUT",
     "MEDIA_KINDS",
+    "MOST_CONCURRENCY",
     "TOKEN_LIMIT_FIELDS",
     "Config",
     "Prices",
@@ -37,14 +47,15 @@ class Config:
     rerank_model: str | None = None
     media_models: Mapping[str, str] = field(default_factory=dict)  # by MEDIA_KINDS
 
-    timeout: float = 20.0
-    max_output_tokens: int | None = None  # None lets each probe ask for what it needs, 128 at most
-    token_limit_field: str = "max_tokens"
+    # For these three and for concurrency, None lets the run find the value that suits the server.
+    timeout: float | None = None
+    max_output_tokens: int | None = None
+    token_limit_field: str | None = None
     long_prompt_tokens: int = 9000
     extra_body: Mapping[str, Any] = field(default_factory=dict)
     max_requests: int | None = None
     max_response_bytes: int = 16 * 1024 * 1024
-    concurrency: int = 4
+    concurrency: int | None = None
     repeat: int = 1
     prices: Prices | None = None
     max_cost: float | None = None
@@ -96,10 +107,6 @@ class Config:
         """The models that were named, by kind."""
         named = {"chat": self.model, "embedding": self.embedding_model, "rerank": self.rerank_model}
         return {kind: model for kind, model in {**named, **self.media_models}.items() if model}
-
-    @property
-    def other_token_limit_field(self) -> str:
-        return next(name for name in TOKEN_LIMIT_FIELDS if name != self.token_limit_field)
 
     @cached_property
     def inline_secrets(self) -> InlineSecrets:

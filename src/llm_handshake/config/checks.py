@@ -11,7 +11,7 @@ from ..common.errors import InputError, check_range, unknown
 from .endpoint import check_proxy_url
 from .inline_secrets import is_harmless_name
 from .keys import check_key, check_variable_name
-from .names import MEDIA_KINDS, TOKEN_LIMIT_FIELDS, Prices, model_flag
+from .names import BODY_ROUTES, MEDIA_KINDS, TOKEN_LIMIT_FIELDS, Prices, model_flag
 
 if TYPE_CHECKING:
     from . import Config
@@ -58,7 +58,7 @@ def check_config(config: Config) -> None:
 
 def _check_limits(config: Config) -> None:
     check_range("--timeout", config.timeout, 0.001, 3600, whole=False)
-    check_range("--max-output-tokens", config.max_output_tokens, 1, 4096)
+    check_range("--max-output-tokens", config.max_output_tokens, 1, 1_000_000)
     check_range("--long-prompt-tokens", config.long_prompt_tokens, 500, 1_000_000)
     check_range("--max-requests", config.max_requests, 0)
     check_range("--max-response-bytes", config.max_response_bytes, 1, 2**30)
@@ -69,7 +69,7 @@ def _check_limits(config: Config) -> None:
         check_range(f"--{kind}-price", price, 0, 10**9, whole=False)
     if config.max_cost is not None and config.prices is None:
         raise InputError("--max-cost needs --input-price and --output-price")
-    if config.token_limit_field not in TOKEN_LIMIT_FIELDS:
+    if config.token_limit_field not in (None, *TOKEN_LIMIT_FIELDS):
         raise InputError(f"--token-limit-field must be {' or '.join(TOKEN_LIMIT_FIELDS)}")
 
 
@@ -137,6 +137,12 @@ def _check_extra_body(extra: Mapping[str, Any]) -> None:
     if not isinstance(extra, Mapping):
         raise InputError("--extra-body must be a JSON object")
     planned = _PLANNED_FIELDS.intersection(extra)
+    for name, members in extra.items():
+        if str(name).startswith("/"):
+            if name not in BODY_ROUTES or not isinstance(members, dict):
+                routes = ", ".join(BODY_ROUTES)
+                raise InputError(f"--extra-body takes a JSON object for a route, one of {routes}")
+            planned |= _PLANNED_FIELDS.intersection(members)
     if planned:
         raise InputError(f"--extra-body cannot set {min(planned)}: the plan does")
     try:

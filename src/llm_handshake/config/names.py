@@ -5,7 +5,11 @@ from __future__ import annotations
 from typing import NamedTuple
 
 DEFAULT_OUTPUT_TOKENS = 128
+DEFAULT_TIMEOUT = 20.0  # seconds; a slow model gets more
+MOST_CONCURRENCY = 16  # without --concurrency
 TOKEN_LIMIT_FIELDS = ("max_tokens", "max_completion_tokens")
+# In --extra-body, a member with one of these names holds the members for that route alone.
+BODY_ROUTES = ("/chat/completions", "/responses", "/completions", "/messages")
 
 # Kinds of model beyond chat, embedding and rerank. Each is named with --KIND-model.
 MEDIA_KINDS = (

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from ..apis.models import rules as models
 from ..config import Config
 from ..findings.rule import Found
+from ..probes.step import Tuning
 from ..rules.errors import status
 from ..rules.http import connection, framing
 
@@ -40,7 +41,7 @@ def _advice(finding: Found, config: Config, in_parallel: bool) -> str:
     if rule in _WRONG_URL and url_mistake:
         return f"{url_mistake} {finding.hint}"
     if rule is status.TOKEN_FIELD_REJECTED:
-        other = config.other_token_limit_field
+        other = Tuning(config).other_limit_member
         return f"Run again with --token-limit-field {other}, or with another --max-output-tokens."
     if rule is status.KEY_REJECTED and config.api_key is None:
         return f"No key was sent. Put one in {config.api_key_env}, and leave --no-auth out."

@@ -1,83 +1,141 @@
-"""What the first request to each API settles for the requests after it.
+"""What the replies so far settle for the requests after them. An explicit option always wins.
 
-Requests carry a temperature of 0 and a seed, so that a run repeats. Some models refuse these.
-So the first request to an API goes before the others, and if it is refused, it is sent again
-without them. A model that thinks keeps its own temperature, because it can loop at 0.
+A step's request goes in its usual form first, because that is what an application sends. Then:
+
+1. If it is refused, other forms of it are tried (forms.py), and then thinking off (thinking.py).
+2. If the model's thinking used up the token limit, it is sent again with a higher one.
+
+Later requests start from the form that worked. Thinking off is the exception: each request is
+judged in the default mode first.
 """
 
 from __future__ import annotations
 
-from collections.abc import Generator
+from collections import Counter
 
 from ..config import Config
-from ..http.exchange import Request
 from ..probes.step import Step, Tuning
-from ..rules.errors.complaints import refused_members, was_accepted
-from ..wire.reply import Reply
+from ..rules.errors.complaints import blames_thinking
+from . import forms, workarounds
 from .judge import Judged
+from .thinking import Budget, Switches
+from .trial import Attempts, Sending, Trial, send
 
-# Yields each request to send for one step, and receives its judged reply. It returns the reply
-# that counts.
-Attempts = Generator[Request, Judged, Judged]
-
-_INVALID_REQUEST = (400, 422)
+_MOST_FIRST_REFUSALS = 2  # of steps, before an API's usual form is left as it is
 
 
 class Calibration:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, adapts: bool = True) -> None:
+        self._adapts = adapts
         self.tuning = Tuning(config)
-        self.adaptations: list[str] = []  # for the report, since an application must do the same
-        self._settled_apis: set[str] = set()
-        self._retries: dict[str, int] = {}  # by API
+        self._budget = Budget(config)
+        self._switches = Switches()
+        self._answering_apis: set[str] = set()
+        self._first_refusals: Counter[str] = Counter()  # by API
+        self._limit_member_works = False
+        self._forced_choices: dict[str, str] = {}  # the form that works, by API
+
+    @property
+    def adaptations(self) -> list[str]:
+        sentences = workarounds.adaptations(self.tuning)
+        if self._budget.tokens:
+            sentences.append(
+                f"Allowed {self._budget.tokens} tokens where an answer was needed: "
+                "the model's thinking counts against the limit."
+            )
+        if self._budget.thinks and self.tuning.sampling(("temperature",)):
+            sentences.append("Sent no temperature: a thinking model can loop at 0.")
+        return sentences
 
     def is_pending(self, step: Step) -> bool:
-        """Whether this step's reply could still change the requests after it."""
-        carries_sampling = bool(self.tuning.sampling(step.sampling))
-        return carries_sampling and step.api.name not in self._settled_apis
+        """Whether this step's reply could still change the usual form of its API's requests."""
+        api = step.api.name
+        if not self._adapts or not step.api.limit_members or step.expect.mistake:
+            return False
+        return api not in self._answering_apis and self._first_refusals[api] < _MOST_FIRST_REFUSALS
 
     def attempts(self, step: Step) -> Attempts:
-        tried = self.tuning
-        pending = self.is_pending(step)
-        first = judged = yield step.build(tried)
-        if not pending:
-            return first
-        while suspects := self._suspects(step, tried, judged):
-            self._retries[step.api.name] = self._retries.get(step.api.name, 0) + 1
-            tried = tried._replace(omitted=tried.omitted | suspects)
-            judged = yield step.build(tried)
-        self._learn(step, tried, judged.reply)
-        if was_accepted(judged.reply) or refused_members(first.reply):
-            return judged
-        return first  # the sampling was not the cause, so the planned request is the evidence
+        first = yield from self._send_first(step)
+        if not self._adapts or not step.inference:
+            return first.judged
+        last = first
+        if first.is_refusal:
+            last = yield from self._find_accepted_form(step, first)
+        if last.accepted:
+            self._learn(step, last)
+            last = last._replace(tuning=self._for_thinking(last.tuning))
+            last = yield from self._budget.give_room(step, last)
+        return self._conclude(step, first, last)
 
-    def _suspects(self, step: Step, tried: Tuning, judged: Judged) -> set[str]:
-        """The sampling members that may be why a request was refused."""
-        reply = judged.reply
-        if not reply.refused or was_accepted(reply) or not self._may_retry(step):
-            return set()
-        carried = set(tried.sampling(step.sampling))
-        named = refused_members(reply)
-        if named:
-            return carried & named
-        unexplained = all(finding.cause != "setup" for finding in judged.findings)
-        return carried if unexplained and reply.status in _INVALID_REQUEST else set()
+    def _send_first(self, step: Step) -> Sending[Trial]:
+        tuning = self._tuning_for(step)
+        trial = yield from send(step, tuning)
+        if trial is None:  # the ceiling has room only for the planned token limit
+            trial = yield from send(step, tuning._replace(thinking_budget=0, least_limit=0))
+        if trial is None:
+            raise RuntimeError("a fixed request is outside its own plan")
+        return trial
 
-    def _may_retry(self, step: Step) -> bool:
-        """The plan allows one more request for each member that could be refused."""
-        return self._retries.get(step.api.name, 0) < len(step.api.sampling_members)
+    def _tuning_for(self, step: Step) -> Tuning:
+        tuning = self._for_thinking(self.tuning)
+        tuning = tuning._replace(forced_choice=self._forced_choices.get(step.api.name, "named"))
+        if step.needs_answer:
+            tuning = tuning._replace(thinking_budget=self._budget.tokens)
+        if step.tests_limit:  # its own small limit is the test
+            tuning = tuning._replace(least_limit=0)
+        return tuning
 
-    def _learn(self, step: Step, tried: Tuning, reply: Reply) -> None:
-        if was_accepted(reply):
-            refused = sorted(tried.omitted - self.tuning.omitted)
-            if refused:
-                listed = " and ".join(refused)
-                self._omit(refused, f"Sent no {listed}: a request was accepted only without.")
-            self._settled_apis.add(step.api.name)
-        elif not self._may_retry(step):
-            self._settled_apis.add(step.api.name)
-        if reply.shows_thinking and self.tuning.sampling(("temperature",)):
-            self._omit(["temperature"], "Sent no temperature: a thinking model can loop at 0.")
+    def _for_thinking(self, tuning: Tuning) -> Tuning:
+        """A model that thinks keeps its own temperature, because it can loop at 0."""
+        return tuning._replace(thinks=self._budget.thinks)
 
-    def _omit(self, members: list[str], adaptation: str) -> None:
-        self.tuning = self.tuning._replace(omitted=self.tuning.omitted.union(members))
-        self.adaptations.append(adaptation)
+    def _find_accepted_form(self, step: Step, refusal: Trial) -> Sending[Trial]:
+        """Returns a refusal if there is none."""
+        trial = yield from forms.search(step, refusal, self._proposals(step))
+        if not trial.is_refusal:
+            return trial
+        if self.is_pending(step):
+            self._first_refusals[step.api.name] += 1
+        if self._budget.thinks or blames_thinking(trial.reply):
+            without_thinking = yield from self._switches.try_without_thinking(step, trial)
+            if without_thinking:
+                return without_thinking
+        if step.api.name in self._forced_choices:
+            return trial
+        return (yield from forms.search(step, trial, [forms.with_looser_choice]))
+
+    def _proposals(self, step: Step) -> list[forms.Proposal]:
+        proposals: list[forms.Proposal] = []
+        if self.is_pending(step):
+            proposals.append(forms.without_sampling)
+            if not self._limit_member_works:
+                proposals.append(forms.with_other_limit_member)
+        return [*proposals, forms.with_larger_limit]
+
+    def _learn(self, step: Step, accepted: Trial) -> None:
+        tried = accepted.tuning
+        self._answering_apis.add(step.api.name)
+        self.tuning = self.tuning._replace(
+            omitted=self.tuning.omitted | tried.omitted,
+            learned_limit_member=self.tuning.learned_limit_member or tried.learned_limit_member,
+            least_limit=max(self.tuning.least_limit, tried.least_limit),
+        )
+        if len(step.api.limit_members) > 1:
+            self._limit_member_works = True
+        if step.forces_tool:
+            self._forced_choices.setdefault(step.api.name, tried.forced_choice)
+        self._budget.observe(step, accepted)
+
+    def _conclude(self, step: Step, first: Trial, last: Trial) -> Judged:
+        if last.is_refusal and _names_a_tool_in_vain(step, last):
+            cause = workarounds.forced_choice_refused(last, last.tuning)
+            return last.judged._replace(findings=[cause])
+        return workarounds.with_workarounds(step, first, last)
+
+
+def _names_a_tool_in_vain(step: Step, trial: Trial) -> bool:
+    """A request with several tools has no looser form, so it meets the known refusal again."""
+    if not step.forces_tool or trial.tuning.forced_choice == "named":
+        return False
+    named = trial.tuning._replace(forced_choice="named")
+    return step.build(named).body == step.build(trial.tuning).body

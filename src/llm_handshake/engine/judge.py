@@ -23,6 +23,12 @@ class Judged(NamedTuple):
     reply: Reply
     findings: list[Found]
     in_parallel: bool = False  # other requests of ours were in flight beside it
+    refusal: Reply | None = None  # of the request as planned, when another form of it was answered
+
+
+def refused_step(step: str) -> str:
+    """The name under which a report shows that refusal."""
+    return f"{step}-refused"
 
 
 def judge_exchange(

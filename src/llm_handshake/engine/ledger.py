@@ -9,9 +9,9 @@ from typing import NamedTuple
 from ..common.redact import Redactor, printable
 from ..findings.settling import blocked
 from ..http.exchange import Request
-from ..probes.step import Step
 from ..report.model import Totals, Usage
 from ..rules.errors.complaints import was_accepted
+from ..rules.errors.status import asks_to_wait
 from ..wire.jsontext import as_text
 from ..wire.reply import Reply
 from .ceiling import Ceiling
@@ -19,12 +19,15 @@ from .cost import cost_of, total
 from .judge import Judged
 from .plan import Plan, Planned
 
+_QUIET_SECONDS = 1.0  # without a reply, before the progress says what it waits for
+
 
 class Progress(NamedTuple):
     done: int
     planned: int
     step: str
     server_message: str  # redacted and printable, when the server turned a valid request down
+    waiting: str = ""  # what the step waits for; empty when it has ended
 
 
 class Ledger:
@@ -37,6 +40,7 @@ class Ledger:
         self._redact = redact
         self._progress = progress
         self._started = time.perf_counter()
+        self._last_shown = self._started
         self._requests = 0
         self._inference_requests = 0
         self._steps_done = 0
@@ -44,30 +48,46 @@ class Ledger:
         self._usage_unknown = 0
         self._assumed_cost = 0.0  # of answers without usage, at their estimated ceiling
 
-    def admit(self, step: Step, request: Request, conditional: bool) -> bool:
+    def admit(self, planned: Planned, request: Request, conditional: bool) -> bool:
         """Counts a request that is about to be sent. False if the plan has no room for it."""
-        if not self._ceiling.admit(step.api.most_output_tokens(request), conditional):
-            return False
-        self._requests += 1
-        self._inference_requests += step.inference
-        return True
+        most = planned.most_usage(request)
+        if conditional:
+            has_room = self._ceiling.admit_conditional(most)
+        else:
+            as_planned = planned.most_usage(planned.request)
+            has_room = self._ceiling.admit_fixed(most.output_tokens - as_planned.output_tokens)
+        if has_room:
+            self._requests += 1
+            self._inference_requests += planned.step.inference
+        return has_room
 
-    def count_reply(self, planned: Planned, reply: Reply) -> None:
-        if reply.refused and not was_accepted(reply):
-            self._ceiling.give_back(planned.output_tokens)
+    def count_reply(self, planned: Planned, request: Request, reply: Reply) -> None:
+        # After most server errors, nothing says that the model did not run.
+        is_turned_down = reply.refused and ((reply.status or 0) < 500 or asks_to_wait(reply))
+        if is_turned_down and not was_accepted(reply):
+            self._ceiling.give_back(planned.most_usage(request))
         if not planned.step.inference or not reply.status or reply.refused:
             return
         self._usage = total([self._usage, reply.usage])
         if reply.usage is None:
             self._usage_unknown += 1
-            self._assumed_cost += cost_of(planned.usage_ceiling, self._config.prices) or 0
+            self._assumed_cost += cost_of(planned.most_usage(request), self._config.prices) or 0
 
     def show_progress(self, planned: Planned, judged: Judged) -> None:
         self._steps_done += 1
         if self._progress:
-            message = self._server_message(judged)
+            self._show(planned, self._server_message(judged))
+
+    def show_waiting(self, planned: Planned, waiting: str) -> None:
+        if time.perf_counter() - self._last_shown >= _QUIET_SECONDS:
+            self._show(planned, "", waiting)
+
+    def _show(self, planned: Planned, message: str, waiting: str = "") -> None:
+        self._last_shown = time.perf_counter()
+        if self._progress:
+            step = planned.step.name
             self._progress(
-                Progress(self._steps_done, self._planned_requests, planned.step.name, message)
+                Progress(self._steps_done, self._planned_requests, step, message, waiting)
             )
 
     def _server_message(self, judged: Judged) -> str:

@@ -32,7 +32,7 @@ class Outcomes:
         self.plan = plan
         self.probes = {probe.name: probe for probe in plan.probes}
         self.judged: dict[str, Judged] = {}  # by step
-        self.stops = Stops()
+        self.stops = Stops(plan)
         self.scripts = Scripts(plan.probes)
         self._dropped: dict[str, Skip] = {}  # by step
         self._planned = {planned.step.name: planned for planned in plan.planned}
@@ -84,7 +84,7 @@ class Outcomes:
         if skip and needed.name in probe.needs:
             return skip
         finding = blocked(self.findings(needed))
-        if finding is None:
+        if finding is None or finding.rule.effect == "transient":
             return None
         if finding.rule.effect == "absent":
             return Skip(finding.message, finding.code)

@@ -1,43 +1,104 @@
-"""How many requests may be in flight without our own queue causing a timeout."""
+"""Each request's deadline, and how many may be in flight without our queue causing a timeout."""
 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Sequence
+from typing import NamedTuple
 
+from ..config import DEFAULT_TIMEOUT, MOST_CONCURRENCY, Config
+from ..http.exchange import Request
+from ..probes.step import Step
 from ..wire.reply import Reply
-from .plan import Planned
+from .width import Span, Width
 
+FIRST_DEADLINE = 120.0  # seconds, for a request that may have to load its model
+LONGEST_DEADLINE = 600.0
 _MARGIN = 0.75  # of the deadline
+_SLOWDOWN = 4  # a request may be this much slower than the fastest so far
 _BYTES_READ_PER_TOKEN = 32  # of a prompt, in the time that a server takes to write a token
 
 
-class Pace:
-    """Assumes a server that does one request at a time, and a model that uses its whole limit."""
+class Work(NamedTuple):
+    """What a request asks of the server."""
 
-    def __init__(self, timeout: float) -> None:
-        self._budget = timeout * _MARGIN
+    model: str | None  # the kind that it runs, if any
+    output_tokens: int
+    body_bytes: int
+
+
+def work_of(step: Step, request: Request) -> Work:
+    model = step.model if step.inference else None
+    return Work(model, step.api.most_output_tokens(request), len(request.body or b""))
+
+
+class Pace:
+    """Assumes a model that uses its whole limit, and one slot until more are seen."""
+
+    def __init__(self, config: Config) -> None:
+        self.width = Width(config.concurrency or MOST_CONCURRENCY, config.concurrency is not None)
+        self._timeout = config.timeout
+        self._slowest = 0.0
         # Old replies drop out, because the first may have loaded the model.
         self._recent: deque[float] = deque(maxlen=8)
-        self._seconds_per_token: dict[str | None, float] = {}  # by kind of model
+        self._seconds_per_token: dict[str, float] = {}  # by kind of model
+        self._timed_out: set[str | None] = set()  # kinds of model
 
-    def observe(self, planned: Planned, reply: Reply, others_in_flight: int) -> None:
+    @property
+    def adaptations(self) -> list[str]:
+        if self._timeout is None and self._slowest > DEFAULT_TIMEOUT:
+            return [f"Allowed time for slow replies: the slowest took {self._slowest:.0f} s."]
+        return []
+
+    def observe(self, work: Work, reply: Reply, started: float, others_in_flight: int) -> None:
         seconds = reply.exchange.duration or 0.0
+        failure = reply.exchange.failure
+        if failure:
+            if failure.kind == "timeout":
+                self._timed_out.add(work.model)
+            return
+        self._slowest = max(self._slowest, seconds)
         self._recent.append(seconds / (1 + others_in_flight))
-        if planned.step.inference and reply.answered:
-            written = reply.usage.output_tokens if reply.usage else len(reply.delta_times)
-            # Latency and queueing make every reply look slower, so the lowest rate is the best.
-            rate = seconds / (1 + min(written, planned.output_tokens))
-            kind = planned.step.model
-            self._seconds_per_token[kind] = min(rate, self._seconds_per_token.get(kind, rate))
+        if work.model is None or not reply.answered:
+            return
+        written = min(_tokens_written(reply), work.output_tokens)
+        # Latency and queueing make every reply look slower, so the lowest rate is the best.
+        rate = seconds / (1 + written)
+        self._seconds_per_token[work.model] = min(
+            rate, self._seconds_per_token.get(work.model, rate)
+        )
+        if work.model == "chat" and written and not reply.exchange.hung_up:
+            self.width.observe(Span(started, started + seconds), written)
 
-    def allows(self, together: Iterable[Planned], waited: float) -> bool:
+    def deadline(self, work: Work, in_flight: Sequence[Work]) -> float:
+        if self._timeout is not None:
+            return self._timeout
+        seconds = DEFAULT_TIMEOUT + _SLOWDOWN * self._longest(work) + self._queue(in_flight)
+        if any(map(self._may_load_model, [work, *in_flight])):
+            seconds = max(seconds, FIRST_DEADLINE)
+        return min(seconds, LONGEST_DEADLINE)
+
+    def allows(self, together: Sequence[Work], waited: float) -> bool:
         """`waited` is the age of the oldest request, which each new one may slow down."""
-        return waited + sum(map(self._longest, together)) <= self._budget
+        if len(together) > self.width.requests:
+            return False
+        return waited + self._queue(together) <= (self._timeout or LONGEST_DEADLINE) * _MARGIN
 
-    def _longest(self, planned: Planned) -> float:
-        rate = 0.0
-        if planned.step.inference:
-            rate = self._seconds_per_token.get(planned.step.model, 0.0)
-        reading = len(planned.request.body or b"") / _BYTES_READ_PER_TOKEN
-        return max(rate * (1 + planned.output_tokens + reading), *self._recent, 0.0)
+    def _may_load_model(self, work: Work) -> bool:
+        if work.model is None or work.model in self._timed_out:
+            return False
+        return work.model not in self._seconds_per_token
+
+    def _queue(self, works: Sequence[Work]) -> float:
+        return sum(map(self._longest, works)) / self.width.slots
+
+    def _longest(self, work: Work) -> float:
+        rate = self._seconds_per_token.get(work.model or "", 0.0)
+        reading = work.body_bytes / _BYTES_READ_PER_TOKEN
+        return max(rate * (1 + work.output_tokens + reading), *self._recent, 0.0)
+
+
+def _tokens_written(reply: Reply) -> int:
+    if reply.usage:
+        return reply.usage.output_tokens
+    return len(reply.delta_times)

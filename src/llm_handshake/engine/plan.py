@@ -12,7 +12,8 @@ from ..http.exchange import Request
 from ..probes.probe import Probe
 from ..probes.step import Step, Tuning
 from ..report.model import Usage
-from .cost import cost_of, estimated_input_tokens
+from .conditionals import Conditional, conditionals_of
+from .cost import cost_of, estimated_input_tokens, total
 
 
 class Planned(NamedTuple):
@@ -24,18 +25,12 @@ class Planned(NamedTuple):
     def output_tokens(self) -> int:
         return self.step.api.most_output_tokens(self.request)
 
-    @property
-    def usage_ceiling(self) -> Usage:
+    def most_usage(self, form: Request) -> Usage:
+        """An estimate for this request, with the token limit of one form of it."""
         if not self.step.inference:
             return Usage(0, 0)
-        return Usage(estimated_input_tokens(self.request.body or b""), self.output_tokens)
-
-
-class Conditional(NamedTuple):
-    """Requests that are sent only if something happens."""
-
-    condition: str
-    requests: int  # at most
+        input_tokens = estimated_input_tokens(self.request.body or b"")
+        return Usage(input_tokens, self.step.api.most_output_tokens(form))
 
 
 class Plan(NamedTuple):
@@ -44,6 +39,7 @@ class Plan(NamedTuple):
     planned: tuple[Planned, ...]  # one pass, in order
     left_out: dict[str, list[str]]
     upstream: Plan | None = None
+    adapts: bool = True  # without this, only the fixed requests are sent, and any lapse stops it
 
     def __repr__(self) -> str:
         return f"Plan({self.config!r}, requests={self.requests})"  # a body may hold a secret
@@ -53,6 +49,8 @@ class Plan(NamedTuple):
         if self.upstream is None:
             return [self]
         return [self, self.upstream]
+
+    # The fixed part.
 
     @property
     def everything(self) -> list[Planned]:
@@ -69,25 +67,22 @@ class Plan(NamedTuple):
 
     @property
     def max_output_tokens(self) -> int:
-        """A conditional request replaces one that was refused, so it adds nothing to this."""
         return sum(planned.output_tokens for planned in self.everything)
 
     @property
+    def usual_cost(self) -> float | None:
+        """An estimate, from the size of each request and its token limit."""
+        usage = total(planned.most_usage(planned.request) for planned in self.everything)
+        return cost_of(usage or Usage(0, 0), self.config.prices)
+
+    # The conditional part.
+
+    @property
     def conditionals(self) -> list[Conditional]:
-        """Those of one side. They are not repeated in later passes."""
-        tuning = Tuning(self.config)
-        members_by_route: dict[str, dict[str, None]] = {}
-        for planned in self.planned:
-            for member in tuning.sampling(planned.step.sampling):
-                members_by_route.setdefault(planned.step.api.route, {})[member] = None
-        return [
-            Conditional(
-                f"If the first request to {route} is refused, it is sent again without "
-                f"{' or '.join(members)}, and so are the rest.",
-                len(members),
-            )
-            for route, members in members_by_route.items()
-        ]
+        """Those of one side."""
+        if not self.adapts:
+            return []
+        return conditionals_of(self.config, self.planned)
 
     @property
     def conditional_requests(self) -> int:
@@ -98,16 +93,40 @@ class Plan(NamedTuple):
         return min(wanted, self.config.max_requests - self.requests)
 
     @property
+    def conditional_usage(self) -> Usage:
+        """The most that raised limits and repeated requests may add. --max-cost caps it."""
+        conditionals = [one for side in self.sides for one in side.conditionals]
+        repeats = min(sum(one.repeats for one in conditionals), self.conditional_requests)
+        inputs = (one.most_usage(one.request).input_tokens for one in self.planned)
+        wanted = Usage(
+            repeats * max(inputs, default=0), sum(one.output_tokens for one in conditionals)
+        )
+        cost = cost_of(wanted, self.config.prices)
+        if self.config.max_cost is None or not cost:
+            return wanted
+        share = min(1.0, (self.config.max_cost - (self.usual_cost or 0)) / cost)
+        return Usage(int(wanted.input_tokens * share), int(wanted.output_tokens * share))
+
+    # Both together. No run passes these.
+
+    @property
+    def request_ceiling(self) -> int:
+        return self.requests + self.conditional_requests
+
+    @property
+    def output_token_ceiling(self) -> int:
+        return self.max_output_tokens + self.conditional_usage.output_tokens
+
+    @property
     def cost_ceiling(self) -> float | None:
-        """An estimate, from the size of each request and its token limit."""
-        prices = self.config.prices
-        if prices is None:
+        usual = self.usual_cost
+        if usual is None:
             return None
-        return sum(cost_of(planned.usage_ceiling, prices) or 0 for planned in self.everything)
+        return usual + (cost_of(self.conditional_usage, self.config.prices) or 0)
 
 
 def build_plan(config: Config) -> Plan:
-    """What `run_checks` would send. A plan past max_requests or max_cost is refused, never cut."""
+    """What `run_checks` would send. Fixed requests past a limit are refused, and never cut."""
     probes, left_out = select(config)
     planned = planned_requests(config, probes)
     return within_limits(Plan(config, probes, planned, left_out, _upstream_plan(config, probes)))
@@ -128,7 +147,7 @@ def within_limits(plan: Plan) -> Plan:
             f"the plan has {plan.requests} requests, more than --max-requests {config.max_requests}"
         )
     if config.max_cost is not None:
-        cost = plan.cost_ceiling or 0
+        cost = plan.usual_cost or 0
         if cost > config.max_cost:
             raise InputError(
                 f"the plan could cost about {cost:.6f}, more than --max-cost {config.max_cost:g}"
@@ -140,9 +159,18 @@ def require_consent(plan: Plan, see: str = "plan") -> None:
     if plan.inference_requests and not plan.config.allow_inference:
         raise InputError(
             f"{plan.inference_requests} of the planned requests run the model and may be billed "
-            f"(up to {plan.max_output_tokens} output tokens); add --allow-inference, "
-            f"or see them with {see}"
+            f"({_most_spent(plan)}); add --allow-inference, or see them with {see}"
         )
+
+
+def _most_spent(plan: Plan) -> str:
+    usual = f"up to {plan.max_output_tokens} output tokens"
+    if not plan.conditionals:
+        return usual
+    return (
+        f"{usual} as planned; if the model thinks or the server refuses some, at most "
+        f"{plan.request_ceiling} requests and {plan.output_token_ceiling} output tokens"
+    )
 
 
 def planned_requests(config: Config, probes: Iterable[Probe]) -> tuple[Planned, ...]:

@@ -10,7 +10,6 @@ from ..common.redact import printable
 from ..common.words import counted
 from ..config import MEDIA_KINDS, model_flag
 from ..http.request import request_headers, request_target
-from ..probes.step import Tuning
 from ..report.model import Json
 from ..wire.jsontext import loads_or_none
 from .plan import Plan, Planned
@@ -24,14 +23,16 @@ def plan_as_json(plan: Plan) -> str:
         "request_count": plan.requests,
         "inference_requests": plan.inference_requests,
         "max_output_tokens": plan.max_output_tokens,
+        "estimated_cost": plan.usual_cost,
         "estimated_cost_ceiling": plan.cost_ceiling,
         "repeat": plan.config.repeat,
         "proxy": plan.config.proxy,
         "probes": [probe.name for probe in plan.probes],
         "left_out": plan.left_out,
         "requests": _entries(plan),
-        "conditional": [conditional._asdict() for conditional in plan.conditionals],
-        "request_ceiling": plan.requests + plan.conditional_requests,
+        "conditional": [{"condition": one.condition} for one in plan.conditionals],
+        "request_ceiling": plan.request_ceiling,
+        "output_token_ceiling": plan.output_token_ceiling,
     }
     return json.dumps(document, indent=2)
 
@@ -108,15 +109,13 @@ def _remarks(entry: Json) -> str:
 
 
 def _conditions(plan: Plan) -> list[str]:
-    lines = []
-    if plan.conditional_requests:
-        lines += [conditional.condition for conditional in plan.conditionals]
-        lines.append(f"That adds at most {counted(plan.conditional_requests, 'request')}.")
-    if any(
-        "temperature" in Tuning(plan.config).sampling(one.step.sampling) for one in plan.planned
-    ):
-        lines.append("Once the model is seen to think, requests go without the temperature.")
-    return lines
+    if not plan.conditionals:
+        return []
+    return [
+        *(conditional.condition for conditional in plan.conditionals),
+        f"With all of that, the ceiling is {counted(plan.request_ceiling, 'request')} "
+        f"and {plan.output_token_ceiling} output tokens.",
+    ]
 
 
 def _summary(plan: Plan) -> list[str]:
@@ -133,14 +132,23 @@ def _summary(plan: Plan) -> list[str]:
     if any(planned.step.name == "long-prompt" for planned in plan.planned):
         lines.append(f"long-prompt sends about {config.long_prompt_tokens} input tokens")
     lines += _conditions(plan)
-    passes = f", in {config.repeat} passes" if config.repeat > 1 else ""
-    lines.append(
-        f"{counted(plan.requests, 'request')}, {plan.inference_requests} inference, "
-        f"at most {plan.max_output_tokens} output tokens{passes}. Nothing was sent."
-    )
+    lines.append(_fixed_part(plan))
     if plan.cost_ceiling is not None:
         lines.append(
-            f"Estimated cost ceiling: {plan.cost_ceiling:.6f}. An estimate is not a bill: "
-            "it prices tokens only, and assumes that the server heeds token limits."
+            f"Estimated cost ceiling: {plan.cost_ceiling:.6f}, of which the planned requests are "
+            f"{plan.usual_cost:.6f}. An estimate is not a bill: it prices tokens only, and assumes "
+            "that the server heeds token limits."
         )
     return lines
+
+
+def _fixed_part(plan: Plan) -> str:
+    line = (
+        f"{counted(plan.requests, 'request')}, {plan.inference_requests} inference, "
+        f"at most {plan.max_output_tokens} output tokens"
+    )
+    if plan.conditionals:
+        line = f"As planned: {line}"
+    if plan.config.repeat > 1:
+        line += f", in {plan.config.repeat} passes"
+    return f"{line}. Nothing was sent."

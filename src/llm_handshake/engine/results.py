@@ -5,17 +5,19 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..apis.models.api import MODELS
-from ..apis.models.rules import without_list
+from ..apis.models.rules import REFUSED, without_list
 from ..apis.routes.rules import CORE_ABSENT, chat_not_needed, serves_only_retrieval
 from ..findings.rule import Found
 from ..findings.settling import explains, explains_later
 from ..probes.probe import Probe
 from ..report.model import Result
-from ..rules.errors.status import ROUTE_NOT_FOUND
+from ..rules.errors.status import FORBIDDEN, KEY_REJECTED, ROUTE_NOT_FOUND
+from ..rules.run import STOPPED_ANSWERING
 from ..rules.turn.lost_input import discount_unreliable
 from .advice import with_advice
 from .commands import check_command
 from .experiments import needs_control, with_controls, without_unproven_blame
+from .judge import refused_step
 from .outcomes import Outcomes, Skip
 from .records import Recorder, Sent
 
@@ -68,7 +70,7 @@ def _sent(outcomes: Outcomes, probe: Probe, findings: list[Found]) -> list[Sent]
         if planned.step.completed_from
     }
     earlier = tuple(outcomes.of(step).reply for step in probe.all_steps if not step.completed_from)
-    return [
+    answered = [
         Sent(
             step.name,
             outcomes.of(step).reply,
@@ -79,6 +81,12 @@ def _sent(outcomes: Outcomes, probe: Probe, findings: list[Found]) -> list[Sent]
         for step in steps
         if step.name in outcomes.judged
     ]
+    refused = []
+    for one in answered:
+        refusal = outcomes.judged[one.name].refusal
+        if refusal and refused_step(one.name) in pointed_at:
+            refused.append(one._replace(name=refused_step(one.name), reply=refusal))
+    return answered + refused
 
 
 def _measured(outcomes: Outcomes, probe: Probe) -> dict[str, float]:
@@ -120,7 +128,7 @@ def _findings(outcomes: Outcomes, probe: Probe) -> list[Found]:
 
 
 def _has_same_cause(findings: list[Found], stop: Found) -> bool:
-    rules = [finding.rule for finding in findings if finding.cause == "setup"]
+    rules = [one.rule for one in findings if one.cause == "setup" or one.rule is STOPPED_ANSWERING]
     return any(rule is stop.rule or explains(stop.rule, rule) for rule in rules)
 
 
@@ -141,6 +149,13 @@ def _in_context(outcomes: Outcomes, finding: Found) -> Found:
     judged = outcomes.judged.get(finding.step)
     if judged is None:
         return finding
+    stops = outcomes.stops
+    lapse = stops.lapses.explain(finding, run_stopped=stops.of_run is not None)
+    if lapse:
+        return lapse
+    is_refused_list = finding.rule in (KEY_REJECTED, FORBIDDEN) and judged.reply.api is MODELS
+    if is_refused_list and stops.lapses.last_answered:  # so the key is right
+        return REFUSED.at(finding.path, finding.expected, finding.seen, step=finding.step)
     no_list = finding.rule is ROUTE_NOT_FOUND and judged.reply.api is MODELS
     # If another route has answered, the base URL is right.
     if no_list and any(other.reply.answered for other in outcomes.judged.values()):

@@ -7,15 +7,21 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from ..common.redact import Redactor
-from ..config import DEFAULT_OUTPUT_TOKENS, Config
+from ..config import (
+    DEFAULT_OUTPUT_TOKENS,
+    DEFAULT_TIMEOUT,
+    MOST_CONCURRENCY,
+    TOKEN_LIMIT_FIELDS,
+    Config,
+)
 from ..config.endpoint import fingerprint, origin, private_parts
 from ..http.client import Client
 from ..report.completeness import nothing_answered
 from ..report.model import Report, Result, Settings, Target
 from ..verdicts.workarounds import with_workarounds
 from ..wire.api import Dialect
-from .calibration import Calibration
 from .commands import check_command
+from .learned import Learned
 from .ledger import Ledger, Progress
 from .merge import assign_origins, merge_passes, repairs_of
 from .outcomes import Outcomes
@@ -76,14 +82,14 @@ class _Side:
         self.passes: list[list[Result]] = []
         self.stop: Stop | None = None
         self.stop_reason = ""  # of the first pass that stopped, even if only for one model
-        self.calibration = Calibration(plan.config)
+        self.learned = Learned(plan)
         self._client = client
         self._redact = redact
         self._current: Pass | None = None
 
     def run(self, ledger: Ledger) -> None:
         while len(self.passes) < self.plan.config.repeat and not self.stop:
-            self._current = Pass(self.plan, self._client, ledger, self.calibration)
+            self._current = Pass(self.plan, self._client, ledger, self.learned)
             self._current.run()
             self.end_pass()
 
@@ -114,17 +120,18 @@ def bare_report(config: Config, target: Target, repeat: int, ledger: Ledger) -> 
 
 def _report(sides: list[_Side], ledger: Ledger, redact: Redactor) -> Report:
     front, config = sides[0], sides[0].plan.config
+    tuning = front.learned.calibration.tuning
     report = replace(
         bare_report(config, front.target, len(front.passes), ledger),
         results=merge_passes(front.passes),
         stopped=front.stop_reason,
         planned_runs=config.repeat,
         selection=tuple(config.probes),
-        adaptations=tuple(front.calibration.adaptations),
+        adaptations=front.learned.adaptations,
     )
     for upstream in sides[1:]:
         report = _with_upstream(report, upstream)
-    limit_fields = config.token_limit_field, config.other_token_limit_field
+    limit_fields = tuning.limit_member, tuning.other_limit_member
     report = replace(report, results=with_workarounds(report.results, *limit_fields))
     if not front.plan.inference_requests and not front.stop:
         command = check_command(config, "app", {"chat"}, inference=True)
@@ -147,9 +154,13 @@ def _with_upstream(report: Report, upstream: _Side) -> Report:
 
 
 def settings_of(config: Config) -> Settings:
-    tokens = config.max_output_tokens or DEFAULT_OUTPUT_TOKENS
+    """As configured, whatever the run adapts, so that reports stay comparable."""
     return Settings(
-        tokens, config.token_limit_field, float(config.timeout), config.concurrency, config.repeat
+        config.max_output_tokens or DEFAULT_OUTPUT_TOKENS,
+        config.token_limit_field or TOKEN_LIMIT_FIELDS[0],
+        float(config.timeout or DEFAULT_TIMEOUT),
+        config.concurrency or MOST_CONCURRENCY,
+        config.repeat,
     )
 
 

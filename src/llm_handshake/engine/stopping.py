@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..apis.models.api import MODELS
 from ..findings.rule import Found
 from ..probes.step import Step
 from ..rules.errors.status import KEY_REJECTED
 from .judge import Judged
-from .plan import Planned
+from .lapses import Lapses
+from .plan import Plan, Planned
 
 _NOT_IMPLEMENTED = 501
+_MOST_LAPSES = 3  # in a row
 
 
 class Stop(NamedTuple):
@@ -24,10 +25,13 @@ class Stop(NamedTuple):
 
 
 class Stops:
-    def __init__(self) -> None:
+    def __init__(self, plan: Plan) -> None:
         self.of_run: Stop | None = None
+        self.lapses = Lapses()
         self.models_tried: set[str | None] = set()  # the kinds that have had their first reply
+        self._plan = plan
         self._of_models: dict[str | None, Stop] = {}  # by kind; the other models go on
+        self._has_status = False  # something has answered in HTTP
 
     @property
     def first(self) -> Stop | None:
@@ -42,26 +46,45 @@ class Stops:
     def stop_run(self, stop: Stop) -> None:
         self.of_run = self.of_run or stop
 
+    def observe(self, planned: Planned, judged: Judged, started: float) -> None:
+        """For each reply, even if its request will be sent again."""
+        self._has_status |= judged.reply.status is not None
+        self.lapses.observe(planned, judged, started)
+        if len(self.lapses.in_a_row) >= _MOST_LAPSES:
+            _, first, finding, _ = self.lapses.in_a_row[0]
+            self.stop_run(Stop(first.probe.name, self.lapses.explain(finding, True) or finding))
+
     def consider(self, planned: Planned, judged: Judged) -> None:
+        """For the reply that counts for a step."""
         step = planned.step
         is_first = step.inference and step.model not in self.models_tried
         for finding in judged.findings:
             stop = Stop(planned.probe.name, finding)
-            if _stops_run(step, finding):
+            if self._stops_run(planned, finding):
                 self.stop_run(stop)
             elif is_first and _stops_model(step, finding, judged.reply.status):
                 self._of_models[step.model] = stop
                 # With no model answering, the key or the URL is as likely the cause as the model.
                 if not self.models_tried and finding.cause != "model":
                     self.stop_run(stop)
-        if step.inference:
+        if step.inference and not is_lost(judged):
             self.models_tried.add(step.model)
 
+    def _stops_run(self, planned: Planned, finding: Found) -> bool:
+        if finding.rule is KEY_REJECTED:
+            # A key may work for a model, and yet not for the model list or for another route.
+            if not planned.step.api.takes_model:
+                return not self._plan.inference_requests
+            return self.lapses.has_answered(planned)
+        if finding.rule.effect == "transient":
+            # With no sign of an HTTP server, the address is the likely cause.
+            return not self._plan.adapts or not self._has_status
+        return finding.rule.effect == "stops"
 
-def _stops_run(step: Step, finding: Found) -> bool:
-    if finding.rule is KEY_REJECTED and step.api is MODELS:
-        return True  # this request names no model, so the key itself is wrong
-    return finding.rule.effect == "stops"
+
+def is_lost(judged: Judged) -> bool:
+    """Whether the reply says nothing about its request, or about the model."""
+    return any(finding.rule.effect == "transient" for finding in judged.findings)
 
 
 def _stops_model(step: Step, finding: Found, status: int | None) -> bool:

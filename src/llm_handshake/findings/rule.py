@@ -16,6 +16,7 @@ Effect = Literal[
     "absent",  # the API is not served, so this probe is skipped too
     "stops_if_first",  # as "blocks"; after a model's first request, that model gets no more
     "stops_if_plain",  # the same, if that first request used no feature that could be the cause
+    "transient",  # this probe is lost, and the others go on; three in a row stop the run
     "stops",  # nothing more is sent
 ]
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from ..config import Config
+from ..config import DEFAULT_TIMEOUT, Config
 from . import websocket
 from .connection import Deadline
 from .errors import TransportError
@@ -64,10 +64,10 @@ class Client:
                 kind = ReplyKind(reply.head.status, reply.is_stream)
                 self._pool.give_back(reply.connection, kind)
 
-    def send(self, request: Request) -> Exchange:
+    def send(self, request: Request, timeout: float | None = None) -> Exchange:
         """Sends the request once. A failure is recorded in the exchange, and never raised."""
         exchange = Exchange(request)
-        deadline = Deadline(self._config.timeout)
+        deadline = Deadline(timeout or self._config.timeout or DEFAULT_TIMEOUT)
         try:
             with self.open(request, deadline) as reply:
                 _record(reply, request, exchange, self._config.max_response_bytes)

@@ -48,7 +48,7 @@ def _malformed_json(suite: Suite) -> Step:
 
     def build(tuning: Tuning) -> Request:
         config = tuning.config
-        ask = Ask(model=config.model or "", limit=FEW_TOKENS, limit_member=config.token_limit_field)
+        ask = Ask(model=config.model or "", limit=FEW_TOKENS, limit_member=tuning.limit_member)
         body = dialect.write_body(ask)
         body[dialect.messages_member] = body.pop(dialect.messages_member)  # to the end
         return dialect.post(dumps(body).removesuffix(b"]}"))

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ..config import Config
+from ..config import TOKEN_LIMIT_FIELDS, Config
 from ..http.exchange import Request
 from ..report.model import Json
-from ..wire.api import Api
+from ..wire.api import Api, OffSwitch
 from ..wire.expectation import Expectation
-from ..wire.jsontext import dumps
+from ..wire.jsontext import dumps, merged
 
 # With these, a model gives the same answer on every run, so its luck cannot look like a change.
 REPEATABLE_SAMPLING = {"temperature": 0, "seed": 7}
@@ -20,14 +20,30 @@ class Tuning(NamedTuple):
     """The user's settings, and what the run has learned about the endpoint so far."""
 
     config: Config
-    omitted: frozenset[str] = frozenset()  # sampling members that are no longer sent
+    omitted: frozenset[str] = frozenset()  # sampling members that the server refuses
+    learned_limit_member: str = ""  # set when the server refuses the usual one
+    least_limit: int = 0  # the server refuses a smaller one
+    thinks: bool = False
+    thinking_budget: int = 0  # a token limit that lets the model think, and then answer
+    off_switch: OffSwitch | None = None
+    forced_choice: str = "named"  # how the only tool is forced; else "required" or "auto"
+
+    @property
+    def limit_member(self) -> str:
+        return self.config.token_limit_field or self.learned_limit_member or TOKEN_LIMIT_FIELDS[0]
+
+    @property
+    def other_limit_member(self) -> str:
+        return next(name for name in TOKEN_LIMIT_FIELDS if name != self.limit_member)
 
     def token_limit(self, usual: int) -> int:
-        return self.config.max_output_tokens or usual
+        return self.config.max_output_tokens or max(usual, self.least_limit, self.thinking_budget)
 
     def sampling(self, names: tuple[str, ...]) -> Json:
         """Those of the named sampling members that we add. --extra-body may set its own."""
         left_out = self.omitted | self.config.extra_body.keys()
+        if self.thinks:
+            left_out |= {"temperature"}
         return {name: REPEATABLE_SAMPLING[name] for name in names if name not in left_out}
 
 
@@ -43,6 +59,9 @@ class Step(NamedTuple):
     plain: bool = False  # it uses no feature, so a failure is about the model as a whole
     alone: bool = False  # nothing else may be in flight meanwhile
     sampling: tuple[str, ...] = ()  # the members of REPEATABLE_SAMPLING that it carries
+    needs_answer: bool = False  # so a thinking model gets a higher token limit
+    tests_limit: bool = False  # its token limit is what it tests
+    forces_tool: bool = False  # its tool_choice names a function
     # Set for a template: the steps whose reply completes it. The plan shows it with
     # <placeholders>, and it is sent only if the probe's script yields it, completed.
     completed_from: tuple[str, ...] = ()
@@ -67,16 +86,12 @@ def model_step(name: str, api: Api, kind: str, route: str, members: Json, **opti
     return Step(name, api, build, model=kind, inference=True, **options)
 
 
-def with_extra_body(body: Json, config: Config) -> bytes:
-    """The probe's own members win over --extra-body, or it would test something else."""
-    return dumps(_merged(body, dict(config.extra_body)))
-
-
-def _merged(own: Json, extra: Json) -> Json:
-    merged = dict(own)
-    for name, value in extra.items():
-        if name not in own:
-            merged[name] = value
-        elif isinstance(own[name], dict) and isinstance(value, dict):
-            merged[name] = _merged(own[name], value)
-    return merged
+def post(
+    api: Api, body: Json, tuning: Tuning, sampling: tuple[str, ...] = (), **options: Any
+) -> Request:
+    """The probe's own members win over --extra-body, and that wins over what the run adds."""
+    added = tuning.sampling(sampling)
+    if tuning.off_switch:
+        added[tuning.off_switch.member] = tuning.off_switch.value
+    given = api.extra_members(tuning.config.extra_body)
+    return api.post(dumps(merged(merged(body, given), added)), **options)

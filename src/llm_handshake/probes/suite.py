@@ -23,7 +23,14 @@ from .prompts import (
     SHORT_LIMIT,
     STORY,
 )
-from .step import Step, Tuning, with_extra_body
+from .step import Step, Tuning, post
+
+
+def _with_choice(ask: Ask, choice: str) -> Ask:
+    """With one tool, and a prompt that asks for it, a looser choice tests nearly the same."""
+    if choice == "named" or not ask.forced_tool or len(ask.tools) > 1:
+        return ask
+    return ask._replace(forced_tool="", tool_choice="" if choice == "auto" else choice)
 
 
 class Suite:
@@ -76,15 +83,13 @@ class Suite:
 
         def build(tuning: Tuning) -> Request:
             limit = ask.limit or DEFAULT_OUTPUT_TOKENS
-            if not tests_limit:
-                limit = tuning.token_limit(limit)
-            limited = ask._replace(
+            limited = _with_choice(ask, tuning.forced_choice)._replace(
                 model=ask.model or tuning.config.models[kind],
-                limit=limit,
-                limit_member=ask.limit_member or tuning.config.token_limit_field,
+                limit=max(limit, tuning.least_limit) if tests_limit else tuning.token_limit(limit),
+                limit_member=ask.limit_member or tuning.limit_member,
             )
-            body = self.dialect.write_body(limited) | tuning.sampling(sampling)
-            return self.dialect.post(with_extra_body(body, tuning.config), **request or {})
+            body = self.dialect.write_body(limited)
+            return post(self.dialect, body, tuning, sampling, **request or {})
 
         is_small = options.get("plain", False)
         expect = Expectation(self._tests.get(name, tests), mistake, any_answer, is_small)
@@ -95,6 +100,9 @@ class Suite:
             expect,
             inference=True,
             sampling=sampling,
+            needs_answer=kind == "chat" and not (any_answer or tests_limit),
+            tests_limit=tests_limit,
+            forces_tool=bool(ask.forced_tool),
             **options,
         )
 

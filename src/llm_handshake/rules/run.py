@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..findings.rule import Topic
+from ..findings.rule import HTTP, Topic
 
 TOPIC = Topic("The run")
 
@@ -19,6 +19,20 @@ COST_LIMIT = TOPIC.rule(
     good="a run within the limit",
     source=_SOURCE,
     effect="stops",
+)
+STOPPED_ANSWERING = TOPIC.rule(
+    "stopped_answering",
+    "fail",
+    "server",
+    "A route that had answered during the run is now not found.",
+    why="The address is right. One request has probably ended the server's worker, "
+    "so any user can take the service down.",
+    fix="Look in the server's log for the request that it failed on, and restart it.",
+    bad="404 for every request after a prompt array",
+    good="an error for that one request",
+    source=HTTP,
+    effect="blocks",
+    any_client=True,
 )
 UPSTREAM_STOPPED = TOPIC.rule(
     "upstream_stopped",

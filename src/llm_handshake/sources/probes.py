@@ -83,7 +83,8 @@ def judge_as_probe(exchange: Exchange, found: list[Match], model: str) -> Judged
     any_answer = all(match.step.expect.any_answer for match in found)
     expected = step.expect._replace(any_answer=any_answer)
     exchange = replace(exchange, request=request)
-    reply, findings, _ = judge_exchange(exchange, step.api, expected, model, step.name)
+    judged = judge_exchange(exchange, step.api, expected, model, step.name)
+    reply, findings = judged.reply, judged.findings
     for match in found:
         findings += _findings_of_script(match, reply)
     return Judged(reply, settle(findings))

@@ -5,14 +5,14 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from ..findings.rule import Findings, Found, Rule
 from ..http.exchange import Event, Request
 from ..report.model import Json, Usage
 from .ask import UNKNOWN, Ask, Message
 from .expectation import Feature
-from .jsontext import as_count, as_object, as_text, loads_or_none
+from .jsontext import as_count, as_object, as_text, loads_or_none, merged
 from .marks import Marks
 from .turn import Ending, Turn
 from .usage import PROMPT_AND_COMPLETION, UsageNames, read_usage
@@ -26,6 +26,13 @@ class BodyShape(Protocol):
     def check(self, value: Any) -> Findings: ...
 
 
+class OffSwitch(NamedTuple):
+    """A request member that turns a model's thinking off, on the servers that know it."""
+
+    member: str
+    value: Any
+
+
 class Api:
     """The defaults suit a route that takes and returns plain JSON, with OpenAI's usual members."""
 
@@ -37,6 +44,7 @@ class Api:
     key_header = "Authorization"
     sampling_members: tuple[str, ...] = ()  # those that it has to make an answer repeat
     limit_members: tuple[str, ...] = ()  # those that can hold the token limit
+    off_switches: tuple[OffSwitch, ...] = ()  # the most widely known first
     features: tuple[Feature, ...] = ()  # those that an error can name, the most specific first
     absent: Rule | None = None  # for an optional API: the rule when a server does not offer it
     needs_own_models = False  # a server may offer it for only some of its chat models
@@ -130,6 +138,15 @@ class Api:
             key_header=self.key_header,
             **options,
         )
+
+    def extra_members(self, extra_body: Mapping[str, Any]) -> Json:
+        """What --extra-body adds to this API's requests."""
+        shared = {name: value for name, value in extra_body.items() if not name.startswith("/")}
+        return merged(extra_body.get(self.route, {}), self.in_own_form(shared))
+
+    def in_own_form(self, members: Json) -> Json:
+        """Members that were given for every API, in the names of Chat Completions."""
+        return members
 
     def most_output_tokens(self, request: Request) -> int:
         body = as_object(loads_or_none(request.body or b""))

@@ -105,3 +105,14 @@ def as_text(value: Any) -> str:
 
 def as_count(value: Any) -> int | None:
     return value if type(value) is int and 0 <= value < COUNT_LIMIT else None
+
+
+def merged(own: Json, extra: Json) -> Json:
+    """The members of both objects, at any depth. Where they differ, the first wins."""
+    result = dict(own)
+    for name, value in extra.items():
+        if name not in own:
+            result[name] = value
+        elif isinstance(own[name], dict) and isinstance(value, dict):
+            result[name] = merged(own[name], value)
+    return result

@@ -7,7 +7,7 @@ from typing import Any
 from ...http.exchange import Request
 from ...probes.probe import Probe
 from ...probes.prompts import FEW_TOKENS
-from ...probes.step import Step, Tuning, with_extra_body
+from ...probes.step import Step, Tuning, post
 from ...wire.expectation import Expectation
 from .api import COMPLETIONS
 from .features import SCORING
@@ -29,9 +29,8 @@ def _step(
             "prompt": prompt,
             "max_tokens": tuning.token_limit(FEW_TOKENS),  # this API has no other limit member
             **members,
-            **tuning.sampling(sampling),
         }
-        return COMPLETIONS.post(with_extra_body(body, tuning.config))
+        return post(COMPLETIONS, body, tuning, sampling)
 
     return Step(name, COMPLETIONS, build, expect, model="chat", inference=True, sampling=sampling)
 

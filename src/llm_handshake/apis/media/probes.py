@@ -10,7 +10,7 @@ from ...http.exchange import Request
 from ...probes.ids import with_id
 from ...probes.probe import Probe, Run, Script, Stage, script
 from ...probes.prompts import FEW_TOKENS, GREETING
-from ...probes.step import Step, Tuning, fixed_step, model_step, with_extra_body
+from ...probes.step import Step, Tuning, fixed_step, model_step, post
 from ...report.model import Json
 from ...wire.api import STATUS_ONLY
 from ...wire.expectation import Expectation
@@ -100,10 +100,10 @@ def _chat_step(name: str, kind: str, content: object, **members: Any) -> Step:
         body = {
             "model": config.models[kind],
             "messages": [{"role": "user", "content": content}],
-            config.token_limit_field: tuning.token_limit(FEW_TOKENS),
+            tuning.limit_member: tuning.token_limit(FEW_TOKENS),
             **members,
         }
-        return CHAT.post(with_extra_body(body, config))
+        return post(CHAT, body, tuning)
 
     return Step(name, MEDIA_CHAT, build, Expectation(any_answer=True), model=kind, inference=True)
 

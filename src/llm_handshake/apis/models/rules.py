@@ -53,6 +53,20 @@ NOT_LISTED = TOPIC.rule(
     source=openapi("Model.id"),
     symptom_of=(status.MODEL_REJECTED,),
 )
+REFUSED = TOPIC.rule(
+    "models_refused",
+    "warn",
+    "rejected",
+    "The model list is refused, though the same key works for the model.",
+    why="Applications that use this route to test a key will say that the key is wrong.",
+    fix="Accept the same key for GET /models.",
+    workaround="Enter the model's id by hand, and skip the application's connection test.",
+    bad="401 for GET /models",
+    good=_LIST,
+    source=openapi("listModels"),
+    effect="blocks",
+    any_client=True,
+)
 EMPTY = TOPIC.rule(
     "models_empty",
     "warn",

@@ -9,7 +9,7 @@ from ...config import TOKEN_LIMIT_FIELDS
 from ...findings.rule import MAX_FINDINGS, Findings, Found
 from ...report.model import Json
 from ...rules.turn import meaning
-from ...wire.api import Dialect
+from ...wire.api import Dialect, OffSwitch
 from ...wire.ask import Ask, Message, ToolCall
 from ...wire.marks import Marks, says
 from ...wire.reply import Reply
@@ -36,6 +36,13 @@ class Chat(ChatParsing, Dialect):
     required_members = ("messages",)
     sampling_members = ("temperature", "seed")
     limit_members = TOKEN_LIMIT_FIELDS
+    off_switches = (
+        OffSwitch("reasoning_effort", "none"),
+        OffSwitch("thinking", {"type": "disabled"}),
+        OffSwitch("enable_thinking", False),
+        OffSwitch("chat_template_kwargs", {"enable_thinking": False}),
+        OffSwitch("reasoning", {"effort": "none"}),
+    )
     features = features.NAMEABLE
     messages_member = "messages"
     can_ask = ("stops", "choices", "logprobs")

@@ -18,7 +18,7 @@ FIELD_UNSUPPORTED = TOPIC.rule(
     "token_field_unsupported",
     "warn",
     "rejected",
-    "The server refuses the other token-limit field.",
+    "The server takes only one of the two token-limit fields.",
     why="Clients differ in which field they send, so some of them will fail on every request.",
     fix="Accept both fields.",
     bad="400 for max_completion_tokens",

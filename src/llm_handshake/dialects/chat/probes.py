@@ -47,7 +47,7 @@ def _other_limit() -> Probe:
         )
 
     def build(tuning: Tuning) -> Request:
-        return step_with(tuning.config.other_token_limit_field).build(tuning)
+        return step_with(tuning.other_limit_member).build(tuning)
 
     step = step_with("")._replace(build=build)
     return SUITE.probe(

@@ -12,7 +12,7 @@ from ...findings.rule import MAX_FINDINGS, Findings, Found, Rule
 from ...http.exchange import Event
 from ...report.model import Json
 from ...rules.turn import meaning
-from ...wire.api import Dialect
+from ...wire.api import Dialect, OffSwitch
 from ...wire.ask import Ask, Message, ToolCall
 from ...wire.jsontext import as_object, as_text
 from ...wire.marks import Marks, says
@@ -42,6 +42,7 @@ class Responses(Dialect):
     needs_own_models = True
     sampling_members = ("temperature",)
     limit_members = ("max_output_tokens",)
+    off_switches = (OffSwitch("reasoning", {"effort": "none"}),)
     features = features.NAMEABLE
     messages_member = "input"
     ending_words = output.ENDING_WORDS
@@ -102,6 +103,9 @@ class Responses(Dialect):
         from .outline import outline_request  # most runs shrink nothing
 
         return outline_request(body)
+
+    def in_own_form(self, members: Json) -> Json:
+        return write.from_chat_members(members)
 
     def as_message(self, reply: Reply) -> Message | None:
         if reply.turn is None:

@@ -4,8 +4,23 @@ from __future__ import annotations
 
 from ...report.model import Json
 from ...wire.ask import Ask, Message, OutputFormat, Tool
+from ...wire.jsontext import merged
 
 LEAST_LIMIT = 16  # the API refuses a lower max_output_tokens
+
+# Members of Chat Completions that this API keeps inside another, and those that it lacks.
+_MOVED = {"reasoning_effort": ("reasoning", "effort"), "verbosity": ("text", "verbosity")}
+_ONLY_IN_CHAT = ("frequency_penalty", "presence_penalty", "logit_bias", "logprobs", "seed", "stop")
+
+
+def from_chat_members(members: Json) -> Json:
+    result = {
+        name: value for name, value in members.items() if name not in (*_MOVED, *_ONLY_IN_CHAT)
+    }
+    for name, (outer, inner) in _MOVED.items():
+        if name in members:
+            result = merged(result, {outer: {inner: members[name]}})
+    return result
 
 
 def write_body(ask: Ask) -> Json:

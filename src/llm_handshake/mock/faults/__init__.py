@@ -64,6 +64,7 @@ TOPICS = (
     "apis.legacy",
     "apis.routes",
     "apis.outages",
+    "apis.providers",
     "gateway",
 )
 # The faults of `demo --broken`.

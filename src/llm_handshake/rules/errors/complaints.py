@@ -35,8 +35,12 @@ _NOT_THE_CAUSE = re.compile(
 )
 _OUT_OF_TOKENS = re.compile(r"could not finish.{0,80}limit was reached")  # OpenAI
 _LIMIT_TOO_LOW = re.compile(
-    r"max_\w*tokens.{0,80}(minimum|at least|greater than|>=|too (small|low))"
+    r"max_\w*tokens.{0,80}(minimum|at least|greater than|>=|too (small|low))|_below_min_"
 )
+_LEAST_LIMIT = re.compile(
+    r"(?:at least|>=|or equal to|minimum(?: value)?(?: of| is|:)?|(greater than|>)) ?(\d{1,6})\b"
+)
+_THINKING = re.compile(r"think|reason(ing|er)")
 _UNPARSED_OUTPUT = re.compile(
     r"tool_use_failed|json_validate_failed|output_parse_failed"  # Groq
     r"|error parsing tool call"  # Ollama
@@ -192,6 +196,18 @@ def _history_is_sound(reply: Reply) -> bool:
 
 def wants_higher_limit(reply: Reply) -> bool:
     return _says(_LIMIT_TOO_LOW, reply)
+
+
+def least_limit_named(reply: Reply) -> int:
+    """The smallest token limit that the error says it takes, or 0."""
+    stated = _LEAST_LIMIT.search(complaint(reply, ("message",)))
+    if stated is None or not wants_higher_limit(reply):
+        return 0
+    return int(stated[2]) + bool(stated[1])
+
+
+def blames_thinking(reply: Reply) -> bool:
+    return _says(_THINKING, reply)
 
 
 def was_accepted(reply: Reply) -> bool:

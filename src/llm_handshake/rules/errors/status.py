@@ -71,25 +71,25 @@ RATE_LIMITED = TOPIC.rule(
     "fail",
     "setup",
     "The server is rate-limiting these requests.",
-    why="More requests would make it worse, so the run stops. "
+    why="A wait did not help, or would have been too long. "
     "Without Retry-After, clients must guess the wait.",
     fix="Wait, then run again, with fewer probes if need be.",
     bad="429 Too Many Requests",
     good="200 OK",
     source="https://www.rfc-editor.org/rfc/rfc6585",
-    effect="stops",
+    effect="transient",
 )
 UNAVAILABLE = TOPIC.rule(
     "server_unavailable",
     "fail",
     "setup",
     "The server, or the one behind its gateway, is not available.",
-    why="It is down, overloaded or still loading the model, so the run stops.",
+    why="It is down, overloaded or still loading the model.",
     fix="Wait until it is up, or check the gateway's upstream settings.",
-    bad="502, 503 or 504",
+    bad="502, 503, 504 or 529",
     good="200 OK",
     source=HTTP,
-    effect="stops",
+    effect="transient",
 )
 REDIRECTED = TOPIC.rule(
     "redirected",
@@ -195,6 +195,7 @@ _BAD_KEY = re.compile(
     r"(invalid|incorrect|valid).api.key|api.key.{0,12}(not valid|invalid|expired)"
 )
 _NO_CREDIT = re.compile(r"insufficient.(quota|balance|credit)|credit balance is too low")
+_BUSY = re.compile(r"overload|busy|capacity|high demand|too many|queue|loading|try again|slow down")
 _BOT_CHALLENGE = re.compile(r"cloudflare|error code: 10\d\d|request was blocked|attention required")
 _CLEAR_WITHOUT_STATUS = (
     (_BAD_KEY, KEY_REJECTED),
@@ -261,6 +262,13 @@ def throttled(reply: Reply) -> Rule | None:
     return {407: PROXY, 429: RATE_LIMITED}.get(reply.status or 0)
 
 
+def asks_to_wait(reply: Reply) -> bool:
+    """Whether the server turned the request away for now, without running the model."""
+    if reply.status == 503:
+        return "retry-after" in reply.headers or bool(_BUSY.search(complaint(reply)))
+    return reply.status == 529 or throttled(reply) is RATE_LIMITED
+
+
 def check_throttled(reply: Reply) -> Findings:
     rule = throttled(reply)
     if rule:
@@ -285,7 +293,7 @@ def _access_problem(reply: Reply) -> Rule | None:
     text = complaint(reply)
     if status < 400:
         return REDIRECTED
-    if status in (502, 503, 504):
+    if status in (502, 503, 504, 529):
         return UNAVAILABLE
     if status == 401 or (status == 400 and _BAD_KEY.search(text)):
         return KEY_REJECTED

@@ -88,12 +88,12 @@ TIMEOUT = TOPIC.rule(
     "fail",
     "setup",
     "The reply did not end before the deadline.",
-    why="A slow or loading model and a stuck server look the same from outside, so the run stops.",
+    why="A slow or loading model and a stuck server look the same from outside. It is not resent.",
     fix="Raise --timeout if the model is slow or still loading.",
     bad="no end after 20 s",
     good="a whole reply within --timeout",
     source=HTTP,
-    effect="stops",
+    effect="transient",
 )
 RESET = TOPIC.rule(
     "connection_closed",
@@ -105,7 +105,7 @@ RESET = TOPIC.rule(
     bad="(closed, no status line)",
     good="HTTP/1.1 200 OK",
     source=HTTP1,
-    effect="stops",
+    effect="transient",
 )
 NOT_HTTP = TOPIC.rule(
     "not_http",

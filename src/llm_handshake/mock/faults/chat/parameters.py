@@ -26,7 +26,7 @@ _rows.ignores("n-ignored", "n_ignored", "n", "n", "n above 1 gives one choice.")
 
 _rows.refuses(
     "max-tokens-rejected",
-    "token_field_rejected",
+    "token_field_unsupported",
     "chat",
     lambda body: "max_tokens" in body,
     "'max_tokens' is not supported with this model; use 'max_completion_tokens'",

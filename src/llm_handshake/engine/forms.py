@@ -1,0 +1,107 @@
+"""Other forms of a refused request, which ask for the same thing.
+
+The error's `param` and `code` say which to try. So does its wording. When it names nothing, the
+forms are tried in turn, and the one that is accepted shows the cause.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ..config import DEFAULT_OUTPUT_TOKENS
+from ..probes.prompts import FEW_TOKENS
+from ..probes.step import Step, Tuning
+from ..rules.errors.complaints import complaint, least_limit_named, wants_higher_limit
+from ..rules.errors.refusals import named_paths
+from .trial import Sending, Trial, send
+
+_LARGEST_MINIMUM = 2048
+_LOOSER_CHOICE = {"named": "required", "required": "auto"}
+
+Proposal = Callable[[Step, Trial], list[Tuning]]
+
+
+def search(step: Step, refusal: Trial, proposals: list[Proposal]) -> Sending[Trial]:
+    """The first form that is accepted. With none, the refusal that says the most."""
+    best = refusal
+    queue = [form for propose in proposals for form in propose(step, refusal)]
+    sent = {step.build(refusal.tuning).body}
+    for form in queue:  # the queue grows, as each refusal suggests more
+        body = step.build(form).body
+        if body in sent:
+            continue
+        sent.add(body)
+        trial = yield from send(step, form)
+        if trial is None:
+            break
+        if not trial.is_refusal:
+            return trial
+        if _is_progress(best, trial):
+            best = trial
+        queue += [form for propose in proposals for form in propose(step, trial)]
+    return best
+
+
+def _is_progress(before: Trial, after: Trial) -> bool:
+    """Whether what the server named is gone, and it now objects to something that was there."""
+    named = named_paths(before.reply).keys()
+    if not named or named & after.reply.asked.keys():
+        return False
+    return named_paths(after.reply).keys() <= before.reply.asked.keys()
+
+
+def _names_nothing(refusal: Trial) -> bool:
+    is_setup = any(finding.cause == "setup" for finding in refusal.judged.findings)
+    return not is_setup and not named_paths(refusal.reply)
+
+
+def without_sampling(step: Step, refusal: Trial) -> list[Tuning]:
+    tried = refusal.tuning
+    suspects = set(tried.sampling(step.sampling))
+    if not _names_nothing(refusal):
+        suspects &= named_paths(refusal.reply).keys()
+    return [tried._replace(omitted=tried.omitted | suspects)]
+
+
+def with_other_limit_member(step: Step, refusal: Trial) -> list[Tuning]:
+    tried, reply = refusal.tuning, refusal.reply
+    if tried.config.token_limit_field or tried.limit_member not in reply.asked:
+        return []
+    if len(step.api.limit_members) < 2 or wants_higher_limit(reply):
+        return []
+    is_named = tried.limit_member in named_paths(reply)
+    if is_named or tried.other_limit_member in complaint(reply) or _names_nothing(refusal):
+        return [tried._replace(learned_limit_member=tried.other_limit_member)]
+    return []
+
+
+def with_larger_limit(step: Step, refusal: Trial) -> list[Tuning]:
+    reply = refusal.reply
+    limit = reply.ask.limit or 0
+    if not limit or "unsupported_parameter" in complaint(reply, ("code",)):
+        return []
+    stated = least_limit_named(reply)
+    is_named = wants_higher_limit(reply) or named_paths(reply).keys() & step.api.limit_members
+    if limit < stated <= _LARGEST_MINIMUM:
+        least = stated
+    elif limit < FEW_TOKENS and (is_named or _names_nothing(refusal)):
+        least = FEW_TOKENS
+    elif limit < DEFAULT_OUTPUT_TOKENS and is_named and _used_usual_member(step, refusal):
+        least = DEFAULT_OUTPUT_TOKENS
+    else:
+        return []
+    return [refusal.tuning._replace(least_limit=least)]
+
+
+def _used_usual_member(step: Step, refusal: Trial) -> bool:
+    return len(step.api.limit_members) < 2 or refusal.tuning.limit_member in refusal.reply.asked
+
+
+def with_looser_choice(step: Step, refusal: Trial) -> list[Tuning]:
+    looser = _LOOSER_CHOICE.get(refusal.tuning.forced_choice)
+    named = named_paths(refusal.reply).keys()
+    if not step.forces_tool or looser is None:
+        return []
+    if "tool_choice" in named or _names_nothing(refusal):
+        return [refusal.tuning._replace(forced_choice=looser)]
+    return []

@@ -1,0 +1,103 @@
+"""Requests that a server left without an answer, and whether it has stopped answering.
+
+A lapse is a failure that need not be about the request: a timeout, a dropped connection, a 429,
+a 502, or a 404 from a route that has answered before. Requests are taken in the order in which
+they started, because a timeout arrives long after the answers to later requests.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..findings.rule import Found
+from ..rules.errors.complaints import was_accepted
+from ..rules.errors.status import MODEL_REJECTED, NOT_THERE, RATE_LIMITED, ROUTE_NOT_FOUND
+from ..rules.http.connection import CONNECT
+from ..rules.run import STOPPED_ANSWERING
+from .judge import Judged
+from .plan import Planned
+
+
+class Lapse(NamedTuple):
+    started: float
+    planned: Planned
+    finding: Found
+    in_parallel: bool
+
+
+class Lapses:
+    def __init__(self) -> None:
+        self.in_a_row: list[Lapse] = []  # those that started after the last answer did
+        self._answering: set[tuple[str, str | None]] = set()  # (API, kind of model)
+        self.last_answered = ""  # a step that ran a model
+        self._last_answer_started = float("-inf")
+        self._unanswered: list[tuple[float, str]] = []  # (start, step), with no answer after it
+
+    def has_answered(self, planned: Planned) -> bool:
+        """Whether this request's model has answered on its route."""
+        return (planned.step.api.name, planned.step.model) in self._answering
+
+    def observe(self, planned: Planned, judged: Judged, started: float) -> None:
+        finding = self._lapse_in(planned, judged)
+        if finding or (judged.reply.status or 0) >= 500:
+            # A request that brought the server down may have started before the last answer.
+            self._unanswered.append((started, planned.step.name))
+        if finding and started > self._last_answer_started:
+            self.in_a_row.append(Lapse(started, planned, finding, judged.in_parallel))
+            self.in_a_row.sort(key=lambda lapse: lapse.started)
+        elif not finding and self._shows_health(planned, judged):
+            self._note_answer(planned, started)
+
+    def _lapse_in(self, planned: Planned, judged: Judged) -> Found | None:
+        is_lost_route = judged.reply.status in NOT_THERE and self.has_answered(planned)
+        for finding in judged.findings:
+            if finding.rule.effect == "transient" or finding.rule is CONNECT:
+                return finding
+            if is_lost_route and _says_not_found(finding):
+                return finding
+        return None
+
+    def _shows_health(self, planned: Planned, judged: Judged) -> bool:
+        if planned.step.inference:
+            return was_accepted(judged.reply)
+        # A gateway answers these by itself, so they say nothing for the model behind it.
+        if any(lapse.planned.step.inference for lapse in self.in_a_row):
+            return False
+        return (judged.reply.status or 500) < 500
+
+    def _note_answer(self, planned: Planned, started: float) -> None:
+        self.in_a_row = [lapse for lapse in self.in_a_row if lapse.started > started]
+        if not planned.step.inference:
+            return
+        self._answering.add((planned.step.api.name, planned.step.model))
+        self._unanswered = [one for one in self._unanswered if one[0] > started]
+        if started > self._last_answer_started:
+            self._last_answer_started = started
+            self.last_answered = planned.step.name
+
+    def explain(self, finding: Found, run_stopped: bool) -> Found | None:
+        """The finding, as one about a server that answered at first. None if it is not that."""
+        lapse = next((one for one in self.in_a_row if one.planned.step.name == finding.step), None)
+        if lapse is None or lapse.finding.rule is not finding.rule or not self.last_answered:
+            return None
+        if _says_not_found(finding):
+            found = STOPPED_ANSWERING.at(finding.path, finding.expected, finding.seen)
+            return replace(found, step=finding.step, hint=self._hint())
+        if run_stopped and finding.rule is not RATE_LIMITED:
+            return replace(finding, hint=self._hint())
+        return None
+
+    def _hint(self) -> str:
+        _, first = min(self._unanswered)
+        hint = (
+            f"The server answered the request {self.last_answered}, and then stopped answering "
+            f"at {first}. Look in its log, and restart it."
+        )
+        if any(lapse.in_parallel for lapse in self.in_a_row):
+            hint += " Run with --concurrency 1 to be sure which request it was."
+        return hint
+
+
+def _says_not_found(finding: Found) -> bool:
+    return finding.rule in (ROUTE_NOT_FOUND, MODEL_REJECTED) or finding.rule.effect == "absent"

@@ -1,0 +1,50 @@
+"""The requests that are sent for one step, as a generator that the scheduler drives."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from typing import NamedTuple, TypeVar
+
+from ..http.exchange import Request
+from ..probes.step import Step, Tuning
+from ..rules.errors.complaints import was_accepted
+from ..wire.reply import Reply
+from .judge import Judged
+
+_Result = TypeVar("_Result")
+
+# Yields each request to send, and receives its judged reply. It receives None in place of a reply
+# when the request was not sent: the plan's ceiling had no room for it, or the run has stopped.
+Sending = Generator[Request, Judged | None, _Result]
+# All the requests for one step. It returns the reply that counts.
+Attempts = Sending[Judged]
+
+
+class Trial(NamedTuple):
+    """One form of a step's request, and what came of it."""
+
+    tuning: Tuning
+    judged: Judged
+
+    @property
+    def reply(self) -> Reply:
+        return self.judged.reply
+
+    @property
+    def accepted(self) -> bool:
+        return was_accepted(self.reply)
+
+    @property
+    def is_refusal(self) -> bool:
+        """Whether the server turned the request down for what is in it."""
+        if self.accepted or self.reply.expected.mistake:
+            return False
+        effects = {finding.rule.effect for finding in self.judged.findings}
+        return self.reply.status in (400, 422) and not effects & {"absent", "stops", "transient"}
+
+
+def send(step: Step, tuning: Tuning) -> Sending[Trial | None]:
+    judged = yield step.build(tuning)
+    if judged is None:
+        return None
+    return Trial(tuning, judged)

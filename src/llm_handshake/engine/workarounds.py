@@ -1,0 +1,71 @@
+"""What to tell the user when a refused request was accepted in another form."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+
+from ..dialects.chat.other_limit import FIELD_UNSUPPORTED
+from ..findings.rule import Findings, Found, Rule
+from ..probes.step import Step, Tuning
+from ..rules.errors.refusals import named_paths
+from ..rules.errors.variants import FORCED_CHOICE_REJECTED, REFUSED_WHILE_THINKING
+from ..rules.turn.limits import SMALL_LIMIT_REJECTED
+from .judge import Judged, refused_step
+from .trial import Trial
+
+_CHOICE_WORKAROUNDS = {
+    "required": 'Offer only that tool, and send "tool_choice": "required".',
+    "auto": "Leave tool_choice out, and ask for the call in the prompt.",
+}
+
+
+def with_workarounds(step: Step, refusal: Trial, last: Trial) -> Judged:
+    """The last reply, with a finding for each change that the server needed."""
+    found = [
+        replace(finding, step=refused_step(step.name)) for finding in _changes(step, refusal, last)
+    ]
+    if not found or not last.accepted:
+        return last.judged
+    return last.judged._replace(findings=found + last.judged.findings, refusal=refusal.reply)
+
+
+def _changes(step: Step, refusal: Trial, last: Trial) -> Findings:
+    """A refused temperature or seed is no finding: the run added them only for itself."""
+    before, after = refusal.tuning, last.tuning
+    if after.limit_member != before.limit_member:
+        workaround = f"Send {after.limit_member} in place of {before.limit_member}."
+        yield _finding(FIELD_UNSUPPORTED, before.limit_member, refusal, workaround)
+    if after.least_limit != before.least_limit and step.tests_limit:
+        workaround = f"Ask for at least {after.least_limit} tokens."
+        yield _finding(SMALL_LIMIT_REJECTED, "status", refusal, workaround)
+    if after.forced_choice != before.forced_choice:
+        yield forced_choice_refused(refusal, after)
+    if after.off_switch:
+        member, value = after.off_switch
+        workaround = f'Turn thinking off for this request, with "{member}": {json.dumps(value)}.'
+        path = next(iter(named_paths(refusal.reply).values()), "status")
+        yield _finding(REFUSED_WHILE_THINKING, path, refusal, workaround)
+
+
+def forced_choice_refused(refusal: Trial, working: Tuning) -> Found:
+    workaround = _CHOICE_WORKAROUNDS[working.forced_choice]
+    return _finding(FORCED_CHOICE_REJECTED, "tool_choice", refusal, workaround)
+
+
+def _finding(rule: Rule, path: str, refusal: Trial, workaround: str) -> Found:
+    found = rule.at(path, "HTTP 200", f"HTTP {refusal.reply.status}")
+    return replace(found, workaround=workaround, step=refusal.reply.step)
+
+
+def adaptations(tuning: Tuning) -> list[str]:
+    """What all later requests did differently, which an application must do too."""
+    sentences = []
+    if tuning.learned_limit_member:
+        sentences.append(f"Sent {tuning.limit_member}: {tuning.other_limit_member} was refused.")
+    if tuning.omitted:
+        listed = " and ".join(sorted(tuning.omitted))
+        sentences.append(f"Sent no {listed}: a request was accepted only without.")
+    if tuning.least_limit:
+        sentences.append(f"Asked for {tuning.least_limit} tokens or more: fewer were refused.")
+    return sentences
