@@ -51,7 +51,9 @@ class CalibrationTest(unittest.TestCase):
     def test_a_refusal_for_another_reason_changes_nothing(self):
         with MockServer([refusing(["tools"], named=False)]) as mock:
             report = check(mock.base_url, "tools,json")
-        self.assertEqual(sampling_sent(mock), [BOTH, [], BOTH])
+        other_limit_forms, looser_choices = [BOTH, []], [BOTH, BOTH]
+        tools = [BOTH, [], *other_limit_forms, *looser_choices]
+        self.assertEqual(sampling_sent(mock), [*tools, BOTH])
         self.assertEqual(report.adaptations, ())
         self.assertIn("temperature", report.results[0].requests[0].curl)
 
@@ -95,5 +97,5 @@ class CeilingTest(unittest.TestCase):
     def test_the_plan_shows_the_conditions(self):
         words = ("plan", "--base-url", "http://127.0.0.1:9/v1", "--model", "m", "--probes", "core")
         shown = cli(*words, "--format", "json").json()
-        self.assertEqual((shown["request_count"], shown["request_ceiling"]), (7, 9))
+        self.assertEqual((shown["request_count"], shown["request_ceiling"]), (7, 31))
         self.assertIn(shown["conditional"][0]["condition"], cli(*words).out)

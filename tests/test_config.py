@@ -59,7 +59,7 @@ class SettingsTest(unittest.TestCase):
         cases = [
             ("--timeout", {"timeout": float("nan")}),
             ("--timeout", {"timeout": 0}),
-            ("--max-output-tokens", {"max_output_tokens": 4097}),
+            ("--max-output-tokens", {"max_output_tokens": 1_000_001}),
             ("--max-output-tokens", {"max_output_tokens": True}),
             ("--max-requests", {"max_requests": -1}),
             ("--token-limit-field", {"token_limit_field": "limit"}),

@@ -194,7 +194,7 @@ class EveryGate(IncompleteCase):
         self.assert_no_comparison_passes(run, command)
 
     def test_a_stop_is_a_regression_against_a_healthy_baseline(self):
-        with Failing(503, after=1, route="models") as server:
+        with Failing(402, after=1, route="models") as server:
             command = ("check", "--base-url", server.base_url, *CHAT, "--probes", "models,chat")
             self.assertTrue(self.saved(*command).complete)
             self.assertEqual(self.main(*command, "--baseline", "run.json"), 3)
@@ -215,12 +215,20 @@ class EveryGate(IncompleteCase):
 
 class CompleteRuns(IncompleteCase):
     def test_a_problem_that_stops_nothing_can_still_be_excused(self):
-        with Failing(403, route="models") as server:
+        with Failing(500, route="models") as server:
             command = ("check", "--base-url", server.base_url, *CHAT, "--probes", "models,chat")
             run = self.saved(*command)
             self.assertEqual((self.code, run.complete), (1, True))
             self.assertEqual(self.main(*command, "--baseline", "run.json"), 0)
             self.assertEqual(self.main(*command, *ignoring(run)), 0)
+
+    def test_nothing_excuses_a_probe_that_was_lost(self):
+        with Failing(502, route="models") as server:
+            command = ("check", "--base-url", server.base_url, *CHAT, "--probes", "models,chat")
+            run = self.saved(*command, "--ignore", "server_unavailable")
+        self.assertEqual((self.code, run.complete), (1, True))
+        self.assertIn("no reply to judge for models (server_unavailable)", self.err)
+        self.assert_no_mix_passes(run)
 
 
 class Repeat(IncompleteCase):

@@ -79,9 +79,9 @@ class PlanTest(unittest.TestCase):
         self.assertRaisesRegex(
             InputError, "--max-cost", plan, "core", prices=Prices(0, 1000), max_cost=0.767
         )
-        self.assertAlmostEqual(
-            plan("core", prices=Prices(0, 1000), max_cost=0.77).cost_ceiling, 0.768
-        )
+        capped = plan("core", prices=Prices(0, 1000), max_cost=0.7705)
+        self.assertAlmostEqual(capped.usual_cost, 0.768)
+        self.assertAlmostEqual(capped.cost_ceiling, 0.77)
 
     def test_each_token_is_priced_once(self):
         usage = Usage(input_tokens=1000, output_tokens=100, cached_tokens=400, reasoning_tokens=60)

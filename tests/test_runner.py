@@ -2,23 +2,19 @@
 
 import itertools
 import json
-import threading
 import unittest
 from unittest import mock as patching
 
-from llm_handshake import Config, build_plan, run_checks
+from llm_handshake import Config, run_checks
 from llm_handshake.config import Prices
-from llm_handshake.engine.pace import Pace
 from llm_handshake.engine.run import Interrupted
-from llm_handshake.http.exchange import Exchange
 from llm_handshake.mock import MockServer
 from llm_handshake.mock.faults import CHAT, Fault, lookup
 from llm_handshake.mock.gateway import DEFECTS
 from llm_handshake.mock.messages import refusal
 from llm_handshake.reporting import gate
-from llm_handshake.wire.reply import Reply
 from tests.servers import unused_port
-from tests.support import api_named, check, cli, codes, findings, statuses
+from tests.support import check, cli, codes, findings, statuses
 
 
 def custom(edit, stage="request", route=CHAT):
@@ -51,8 +47,6 @@ class StopTest(unittest.TestCase):
             "key_rejected": refusing(401),
             "access_denied": refusing(403),
             "server_error": refusing(500),
-            "server_unavailable": refusing(503),
-            "rate_limited": refusing(429),
             "quota_exhausted": refusing(429, "insufficient_quota"),
             "model_rejected": refusing(400, "Invalid model name passed in"),
             "token_field_rejected": refusing(
@@ -61,18 +55,21 @@ class StopTest(unittest.TestCase):
         }
         for code, fault in cases.items():
             with self.subTest(code):
-                report, posted = self.run_against(fault)
+                report, posted = self.run_against(fault, token_limit_field="max_tokens")
                 self.assert_stopped(report, code)
                 self.assertEqual((len(posted), report.totals.requests), (1, 2))
         self.assertIn("--token-limit-field max_completion_tokens", findings(report)[0].hint)
 
-    def test_a_401_on_the_list_stops_and_a_403_does_not(self):
-        report, posted = self.run_against(refusing(401, route="/models"))
+    def test_a_refused_list_says_nothing_of_the_key_while_chat_answers(self):
+        for status in (401, 403):
+            report, posted = self.run_against(refusing(status, route="/models"), probes="core")
+            self.assertEqual((codes(report), len(posted)), (["models_refused"], 6))
+
+    def test_a_key_that_every_route_rejects_is_one_finding(self):
+        report, posted = self.run_against(refusing(401, route="*"))
         self.assert_stopped(report, "key_rejected")
-        self.assertEqual(posted, [])
+        self.assertEqual(len(posted), 1)
         self.assertIn("No key was sent", findings(report)[0].hint)
-        report, posted = self.run_against(refusing(403, route="/models"), probes="core")
-        self.assertEqual((codes(report), len(posted)), (["access_denied"], 6))
 
     def test_a_wrong_base_url_is_one_finding_with_the_likely_fix(self):
         for path, advice in {
@@ -130,20 +127,10 @@ class StopTest(unittest.TestCase):
         self.assertEqual(set(codes(report)), {"client_mistake_as_5xx"})
         self.assertEqual(statuses(report)["hang-up"], "pass")
 
-    def test_a_429_among_parallel_requests_is_reported_once_with_the_flag(self):
-        together = threading.Barrier(3)
-        fault = refusing(
-            429,
-            when=lambda body: body["messages"][0]["content"][:3] != "Say" and together.wait(5) >= 0,
-        )
-        report, posted = self.run_against(fault, probes="core")
-        self.assertEqual((codes(report), len(posted)), (["rate_limited"], 4))
-        self.assertIn("--concurrency 1", findings(report)[0].hint)
-
     def test_a_budget_spent_on_thinking_is_one_inconclusive_finding(self):
         with MockServer(thinking=500) as mock:
             spent, enough = (
-                check(mock.base_url, "all"),
+                check(mock.base_url, "all", max_output_tokens=128),
                 check(mock.base_url, "all", max_output_tokens=2048),
             )
         self.assertEqual(
@@ -202,15 +189,6 @@ class ConcurrencyTest(unittest.TestCase):
             report = check(mock.base_url, "chat,stream,tools,json,sampling", timeout=0.5)
         self.assertEqual(set(statuses(report).values()), {"pass"})
 
-    def test_nothing_new_starts_beside_a_request_that_is_near_its_deadline(self):
-        pace, [models, *others] = (
-            Pace(timeout=20),
-            build_plan(Config(base_url="http://localhost/v1", model="m", probes="core")).planned,
-        )
-        pace.observe(models, Reply(Exchange(None, duration=1.0), api_named("models")), 0)
-        self.assertTrue(pace.allows(others[:4], waited=1))
-        self.assertFalse(pace.allows(others[:2], waited=14))
-
     def test_report_order_is_the_plans_at_any_concurrency(self):
         with MockServer(["done-missing"]) as mock:
             serial, wide = (check(mock.base_url, "all", concurrency=width) for width in (1, 16))
@@ -250,7 +228,7 @@ class MergeTest(unittest.TestCase):
         self.assertEqual(report.totals.requests, 4)
 
     def test_an_inconclusive_or_stopped_upstream_blames_nobody(self):
-        for behind in ({"thinking": 500}, {"api_key": "sk-other"}):
+        for behind in ({"thinking": 10_000}, {"api_key": "sk-other"}):
             with (
                 self.subTest(behind),
                 MockServer(**behind) as back,

@@ -47,6 +47,8 @@ def _is_progress(before: Trial, after: Trial) -> bool:
     named = named_paths(before.reply).keys()
     if not named or named & after.reply.asked.keys():
         return False
+    if complaint(after.reply) == complaint(before.reply):
+        return False
     return named_paths(after.reply).keys() <= before.reply.asked.keys()
 
 

@@ -26,11 +26,6 @@ class Judged(NamedTuple):
     refusal: Reply | None = None  # of the request as planned, when another form of it was answered
 
 
-def refused_step(step: str) -> str:
-    """The name under which a report shows that refusal."""
-    return f"{step}-refused"
-
-
 def judge_exchange(
     exchange: Exchange, api: Api, expected: Expectation = NOTHING, model: str = "", step: str = ""
 ) -> Judged:

@@ -10,14 +10,13 @@ from ..apis.routes.rules import CORE_ABSENT, chat_not_needed, serves_only_retrie
 from ..findings.rule import Found
 from ..findings.settling import explains, explains_later
 from ..probes.probe import Probe
-from ..report.model import Result
+from ..report.model import Result, refused_step
 from ..rules.errors.status import FORBIDDEN, KEY_REJECTED, ROUTE_NOT_FOUND
 from ..rules.run import STOPPED_ANSWERING
 from ..rules.turn.lost_input import discount_unreliable
 from .advice import with_advice
 from .commands import check_command
 from .experiments import needs_control, with_controls, without_unproven_blame
-from .judge import refused_step
 from .outcomes import Outcomes, Skip
 from .records import Recorder, Sent
 

@@ -83,12 +83,13 @@ class _Side:
         self.stop: Stop | None = None
         self.stop_reason = ""  # of the first pass that stopped, even if only for one model
         self.learned = Learned(plan)
+        self._is_down = False  # so that another pass would be in vain
         self._client = client
         self._redact = redact
         self._current: Pass | None = None
 
     def run(self, ledger: Ledger) -> None:
-        while len(self.passes) < self.plan.config.repeat and not self.stop:
+        while len(self.passes) < self.plan.config.repeat and not self._is_down:
             self._current = Pass(self.plan, self._client, ledger, self.learned)
             self._current.run()
             self.end_pass()
@@ -103,6 +104,8 @@ class _Side:
         # In one statement, so that Ctrl-C cannot count a pass twice.
         self.passes, self._current = [*self.passes, results], None
         self.stop = outcomes.stops.of_run
+        only_lapses = outcomes.stops.lapses.in_a_row and nothing_answered(results)
+        self._is_down = bool(self.stop or only_lapses)
         self.stop_reason = self.stop_reason or _why_incomplete(outcomes, results)
 
 

@@ -8,10 +8,11 @@ from dataclasses import replace
 from ..dialects.chat.other_limit import FIELD_UNSUPPORTED
 from ..findings.rule import Findings, Found, Rule
 from ..probes.step import Step, Tuning
+from ..report.model import refused_step
 from ..rules.errors.refusals import named_paths
 from ..rules.errors.variants import FORCED_CHOICE_REJECTED, REFUSED_WHILE_THINKING
 from ..rules.turn.limits import SMALL_LIMIT_REJECTED
-from .judge import Judged, refused_step
+from .judge import Judged
 from .trial import Trial
 
 _CHOICE_WORKAROUNDS = {

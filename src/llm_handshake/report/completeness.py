@@ -23,6 +23,7 @@ _STOPPING_CODES = (
     "tls_untrusted",
     "upstream_stopped",
 )
+_TRANSIENT_CODES = ("connection_closed", "rate_limited", "server_unavailable", "timeout")
 
 
 def setup_failure(result: Result) -> Finding | None:
@@ -31,6 +32,18 @@ def setup_failure(result: Result) -> Finding | None:
         if finding.cause == "setup" and finding.severity == "fail":
             return finding
     return None
+
+
+def lost_probes(report: Report) -> list[str]:
+    """Each probe that a passing failure kept from being judged, with that failure's code."""
+    if report.kind != "check":
+        return []
+    return [
+        f"{result.probe} ({finding.code})"
+        for result in report.results
+        for finding in result.findings
+        if finding.code in _TRANSIENT_CODES
+    ]
 
 
 def nothing_reached(results: Sequence[Result]) -> str:

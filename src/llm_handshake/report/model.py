@@ -205,6 +205,11 @@ class Report:
         return "interrupted" if self.interrupted else self.stopped
 
 
+def refused_step(step: str) -> str:
+    """The name of a request's refused form, when another form of it was answered."""
+    return f"{step}-refused"
+
+
 def status_of(findings: Iterable[Finding]) -> Status:
     """A probe's status is its worst finding; a note does not lower it."""
     severities = {finding.severity for finding in findings}

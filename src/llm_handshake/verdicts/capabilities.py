@@ -13,7 +13,15 @@ from typing import NamedTuple
 from ..report.model import Finding, Report, Result, identity
 from .harm import Harm, harm_to, is_harmful
 from .harm import Verdict as Verdict
-from .reach import OF_A_DIALECT, Reach, exercised_by, left_no_answer, split, was_an_error
+from .reach import (
+    OF_A_DIALECT,
+    Reach,
+    exercised_by,
+    left_no_answer,
+    split,
+    was_an_error,
+    was_worked_around,
+)
 from .scoring import standing
 from .workarounds import WITHOUT_STREAMING
 
@@ -215,6 +223,8 @@ class _Assessment:
             return _Reason(Harm("unknown", f"not checked: {result.reason}"))
         for finding in result.findings:
             if _proves_nothing(finding) or self._is_anothers_refusal(name, finding, result):
+                if was_worked_around(finding, result):  # it is evidence only for the other form
+                    return _Reason(Harm("limited", finding.workaround), finding)
                 return _Reason(Harm("unknown", finding.message), finding)
         return None
 

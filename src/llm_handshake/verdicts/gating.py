@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from ..common.errors import EXIT_FAILED, EXIT_OK, InputError, check_range
 from ..common.words import listed
+from ..report.completeness import lost_probes
 from ..report.model import Finding, Report
 from .capabilities import absent_apis, capabilities
 from .harm import is_harmful, verdict_for
@@ -73,6 +74,9 @@ class Gate:
         if not report.complete:
             return [f"the run is incomplete ({report.why_incomplete})"]
         reasons = []
+        lost = lost_probes(report)
+        if lost:
+            reasons.append(f"there was no reply to judge for {listed(lost)}")
         not_passed = [
             f"{result.probe} ({result.status})"
             for result in map(without_ignored, report.results)

@@ -16,7 +16,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..report.model import GENERIC_CODES, Finding, Result, identity
+from ..report.model import GENERIC_CODES, Finding, Result, identity, refused_step
 
 # What an application reads. The other capabilities are options of a request.
 REPLIES = (
@@ -144,6 +144,14 @@ class Reach:
 def left_no_answer(finding: Finding) -> bool:
     """Whether the request did not get the kind of reply that it asked for."""
     return finding.cause == "rejected" or finding.code in _NO_ANSWER
+
+
+def was_worked_around(finding: Finding, result: Result) -> bool:
+    """Whether the run sent the refused request in another form, and got its answer."""
+    if not 0 <= finding.request < len(result.requests):
+        return False
+    refused = result.requests[finding.request].name
+    return any(refused_step(request.name) == refused for request in result.requests)
 
 
 def was_an_error(finding: Finding, result: Result) -> bool:

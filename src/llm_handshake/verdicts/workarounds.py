@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ..report.model import CLIENTS, Finding, Result, status_of
 from .harm import verdict_for
-from .reach import exercised_by, left_no_answer, split, was_an_error
+from .reach import exercised_by, left_no_answer, split, was_an_error, was_worked_around
 from .scoring import judged
 
 WITHOUT_STREAMING = "Send this request without streaming."
@@ -92,6 +92,8 @@ class _Proofs:
 
     def _finding(self, finding: Finding, result: Result) -> Finding:
         if finding.cause not in ("server", "rejected") or finding.severity == "note":
+            return finding
+        if was_worked_around(finding, result):
             return finding
         advice = self._other_form(finding, result)
         if advice and finding.cause == "rejected" and advice != _WITHOUT_USAGE:
