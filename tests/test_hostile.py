@@ -36,8 +36,8 @@ class ContentTests(unittest.TestCase):
                     *checking(server.url, content.probe), "--no-auth", "--evidence", "--verbose"
                 )
                 self.assertRegex(ran.out, rf"(FAIL|WARN)  {content.code}\b")
-                # A refusal with no cause is tried once more, without temperature and seed.
-                requests = 2 if content.code == "request_rejected" else 1
+                # A refusal with no cause is tried without sampling, with the other limit, and both.
+                requests = 4 if content.code == "request_rejected" else 1
                 self.assertEqual((ran.err, len(server.requests)), ("", requests))
 
     def test_a_flood_of_one_fault_does_not_hide_a_later_one(self):

@@ -135,7 +135,7 @@ class ResponsesTests(unittest.TestCase):
         self.assertEqual(set(sent[-1].sent["input"][1]), {"type", "call_id", "name", "arguments"})
 
     def test_a_model_that_only_thinks_is_inconclusive(self):
-        report, _ = run("responses-stream,responses-json,responses-tool-stream", thinking=500)
+        report, _ = run("responses-stream,responses-json,responses-tool-stream", thinking=10_000)
         self.assertEqual(set(codes(report)), {"reasoning_budget"})
 
     def test_a_chat_only_server_passes(self):

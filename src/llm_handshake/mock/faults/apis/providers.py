@@ -14,13 +14,6 @@ def _names_a_tool(body: Json) -> bool:
 
 
 _rows.refuses(
-    "named-choice-rejected",
-    "forced_choice_rejected",
-    "tools tool-stream tool-choice-named",
-    _names_a_tool,
-    "'tool_choice' must be one of none, auto and required",
-)
-_rows.refuses(
     "thinking-refuses-named-choice",
     "refused_while_thinking",
     "tools",

@@ -74,8 +74,8 @@ _rows.refuses(
 )
 _rows.refuses(
     "named-tool-choice-rejected",
-    "request_rejected",
-    "tools",
+    "forced_choice_rejected",
+    "tools tool-stream tool-choice-named",
     lambda body: isinstance(body.get("tool_choice"), dict),
     "tool_choice must be a string",
 )

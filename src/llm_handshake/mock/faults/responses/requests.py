@@ -54,8 +54,15 @@ _rows.refuses(
     "Unknown input item",
 )
 _rows.refuses(
-    "responses-tools-rejected",
+    "responses-without-tools",
     "responses_tools_rejected",
+    "responses-text responses-tools",
+    lambda body: body.get("tools"),
+    "Tools are not supported",
+)
+_rows.refuses(
+    "responses-tools-rejected",
+    "forced_choice_rejected",
     "responses-text responses-tools",
     lambda body: body.get("tool_choice"),
     "Only automatic choice is possible",

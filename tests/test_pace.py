@@ -1,0 +1,80 @@
+"""Deadlines and the number of requests in flight follow the server's measured speed."""
+
+import heapq
+import unittest
+from unittest import mock
+
+from llm_handshake import Config
+from llm_handshake.engine import pace
+from llm_handshake.engine.pace import Pace, Work
+from llm_handshake.engine.width import Span, Width
+from llm_handshake.mock import MockServer
+from tests.support import check, codes, reply, statuses
+
+SMALL, LARGE = Work("chat", 16, 100), Work("chat", 2048, 100)
+
+
+def pace_after(seconds, tokens, **settings):
+    usage = {"prompt_tokens": 9, "completion_tokens": tokens}
+    answer = reply({"choices": [], "usage": usage}, {})
+    answer.exchange.duration = seconds
+    result = Pace(Config(base_url="http://localhost/v1", **settings))
+    result.observe(Work("chat", 128, 100), answer, 0.0, 0)
+    return result
+
+
+def widths_on(slots, requests=60):
+    """The width before each request, on a server that takes a second for each in turn."""
+    width, now = Width(16, is_given=False), 0.0
+    width.observe(Span(-1, 0), 10)
+    free_at, in_flight, widths = [0.0] * slots, [], []
+    for _ in range(requests):
+        while len(in_flight) >= width.requests:
+            now, start = heapq.heappop(in_flight)
+            width.observe(Span(start, now), 10)
+        widths.append(width.requests)
+        end = max(now, heapq.heappop(free_at)) + 1
+        heapq.heappush(free_at, end)
+        heapq.heappush(in_flight, (end, now))
+    return widths
+
+
+class WidthTest(unittest.TestCase):
+    def test_it_widens_only_on_a_server_that_works_in_parallel(self):
+        self.assertEqual((widths_on(64)[0], widths_on(64)[20]), (4, 16))
+        self.assertEqual((max(widths_on(1)), widths_on(1)[-1]), (4, 2))
+
+    def test_a_throttled_reply_narrows_it(self):
+        width = Width(16, is_given=True)
+        width.note_throttled(others_in_flight=2)
+        self.assertEqual(width.requests, 2)
+
+    def test_one_slow_slot_gives_the_verdicts_of_a_serial_run(self):
+        reports = []
+        for concurrency in (None, 1):
+            with MockServer(["usage-absent"], delay=0.02, slots=1) as server:
+                reports.append(check(server.base_url, "core,agent", concurrency=concurrency))
+        self.assertEqual(*map(statuses, reports))
+        self.assertEqual(*map(codes, reports))
+
+
+class DeadlineTest(unittest.TestCase):
+    def test_it_covers_the_whole_limit_and_the_queue_at_the_measured_speed(self):
+        slow = pace_after(seconds=10, tokens=100)
+        self.assertGreater(slow.deadline(LARGE, []), 205)
+        self.assertGreater(slow.deadline(SMALL, [LARGE]), 205)
+        self.assertLess(pace_after(seconds=0.1, tokens=100).deadline(SMALL, []), 21)
+
+    def test_a_timeout_that_the_user_gave_is_never_changed(self):
+        self.assertEqual(pace_after(10, 100, timeout=5).deadline(LARGE, [LARGE]), 5)
+
+    def test_nothing_new_starts_beside_a_request_that_is_near_its_deadline(self):
+        given = pace_after(seconds=1, tokens=100, timeout=20)
+        self.assertTrue(given.allows([SMALL] * 4, waited=1))
+        self.assertFalse(given.allows([SMALL] * 2, waited=14))
+
+    def test_the_first_request_has_time_to_load_its_model(self):
+        with mock.patch.object(pace, "DEFAULT_TIMEOUT", 0.05), MockServer(delay=0.2) as server:
+            report = check(server.base_url, "chat")
+        self.assertEqual(statuses(report), {"chat": "pass"})
+        self.assertIn("slow replies", report.adaptations[0])
