@@ -112,7 +112,9 @@ def _delivered(
         summary,
         (step,),
         ("conversation", "lost-input"),
-        script=compare(check, more=step, less=less, short=suite.greeting, long=suite.cut_story),
+        script=compare(
+            check, more=step, less=less, short=suite.greeting, long=suite.plain_cut_story
+        ),
         needs=(suite.greeting.name, less.name),
         exercises=(capability,),
     )

@@ -165,3 +165,13 @@ class Suite:
     def cut_story(self) -> Step:
         ask = Ask(user(STORY), limit=SHORT_LIMIT)
         return self.step("token-limit", ask, tests_limit=True, any_answer=True)
+
+    @cached_property
+    def plain_cut_story(self) -> Step:
+        """The same, but never streamed. A server may count a stream's tokens in another way."""
+        ask = self._asks.get("token-limit")
+        if ask is None or not ask.stream:
+            return self.cut_story
+        return self.step(
+            "limit-plain", ask._replace(stream=False), tests_limit=True, any_answer=True
+        )

@@ -122,6 +122,7 @@ class Shape:
         "item",
         "members",
         "missing",
+        "null",
         "settled",
         "types",
         "variants",
@@ -129,9 +130,15 @@ class Shape:
     )
 
     def __init__(
-        self, kind: Any, excused: Iterable[type], missing: Rule, wrong: Rule, invalid: Rule
+        self,
+        kind: Any,
+        excused: Iterable[type],
+        missing: Rule,
+        null: Rule,
+        wrong: Rule,
+        invalid: Rule,
     ) -> None:
-        self.missing, self.wrong, self.invalid = missing, wrong, invalid
+        self.missing, self.null, self.wrong, self.invalid = missing, null, wrong, invalid
         self.allows: Callable[[Any], bool] | None = None
         self.members: tuple[tuple[str, frozenset[type], Shape], ...] = ()
         self.item: Shape | None = None
@@ -212,7 +219,11 @@ class Shape:
     def _problems_of_type(self, value: Any) -> list[Problem]:
         if type(value) in self.settled:
             return []
-        rule = self.missing if value is ABSENT or value is None else self.wrong
+        rule = self.wrong
+        if value is ABSENT:
+            rule = self.missing
+        elif value is None:
+            rule = self.null
         return [(rule, "", self.description, kind_of(value))]
 
 
@@ -225,6 +236,7 @@ def need(
     always: Rule | None = None,
     *,
     missing: Rule | None = None,
+    null: Rule | None = None,
     wrong: Rule | None = None,
     invalid: Rule | None = None,
     excused: Iterable[type] = (),
@@ -234,6 +246,7 @@ def need(
         kind,
         excused,
         missing or always or FIELD_MISSING,
+        null or missing or always or FIELD_MISSING,
         wrong or always or FIELD_TYPE,
         invalid or always or FIELD_VALUE,
     )
@@ -242,4 +255,4 @@ def need(
 def may(kind: Any, always: Rule | None = None, *, null: Rule | None = None, **rules: Any) -> Shape:
     """A member that may be absent, or null unless `null` names the rule against that."""
     excused = (Absent,) if null else (Absent, type(None))
-    return need(kind, always, missing=null, excused=excused, **rules)
+    return need(kind, always, null=null, excused=excused, **rules)

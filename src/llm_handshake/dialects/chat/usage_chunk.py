@@ -6,6 +6,7 @@ from ...common.words import counted
 from ...findings.rule import Findings, Topic, openapi
 from ...report.model import Json
 from ...rules.shapes import COUNT, may, need
+from ...rules.turn.usage import DETAIL_NULL
 from ...wire.jsontext import as_objects
 from ...wire.reply import Reply
 
@@ -14,17 +15,6 @@ TOPIC = Topic("Chat: usage in a stream", order=6)
 _SOURCE = openapi("CompletionUsage")
 _OPTIONS = openapi("ChatCompletionStreamOptions.include_usage")
 
-DETAIL_NULL = TOPIC.rule(
-    "usage_detail_null",
-    "warn",
-    "server",
-    "A counter in the usage details is null.",
-    why="Typed clients expect a number or no member, and fail on the last chunk.",
-    fix="Leave the counter out, or send 0.",
-    bad='"cached_tokens": null',
-    good='"cached_tokens": 0',
-    source=_SOURCE,
-)
 UNREQUESTED = TOPIC.rule(
     "usage_chunk_unrequested",
     "warn",

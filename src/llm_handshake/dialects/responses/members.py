@@ -6,6 +6,7 @@ from ...findings.rule import Findings, Topic, openapi
 from ...rules.shapes import COUNT, NAME, ByType, Limited, may, need
 from ...rules.turn import answer, structured, tool_choice, tools
 from ...rules.turn.logprobs import LOGPROB
+from ...rules.turn.usage import DETAIL_NULL
 from ...wire.jsontext import as_objects, as_text
 from ..chat.completion import ID_MISSING, ROLE_WRONG, SERVICE_TIER
 from . import items
@@ -93,6 +94,7 @@ USAGE_DETAILS = TOPIC.rule(
 )
 
 _TIME = Limited((int, float), "Unix time in seconds", lambda seconds: 0 <= seconds < 10**11)
+_DETAIL = need(COUNT, missing=USAGE_DETAILS, null=DETAIL_NULL)
 _ITEM_STATES = {"in_progress", "completed", "incomplete"}
 LOGPROBS = may(
     [{"token": need(str), "logprob": LOGPROB, "bytes": may([int]), "top_logprobs": may([dict])}]
@@ -138,12 +140,10 @@ ITEM = ByType(
 USAGE = {
     **dict.fromkeys(("input_tokens", "output_tokens", "total_tokens"), need(COUNT)),
     "input_tokens_details": need(
-        {"cached_tokens": need(COUNT, missing=USAGE_DETAILS), "cache_write_tokens": may(COUNT)},
+        {"cached_tokens": _DETAIL, "cache_write_tokens": may(COUNT)},
         missing=USAGE_DETAILS,
     ),
-    "output_tokens_details": need(
-        {"reasoning_tokens": need(COUNT, missing=USAGE_DETAILS)}, missing=USAGE_DETAILS
-    ),
+    "output_tokens_details": need({"reasoning_tokens": _DETAIL}, missing=USAGE_DETAILS),
 }
 _TEXTS = ("previous_response_id", "output_text", "user", "safety_identifier", "prompt_cache_key")
 _OBJECTS = ("metadata", "prompt", "conversation", "moderation", "prompt_cache_options")

@@ -50,6 +50,17 @@ DETAIL_EXCEEDS = TOPIC.rule(
     good="completion_tokens 93, reasoning_tokens 90",
     source=_SOURCE,
 )
+DETAIL_NULL = TOPIC.rule(
+    "usage_detail_null",
+    "warn",
+    "server",
+    "A counter in the usage details is null.",
+    why="Typed clients expect a number, and fail on the reply or on a stream's last event.",
+    fix="Send 0. Chat Completions also allows leaving the counter out.",
+    bad='"cached_tokens": null',
+    good='"cached_tokens": 0',
+    source=_SOURCE,
+)
 IMPLAUSIBLE = TOPIC.rule(
     "usage_implausible",
     "warn",

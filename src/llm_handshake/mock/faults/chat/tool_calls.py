@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 
+from ...generation import Output
 from ...messages import ABSENT, Json, Request
 from .. import fault
 from ..rows import Rows
@@ -67,3 +68,10 @@ def tool_finish_reason_legacy(body: Json, request: Request) -> None:
     for choice in choices(body):
         if choice.get("finish_reason") == "tool_calls":
             choice["finish_reason"] = "function_call"
+
+
+@fault("output", "output_discarded", "tool-choice-required")
+def unparsed_call_discarded(output: Output, request: Request) -> None:
+    """A required call that the server cannot parse is left out, and the turn ends as a call."""
+    if output.task.tool_choice == "required":
+        output.calls = []

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any
 
+from ...generation import Output
 from ...messages import ABSENT, Json, Request, new_id
 from .. import fault
+from ..common.edits import rewrite_arguments
 from ..members import objects, put
 from ..rows import Rows
 from .parts import calls, chunk_like, finish_position, opened_calls
@@ -137,6 +140,19 @@ def arguments_resent_at_end(events: list[Any], request: Request) -> None:
     """A call's last delta has all its arguments again."""
     for fragments in _fragments_by_call(events):
         _insert_after(events, fragments[-1], {"arguments": _arguments(fragments)})
+
+
+def _escaped_then_unescaped(text: str) -> str:
+    if text.isascii():
+        return text
+    return json.dumps(json.loads(text)) + text
+
+
+@fault("output", "tool_arguments_resent", "tool-typed", when="stream")
+def non_ascii_arguments_corrupted(output: Output, request: Request) -> None:
+    """Streamed arguments with non-ASCII text come once escaped, and then again unescaped."""
+    if output.finish == "tool_calls":
+        rewrite_arguments(output, _escaped_then_unescaped)
 
 
 @fault("events", "tool_arguments_resent", "tool-stream")

@@ -31,12 +31,6 @@ def _escaped(character: str) -> str:
     return json.dumps(character)[1:-1]
 
 
-def _escaped_then_unescaped(text: str) -> str:
-    if text.isascii():
-        return text
-    return json.dumps(json.loads(text)) + text
-
-
 @common("output", "tool_arguments", "tool-stream", "stream")
 def arguments_incomplete_json(output: Output, request: Request) -> None:
     """Streamed arguments lose their closing brace."""
@@ -101,13 +95,6 @@ def no_arg_arguments_empty(output: Output, request: Request) -> None:
 def arguments_mojibake(output: Output, request: Request) -> None:
     """The UTF-8 of a call's arguments was read as Latin-1."""
     rewrite_arguments(output, as_latin1)
-
-
-@common("output", "tool_arguments_resent", "tool-typed", "stream")
-def non_ascii_arguments_corrupted(output: Output, request: Request) -> None:
-    """Streamed arguments with non-ASCII text come once escaped, and then again unescaped."""
-    if output.finish == "tool_calls":
-        rewrite_arguments(output, _escaped_then_unescaped)
 
 
 @common("output", "tool_strict_ignored", "tool-parallel-off")

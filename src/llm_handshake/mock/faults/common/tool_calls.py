@@ -106,13 +106,6 @@ def tool_markup_leaked(output: Output, request: Request) -> None:
         output.text = ["<tool_call>"]
 
 
-@common("output", "output_discarded", "tool-choice-required")
-def unparsed_call_discarded(output: Output, request: Request) -> None:
-    """A required call that the server cannot parse is left out, and the turn ends as a call."""
-    if output.task.tool_choice == "required":
-        output.calls = []
-
-
 @common("output", "output_discarded", "tools")
 def botched_call_as_error(output: Output, request: Request) -> None:
     """The model's call does not parse, and the server answers 400 for it."""
