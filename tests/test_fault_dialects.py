@@ -79,6 +79,7 @@ TWINS = {
     "completion-id-constant": "response-id-reused",
     "response-refusal": "content-filtered",
     "responses-usage-missing": "usage-absent",
+    "response-stream-truncation-completed": "stream-truncation-reported-as-stop",
     "responses-total-wrong": "total-not-sum",
     "responses-tool-choice-ignored": "tool-choice-not-enforced",
     "gateway-cuts-characters": "stream-replacement-char-from-token-split",
