@@ -11,7 +11,7 @@ from typing import NamedTuple
 from unittest import mock
 
 from scenarios import KEY, Scenario, scenarios_for
-from witness import Traffic, Witness
+from witness import Traffic, Witness, fingerprint
 
 from llm_handshake import Config, inspect_capture, run_checks
 from llm_handshake.mock.faults import Fault
@@ -111,11 +111,25 @@ def _variants(scenario: Scenario) -> list[Scenario]:
     return [plain, streamed, streamed.changed(stream_options={"include_usage": True})]
 
 
+def _answer(scenario: Scenario, faults: list[Fault]) -> Traffic:
+    """The mock's reply, without a socket."""
+    headers = {"content-type": "application/json", "authorization": f"Bearer {scenario.key}"}
+    server = Witness(faults)
+    server.answer(Request("POST", f"/v1{scenario.route}", headers, scenario.body.encode()))
+    return server.traffic[0]
+
+
+@cache
+def _healthy_fingerprint(scenario: Scenario) -> str:
+    return fingerprint([_answer(scenario, []).as_bytes()])
+
+
 def _inspect(fault: Fault, scenario: Scenario) -> list[Sighting]:
     """What `inspect` finds in the faulty reply to one request."""
-    headers = {"content-type": "application/json", "authorization": f"Bearer {scenario.key}"}
-    request = Request("POST", f"/v1{scenario.route}", headers, scenario.body.encode())
-    wire, _ = Witness([fault]).answer(request)
+    sent = _answer(scenario, [fault])
+    if fingerprint([sent.as_bytes()]) == _healthy_fingerprint(scenario):
+        return []
+    wire = sent.wire
     if wire.status != 200 or wire.ending != "complete" or wire.raw or is_about_delivery(fault):
         return []  # a saved reply has no connection and no timing
     head = f"HTTP/1.1 200 OK\r\nContent-Type: {wire.headers.get('Content-Type', '')}\r\n\r\n"

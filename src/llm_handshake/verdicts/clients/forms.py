@@ -94,7 +94,7 @@ def _kind_of_value(seen: str) -> str:
         return _kind_of_number(float(seen.replace(",", "")))
     seen = re.sub(r'"([^"]*)"', _known_word, seen)
     # The next word loses its plural, so that "1 token" and "2 tokens" are alike.
-    return re.sub(rf"(?<![\w+-]){_NUMBER}\b(?:( [a-z]+?)s?\b)?", r"N\1", seen)
+    return re.sub(rf"(?<![\w+-]){_NUMBER}\b(?:( [a-z]+?)(?:(?<!ie)s)?\b)?", r"N\1", seen)
 
 
 def _known_word(quoted: re.Match[str]) -> str:
