@@ -104,6 +104,8 @@ def _known_word(quoted: re.Match[str]) -> str:
 def _kind_of_number(number: float) -> str:
     if number == 0:
         return "zero"
+    if number == -1:
+        return "-1"  # as an index, Python takes it for the last item
     if number < 0:
         return "a negative number"
     if not number.is_integer():
@@ -142,7 +144,11 @@ def _events(finding: Finding, chunks: dict[int, Json]) -> str:
         return f"at {_event_name(finding.event, chunks)}"
     if finding.occurrences >= len(chunks):
         return "in every event"
-    return f"in several events, from {_event_name(finding.event, chunks)}"
+    first = _event_name(finding.event, chunks)
+    # Most events of a Responses stream are deltas, so this tells whether they have the fault.
+    if first.startswith("response.") and finding.occurrences * 2 > len(chunks):
+        return f"in most events, from {first}"
+    return f"in several events, from {first}"
 
 
 def _event_name(number: int, chunks: dict[int, Json]) -> str:
