@@ -14,6 +14,7 @@ from .ask import UNKNOWN, Ask, Message
 from .expectation import Feature
 from .jsontext import as_count, as_object, as_text, loads_or_none, merged
 from .marks import Marks
+from .merging import PiecePath
 from .turn import Ending, Turn
 from .usage import PROMPT_AND_COMPLETION, UsageNames, read_usage
 
@@ -56,6 +57,8 @@ class Api:
     default_limit: int | None = None  # on the output of a request that sets none
     ending_words: Mapping[Ending, str] = {}
     end_marker = b"[DONE]"  # event data that is not JSON, and is allowed
+    padding_member = "obfuscation"  # of a chunk: random text that hides the length of its piece
+    counter_member = ""  # of a chunk: a number that rises by one with each event
     stream_usage_option = ""  # if a stream has usage only on request: the option that asks for it
 
     def area_of(self, reply: Reply) -> str:
@@ -122,6 +125,10 @@ class Api:
     def output_events(self, reply: Reply) -> list[int]:
         """The numbers of the events that carried output, in order."""
         return []
+
+    def piece_path(self, chunk: Json) -> PiecePath:
+        """Where a delta has its text, if that is not empty and is all that it adds. See merging."""
+        return ()
 
     def is_error_event(self, name: str, data: Json) -> bool:
         return name == "error" or data.get("type") == "error" or bool(data.get("error"))

@@ -14,6 +14,7 @@ from .api import Api
 from .ask import Ask
 from .expectation import NOTHING, Expectation
 from .jsontext import JsonError, as_object, loads, loads_or_none
+from .merging import MERGE_FROM, Merge
 from .turn import Turn
 from .usage import UsageNames
 
@@ -54,6 +55,8 @@ class Reply:
         self.unreadable: list[tuple[int, JsonError | None]] = []  # None: JSON, but no object
         self.dataless: list[int] = []  # with no data, or empty data
         self.done: list[int] = []  # with the API's end marker
+        # The exception: by a chunk's number, its own piece and those of the events merged into it.
+        self.merged: dict[int, list[str]] = {}
 
         if exchange.events is None:
             self._read_body()
@@ -71,18 +74,42 @@ class Reply:
                 self.json_error = JsonError(error.kind)  # the one raised holds the whole text
 
     def _read_events(self, events: list[Event]) -> None:
+        merge = None
+        merge_name = ""
         for number, (data, name, _) in enumerate(events):
             try:
                 value = loads(data or b"")
             except JsonError as error:
+                self._end_merge(merge)
+                merge = None
                 self._note_unparsed(number, data or b"", error)
                 continue
-            if type(value) is not dict:
-                self.unreadable.append((number, None))
-            elif self.api.is_error_event(name, value):
-                self.error_events.append((number, value))
-            else:
-                self.chunks.append((number, value))
+            if merge and name == merge_name and merge.take(value):
+                continue
+            self._end_merge(merge)
+            merge = self._add_event(number, name, value)
+            merge_name = name
+        self._end_merge(merge)
+
+    def _add_event(self, number: int, name: str, value: Any) -> Merge | None:
+        """Returns a merge if the chunks after this one may be merged into it."""
+        if type(value) is not dict:
+            self.unreadable.append((number, None))
+            return None
+        if self.api.is_error_event(name, value):
+            self.error_events.append((number, value))
+            return None
+        self.chunks.append((number, value))
+        path = self.api.piece_path(value) if number >= MERGE_FROM else ()
+        if not path:
+            return None
+        return Merge(value, path, self.api.padding_member, self.api.counter_member)
+
+    def _end_merge(self, merge: Merge | None) -> None:
+        pieces = merge.close() if merge else []
+        if len(pieces) > 1:
+            number, _ = self.chunks[-1]
+            self.merged[number] = pieces
 
     def _note_unparsed(self, number: int, data: bytes, error: JsonError) -> None:
         if error.kind == "empty":
@@ -157,7 +184,14 @@ class Reply:
     def delta_times(self) -> list[float]:
         """When each event that carried output arrived, in seconds from the request."""
         events = self.exchange.events or []
-        return [events[number].at for number in self.api.output_events(self)]
+        times = []
+        for first in self.api.output_events(self):
+            times += [event.at for event in events[first : first + self.events_in(first)]]
+        return times
+
+    def events_in(self, chunk_number: int) -> int:
+        """How many events a chunk stands for."""
+        return len(self.merged.get(chunk_number, ())) or 1
 
     @cached_property
     def error(self) -> Json:

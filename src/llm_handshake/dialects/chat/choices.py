@@ -10,6 +10,7 @@ from typing import Any
 
 from ...report.model import Json
 from ...wire.jsontext import as_object, as_objects, as_text
+from ...wire.merging import PiecePath
 from ...wire.reply import Reply
 from ...wire.turn import MAX_MEMBERS, CallPaths, Ending, Turn, TurnCall, TurnPaths
 
@@ -21,6 +22,7 @@ ENDING_WORDS = {
     Ending.UNSAID: "",
 }
 _ENDINGS = {word: ending for ending, word in ENDING_WORDS.items()}
+_TEXT_MEMBERS = ("content", "reasoning_content", "reasoning")
 # Members that hold an answer in place of text or calls. `images` is OpenRouter's.
 _OTHER_OUTPUT = ("audio", "function_call", "images")
 
@@ -104,6 +106,7 @@ class Choice(Turn):
         self.role_events: list[int | None] = []
         self.output_events: list[int] = []
         self.finishes: list[tuple[int | None, Any]] = []  # each reason with its event
+        self.latest_pieces: list[str] = []  # the list that the latest delta added its piece to
         self._latest_calls: dict[Any, JoinedCall] = {}  # by index; under None, the latest of all
 
     def add(self, event: int | None, entry: Json, message: Json) -> bool:
@@ -112,6 +115,7 @@ class Choice(Turn):
         has_output = bool(content)
         if has_output:
             self.pieces.append(_text_of(content))
+            self.latest_pieces = self.pieces
         only_content = has_output and len(message) == 1  # as in most deltas
         if not only_content:
             has_output |= self._add_other_members(event, message)
@@ -144,6 +148,7 @@ class Choice(Turn):
         reasoning = as_text(message.get("reasoning_content") or message.get("reasoning"))
         if reasoning:
             self.reasoning_pieces.append(reasoning)
+            self.latest_pieces = self.reasoning_pieces
         refusal = message.get("refusal")
         self.refusal |= bool(refusal)
         self.other_output |= any(map(message.get, _OTHER_OUTPUT))
@@ -165,10 +170,11 @@ class Choice(Turn):
             self.joined_calls.append(call)
             self._latest_calls[key] = self._latest_calls[None] = call
         call.add(event, fragment)
+        self.latest_pieces = call.pieces
 
 
 def read_turns(reply: Reply) -> list[Turn]:
-    choices = _join_deltas(reply.chunks) if reply.streamed else _read_messages(reply.body)
+    choices = _join_deltas(reply) if reply.streamed else _read_messages(reply.body)
     # Chat does not show a hosted tool's calls.
     has_hosted_tools = any(tool.kind == "hosted" for tool in reply.ask.tools)
     for choice in choices:
@@ -182,6 +188,35 @@ def choices_of(reply: Reply) -> list[Choice]:
     return [turn for turn in reply.turns if isinstance(turn, Choice)]
 
 
+def piece_path(chunk: Json) -> PiecePath:
+    entries = chunk.get("choices")
+    if type(entries) is not list or len(entries) != 1 or chunk.get("usage"):
+        return ()
+    entry = as_object(entries[0])
+    if entry.get("finish_reason") or entry.get("logprobs"):
+        return ()
+    delta = as_object(entry.get("delta"))
+    added = [member for member, value in delta.items() if value and member != "role"]
+    if len(added) != 1:
+        return ()
+    member = added[0]
+    if member in _TEXT_MEMBERS and type(delta[member]) is str:
+        return ("choices", 0, "delta", member)
+    if member == "tool_calls" and _adds_only_arguments(delta[member]):
+        return ("choices", 0, "delta", member, 0, "function", "arguments")
+    return ()
+
+
+def _adds_only_arguments(fragments: Any) -> bool:
+    if type(fragments) is not list or len(fragments) != 1:
+        return False
+    fragment = as_object(fragments[0])
+    function = as_object(fragment.get("function"))
+    return bool(as_text(function.get("arguments"))) and not (
+        fragment.get("id") or function.get("name")
+    )
+
+
 def _read_messages(body: Json) -> list[Choice]:
     choices = []
     for position, entry in enumerate(as_objects(body.get("choices"))[:MAX_MEMBERS]):
@@ -192,9 +227,9 @@ def _read_messages(body: Json) -> list[Choice]:
     return choices
 
 
-def _join_deltas(chunks: list[tuple[int, Json]]) -> list[Choice]:
+def _join_deltas(reply: Reply) -> list[Choice]:
     choices: dict[int, Choice] = {}
-    for event, chunk in chunks:
+    for event, chunk in reply.chunks:
         for entry in as_objects(chunk.get("choices")):
             index = entry.get("index")
             if type(index) is not int:
@@ -209,6 +244,8 @@ def _join_deltas(chunks: list[tuple[int, Json]]) -> list[Choice]:
                 choice.output_events.append(event)
             else:
                 choice.empty_deltas += 1
+            if event in reply.merged:
+                choice.latest_pieces[-1:] = reply.merged[event]
     return list(choices.values())
 
 

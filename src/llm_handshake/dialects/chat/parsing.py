@@ -6,6 +6,7 @@ from ...http.exchange import Event
 from ...report.model import Json
 from ...wire.api import Api
 from ...wire.ask import Ask
+from ...wire.merging import PiecePath
 from ...wire.reply import Reply
 from ...wire.turn import Turn
 from . import choices, read
@@ -25,6 +26,9 @@ class ChatParsing(Api):
         return sorted(
             event for choice in choices.choices_of(reply) for event in choice.output_events
         )
+
+    def piece_path(self, chunk: Json) -> PiecePath:
+        return choices.piece_path(chunk)
 
     def ends_stream(self, event: Event) -> bool:
         return (event.data or b"").strip() == self.end_marker

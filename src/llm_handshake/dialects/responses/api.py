@@ -16,6 +16,7 @@ from ...wire.api import Dialect, OffSwitch
 from ...wire.ask import Ask, Message, ToolCall
 from ...wire.jsontext import as_object, as_text
 from ...wire.marks import Marks, says
+from ...wire.merging import PiecePath
 from ...wire.reply import Reply
 from ...wire.turn import Turn
 from ...wire.usage import INPUT_AND_OUTPUT, UsageNames
@@ -45,6 +46,7 @@ class Responses(Dialect):
     off_switches = (OffSwitch("reasoning", {"effort": "none"}),)
     features = features.NAMEABLE
     messages_member = "input"
+    counter_member = "sequence_number"
     ending_words = output.ENDING_WORDS
 
     def check(self, reply: Reply) -> Findings:
@@ -79,6 +81,10 @@ class Responses(Dialect):
         return [
             event for event, chunk in reply.chunks if as_text(chunk.get("type")).endswith(".delta")
         ]
+
+    def piece_path(self, chunk: Json) -> PiecePath:
+        is_delta = as_text(chunk.get("type")).endswith(".delta") and as_text(chunk.get("delta"))
+        return ("delta",) if is_delta and not chunk.get("logprobs") else ()
 
     def is_error_event(self, name: str, data: Json) -> bool:
         if "response" in data:  # the wire rules judge an error that stands beside a response

@@ -299,7 +299,7 @@ def _check_sequence(reply: Reply) -> Findings:
                 yield SEQUENCE_BROKEN.at(
                     "sequence_number", keyword(expected), keyword(given), number
                 )
-            expected = given + 1
+            expected = given + reply.events_in(number)
         elif as_text(data.get("type")).startswith("response."):
             expected = None
 

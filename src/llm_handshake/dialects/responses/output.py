@@ -85,12 +85,12 @@ def incomplete_reason(response: Json) -> object:
 
 
 def _read_deltas(turn: Turn, reply: Reply) -> None:
-    for _, chunk in reply.chunks:
+    for event, chunk in reply.chunks:
         piece = as_text(chunk.get("delta"))
         if piece and chunk.get("type") == "response.output_text.delta":
-            turn.pieces.append(piece)
+            turn.pieces += reply.merged.get(event, [piece])
         elif piece and chunk.get("type") in _REASONING_DELTAS:
-            turn.reasoning_pieces.append(piece)
+            turn.reasoning_pieces += reply.merged.get(event, [piece])
     turn.text = "".join(turn.pieces)
     turn.reasoning = "".join(turn.reasoning_pieces).strip()
 
