@@ -49,7 +49,7 @@ def eligible_faults() -> list[str]:
 
 
 def cases_of(
-    subject: str, endpoint: Endpoint, sdks: dict[str, Applications], is_mock: bool
+    subject: str, endpoint: Endpoint, sdks: dict[str, Applications], exact: bool
 ) -> Iterator[Case]:
     config = Config(
         base_url=endpoint.url,
@@ -66,7 +66,7 @@ def cases_of(
         for name, styles in sdk.run(endpoint).items():
             failures = {}
             for style, seen in styles.items():
-                why = applications.failure(name, seen, exact=is_mock)
+                why = applications.failure(name, seen, exact)
                 if why:
                     failures[style] = why
             outcome = agreement.outcome(report, verdicts[name], failures)
@@ -75,8 +75,10 @@ def cases_of(
 
 def on_the_mock(names: list[str], sdks: dict[str, Applications]) -> Iterator[Case]:
     for name in names:
+        # A fault that imitates a weak model changes the answer itself.
+        exact = not agreement.is_the_models_doing(faults.lookup(name).codes)
         with MockServer([name]) as server:
-            yield from cases_of(name, Endpoint(server.base_url, "mock-chat"), sdks, is_mock=True)
+            yield from cases_of(name, Endpoint(server.base_url, "mock-chat"), sdks, exact)
 
 
 def summarise(cases: list[Case], show_all: bool) -> int:
@@ -87,9 +89,11 @@ def summarise(cases: list[Case], show_all: bool) -> int:
             for case in cases:
                 if case.outcome == outcome:
                     print(f"         {case}")
-    agreed = counts[agreement.AGREES] + counts[agreement.STOPPED]
+    no_claim = counts[agreement.STOPPED] + counts[agreement.MODEL]
+    agreed = counts[agreement.AGREES] + no_claim
     failed = sum(bool(case.failures) for case in cases)
     print(f"{agreed} of {len(cases)} cases agree ({agreed / len(cases):.1%}).")
+    print(f"If no `unknown` counts as agreeing: {(agreed - no_claim) / len(cases):.1%}.")
     print(f"An application failed in {failed} cases.")
     return int(agreed < LEAST_AGREEMENT * len(cases) or counts[agreement.FALSE_WORKS] > 0)
 
@@ -128,7 +132,7 @@ def main() -> int:
             endpoint = Endpoint(args.base_url, args.model)
             if args.api_key_env:
                 endpoint = endpoint._replace(key=os.environ[args.api_key_env])
-            return summarise(list(cases_of(args.model, endpoint, sdks, is_mock=False)), True)
+            return summarise(list(cases_of(args.model, endpoint, sdks, exact=False)), True)
         names = args.fault or random.Random(args.seed).sample(eligible_faults(), args.faults)
         print(f"{len(names)} of {len(eligible_faults())} faults, seed {args.seed}")
         return summarise(list(on_the_mock(names, sdks)), show_all=False)

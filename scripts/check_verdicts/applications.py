@@ -76,7 +76,7 @@ def copy_to(folder: Path) -> None:
 def failure(capability: str, seen: Json, exact: bool) -> str:
     """Why the application did not do its job, or "".
 
-    With `exact`, the model is the mock's, whose answer is known.
+    With `exact`, the model's answer is known, as the mock's is.
     """
     if "error" in seen:
         return " ".join(seen["error"].split())[:160]

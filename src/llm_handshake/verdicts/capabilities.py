@@ -38,7 +38,7 @@ _BUILDS_ON = {
     "tool-calls": ("chat",),
     "structured-output": ("chat",),
     "streamed-tool-calls": ("streaming", "tool-calls"),
-    "streamed-tool-loop": ("tool-loop",),
+    "streamed-tool-loop": ("tool-calls",),
     "text-with-tools": ("tool-calls",),
 }
 # A loop is not shown to work without a call, or without proof that a result reaches the model.
@@ -179,7 +179,7 @@ class _Assessment:
             reason
             for base in _related(name, _BUILDS_ON)
             for reason in self._harms(base)
-            if reason.harm.verdict == "breaks"
+            if reason.harm.verdict == "breaks" and _carries_over(reason, base, name)
         ]
         if inherited:
             return reasons + inherited
@@ -249,9 +249,18 @@ def _applies_to(result: Result, client: str | None) -> bool:
 
 def _as_met_by(name: str, finding: Finding) -> Finding:
     """Not to stream is no way to use a streamed capability."""
-    if finding.workaround == WITHOUT_STREAMING and split(name)[1] in _STREAMED:
+    if finding.workaround == WITHOUT_STREAMING and _is_streamed(name):
         return replace(finding, workaround="")
     return finding
+
+
+def _carries_over(reason: _Reason, base: str, name: str) -> bool:
+    """A faulty plain reply says nothing of a stream."""
+    return reason.about_request or _is_streamed(base) == _is_streamed(name)
+
+
+def _is_streamed(name: str) -> bool:
+    return split(name)[1] in _STREAMED
 
 
 def _related(name: str, table: Mapping[str, tuple[str, ...]]) -> list[str]:
