@@ -87,6 +87,10 @@ class Reach(unittest.TestCase):
     def test_a_forced_call_does_not_show_that_the_model_can_choose_one(self):
         self.assertEqual(exceptions(run("app", "model-invents-tool"))["tool-loop"], "unknown")
 
+    def test_app_sees_a_stream_lose_text(self):
+        found = exceptions(run("app", "first-delta-lost"))
+        self.assertEqual(found, {"streaming": "breaks", "streamed-tool-loop": "breaks"})
+
     def test_a_broken_call_harms_the_loop(self):
         found = exceptions(run("app", "gateway-drops-tool-deltas"))
         self.assertEqual(found, dict.fromkeys(STREAMED[1:], "breaks"))

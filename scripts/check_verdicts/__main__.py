@@ -107,6 +107,7 @@ def arguments() -> argparse.Namespace:
     add("--base-url", help="a server on loopback, in place of the mock")
     add("--model", help="its model")
     add("--api-key-env", metavar="VARIABLE", help="the variable that holds its key")
+    add("--examples", action="store_true", help="show its model worked tool calls first")
     args = parser.parse_args()
     if args.base_url and urlsplit(args.base_url).hostname not in ("127.0.0.1", "localhost", "::1"):
         parser.error("--base-url must be on loopback")
@@ -130,6 +131,8 @@ def main() -> int:
         }
         if args.base_url:
             endpoint = Endpoint(args.base_url, args.model)
+            if args.examples:
+                endpoint = endpoint._replace(examples=applications.EXAMPLES)
             if args.api_key_env:
                 endpoint = endpoint._replace(key=os.environ[args.api_key_env])
             return summarise(list(cases_of(args.model, endpoint, sdks, exact=False)), True)

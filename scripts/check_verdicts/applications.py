@@ -22,9 +22,20 @@ FILES = {
 SENTENCE = "The ferry leaves at nine and returns before dark."
 MOCK_ANSWER = "Hello from the mock server."  # to a tool's result
 PLACE = {"city": "Paris"}
+
+
+def _order(place: Json) -> str:
+    return f"Call the get_weather function with arguments {json.dumps(place)}."
+
+
+# A tiny model calls a tool only after worked examples.
+EXAMPLES = tuple(
+    {"order": _order({"city": city}), "id": f"call0000{number}", "place": {"city": city}}
+    for number, city in enumerate(("Rome", "Lima", "Cairo"))
+)
 TASK = {
     "chat": f"Repeat this sentence exactly: {SENTENCE}",
-    "tools": f"Call the get_weather function with arguments {json.dumps(PLACE)}.",
+    "tools": _order(PLACE),
     "object": "What is the weather like in Oslo in May?",
     "max_tokens": 100,
     "turns": 3,
@@ -35,6 +46,7 @@ class Endpoint(NamedTuple):
     url: str
     model: str
     key: str = "sk-applications"
+    examples: tuple[Json, ...] = ()
 
 
 class Applications:

@@ -26,6 +26,22 @@ function request(task, prompt) {
   return { model: task.model, max_tokens: task.max_tokens, temperature: 0, messages };
 }
 
+function asMessages({ order, id, place }) {
+  const called = { name: weather.name, arguments: JSON.stringify(place) };
+  return [
+    { role: "user", content: order },
+    { role: "assistant", content: "", tool_calls: [{ id, type: "function", function: called }] },
+    { role: "tool", tool_call_id: id, content: "Sunny" },
+    { role: "assistant", content: "It is sunny." },
+  ];
+}
+
+function askForWeather(task) {
+  const body = request(task, task.tools);
+  body.messages.unshift(...task.examples.flatMap(asMessages));
+  return body;
+}
+
 async function streamedChat(task) {
   const body = { ...request(task, task.chat), ...withUsage, stream: true };
   let text = "";
@@ -75,7 +91,7 @@ async function streamedTurn(task, body) {
 }
 
 const toolLoop = (takeTurn) => async (task) => {
-  const body = { ...request(task, task.tools), tools: [{ type: "function", function: weather }] };
+  const body = { ...askForWeather(task), tools: [{ type: "function", function: weather }] };
   const calls = [];
   for (let turn = 0; turn < task.turns; turn++) {
     const { message, finish } = await takeTurn(task, body);
@@ -98,7 +114,7 @@ const toolLoopWithHelper = (streaming) => async (task) => {
   };
   const tool = { ...weather, function: getWeather, parse: JSON.parse };
   const runner = completions(task).runTools(
-    { ...request(task, task.tools), ...streaming, tools: [{ type: "function", function: tool }] },
+    { ...askForWeather(task), ...streaming, tools: [{ type: "function", function: tool }] },
     { maxChatCompletions: task.turns },
   );
   const text = await runner.finalContent();

@@ -37,6 +37,17 @@ def user(text):
     return [{"role": "user", "content": text}]
 
 
+def as_messages(example):
+    called = {"name": "get_weather", "arguments": json.dumps(example["place"])}
+    call = {"id": example["id"], "type": "function", "function": called}
+    return [
+        *user(example["order"]),
+        {"role": "assistant", "content": "", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": example["id"], "content": "Sunny"},
+        {"role": "assistant", "content": "It is sunny."},
+    ]
+
+
 def streamed_chat(client, options, task):
     text = ""
     finish = None
@@ -103,7 +114,8 @@ def streamed_turn_with_helper(client, request):
 
 def tool_loop(take_turn):
     def run(client, options, task):
-        messages = user(task["tools"])
+        messages = [one for example in task["examples"] for one in as_messages(example)]
+        messages += user(task["tools"])
         calls = []
         for _ in range(task["turns"]):
             request = {"messages": messages, "tools": [WEATHER], **options}

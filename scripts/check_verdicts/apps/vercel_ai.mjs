@@ -22,15 +22,25 @@ function settings(task, prompt) {
 async function readStream(options) {
   const errors = [];
   const result = streamText({ ...options, onError: ({ error }) => errors.push(error) });
-  let text = "";
-  for await (const part of result.textStream) text += part;
+  await result.consumeStream();
   if (errors.length) throw errors[0];
-  return { text, finish: await result.finishReason };
+  return { text: await result.text, finish: await result.finishReason };
 }
 
 async function readAnswer(options) {
   const result = await generateText(options);
   return { text: result.text, finish: result.finishReason };
+}
+
+function asMessages({ order, id, place }) {
+  const call = { toolCallId: id, toolName: "get_weather" };
+  const output = { type: "text", value: "Sunny" };
+  return [
+    { role: "user", content: order },
+    { role: "assistant", content: [{ type: "tool-call", ...call, input: place }] },
+    { role: "tool", content: [{ type: "tool-result", ...call, output }] },
+    { role: "assistant", content: "It is sunny." },
+  ];
 }
 
 const toolLoop = (read) => async (task) => {
@@ -44,7 +54,8 @@ const toolLoop = (read) => async (task) => {
     },
   });
   const options = { tools: { get_weather }, stopWhen: isStepCount(task.turns) };
-  return { ...(await read({ ...settings(task, task.tools), ...options })), calls };
+  const prompt = [...task.examples.flatMap(asMessages), { role: "user", content: task.tools }];
+  return { ...(await read({ ...settings(task, prompt), ...options })), calls };
 };
 
 async function structured(task) {

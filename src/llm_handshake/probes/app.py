@@ -21,7 +21,7 @@ from .tool_loop import PLACEHOLDER_CALL, can_be_sent_back, second_turn
 GROUP = "app"
 MEMBERS = (
     *("chat", "system", "turns", "token-limit"),
-    *("stream", "stream-usage"),
+    *("stream", "stream-usage", "consistency"),
     *("tools", "tool-auto", "tool-result", "tool-auto-stream", "tool-result-stream"),
     "json",
 )

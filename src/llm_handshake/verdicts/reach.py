@@ -60,6 +60,8 @@ OF_A_DIALECT = (
 # The codes that are about one capability. A final * matches any rest.
 ABOUT = {
     "usage": ("usage_*", "response_usage_details_missing"),
+    "streaming": ("stream_text_differs",),
+    "chat": ("completion_id_reused",),
     "errors": (
         *("error_not_*", "error_message_missing", "error_code_type", "error_type_missing"),
         "rate_limit_header",

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...findings.rule import Findings, Found, Topic, openapi
 from ...wire.reply import Reply
 from ...wire.text import count_words
+from .text import STREAM_DIFFERS
 
 TOPIC = Topic("Consistency")
 
@@ -44,6 +45,7 @@ def check_agreement(plain: Reply, streamed: Reply, other: Reply) -> Findings:
     yield from check_ids(plain, streamed, other, seen="one id for three replies")
     yield from _check_input_counts(plain, streamed)
     yield from _check_output_counts(plain, streamed)
+    yield from _check_nothing_lost(plain, streamed)
 
 
 def check_ids(*replies: Reply, seen: str = "one id for all") -> Findings:
@@ -82,6 +84,18 @@ def _check_output_counts(plain: Reply, streamed: Reply) -> Findings:
         path = streamed.usage_names.output_path
         expected = f"about {at_plain_rate:.0f}, going by the plain reply"
         yield USAGE_DIFFERS.at(path, expected, str(stream_count), step=streamed.step)
+
+
+def _check_nothing_lost(plain: Reply, streamed: Reply) -> Findings:
+    """A model can answer in other words. It cannot write a part of an answer in as many tokens."""
+    count = _tokens_of_text(plain)
+    if not count or count != _tokens_of_text(streamed):
+        return
+    whole, joined = plain.turns[0].text.strip(), streamed.turns[0].text.strip()
+    if joined in whole and count_words(joined) < count_words(whole):
+        seen = "only a part of it, with the same token count"
+        path = streamed.turns[0].paths.text
+        yield STREAM_DIFFERS.at(path, "the text of the plain reply", seen, step=streamed.step)
 
 
 def _tokens_of_text(reply: Reply) -> int | None:

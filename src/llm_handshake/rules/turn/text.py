@@ -25,7 +25,7 @@ STREAM_DIFFERS = TOPIC.rule(
     "fail",
     "server",
     "Text that arrives intact in a plain reply is damaged when streamed.",
-    why="A schema fixed the text, so deltas were lost, reordered or changed on the way.",
+    why="A schema or the token count fixes the text, so deltas were lost or changed on the way.",
     fix="Check that every delta is sent, the first and last too, and that none is trimmed.",
     bad='"Hello", "!" for Hello world!',
     good='"Hello", " world", "!"',
