@@ -58,7 +58,7 @@ class Declarations(unittest.TestCase):
         self.assertEqual(exceptions(checked), {})
 
     def test_core_claims_nothing_about_a_tool_loop(self):
-        found = capabilities(run("core", "arguments-cumulative"))
+        found = capabilities(run("core", "arguments-incomplete-json"))
         self.assertEqual(found["streamed-tool-calls"].verdict, "breaks")
         self.assertTrue(found.keys().isdisjoint(LOOPS))
 
@@ -175,6 +175,13 @@ class ForAClient(TerminalCase):
         code, saved = self.demo("--for", "vercel-ai")
         self.assertEqual((code, list(saved["clients"])), (0, ["vercel-ai"]))
         self.assertEqual(saved["capabilities"]["streamed-tool-loop"]["verdict"], "works")
+
+    def test_plan_shows_what_it_selects(self):
+        plan = ("plan", "--base-url", "http://localhost/v1", "--model", "m")
+        self.assertEqual(self.main(*plan, "--probes", "app"), 0)
+        expected = self.out
+        self.assertEqual(self.main(*plan, "--for", "langchain"), 0)
+        self.assertEqual(self.out, expected)
 
     def test_a_limit_fails_until_it_is_accepted(self):
         options = ("--for", "openai-node", "--fault", "role-never-sent")

@@ -10,8 +10,9 @@ from ..config import Config
 from ..engine.plan import build_plan, require_consent
 from ..engine.run import Interrupted, run_plan, settings_of, target_of
 from ..report.model import Target
+from .for_clients import client_settings
 from .options import add_run_arguments, config_from
-from .output import Delivery, add_gate_arguments, add_output_arguments, probes_for_clients
+from .output import Delivery, add_gate_arguments, add_output_arguments
 from .progress import live_progress
 
 
@@ -22,9 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    needed = probes_for_clients(args)
-    fixed = {"probes": needed} if needed else None
-    return check(config_from(args, fixed), args)
+    return check(config_from(args, client_settings(args)), args)
 
 
 def check(

@@ -13,8 +13,9 @@ from ..mock import MockServer, faults
 from ..mock.models import MODELS
 from ..report.model import Target
 from .check import check
+from .for_clients import needed_probes
 from .options import add_limit_arguments, add_probe_arguments, config_from
-from .output import add_gate_arguments, add_output_arguments, probes_for_clients
+from .output import add_gate_arguments, add_output_arguments
 
 _KEY = "sk-demo-0000"
 _ORIGIN = "the built-in mock"
@@ -87,7 +88,7 @@ def _probes(args: argparse.Namespace, fault_names: Sequence[str]) -> Sequence[st
     given: str | None = args.probes
     if given is not None:
         return given
-    probes = probes_for_clients(args) or ["core"]
+    probes = needed_probes(args) or ["core"]
     for name in fault_names:
         probes += faults.lookup(name).probes
     return probes

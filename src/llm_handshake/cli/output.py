@@ -25,8 +25,8 @@ from ..common.redact import printable
 from ..common.words import listed
 from ..formats.terminal import PLAIN, Style, style_for
 from ..report.model import Report, Settings, Target
-from ..verdicts.gating import Gate, names_in
-from ..verdicts.profiles import PROFILES, probes_for
+from ..verdicts.gating import Gate
+from .for_clients import add_for_argument
 
 if TYPE_CHECKING:
     from ..verdicts.comparison import Comparison
@@ -83,13 +83,7 @@ def add_gate_arguments(parser: argparse.ArgumentParser) -> None:
         help="these probes must pass, without warnings",
     )
     group.add_argument("--strict", action="store_true", help="every selected probe must pass")
-    group.add_argument(
-        "--for",
-        dest="for_clients",
-        action="append",
-        metavar="CLIENTS",
-        help=f"judge for these clients, with the probes that they need: {', '.join(PROFILES)}",
-    )
+    add_for_argument(group)
     group.add_argument(
         "--min-score", type=float, metavar="N", help="fail below this score, from 0 to 100"
     )
@@ -103,13 +97,6 @@ def add_gate_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="accept a baseline of another endpoint or model",
     )
-
-
-def probes_for_clients(args: argparse.Namespace) -> list[str]:
-    """What --for selects. Empty without --for, or when --probes has made the choice."""
-    if args.probes is not None:
-        return []
-    return probes_for(names_in(args.for_clients or ()))
 
 
 class Outputs:

@@ -70,13 +70,13 @@ def _to_one_client(finding: Finding, client: str) -> Harm:
 
 
 def _in_general(finding: Finding) -> Harm:
-    """It breaks only if no client is known to cope. Otherwise the choice of client is a limit."""
+    """It breaks if most clients cannot cope. Otherwise the choice of client is a limit."""
     if finding.beyond_sdks and finding.severity != "note":
         return Harm("limited", f"{finding.message} No SDK sends such a request.")
     harmed = [client for client, outcome in finding.clients.items() if outcome != "ok"]
     broken = [client for client in harmed if client not in finding.client_limits]
-    nobody_copes = len(broken) == len(finding.clients)
-    if nobody_copes and (broken or _is_serious(finding)):
+    most_break = 2 * len(broken) > len(finding.clients)
+    if most_break or (not finding.clients and _is_serious(finding)):
         return _for_every_call(finding)
     if harmed:
         return Harm("limited", _without_clients(finding, harmed, broken))
