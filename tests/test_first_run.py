@@ -114,8 +114,9 @@ class ThinkingTest(unittest.TestCase):
 
     def test_a_budget_above_the_servers_cap_is_lowered(self):
         rule = refusing(lambda request: limit_of(request.body) > 1000, param="max_tokens")
-        report, _ = run(rule, server={"thinking": 400})
-        self.assertEqual(codes(report), [])
+        for thinking in (400, 20):
+            report, _ = run(rule, server={"thinking": thinking})
+            self.assertEqual(codes(report), [], thinking)
 
     def test_a_limit_that_the_user_gave_is_never_raised(self):
         report, server = run(server={"thinking": 400}, max_output_tokens=100)
@@ -163,10 +164,13 @@ class OffSwitchTest(unittest.TestCase):
 
 class ForcedChoiceTest(unittest.TestCase):
     def test_a_refused_forced_choice_costs_only_that_variant(self):
-        report, _ = run(refusing(forces_a_tool, param="tool_choice"), "core,agent")
-        self.assertEqual(codes(report), ["forced_choice_rejected"])
-        self.assertIn("Leave tool_choice out", findings(report)[0].workaround)
-        self.assertNotIn("skip", statuses(report).values())
+        router = "No endpoints found that support the provided 'tool_choice' value."
+        for members in ({"param": "tool_choice"}, {}, {"message": router, "status": 404}):
+            with self.subTest(members):
+                report, _ = run(refusing(forces_a_tool, **members), "core,agent")
+                self.assertEqual(codes(report), ["forced_choice_rejected"])
+                self.assertIn("Leave tool_choice out", findings(report)[0].workaround)
+                self.assertNotIn("skip", statuses(report).values())
 
 
 class ExtraBodyTest(unittest.TestCase):

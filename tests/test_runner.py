@@ -65,6 +65,10 @@ class StopTest(unittest.TestCase):
             report, posted = self.run_against(refusing(status, route="/models"), probes="core")
             self.assertEqual((codes(report), len(posted)), (["models_refused"], 6))
 
+    def test_a_skip_names_the_code_that_the_report_shows(self):
+        report, _ = self.run_against(refusing(401, route="/models"), probes="core,model-lookup")
+        self.assertEqual(report.results[-1].reason, "needs models, which had models_refused")
+
     def test_a_key_that_every_route_rejects_is_one_finding(self):
         report, posted = self.run_against(refusing(401, route="*"))
         self.assert_stopped(report, "key_rejected")

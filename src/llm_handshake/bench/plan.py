@@ -31,7 +31,12 @@ def build_bench_plan(
     """
     # A bench adapts nothing, so that two of them measure the same thing.
     concurrency = config.concurrency or _PYTHON_CONCURRENCY
-    config = replace(config, concurrency=concurrency, timeout=config.timeout or DEFAULT_TIMEOUT)
+    config = replace(
+        config,
+        concurrency=concurrency,
+        timeout=config.timeout or DEFAULT_TIMEOUT,
+        token_limit_field=Tuning(config).limit_member,
+    )
     if warmup is None:
         warmup = 1 if concurrency == 1 else 1 + concurrency
     _check(config, requests, warmup)

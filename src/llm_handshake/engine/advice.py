@@ -40,7 +40,7 @@ def _advice(finding: Found, config: Config, in_parallel: bool) -> str:
         return url_mistake
     if rule in _WRONG_URL and url_mistake:
         return f"{url_mistake} {finding.hint}"
-    if rule is status.TOKEN_FIELD_REJECTED:
+    if rule is status.TOKEN_FIELD_REJECTED and config.token_limit_field:
         other = Tuning(config).other_limit_member
         return f"Run again with --token-limit-field {other}, or with another --max-output-tokens."
     if rule is status.KEY_REJECTED and config.api_key is None:

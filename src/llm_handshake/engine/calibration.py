@@ -62,6 +62,8 @@ class Calibration:
         if first.is_refusal:
             last = yield from self._find_accepted_form(step, first)
         if last.accepted:
+            if last.tuning.thinking_budget < first.tuning.thinking_budget:
+                self._budget.cap(last.tuning.thinking_budget)
             self._learn(step, last)
             last = last._replace(tuning=self._for_thinking(last.tuning))
             last = yield from self._budget.give_room(step, last)
@@ -110,7 +112,7 @@ class Calibration:
             proposals.append(forms.without_sampling)
             if not self._limit_member_works:
                 proposals.append(forms.with_other_limit_member)
-        return [*proposals, forms.with_larger_limit]
+        return [*proposals, forms.with_larger_limit, forms.with_smaller_budget]
 
     def _learn(self, step: Step, accepted: Trial) -> None:
         tried = accepted.tuning

@@ -51,7 +51,7 @@ def _first_forms(config: Config, planned: Sequence[Planned]) -> Conditional:
         requests += 1
     return Conditional(
         f"If the first request to a route is refused, it is sent again {', or '.join(forms)}. "
-        "The rest take the form that works.",
+        "The rest take the form that works. Once the model thinks, no temperature is added.",
         requests,
     )
 
@@ -73,8 +73,8 @@ def _thinking_budget(config: Config, planned: Sequence[Planned]) -> Conditional:
     tokens = min(_THINKING_TOKENS_EACH * (answers + 2), _MOST_THINKING_TOKENS)
     requests = min(answers + 1, 4)
     return Conditional(
-        "If the model thinks, requests that need its answer get a higher token limit, and no "
-        f"temperature. One that runs out is sent again, with up to {BUDGETS[-1]} tokens.",
+        "If the model thinks, requests that need its answer get a higher token limit. "
+        f"One that runs out is sent again, with up to {BUDGETS[-1]} tokens.",
         requests,
         tokens * config.repeat,
         repeats=requests,
@@ -94,7 +94,7 @@ def _forced(config: Config, planned: Sequence[Planned]) -> Conditional:
     apis = {one.step.api.name for one in planned if one.step.forces_tool}
     return Conditional(
         'If a named tool_choice is refused, the request is sent again with "required", and then '
-        "with none.",
+        "without tool_choice.",
         2 * len(apis),
     )
 

@@ -13,6 +13,7 @@ from ..probes.prompts import FEW_TOKENS
 from ..probes.step import Step, Tuning
 from ..rules.errors.complaints import complaint, least_limit_named, wants_higher_limit
 from ..rules.errors.refusals import named_paths
+from ..rules.errors.status import CONTEXT_TOO_SMALL, PROMPT_TOO_LONG
 from .trial import Sending, Trial, send
 
 _LARGEST_MINIMUM = 2048
@@ -54,7 +55,12 @@ def _is_progress(before: Trial, after: Trial) -> bool:
 
 def _names_nothing(refusal: Trial) -> bool:
     is_setup = any(finding.cause == "setup" for finding in refusal.judged.findings)
-    return not is_setup and not named_paths(refusal.reply)
+    return not (is_setup or _is_too_long(refusal) or named_paths(refusal.reply))
+
+
+def _is_too_long(refusal: Trial) -> bool:
+    rules = (PROMPT_TOO_LONG, CONTEXT_TOO_SMALL)
+    return any(finding.rule in rules for finding in refusal.judged.findings)
 
 
 def without_sampling(step: Step, refusal: Trial) -> list[Tuning]:
@@ -97,6 +103,15 @@ def with_larger_limit(step: Step, refusal: Trial) -> list[Tuning]:
 
 def _used_usual_member(step: Step, refusal: Trial) -> bool:
     return len(step.api.limit_members) < 2 or refusal.tuning.limit_member in refusal.reply.asked
+
+
+def with_smaller_budget(step: Step, refusal: Trial) -> list[Tuning]:
+    """For a limit that the run has raised, and that is more than the server allows."""
+    budget = refusal.tuning.thinking_budget
+    is_named = named_paths(refusal.reply).keys() & step.api.limit_members
+    if budget <= DEFAULT_OUTPUT_TOKENS or not (is_named or _is_too_long(refusal)):
+        return []
+    return [refusal.tuning._replace(thinking_budget=budget // 2)]
 
 
 def with_looser_choice(step: Step, refusal: Trial) -> list[Tuning]:

@@ -34,6 +34,11 @@ def judge_exchange(
     return Judged(reply, judge(reply))
 
 
+def is_lost(judged: Judged) -> bool:
+    """Whether the reply says nothing about its request, or about the model."""
+    return any(finding.rule.effect == "transient" for finding in judged.findings)
+
+
 def not_sent(api: Api) -> Judged:
     return Judged(Reply(Exchange(None), api), [])
 

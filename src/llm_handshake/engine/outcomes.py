@@ -20,7 +20,7 @@ class Skip(NamedTuple):
     """Why a request was not sent, or why a probe counts as not run."""
 
     reason: str
-    code: str = ""  # of the finding that caused it
+    cause: Found | None = None
 
 
 # For a template that its script had nothing to complete with. Its probe is still judged.
@@ -68,7 +68,7 @@ class Outcomes:
     def reason_to_drop(self, planned: Planned) -> Skip | None:
         stop = self.stops.of_step(planned.step)
         if stop:
-            return Skip(stop.reason, stop.finding.code)
+            return Skip(stop.reason, stop.finding)
         for needed in self.needed_by(planned.probe):
             skip = self._failure_of(needed, planned.probe)
             if skip:
@@ -87,8 +87,8 @@ class Outcomes:
         if finding is None or finding.rule.effect == "transient":
             return None
         if finding.rule.effect == "absent":
-            return Skip(finding.message, finding.code)
-        return Skip(f"needs {needed.name}, which had {finding.code}", finding.code)
+            return Skip(finding.message, finding)
+        return Skip(f"needs {needed.name}, which had {finding.code}", finding)
 
     def skip_of(self, probe: Probe) -> Skip | None:
         """Why one of its own requests was not sent. With none, it goes by those it borrows."""

@@ -41,10 +41,14 @@ def _result(outcomes: Outcomes, probe: Probe, recorder: Recorder) -> Result:
 
 def _reason(outcomes: Outcomes, skip: Skip) -> str:
     """Everything that one stop skipped gets the same reason, so that it reads as one line."""
+    if skip.cause is None:
+        return skip.reason
+    # Later replies may have shown that the cause has another code.
+    code = _in_context(outcomes, skip.cause).code
     stop = outcomes.stops.of_run
-    if stop and skip.code == stop.finding.code:
+    if stop and code == stop.finding.code:
         return stop.reason
-    return skip.reason
+    return skip.reason.replace(skip.cause.code, code)
 
 
 def _rerun_command(outcomes: Outcomes, probe: Probe) -> str:
@@ -99,13 +103,13 @@ def _verdict(outcomes: Outcomes, probe: Probe) -> tuple[list[Found], Skip | None
     findings = _findings(outcomes, probe)
     stop = outcomes.stops.of_run
     if stop and stop.probe != probe.name and _has_same_cause(findings, stop.finding):
-        return [], Skip(stop.reason, stop.finding.code)  # one cause is reported once
+        return [], Skip(stop.reason, stop.finding)  # one cause is reported once
     for finding in findings:
         if finding.rule.effect == "absent":
-            return [finding], Skip(finding.message, finding.code)
+            return [finding], Skip(finding.message, finding)
     cause = _earlier_cause(outcomes, probe, findings)
     if cause:
-        return [], Skip(f"nothing to judge, because of {cause.code}", cause.code)
+        return [], Skip(f"nothing to judge, because of {cause.code}", cause)
     if any(finding.severity == "fail" or finding.rule.effect != "none" for finding in findings):
         return findings, None
     skip = outcomes.skip_of(probe)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..findings.rule import Found
 from ..probes.step import Step
 from ..rules.errors.status import KEY_REJECTED
-from .judge import Judged
+from .judge import Judged, is_lost
 from .lapses import Lapses
 from .plan import Plan, Planned
 
@@ -80,11 +80,6 @@ class Stops:
             # With no sign of an HTTP server, the address is the likely cause.
             return not self._plan.adapts or not self._has_status
         return finding.rule.effect == "stops"
-
-
-def is_lost(judged: Judged) -> bool:
-    """Whether the reply says nothing about its request, or about the model."""
-    return any(finding.rule.effect == "transient" for finding in judged.findings)
 
 
 def _stops_model(step: Step, finding: Found, status: int | None) -> bool:

@@ -9,6 +9,7 @@ from ..rules.errors.complaints import blames_thinking, complaint, refused_member
 from ..rules.turn.answer import REASONING_BUDGET
 from ..rules.turn.text import THINK_TAGS
 from ..wire.api import OffSwitch
+from .judge import is_lost
 from .trial import Sending, Trial, send
 
 BUDGETS = (2048, 8192)  # the limits to try, in turn, when one runs out
@@ -35,6 +36,10 @@ class Budget:
             self.tokens = max(self.tokens, _enough_after(trial))
         self.tokens = min(self.tokens, self._most)
 
+    def cap(self, tokens: int) -> None:
+        self._most = min(self._most, tokens)
+        self.tokens = min(self.tokens, tokens)
+
     def give_room(self, step: Step, trial: Trial) -> Sending[Trial]:
         """Sends the request again with higher limits, for as long as it runs out."""
         while step.needs_answer and not self._is_given and self._ran_out(trial):
@@ -44,9 +49,8 @@ class Budget:
             raised = yield from send(step, trial.tuning._replace(thinking_budget=limit))
             if raised is None:
                 break
-            if raised.is_refusal:  # the context, or a cap of the server's, is smaller
-                self._most = limit // 2
-                self.tokens = min(self.tokens, self._most)
+            if not (raised.accepted or is_lost(raised.judged)) and raised.reply.refused:
+                self.cap(limit // 2)  # it is more than the context, a cap or the credit allows
                 continue
             trial = raised
             if trial.reply.usage is None and step.plain:  # nothing shows how much it took

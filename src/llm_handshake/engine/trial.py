@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Generator
 from typing import NamedTuple, TypeVar
 
+from ..findings.settling import blocked
 from ..http.exchange import Request
 from ..probes.step import Step, Tuning
 from ..rules.errors.complaints import was_accepted
@@ -39,8 +40,11 @@ class Trial(NamedTuple):
         """Whether the server turned the request down for what is in it."""
         if self.accepted or self.reply.expected.mistake:
             return False
-        effects = {finding.rule.effect for finding in self.judged.findings}
-        return self.reply.status in (400, 422) and not effects & {"absent", "stops", "transient"}
+        cause = blocked(self.judged.findings)
+        if cause is None or cause.rule.effect in ("absent", "stops", "transient"):
+            return False
+        # A router refuses a feature with 404, and OpenAI some with 403.
+        return self.reply.status in (400, 422) or (self.reply.refused and cause.cause == "rejected")
 
 
 def send(step: Step, tuning: Tuning) -> Sending[Trial | None]:

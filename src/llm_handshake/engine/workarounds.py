@@ -12,6 +12,7 @@ from ..report.model import refused_step
 from ..rules.errors.refusals import named_paths
 from ..rules.errors.variants import FORCED_CHOICE_REJECTED, REFUSED_WHILE_THINKING
 from ..rules.turn.limits import SMALL_LIMIT_REJECTED
+from ..wire.api import OffSwitch
 from .judge import Judged
 from .trial import Trial
 
@@ -43,10 +44,19 @@ def _changes(step: Step, refusal: Trial, last: Trial) -> Findings:
     if after.forced_choice != before.forced_choice:
         yield forced_choice_refused(refusal, after)
     if after.off_switch:
-        member, value = after.off_switch
-        workaround = f'Turn thinking off for this request, with "{member}": {json.dumps(value)}.'
-        path = next(iter(named_paths(refusal.reply).values()), "status")
-        yield _finding(REFUSED_WHILE_THINKING, path, refusal, workaround)
+        yield _refused_while_thinking(step, refusal, after.off_switch)
+
+
+def _refused_while_thinking(step: Step, refusal: Trial, switch: OffSwitch) -> Found:
+    how = f'with "{switch.member}": {json.dumps(switch.value)}'
+    # The API may know what the thinking mode wants, such as its reasoning sent back.
+    known = step.api.explain_refusal(refusal.reply)
+    if known and known.workaround:
+        workaround = f"{known.workaround} Or turn thinking off, {how}."
+        return _finding(REFUSED_WHILE_THINKING, known.path, refusal, workaround)
+    path = next(iter(named_paths(refusal.reply).values()), "status")
+    workaround = f"Turn thinking off for this request, {how}."
+    return _finding(REFUSED_WHILE_THINKING, path, refusal, workaround)
 
 
 def forced_choice_refused(refusal: Trial, working: Tuning) -> Found:

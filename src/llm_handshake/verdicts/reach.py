@@ -128,6 +128,8 @@ class Reach:
         subject = exercised_by(result)[0]
         if left_no_answer(finding) and split(subject)[1] == "usage":
             return list(exercised_by(result))  # many clients ask for usage in every stream
+        if finding.code == "refused_while_thinking" and split(subject)[1] == "token-limit":
+            return _replies(result)  # it refuses the call that the limit was to cut off
         if left_no_answer(finding):
             return [subject]
         if (split(subject)[0], identity(finding)) in self._in_ordinary_replies:

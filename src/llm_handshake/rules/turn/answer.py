@@ -20,7 +20,7 @@ REASONING_BUDGET = TOPIC.rule(
     "model",
     "The token limit ran out before the answer began.",
     why="A thinking model spends tokens on reasoning first, which leaves nothing to judge.",
-    fix="Raise --max-output-tokens (2048 usually does), or turn thinking off with --extra-body.",
+    fix="Give a higher --max-output-tokens, or turn thinking off with --extra-body.",
     bad='"content": null, "finish_reason": "length"',
     good='"content": "Hello!", "finish_reason": "stop"',
     source=openapi("CreateChatCompletionRequest.max_completion_tokens"),
