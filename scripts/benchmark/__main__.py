@@ -18,11 +18,12 @@ from accuracy import accuracy
 from harness import ROOT, Failed, Lab, Row, run
 from local import scaling, start_up
 from stream import stream
-from verdicts import all_probes, core_probes, llama
+from verdicts import all_probes, core_probes, llama, thinking
 
 ROWS = {
     "all": all_probes,
     "core": core_probes,
+    "thinking": thinking,
     "llama": llama,
     "stream": stream,
     "start-up": start_up,

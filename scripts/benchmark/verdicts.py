@@ -1,4 +1,4 @@
-"""Time to a verdict: on the mock at 200 ms a request, beside the peers, and on llama-server."""
+"""Time to a verdict: on the mock beside the peers, on a thinking mock, and on llama-server."""
 
 from __future__ import annotations
 
@@ -21,15 +21,17 @@ def all_probes(lab: Lab) -> Iterator[Row]:
         command = [*lab.zipapp, "check", *aimed_at(mock.base_url), *others, "--probes", "all"]
         (ours,) = medians([command], lab.options.runs)
         requests = len(mock.requests) // lab.options.runs
-    yield Row(_ALL, "under 5.4 s", f"{ours:.2f} s for {requests} requests", ours < 5.4)
+    target = "under 3.7 s, with at most 130 requests"
+    yield Row(_ALL, target, f"{ours:.2f} s for {requests} requests", ours < 3.7 and requests <= 130)
 
-    target = "at least 7x sooner than llmprobe"
-    if llmprobe := lab.options.llmprobe:
+    target = "at least 12x sooner than llmprobe"
+    llmprobe = lab.options.llmprobe
+    if llmprobe:
         version = run([llmprobe, "--version"], home=lab.folder).output.split()[-1]
         lab.notes.append(f"llmprobe {version} ran once, with `--full --no-bench --no-save`.")
         command = [llmprobe, *"{base_url} --model {model} --full --no-bench --no-save".split()]
         theirs, said = _peer(lab, command)
-        yield Row(_ALL, target, f"{theirs / ours:.1f}x (llmprobe: {said})", theirs / ours >= 7)
+        yield Row(_ALL, target, f"{theirs / ours:.1f}x (llmprobe: {said})", theirs / ours >= 12)
     else:
         lab.notes.append("llmprobe was not found; see `--llmprobe`.")
         yield Row(_ALL, target, "llmprobe is not installed", None)
@@ -64,26 +66,38 @@ def core_probes(lab: Lab) -> Iterator[Row]:
     yield Row("`--probes core` at 200 ms a request", target, result, narrow / wide >= 1.5)
 
 
+def thinking(lab: Lab) -> Iterator[Row]:
+    lab.notes.append(
+        "The thinking mock is `--thinking 400 --token-delay-ms 16 --delay-ms 300`. "
+        "Each of its rows was measured once."
+    )
+    for group, most in (("all", 60), ("app", 30)):
+        with MockServer(thinking=400, token_delay=0.016, delay=0.3) as mock:
+            yield _first_run(lab, "a thinking mock", aimed_at(mock.base_url), group, most)
+
+
 def llama(lab: Lab) -> Iterator[Row]:
-    measure, target = "`--probes all` on llama-server, 135M model", "under 90 s"
+    name = "llama-server, 135M model"
     server = json.loads(os.environ.get("LLM_HANDSHAKE_LIVE") or "{}").get("llama-tools")
     if not server:
-        yield Row(measure, target, "`LLM_HANDSHAKE_LIVE` has no `llama-tools`", None)
+        yield Row(name, "", "`LLM_HANDSHAKE_LIVE` has no `llama-tools`", None)
         return
-    aim = aimed_at(server["base_url"], server["model"])
-    seconds, output = run(
-        [*lab.zipapp, "check", *aim, "--probes", "all", "--format", "json"], VERDICT
-    )
+    version = server.get("version", "llama-server")
+    lab.notes.append(f"The real server, {version}, was checked once with each group, `app` first.")
+    for group, most in (("app", 25), ("all", 90)):
+        yield _first_run(lab, name, aimed_at(server["base_url"], server["model"]), group, most)
+
+
+def _first_run(lab: Lab, server: str, aim: list[str], group: str, most: int) -> Row:
+    """One check with no tuning option. It must lose no probe to be timed."""
+    command = [*lab.zipapp, "check", *aim, "--probes", group, "--format", "json"]
+    seconds, output = run(command, VERDICT)
     report = json.loads(output)
-    findings = (finding for result in report["results"] for finding in result["findings"])
-    if stop := next(
-        (f["code"] for f in findings if f["cause"] == "setup" and f["severity"] == "fail"), None
-    ):
-        raise Failed(f"the run stopped early, after {stop}")
-    lab.notes.append(f"The real server, {server.get('version', 'llama-server')}, was checked once.")
-    yield Row(
-        measure,
-        target,
-        f"{seconds:.1f} s for {report['totals']['requests']} requests",
-        seconds < 90,
-    )
+    if not report["complete"]:
+        raise Failed(f"the run is incomplete: {report['stopped']}")
+    for result in report["results"]:
+        for finding in result["findings"]:
+            if finding["cause"] == "setup" and finding["severity"] == "fail":
+                raise Failed(f"{result['probe']} was lost to {finding['code']}")
+    result = f"{seconds:.1f} s for {report['totals']['requests']} requests"
+    return Row(f"`--probes {group}` on {server}", f"under {most} s", result, seconds < most)
