@@ -28,6 +28,7 @@ VERDICT = ["finish_reason_unknown"]
 ASKED = {"model": "m", "messages": [{"role": "user", "content": "Hi"}], "stream": True}
 USAGE_ASKED = {**ASKED, "stream_options": {"include_usage": True}}
 MODELS = b'{"object":"list","data":[{"id":"m","object":"model","created":1,"owned_by":"o"}]}'
+SHORT = b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n" + MODELS[:40]
 VERBOSE = (
     b"*   Trying 127.0.0.1:1...\n} [5 bytes data]\n> POST /team1234/v1/chat/completions HTTP/2\r\n"
     b"> authorization: Bearer " + KEY.encode() + b"\r\n> \r\n} [9 bytes data]\n"
@@ -136,7 +137,7 @@ class SavedFormsTests(TestCase):
                 "reply_cut",
             ),
             (HEAD + b"curl: (23) Error while processing content unencoding\n", "content_encoding"),
-            (b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n" + MODELS[:40], "reply_cut"),
+            (SHORT + b"curl: (18) transfer closed with 59 bytes remaining\n", "reply_cut"),
             (
                 b"HTTP/1.1 401 No\r\n\r\ncurl: (22) The requested URL returned error: 401\n",
                 "key_rejected",
@@ -260,6 +261,7 @@ class SavedFormsTests(TestCase):
     def test_what_cannot_be_read_names_the_cause(self):
         for capture, request, cause in (
             (" \n", None, "is empty"),
+            (SHORT, None, "cut short"),
             ("Dear diary", None, "is not output of curl"),
             ('{"name": "a package"}', None, "add --request"),
             (

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from ..common.errors import unknown
+import re
+from collections.abc import Sequence
+
+from ..common.errors import InputError, unknown
 from ..findings.rule import Rule, Topic
 from ..formats.terminal import Style, paragraphs
 from ..formats.wording import client_lines
@@ -12,6 +15,7 @@ from ..verdicts import clients
 from ..verdicts.folding import Entry, Sighting
 from .registry import all_probes, all_rules, all_topics
 from .selection import by_name, groups
+from .symptoms import Fault, Match, matches, settling_command
 
 CAUSES = {
     "server": "the server's fault",
@@ -19,6 +23,7 @@ CAUSES = {
     "model": "inconclusive: the model's doing",
     "setup": "a matter of setup",
 }
+_MOST_MATCHES = 3
 _LABEL_WIDTH = 11
 
 
@@ -35,6 +40,38 @@ def explain(name: str, style: Style) -> str:
         known = [*all_rules(), *members]
         raise unknown("code, probe or group", name, known, "llm-handshake explain lists them")
     return paragraphs(blocks)
+
+
+def is_name(text: str) -> bool:
+    """Whether it is meant as a code, a probe or a group, and not as a message."""
+    is_exception = text.endswith("Error") or re.fullmatch(r"E[A-Z]+", text)
+    return bool(re.fullmatch(r"[\w-]*", text)) and not is_exception
+
+
+def explain_message(text: str, faults: Sequence[Fault], style: Style) -> str:
+    """The rules behind an exception or a server's message. The text itself is never shown."""
+    found = matches(text, faults)
+    if not found:
+        raise InputError(
+            "no rule matches this text; to find the cause, run the application under "
+            "llm-handshake watch --base-url URL -- COMMAND"
+        )
+    shown, rest = found[:_MOST_MATCHES], found[_MOST_MATCHES:]
+    title = "This rule matches:" if len(found) == 1 else "These rules match, the closest first:"
+    blocks = [[title], *(_match(match, style) for match in shown)]
+    if rest:
+        blocks.append(style.hang("", 0, f"Also: {', '.join(match.rule.code for match in rest)}"))
+    command = settling_command(shown, faults)
+    blocks.append(["A text alone proves nothing. To settle it:", f"  {command}"])
+    return paragraphs(blocks)
+
+
+def _match(match: Match, style: Style) -> list[str]:
+    rule = match.rule
+    sections = {"matches": [match.basis], "why": [rule.why], "fix": [rule.fix]}
+    if rule.workaround:
+        sections["meanwhile"] = [rule.workaround]
+    return _described(rule, sections, style)
 
 
 def overview(style: Style) -> str:
@@ -61,9 +98,6 @@ def _groups(style: Style) -> list[str]:
 
 
 def _rule(rule: Rule, style: Style) -> list[str]:
-    code = style.paint(rule.code, "bold")
-    severity = style.paint(rule.severity, rule.severity)
-    lines = [f"{code}  {severity}, {CAUSES[rule.cause]}", *style.hang("  ", 2, rule.message)]
     sections = {
         "why": [rule.why],
         "bad": [rule.bad],
@@ -73,6 +107,13 @@ def _rule(rule: Rule, style: Style) -> list[str]:
         "clients": _measured_clients(rule),
         "source": [rule.source],
     }
+    return _described(rule, sections, style)
+
+
+def _described(rule: Rule, sections: dict[str, list[str]], style: Style) -> list[str]:
+    code = style.paint(rule.code, "bold")
+    severity = style.paint(rule.severity, rule.severity)
+    lines = [f"{code}  {severity}, {CAUSES[rule.cause]}", *style.hang("  ", 2, rule.message)]
     indent = _LABEL_WIDTH + 2
     for label, texts in sections.items():
         start = f"  {label}"

@@ -1,18 +1,23 @@
-"""Describe a finding's code, a probe or a group. With no name, list them all."""
+"""Describe a finding's code, a probe or a group, or find the rules behind an error message."""
 
 from __future__ import annotations
 
 import argparse
 import sys
 
-from ..catalogue.explain import explain, overview
+from ..catalogue.explain import explain, explain_message, is_name, overview
 from ..common.errors import EXIT_OK
 from ..formats.terminal import style_for
+from .known_faults import known_faults
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "name", nargs="?", metavar="NAME", help="such as role_missing, tool-stream or agent"
+        "name",
+        nargs="?",
+        metavar="NAME",
+        help="such as role_missing, tool-stream or agent, or an exception or a server's message "
+        "in quotes (default: list all names)",
     )
 
 
@@ -20,6 +25,8 @@ def run(args: argparse.Namespace) -> int:
     style = style_for(sys.stdout)
     if args.name is None:
         sys.stdout.write(overview(style))
-    else:
+    elif is_name(args.name):
         sys.stdout.write(explain(args.name, style))
+    else:
+        sys.stdout.write(explain_message(args.name, known_faults(), style))
     return EXIT_OK

@@ -1,4 +1,4 @@
-"""Judge saved replies, offline: curl -i or -v output, an SSE dump, a JSON body or a HAR file."""
+"""Judge saved replies, offline: curl's output, a HAR file, or a paste from a terminal or log."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import argparse
 import os
 
 from ..sources import inspect_files, settings
+from .known_faults import known_faults
 from .options import add_finding_arguments, add_label_arguments
 from .output import Delivery, add_gate_arguments, add_output_arguments
 
@@ -44,4 +45,5 @@ def run(args: argparse.Namespace) -> int:
     )
     delivery = Delivery(args)
     key = os.environ.get(args.api_key_env, "").strip()
-    return delivery.finish(inspect_files(args.files, args.request or (), config, [key]))
+    report = inspect_files(args.files, args.request or (), config, [key], known_faults)
+    return delivery.finish(report)

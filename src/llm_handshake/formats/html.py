@@ -19,7 +19,8 @@ def render(report: Report, verbose: bool = False) -> str:
         wording.title(report.target),
         html_answer.header(report, table, entries),
         html_answer.capabilities(table, entries),
-        _adaptations(report),
+        _sentences(wording.REMARKS, report.remarks),
+        _sentences(wording.ADAPTATIONS, report.adaptations),
         findings(report, entries),
         _repairs(report),
         html_answer.clients(report),
@@ -141,9 +142,9 @@ def _repairs(report: Report) -> Child:
     return section("Repaired by the gateway", tag("ul.card.padded", rows)) if rows else None
 
 
-def _adaptations(report: Report) -> Child:
-    rows = [tag("li", prose(sentence)) for sentence in report.adaptations]
-    return section(wording.ADAPTATIONS, tag("ul.card.padded", rows)) if rows else None
+def _sentences(title: str, sentences: tuple[str, ...]) -> Child:
+    rows = [tag("li", prose(sentence)) for sentence in sentences]
+    return section(title, tag("ul.card.padded", rows)) if rows else None
 
 
 def _streams(report: Report) -> Child:

@@ -33,7 +33,7 @@ def render(report: Report, verbose: bool = False, style: Style = PLAIN) -> str:
     page = Page(report, verbose, style)
     top = [page.heading()]
     middle = [page.repairs(), page.adaptations(), page.skips(), page.totals(), page.clients()]
-    end = [page.incomplete(), _next_step(report.next_command)]
+    end = [page.remarks(), page.incomplete(), _next_step(report.next_command)]
     room = SCREEN - _height(top + middle + end)
     capabilities = page.capabilities(min(_ANSWER_LINES, room - page.least_for_findings()))
     room -= _height([capabilities])
@@ -152,6 +152,9 @@ class Page:
         for sentence in self.report.adaptations:
             lines += self.style.hang("  ", 2, sentence, "  ")
         return self._titled(wording.ADAPTATIONS, lines)
+
+    def remarks(self) -> list[str]:
+        return self._titled(wording.REMARKS, self._side_lines("  ", 2, list(self.report.remarks)))
 
     def skips(self) -> list[str]:
         reasons = skips(self.report, with_absent=self.verbose)

@@ -23,6 +23,7 @@ from ..verdicts.scoring import Score, judged, score, tally
 Row = tuple[str, str]
 
 INTERRUPTED = "Interrupted: these are the results so far."
+REMARKS = "About what was saved"
 ADAPTATIONS = "Adapted to this endpoint"
 COMMAND_TITLES = {
     "curl": "Send the request",

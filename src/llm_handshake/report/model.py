@@ -119,6 +119,7 @@ class Result:
     unmeasured_clients: tuple[str, ...] = ()  # they lack this API, or were not run against it
     runs: int | None = None  # in which it was not skipped; only with --repeat
     exercises: tuple[str, ...] = ()  # capabilities; the first is what its request adds
+    fragment: bool = False  # only a part of the reply was saved, so it shows nothing to work
 
     @property
     def area(self) -> str:
@@ -187,6 +188,7 @@ class Report:
     stopped: str = ""  # why the run ended before its plan did
     planned_runs: int | None = None  # from --repeat; Settings.repeat counts the runs that started
     adaptations: tuple[str, ...] = ()  # sentences on what the run changed to suit the endpoint
+    remarks: tuple[str, ...] = ()  # sentences on saved replies, such as that one is a fragment
     selection: tuple[str, ...] = ()  # the probes and groups that were asked for
     for_clients: tuple[str, ...] = ()  # from --for; the report shows these clients alone
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from ..common.errors import InputError
 from ..common.files import read_file
+from ..common.redact import Redactor, printable
 from ..config import Config
 from ..config.endpoint import UNKNOWN_URL
 from ..engine.cost import total
@@ -19,11 +20,14 @@ from ..engine.records import check_ignored, stamped
 from ..report.completeness import nothing_reached
 from ..report.model import Json, Report, Result, Target, Totals
 from ..wire.jsontext import dumps
+from .advice import Faults
 from .capture import MAX_FILE_BYTES, Capture, SavedRequest, content_of
 from .curl import read_curl
 from .har import is_har, read_har
-from .judging import Inspected, inspected
+from .judging import Inspected, inspected, is_call
+from .pastes import replies_in
 from .request import read_request
+from .secrets import secrets_around
 
 __all__ = ["inspect_capture", "inspect_files", "settings"]
 
@@ -51,11 +55,15 @@ def inspect_capture(
         with _about("the request"):
             saved = _saved_request(request)
     config = settings(model=model, evidence=evidence, ignore=ignore)
-    return _report([_Source(name, _content(capture), saved)], config, list(secrets))
+    return _report([_Source(name, _content(capture), saved)], config, list(secrets), list)
 
 
 def inspect_files(
-    paths: Sequence[str], request_paths: Sequence[str], config: Config, secrets: list[str]
+    paths: Sequence[str],
+    request_paths: Sequence[str],
+    config: Config,
+    secrets: list[str],
+    faults: Faults = list,
 ) -> Report:
     """One request goes with every file; several go with the files in order."""
     if len(request_paths) not in (0, 1, len(paths)):
@@ -66,7 +74,7 @@ def inspect_files(
     if len(requests) == 1:
         requests *= len(paths)
     sources = map(_source_file, paths, requests)  # only one file is in memory at a time
-    return _report(sources, config, secrets)
+    return _report(sources, config, secrets, faults)
 
 
 def settings(base_url: str = "", **options: object) -> Config:
@@ -115,13 +123,20 @@ def _about(name: str) -> Iterator[None]:
         raise InputError(f"{name} {error}") from None
 
 
-def _report(sources: Iterable[_Source], config: Config, secrets: list[str]) -> Report:
+def _report(
+    sources: Iterable[_Source], config: Config, secrets: list[str], faults: Faults
+) -> Report:
     every: list[Inspected] = []
+    problems = []
     for source in sources:
-        with _about(source.name):
-            every += _inspected(source, config, secrets)
+        try:
+            every += _inspected(source, config, secrets, faults)
+        except InputError as error:
+            problems.append(f"{source.name} {error}")
+            every.append(_skipped(source.name, error, secrets))
     if all(one.result.status == "skip" for one in every):
-        raise InputError(f"cannot judge {every[0].result.probe}: {every[0].result.reason}")
+        problems.append(f"cannot judge {every[0].result.probe}: {every[0].result.reason}")
+        raise InputError(problems[0])
     results = _with_unique_names(one.result for one in every)
     target = Target(
         name=config.name,
@@ -131,7 +146,15 @@ def _report(sources: Iterable[_Source], config: Config, secrets: list[str]) -> R
     )
     usage = total(record.usage for result in results for record in result.requests)
     report = Report(tuple(results), target, totals=Totals(usage=usage), kind="inspect")
-    return stamped(replace(report, stopped=nothing_reached(results)))
+    remarks = tuple(remark for one in every for remark in one.remarks)
+    command = next((one.next_command for one in every if one.next_command), "")
+    stopped = nothing_reached(results)
+    return stamped(replace(report, remarks=remarks, next_command=command, stopped=stopped))
+
+
+def _skipped(name: str, error: InputError, secrets: list[str]) -> Inspected:
+    shown = printable(Redactor(secrets)(name))
+    return Inspected(Result(shown, "skip", reason=f"it {error}"))
 
 
 def _with_unique_names(results: Iterable[Result]) -> list[Result]:
@@ -153,13 +176,20 @@ def _agreed(texts: Iterable[str]) -> str:
     return distinct.pop() if len(distinct) == 1 else ""
 
 
-def _inspected(source: _Source, config: Config, secrets: list[str]) -> list[Inspected]:
+def _inspected(
+    source: _Source, config: Config, secrets: list[str], faults: Faults
+) -> list[Inspected]:
     found = []
-    for capture in _captures(source):
+    for capture in filter(is_call, _captures(source)):
         name = f"{source.name}#{capture.entry}" if capture.entry else source.name
-        one = inspected(name, capture, config, secrets)
-        if one:
-            found.append(one)
+        hidden = [*secrets, *capture.secrets]
+        try:
+            replies = [capture] if capture.missing else replies_in(capture)
+            found += [inspected(name, reply, config, hidden, faults) for reply in replies]
+        except InputError as error:
+            if not capture.entry:
+                raise
+            found.append(_skipped(name, error, hidden))
     if not found:
         raise InputError(
             "has no call to chat, Responses, embeddings, rerank, completions or models "
@@ -174,9 +204,13 @@ def _captures(source: _Source) -> Iterator[Capture]:
     data = content_of(source.data)
     if not data or data.isspace():
         raise InputError("is empty; if curl failed, 2>&1 keeps its message")
-    captures = read_har(data) if is_har(data) else read_curl(data, source.piped)
+    if is_har(data):
+        captures, around = read_har(data), []
+    else:
+        captures, around = read_curl(data, source.piped), secrets_around(data)
     for capture in captures:
-        yield capture._replace(request=_combined(capture.request, source.request))
+        request = _combined(capture.request, source.request)
+        yield capture._replace(request=request, secrets=tuple(around))
 
 
 def _combined(shown: SavedRequest | None, given: SavedRequest | None) -> SavedRequest | None:

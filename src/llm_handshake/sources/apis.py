@@ -66,7 +66,12 @@ def api_by_marks(exchange: Exchange, request: SavedRequest) -> Api | None:
 
 
 def _api_of_reply(exchange: Exchange) -> Api | None:
-    sample = _sample(exchange)
+    return api_of_sample(_sample(exchange))
+
+
+def api_of_sample(data: bytes) -> Api | None:
+    """The API whose marks the start of this text has."""
+    sample = data[: _SAMPLE_BYTES * _SAMPLE_EVENTS]
     return (
         _first_with(sample, lambda marks: marks.names)
         or _first_with(sample, lambda marks: marks.members)

@@ -10,7 +10,6 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 
-from ..catalogue.registry import all_apis
 from ..common.errors import InputError
 from ..engine.evidence.transcript import is_binary
 from ..http.chunked import ChunkDecoder, starts_with_chunk
@@ -19,21 +18,28 @@ from ..http.errors import TransportError
 from ..http.exchange import Exchange, Failure
 from ..http.footprint import MAX_FOOTPRINT, footprint
 from ..http.sse import fill_body
-from ..wire.jsontext import loads_or_none
 from .capture import MAX_FILE_BYTES, Capture
 
 
-def exchange_of(capture: Capture) -> Exchange:
+def decoded(capture: Capture) -> Capture:
+    """Without its chunks and its compression."""
     headers = capture.headers or {}
-    exchange = Exchange(None, capture.status, capture.headers, failure=capture.failure)
     body = _without_chunks(capture.body, headers)
-    body = _without_trailing_text(body, headers)
-    fill_body(exchange, _decoded(body, capture, exchange))
+    capture = _decompressed(capture._replace(body=body))
+    is_announced = content_length(headers) and (capture.status or 0) < 300
+    if is_announced and not (body.strip() or capture.failure):
+        raise InputError("has headers and not the body that they announce; save both with curl -i")
+    if content_length(headers) and not body.strip():
+        return capture._replace(losses=frozenset({"body"}))
+    return capture
+
+
+def exchange_of(capture: Capture) -> Exchange:
+    exchange = Exchange(None, capture.status, capture.headers, failure=capture.failure)
+    fill_body(exchange, capture.body)
     _check_limits(exchange)
     if not capture.exact and "unterminated" in exchange.stream_flaws:
         exchange.stream_flaws.remove("unterminated")
-    if not exchange.failure and "content-encoding" not in headers:
-        exchange.failure = _cut_short(exchange, body, capture.exact)
     return exchange
 
 
@@ -60,30 +66,26 @@ def _without_chunks(body: bytes, headers: dict[str, str]) -> bytes:
     return bytes(content)
 
 
-def _content_length(headers: dict[str, str]) -> int:
-    """0 when it is absent or is not a number."""
+def content_length(headers: dict[str, str]) -> int:
+    """Of the decoded body. 0 when it is not known."""
     length = headers.get("content-length", "")
-    return int(length) if re.fullmatch(r"[0-9]{1,18}", length) else 0
+    if "content-encoding" in headers or not re.fullmatch(r"[0-9]{1,18}", length):
+        return 0
+    return int(length)
 
 
-def _without_trailing_text(body: bytes, headers: dict[str, str]) -> bytes:
-    """Text after whole JSON of the announced length is a shell's prompt, or is from curl -w."""
-    length = _content_length(headers)
-    if length < len(body) and loads_or_none(body[:length]) is not None:
-        return body[:length]
-    return body
-
-
-def _decoded(body: bytes, capture: Capture, exchange: Exchange) -> bytes:
+def _decompressed(capture: Capture) -> Capture:
+    body = capture.body
     coding = _content_coding(body, capture.headers)
     if coding == "identity" or not body:
-        return body
+        return capture
     if is_binary(body):
-        return _inflated(body, coding, may_be_cut=exchange.failure is not None)
+        return capture._replace(body=_inflated(body, coding, capture.failure is not None))
     # curl inflates only what it asked for. If it asked for nothing, the server sent this text.
-    if _asked_for_identity(capture) and not exchange.failure:
-        exchange.failure = Failure("encoding", "a plain body under a Content-Encoding")
-    return body
+    if _asked_for_identity(capture) and not capture.failure:
+        failure = Failure("encoding", "a plain body under a Content-Encoding")
+        return capture._replace(failure=failure)
+    return capture
 
 
 def _content_coding(body: bytes, headers: dict[str, str] | None) -> str:
@@ -116,25 +118,3 @@ def _inflated(body: bytes, coding: str, may_be_cut: bool) -> bytes:
     if left_over and not may_be_cut:
         raise InputError(f"has a compressed body that does not inflate; {advice}")
     return bytes(content)
-
-
-def _cut_short(exchange: Exchange, body: bytes, exact: bool) -> Failure | None:
-    """The failure of a body that is shorter than its Content-Length."""
-    length = _content_length(exchange.headers or {})
-    longest_original = len(body)
-    if not exact:
-        # An editor may have dropped each CR, and the last line break.
-        longest_original += body.count(b"\n") + 2
-    if longest_original >= length:
-        return None
-    if not body.strip() and (exchange.status or 0) < 300 and not exact:
-        raise InputError("has headers and not the body that they announce; save both with curl -i")
-    if _is_complete(exchange, body):
-        return None  # people reformat and shorten what they save
-    return Failure("cut", f"{len(body):,} of {length:,} bytes")
-
-
-def _is_complete(exchange: Exchange, body: bytes) -> bool:
-    if exchange.events:
-        return any(api.ends_stream(exchange.events[-1]) for api in all_apis())
-    return loads_or_none(body) is not None

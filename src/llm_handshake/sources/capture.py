@@ -5,13 +5,25 @@ from __future__ import annotations
 import json
 import re
 from codecs import BOM_UTF8
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ..common.errors import InputError
 from ..http.exchange import Failure
 
 MAX_FILE_BYTES = 64 * 1024 * 1024
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+WATCH_COMMAND = "llm-handshake watch --base-url URL -- COMMAND"
+
+# What the text of a reply no longer shows.
+Loss = Literal[
+    "end",  # it stops inside an event
+    "events",  # some were left out or shortened
+    "framing",  # its events were picked out of other text
+    "fields",  # and they had no data: before them
+    "nulls",  # an SDK has put null for each absent member
+    "wrapper",  # it was inside another object
+    "body",  # an error's body is cut or changed
+]
 
 
 class SavedRequest(NamedTuple):
@@ -32,6 +44,10 @@ class Capture(NamedTuple):
     request: SavedRequest | None = None
     failure: Failure | None = None  # as curl reported it
     exact: bool = False  # no editor or shell can have changed its last line break
+    verbatim: bool = False  # no terminal or editor has changed the inside of its body
+    whole: bool = False  # a stream that ends between two events was ended by the server
+    losses: frozenset[Loss] = frozenset()
+    secrets: tuple[str, ...] = ()  # from the text around it
     entry: int | None = None  # in a HAR file, from 1
     missing: str = ""  # why there is nothing to judge
 

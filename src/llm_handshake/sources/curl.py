@@ -26,6 +26,11 @@ from .curl_messages import (
 _EOL = rb"(?:\r{0,2}\n|\r|\Z)"  # a conversion to CRLF may double the CR that a header already has
 _STATUS = rb"HTTP/[0-3](?:\.[01])? +([0-9]{3})(?![0-9])[^\r\n]{0,200}" + _EOL
 _FIRST_STATUS = re.compile(rb"(?<![^\r\n])" + _STATUS)
+_STATUS_WITH_MARGINS = re.compile(
+    rb"^(?P<left>[ \t>|]{0,40})(?:< )?HTTP/[0-3][.01]{0,2} [0-9]{3}(?: ?[\w-]){0,60}"
+    rb"(?P<right>\r?[ \t]{2})?",
+    re.MULTILINE,
+)
 _STATUS_LINE = re.compile(_STATUS)
 # A later reply starts wherever the last one stopped, even in the middle of a line.
 # This cannot match inside JSON, whose strings have no line breaks.
@@ -53,6 +58,8 @@ _START_OF_BODY = re.compile(rb"\{(?! \[\d+ bytes)|\[\s*[{\]\"\d](?!\d*[\]:])|\x1
 def read_curl(data: bytes, piped: bool) -> Iterator[Capture]:
     """`piped` says that the bytes came through a pipe, so that no editor has changed them."""
     data = _without_colours(without_meter(data))
+    if not is_bare(data):
+        data = _without_margins(data)
     if is_bare(data):
         body, error = _without_error(data)
         yield Capture(body, failure=failure_of(error, answered=True))
@@ -81,6 +88,16 @@ def _without_colours(data: bytes) -> bytes:
     return data
 
 
+def _without_margins(data: bytes) -> bytes:
+    """Removes the indent, quote marks or padding that a copy has added to the head's lines."""
+    status = _STATUS_WITH_MARGINS.search(data, 0, MAX_PREAMBLE)
+    if not status or not (status["left"] or status["right"]):
+        return data
+    margin = status["left"]
+    lines = (line.removeprefix(margin).rstrip() for line in data.split(b"\n"))
+    return b"\n".join(b"" if line == margin.rstrip() else line for line in lines)
+
+
 def _without_error(data: bytes) -> tuple[bytes, CurlError | None]:
     """curl's error is on the last line, or before any reply. Elsewhere a model wrote it."""
     error = error_at_end(data)
@@ -99,9 +116,7 @@ def _captures(text: bytes, request: SavedRequest | None, piped: bool) -> Iterato
     text, error = _without_error(text)
     replies = list(_replies(text, piped))
     if not (replies or error):
-        raise InputError(
-            "is not output of curl -i or -v, an event stream, a JSON body or a HAR file"
-        )
+        replies = [Capture(text)]  # any other text may still hold a reply
     *earlier, last = replies or [Capture(b"")]
     yield from earlier
     failure = failure_of(error, answered=last.status is not None)
@@ -145,8 +160,12 @@ def _replies(data: bytes, piped: bool) -> Iterator[Capture]:
         body = data[start:end]
         # curl ends a status line with CRLF. A tool that rewrites line endings would have removed
         # that CR, or added one to the body.
-        exact = piped and status[0].endswith(b"\r\n") and b"\r" not in body[-2:]
-        reply = Capture(body, int(status[1]) or None, headers, exact=exact)
+        verbatim = status[0].endswith(b"\r\n") and not status[0].endswith(b"\r\r\n")
+        exact = piped and verbatim and b"\r" not in body[-2:]
+        whole = verbatim and (exact or body.endswith(b"\n\n"))
+        reply = Capture(
+            body, int(status[1]) or None, headers, exact=exact, verbatim=verbatim, whole=whole
+        )
         if following is None or not _is_intermediate(reply):
             yield reply
         status = _STATUS_LINE.match(data, end)

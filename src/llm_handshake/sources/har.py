@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 
 from ..common.errors import InputError
+from ..http.exchange import Failure
 from ..report.model import Json
 from ..wire.jsontext import as_object, as_objects, as_text
 from .capture import METHODS, Capture, SavedRequest
@@ -66,7 +67,18 @@ def _reply(response: Json) -> Capture:
         return Capture(b"", status, missing="its body is not the base64 that it claims to be")
     if not body and headers.get("content-length") != "0":
         return Capture(b"", status, headers, missing="it was exported without its body")
-    return Capture(body, status, headers or None, exact=True)
+    capture = Capture(body, status, headers or None, exact=True, verbatim=True)
+    return _with_ending(capture, response)
+
+
+def _with_ending(capture: Capture, response: Json) -> Capture:
+    """HAR does not say who ended a reply, and users stop answers. Chrome adds that in _error."""
+    error = as_text(response.get("_error"))
+    if re.search("INCOMPLETE_CHUNKED|LENGTH_MISMATCH|CONNECTION_(RESET|CLOSED)", error):
+        return capture._replace(failure=Failure("cut", "the browser's network error"))
+    if error:
+        return capture._replace(exact=False)
+    return capture._replace(whole="_error" in response)
 
 
 def _body(content: Json) -> bytes:

@@ -25,9 +25,11 @@ from ..wire.expectation import Expectation, Mistake
 from ..wire.jsontext import as_object, as_text, loads_or_none
 from ..wire.reply import Reply
 from . import apis, probes
+from .advice import Faults, advice_on
 from .body import exchange_of
-from .capture import METHODS, Capture, SavedRequest
+from .capture import METHODS, WATCH_COMMAND, Capture, SavedRequest
 from .exercised import exercised_by
+from .fragments import is_fragment, judge_shown
 from .secrets import is_key_header, secrets_in, shown_headers
 
 _NO_REQUEST = SavedRequest()
@@ -42,14 +44,15 @@ class Inspected(NamedTuple):
     result: Result
     server: str = ""
     model: str = ""
+    remarks: tuple[str, ...] = ()
+    next_command: str = ""
 
 
-def inspected(name: str, capture: Capture, config: Config, secrets: list[str]) -> Inspected | None:
-    """None for a HAR entry that has nothing to do with the API."""
+def inspected(
+    name: str, capture: Capture, config: Config, secrets: list[str], faults: Faults = list
+) -> Inspected:
     saved = capture.request or _NO_REQUEST
     address = apis.address_of(saved)
-    if capture.entry and not apis.is_related(capture, saved, address):
-        return None
     redact = Redactor([*secrets, *secrets_in(capture)])
     name = printable(redact(name))
     if capture.missing:
@@ -65,7 +68,7 @@ def inspected(name: str, capture: Capture, config: Config, secrets: list[str]) -
 
     api = address.api or apis.api_by_marks(exchange, saved) or STATUS_ONLY
     exchange = replace(exchange, request=_request(saved, address.route or api.route))
-    judged = _judge(exchange, api, capture, config)
+    judged, remark = judge_shown(exchange, capture, lambda one: _judge(one, api, capture, config))
     findings = _findings(judged)
     if not findings and not _is_recognised(judged.reply):
         reason = _UNKNOWN_API
@@ -84,9 +87,21 @@ def inspected(name: str, capture: Capture, config: Config, secrets: list[str]) -
     )
     recorder = Recorder(_config_for_commands(config, saved), redact)
     result = recorder.result(name, api.area_of(reply), findings, [sent])
-    result = replace(result, exercises=exercised_by(reply))
+    result = replace(result, exercises=exercised_by(reply), fragment=is_fragment(judged))
     server = quoted_name(reply.headers.get("server", ""), redact)
-    return Inspected(result, server, quoted_name(reply.answered_model, redact))
+    advice, command = "", ""
+    if findings and (reply.refused or reply.error_events or _is_error_without_status(reply)):
+        advice, command = advice_on(reply, findings, faults)
+    elif result.fragment:
+        command = WATCH_COMMAND
+    remarks = tuple(f"{name}: {sentence}" for sentence in (remark, advice) if sentence)
+    return Inspected(result, server, quoted_name(reply.answered_model, redact), remarks, command)
+
+
+def is_call(capture: Capture) -> bool:
+    """False for a HAR entry that has nothing to do with the API."""
+    saved = capture.request or _NO_REQUEST
+    return not capture.entry or apis.is_related(capture, saved, apis.address_of(saved))
 
 
 def _request(saved: SavedRequest, route: str) -> Request | None:

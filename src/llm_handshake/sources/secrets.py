@@ -22,6 +22,9 @@ _NOT_A_SECRET = re.compile(
 _PLACEHOLDER = re.compile(r"(\w+ )?(\$\{?\w+}?|<.*>|[\[*x.]*(redacted)?[\]*x.]*)", re.IGNORECASE)
 # A reply saved without its request can still repeat the key.
 _KEYLIKE = re.compile(rb"(?:sk-|gsk_|hf_|xai-|AIza|nvapi-|Bearer )[\w.~+/-]{16,400}")
+_LABELLED_KEY = re.compile(
+    rb"""(?:[Bb]earer |(?:api|API|Api)[_-]?(?:key|KEY|Key)["']?[:=] ?["']?)([\w.~+/-]{8,400})"""
+)
 # Of a request's headers, only these are shown with their values.
 _SHOWN = ("content-type", "accept", "accept-encoding", "user-agent", "openai-beta")
 
@@ -37,6 +40,13 @@ def secrets_in(capture: Capture) -> list[str]:
     )
     found = [secret for place in places for secret in islice(place, _MAX_SECRETS)]
     return [secret[:_MAX_SECRET_LENGTH] for secret in found if not _is_placeholder(secret)]
+
+
+def secrets_around(text: bytes) -> list[str]:
+    """Those in a paste's other lines, such as the command that was typed."""
+    labelled = (found[1].decode() for found in _LABELLED_KEY.finditer(text))
+    found = [*islice(_in_body(text), _MAX_SECRETS), *islice(labelled, _MAX_SECRETS)]
+    return [secret for secret in found if not _is_placeholder(secret)]
 
 
 def _is_placeholder(text: str) -> bool:

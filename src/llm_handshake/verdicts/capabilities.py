@@ -226,6 +226,8 @@ class _Assessment:
                 if was_worked_around(finding, result):  # it is evidence only for the other form
                     return _Reason(Harm("limited", finding.workaround), finding)
                 return _Reason(Harm("unknown", finding.message), finding)
+        if result.fragment:
+            return _Reason(Harm("unknown", "only a fragment of the reply was saved"))
         return None
 
     def _is_anothers_refusal(self, name: str, finding: Finding, result: Result) -> bool:

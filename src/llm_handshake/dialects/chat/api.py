@@ -44,6 +44,7 @@ class Chat(ChatParsing, Dialect):
         OffSwitch("reasoning", {"effort": "none"}),
     )
     features = features.NAMEABLE
+    signs_of_gaps = (chunks.ROLE_MISSING,)
     messages_member = "messages"
     can_ask = ("stops", "choices", "logprobs")
 

@@ -45,6 +45,7 @@ class Responses(Dialect):
     limit_members = ("max_output_tokens",)
     off_switches = (OffSwitch("reasoning", {"effort": "none"}),)
     features = features.NAMEABLE
+    signs_of_gaps = (events.CREATED_MISSING, events.SEQUENCE_BROKEN)
     messages_member = "input"
     counter_member = "sequence_number"
     ending_words = output.ENDING_WORDS

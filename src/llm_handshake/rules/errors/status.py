@@ -216,7 +216,8 @@ def check(reply: Reply) -> Findings:
     elif botched_output(reply):
         yield OUTPUT_DISCARDED.at("status", "HTTP 200", seen)
     elif setup:
-        if setup is RATE_LIMITED and "retry-after" not in reply.headers:
+        has_headers = reply.exchange.headers is not None
+        if setup is RATE_LIMITED and has_headers and "retry-after" not in reply.headers:
             seen += " without Retry-After"
         yield setup.at("status", "HTTP 200", seen)
     elif status >= 500 and status != 501:

@@ -56,6 +56,20 @@ def for_code(code: str) -> list[tuple[str, Effects]]:
     return variants(measured_forms(load("forms.json"), code))
 
 
+def exceptions_for(code: str) -> list[tuple[str, str]]:
+    """Each client and exception that any form of a code was measured to raise."""
+    from .table import measured_forms
+
+    forms = measured_forms(load("forms.json"), code).values()
+    raised = (
+        (client, effect.text)
+        for effects in forms
+        for client, effect in effects.items()
+        if effect.outcome == "raises" and effect.text[:1].isupper()
+    )
+    return list(dict.fromkeys(raised))
+
+
 def versions() -> dict[str, str]:
     """The measured version of each client."""
     return {client: sdk["version"] for client, sdk in load("sdks.json").items()}

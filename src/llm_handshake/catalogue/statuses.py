@@ -1,0 +1,34 @@
+"""The HTTP status of an error, as a log line or an exception gives it."""
+
+from __future__ import annotations
+
+import re
+
+_NUMBER = r"([45]\d\d)(?![\w/-]|[.:,]\d| ?(?:ms|bytes|tokens)\b)"
+_LABELLED = re.compile(
+    rf"(?:status|code|error|exception|http(?:/[\d.]+)?|answered|returned)\W{{1,4}}{_NUMBER}",
+    re.IGNORECASE,
+)
+_WITH_REASON = re.compile(
+    rf"\b{_NUMBER} (?:Bad|Unauth|Payment|Forbidden|Not|Unproc|Too|Internal|Service|Gateway)"
+)
+_LAST = re.compile(rf"(?<!line )(?<![\w.:/,-]){_NUMBER}\W{{0,8}}\Z")
+_FIRST = re.compile(rf"\W{{0,8}}{_NUMBER}\s*$", re.MULTILINE)
+
+
+def status_in(text: str) -> int | None:
+    """The last number that the text calls a status."""
+    numbers = _LABELLED.findall(text) or _WITH_REASON.findall(text)
+    return int(numbers[-1]) if numbers else None
+
+
+def status_before(text: str) -> int | None:
+    """For the text before an error's body. There a bare number is a status too."""
+    found = _LAST.search(text)
+    return int(found[1]) if found else status_in(text)
+
+
+def status_after(text: str) -> int | None:
+    """For the text after an error's body, where curl -w writes."""
+    found = _FIRST.match(text)
+    return int(found[1]) if found else status_in(text.lstrip().partition("\n")[0])

@@ -1,0 +1,99 @@
+"""Judges a capture only for what it can show, and says what that leaves out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from ..engine.judge import Judged
+from ..findings.rule import Found
+from ..http.exchange import Event, Exchange
+from ..rules.errors import envelope
+from ..rules.http.events import STRAY_LINE
+from ..rules.turn import usage
+from ..wire.reply import Reply
+from ..wire.turn import Ending
+from .capture import Capture
+
+Judge = Callable[[Exchange], Judged]
+
+_ONLY_ITS_EVENTS = "Only the events that it has were judged."
+_NO_END = f"It is a fragment: the stream stops before its end. {_ONLY_ITS_EVENTS}"
+_GAPS = f"It is a fragment: some events are missing or shortened. {_ONLY_ITS_EVENTS}"
+_MAY_HAVE_GAPS = f"It may be a fragment. {_ONLY_ITS_EVENTS}"
+_NO_BODY = "It is a fragment: its body is cut short or changed. Only its status was judged."
+_REFRAMED = "Its events were picked out of the text, so their framing was not judged."
+_UNWRAPPED = "The reply was inside another object. If the server added that, no client can read it."
+_DOUBT = "; or else the text lacks some events"
+
+
+def judge_shown(exchange: Exchange, capture: Capture, judge: Judge) -> tuple[Judged, str]:
+    """The findings that the text proves, and a sentence on what it could not show."""
+    judged = judge(exchange)
+    remark = ""
+    if "body" in capture.losses:
+        judged = _without(judged, lambda found: found.rule in envelope.TOPIC.rules)
+        remark = _NO_BODY
+    elif judged.reply.chunks and not (exchange.failure or judged.reply.refused):
+        judged, remark = _judge_stream(judged, capture, judge)
+    elif "wrapper" in capture.losses:
+        remark = _UNWRAPPED
+    if "nulls" in capture.losses:
+        judged = _without(judged, lambda found: found.seen == "null")
+    return judged, remark
+
+
+def is_fragment(judged: Judged) -> bool:
+    return judged.reply.exchange.hung_up
+
+
+def _judge_stream(judged: Judged, capture: Capture, judge: Judge) -> tuple[Judged, str]:
+    reply = judged.reply
+    signs = [found for found in judged.findings if found.rule in reply.api.signs_of_gaps]
+    has_end = capture.whole or _has_end(reply)
+    endings = [turn.ending for turn in reply.turns]
+    is_finished = bool(endings) and Ending.UNSAID not in endings
+    is_cut = not (has_end or is_finished)
+    may_have_gaps = bool(signs) and not capture.verbatim
+
+    if "events" in capture.losses or (may_have_gaps and is_cut):
+        return _judge_with_gaps(reply.exchange, judge), _GAPS
+    if may_have_gaps:
+        partial = _judge_with_gaps(reply.exchange, judge)
+        doubts = [replace(found, severity="warn", seen=found.seen + _DOUBT) for found in signs]
+        return partial._replace(findings=partial.findings + doubts), _MAY_HAVE_GAPS
+    if is_cut:
+        cut = judge(replace(reply.exchange, hung_up=True))
+        return _without(cut, lambda found: _needs_the_rest(found) and found not in signs), _NO_END
+
+    if not has_end:
+        judged = _judge_without_last_events(judged, capture, judge)
+    return judged, _REFRAMED if "framing" in capture.losses else ""
+
+
+def _has_end(reply: Reply) -> bool:
+    return bool(reply.error_events) or any(map(reply.api.ends_stream, reply.exchange.events or ()))
+
+
+def _judge_with_gaps(exchange: Exchange, judge: Judge) -> Judged:
+    """The rules know a gap already: to a client, a stray line is an event that was lost."""
+    judged = judge(replace(exchange, hung_up=True, stream_flaws=["stray_line"]))
+    return _without(judged, lambda found: found.rule is STRAY_LINE or _needs_the_rest(found))
+
+
+def _judge_without_last_events(judged: Judged, capture: Capture, judge: Judge) -> Judged:
+    """The answer is whole. The counts and the end marker may have come after it."""
+    exchange = judged.reply.exchange
+    if capture.losses & {"fields", "end"}:  # SDKs and loggers do not pass the marker on
+        events = [*(exchange.events or ()), Event(judged.reply.api.end_marker)]
+        if judged.reply.api.ends_stream(events[-1]):
+            judged = judge(replace(exchange, events=events))
+    return _without(judged, lambda found: found.rule is usage.MISSING)
+
+
+def _needs_the_rest(found: Found) -> bool:
+    return found.rule.needs_content or found.rule.inconclusive
+
+
+def _without(judged: Judged, is_unproven: Callable[[Found], bool]) -> Judged:
+    return judged._replace(findings=[found for found in judged.findings if not is_unproven(found)])

@@ -1,0 +1,199 @@
+"""Tells what the server sent from what people and their tools did to it.
+
+The text is trusted only as far as it proves itself:
+
+1. A body of exactly its Content-Length, or one that curl says was cut, is judged as it is.
+2. A `verbatim` body is trusted inside. Its end may still be cut, or have a prompt after it.
+3. A stream with nothing but well-formed events in it is trusted in the same way.
+4. From any other text, only the JSON is taken. See rebuilding.py.
+"""
+
+from __future__ import annotations
+
+import re
+
+from ..common.errors import InputError
+from ..http.exchange import Event
+from ..http.sse import SseParser, looks_like_sse
+from ..report.model import Json
+from ..wire.jsontext import JsonError, as_object, as_objects, loads
+from .apis import api_of_sample
+from .body import content_length, decoded
+from .capture import WATCH_COMMAND, Capture
+from .rebuilding import ELISION, is_event, is_from_server, rebuilt
+from .scanner import END_MARKER, Piece, pieces_in
+
+_COLOUR = re.compile(r"\x1b\[[\d;]{0,20}[mK]")
+_REFORMATTED = re.compile(r'^data: ?\{\n[ \t]+"', re.MULTILINE)
+_OTHER_LINE = re.compile(r"^(?!data:|event:|id:|retry:|:).+", re.MULTILINE)
+_SDK_OBJECT = re.compile(r"\b[A-Z]\w{1,60}\(\w{1,40}=")
+_SAVE_IT = f"save the reply with curl -sSi, or see it live with {WATCH_COMMAND}"
+
+
+def replies_in(saved: Capture) -> list[Capture]:
+    """The replies in one saved body, each as the server sent it, as far as that can be known."""
+    capture = decoded(saved)
+    length = content_length(capture.headers or {})
+    if capture.failure or not capture.body.strip():
+        return [capture]
+    if length and len(capture.body.rstrip()) <= length <= len(capture.body):
+        return [capture._replace(verbatim=True)]
+    if length or (b"\r" in capture.body.rstrip() and not capture.entry):
+        capture = capture._replace(verbatim=False)
+
+    text = capture.body.decode(errors="surrogateescape")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    read = _intact_stream if looks_like_sse(capture.body[:4096]) else _intact_body
+    intact = read(capture, text)
+    replies = [intact] if intact else _from_changed_text(capture, text)
+    for reply in replies:
+        _check_encoding(reply)
+    return replies
+
+
+def _check_encoding(reply: Capture) -> None:
+    if reply.verbatim or not reply.body.lstrip().startswith((b"{", b"data:", b"event:")):
+        return
+    try:
+        reply.body.decode()
+    except UnicodeDecodeError:
+        raise InputError(f"is not valid UTF-8, which an editor can cause; {_SAVE_IT}") from None
+
+
+def _with_text(capture: Capture, text: str) -> Capture:
+    return capture._replace(body=text.encode(errors="surrogateescape"))
+
+
+def _intact_body(capture: Capture, text: str) -> Capture | None:
+    """A body that is not an event stream. None if its replies have to be looked for."""
+    try:
+        value = loads(text, constants=True)
+    except JsonError as error:
+        if error.kind == "limit":
+            return capture
+        return _verbatim_body(capture, text) if capture.verbatim else None
+    has_events = any(map(is_event, as_objects(value) or [as_object(value)]))
+    is_plain = "json" in (capture.headers or {}).get("content-type", "")
+    if has_events and not (capture.verbatim or is_plain):
+        return None
+    return _in_log_record(capture, text, as_object(value)) or capture
+
+
+def _in_log_record(capture: Capture, text: str, value: Json) -> Capture | None:
+    """Without a head, an object around a reply is more likely a logger's than the server's."""
+    if capture.status or not value or is_from_server(Piece("json", text, value, "", 0)):
+        return None
+    replies, _ = rebuilt(capture, text)
+    if len(replies) != 1:
+        return None
+    return replies[0]._replace(losses=replies[0].losses | {"wrapper"})
+
+
+def _verbatim_body(capture: Capture, text: str) -> Capture | None:
+    """It is not JSON. That is the server's doing, unless only its end is wrong."""
+    pieces = pieces_in(text)
+    first = next(pieces, None)
+    if first is None or first.before.strip():
+        return capture
+    rest = text[first.end :]
+    if first.kind == "broken":
+        is_cut = "}" not in rest or ELISION.match(rest)
+        return None if is_cut else capture
+    if capture.entry or any(map(is_from_server, pieces)):
+        return capture
+    return _with_text(capture, first.text)
+
+
+def _intact_stream(capture: Capture, text: str) -> Capture | None:
+    """None if the stream's framing is not the server's."""
+    if _REFORMATTED.search(text):
+        return None
+    trimmed = _without_tail(capture, text)
+    if trimmed is None:
+        return None
+    if not capture.verbatim:
+        return trimmed if _is_well_formed(trimmed.body) else None
+    other_lines = _OTHER_LINE.findall(trimmed.body.decode(errors="replace"))
+    if any(ELISION.search(line) and '"' not in line for line in other_lines):
+        return None
+    return trimmed
+
+
+def _without_tail(capture: Capture, text: str) -> Capture | None:
+    """Removes half an event, or any text after the last one."""
+    start = text.rfind("\ndata:") + 1
+    pieces = pieces_in(text[start:])
+    last = next(pieces, None)
+    if last is None:
+        if text[start:].strip() == "data:" and not text.endswith("\n\n"):
+            return _cut_at(capture, text, start)
+        return _with_text(capture, text)
+    if any(map(is_from_server, pieces)):
+        return _with_text(capture, text) if capture.verbatim else None
+
+    end = start + last.end
+    is_half = last.kind == "broken" or (last.kind == "text" and _is_start_of_data(last.text))
+    if is_half and not (capture.verbatim and text.endswith("\n\n")):
+        return _cut_at(capture, text, start)
+    tail = text[end:]
+    is_field = tail.endswith("\n\n") and not _OTHER_LINE.search(tail)
+    if is_half or is_field or not tail.strip():
+        return _with_text(capture, text)
+    return _with_text(capture, text[:end] + "\n\n")._replace(whole=False)
+
+
+def _is_start_of_data(data: str) -> bool:
+    return data.startswith("{") or END_MARKER.startswith(data) or bool(ELISION.match(data))
+
+
+def _cut_at(capture: Capture, text: str, position: int) -> Capture | None:
+    kept, blank_line, rest = text[:position].rpartition("\n\n")
+    if "data:" not in kept or "data:" in rest:
+        return None
+    return _with_text(capture, kept + blank_line)._replace(whole=False, losses=frozenset({"end"}))
+
+
+def _is_well_formed(body: bytes) -> bool:
+    """Whether it is one stream, with no sign of a terminal, a logger or an editor."""
+    parser = SseParser()
+    events = parser.feed(body) + parser.close()
+    if set(parser.flaws) - {"unterminated"}:
+        return False
+    api = api_of_sample(body)
+    if api and any(map(api.ends_stream, events[:-2])):
+        return False
+    broken = [event.data or b"" for event in events if not _is_readable(event)]
+    if len(broken) != 1:
+        return not broken
+    # One event may be broken by the server. A screen cuts the longest, and people mark a cut.
+    (data,) = broken
+    is_longest = len(data) >= max(len(event.data or b"") for event in events)
+    return not (is_longest or b"\n" in data or ELISION.search(data.decode(errors="replace")))
+
+
+def _is_readable(event: Event) -> bool:
+    if not event.data or event.data.strip() == END_MARKER.encode():
+        return True
+    try:
+        loads(event.data, constants=True)
+    except JsonError:
+        return False
+    return True
+
+
+def _from_changed_text(capture: Capture, text: str) -> list[Capture]:
+    replies, saw_damage = rebuilt(capture, _COLOUR.sub("", text))
+    if replies:
+        return replies
+    if (capture.status or 0) >= 300:  # the status alone says much
+        return [capture._replace(losses=frozenset({"body"})) if saw_damage else capture]
+    if _SDK_OBJECT.search(text):
+        raise InputError(f"is an SDK's view of a reply, not what the server sent; {_SAVE_IT}")
+    if saw_damage:
+        raise InputError(f"has JSON that is cut short, shortened or wrapped; {_SAVE_IT}")
+    if capture.status and not re.search(r"\{|data:", text[:200]):
+        return [capture]  # such as a web page, or audio
+    raise InputError(
+        "is not output of curl or a HAR file, and has no reply or error in JSON; "
+        f'for a message, try llm-handshake explain "TEXT"; or {_SAVE_IT}'
+    )

@@ -1,0 +1,249 @@
+"""Makes replies from the objects in a text that people or their tools have changed.
+
+Each object is an event, a whole reply, an error, or none of these, such as a request. Events are
+gathered into streams and framed again, so the text's own framing is never judged.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from ..catalogue.statuses import status_after, status_before
+from ..common.errors import InputError
+from ..http.exchange import Event
+from ..http.sse import MAX_EVENTS
+from ..report.model import Json
+from ..wire.jsontext import as_object, as_objects, as_text
+from .apis import api_of_sample
+from .capture import Capture, Loss
+from .scanner import END_MARKER, Piece, pieces_in, python_literal
+
+# How people say that they left something out.
+ELISION = re.compile(
+    r"\.\.\.|…|⋮|\b(snip|omit|truncat|skip|elid)\w*|\b(more|many|etc|later)\b", re.IGNORECASE
+)
+_LABEL = re.compile(r"\bdata: *\Z")
+_EVENT_NAME = re.compile(r"\bevent: ?([\w.-]+)[ \t]*\n.*\Z")
+_MEMBER_NAME = re.compile(r"""["']\s?:\s?\Z""")
+_LIST_ITEM = re.compile(r"""(\A\s*|[]}]),\s*\Z|["']\s?:\s?\[\s*\Z""")
+_END_OF_OBJECT = re.compile(r"""["\]}]\}""")
+_PRINTED_BYTES = re.compile(r"\bb'(?=\{|data:|event:)[^'\\\n]*(?:\\.[^'\\\n]*)*'")
+# Quote marks, or a name and a bar, before each line. No line of JSON starts so.
+_MARGIN = re.compile(r"^(?:(?:> ?)+|[\w.-]{0,60} {0,40}[|│] )", re.MULTILINE)
+_MAX_WRAPPERS = 3
+_MAX_REPLIES = 1000
+
+
+@dataclass
+class _Stream:
+    blocks: list[str] = field(default_factory=list)
+    losses: set[Loss] = field(default_factory=set)
+    id: str = ""
+    objects: int = 0
+    finished: bool = False  # a choice has its finish_reason
+    ended: bool = False
+
+    def add(self, piece: Piece) -> None:
+        named = _EVENT_NAME.search(piece.before)
+        name = named[1] if named else as_text(piece.value.get("type"))
+        if not re.fullmatch(r"[\w.-]+", name):
+            name = ""
+        data = re.sub(r"\n\s*", "", piece.text)  # a JSON string cannot hold a line break
+        self.blocks.append(f"event: {name}\ndata: {data}" if name else f"data: {data}")
+        if len(self.blocks) > MAX_EVENTS:
+            raise InputError(f"has more than {MAX_EVENTS:,} events, which is the limit")
+        if piece.value and not _LABEL.search(piece.before):
+            self.losses.add("fields")
+        if piece.value and _is_from_sdk(piece):
+            self.losses.add("nulls")
+        self.objects += bool(piece.value)
+        self.id = self.id or _id_of(piece.value)
+        self.finished |= any(choice.get("finish_reason") for choice in _choices(piece.value))
+        self.ended |= _ends_stream(piece)
+
+    def is_over_at(self, value: Json) -> bool:
+        """Whether this event is of another reply."""
+        if _id_of(value) in ("", self.id):
+            return False
+        return self.ended or (self.finished and bool(_choices(value)))
+
+
+class _Gatherer:
+    def __init__(self, capture: Capture, text: str) -> None:
+        self._capture = capture
+        self._text = text
+        self._stream = _Stream()
+        self._seen: set[str] = set()
+        self.replies: list[Capture] = []
+        self.saw_damage = False
+
+    def take(self, piece: Piece) -> None:
+        stream = self._stream
+        labelled = bool(_LABEL.search(piece.before))
+        if not stream.ended and _follows_a_gap(piece):
+            stream.losses.add("events")
+        if piece.kind == "broken" or (piece.kind == "text" and _is_shortened(piece.text)):
+            self.saw_damage = True
+            if not stream.ended:
+                stream.losses.add("events")
+        elif not piece.value:
+            if stream.objects:
+                stream.add(piece)
+        elif _MEMBER_NAME.search(piece.before) and self.saw_damage:
+            return  # it is only a part of the object that broke
+        elif self._is_event(piece, labelled):
+            if stream.is_over_at(piece.value):
+                self.end_stream()
+            self._stream.add(piece)
+        elif _is_error(piece.value):
+            self._add_error(piece)
+        elif _is_reply(piece) and not _LIST_ITEM.search(piece.before):
+            self._add_whole(piece, self._capture)
+
+    def _is_event(self, piece: Piece, labelled: bool) -> bool:
+        if is_event(piece.value):
+            return True
+        if not self._stream.objects:
+            return False
+        # The last chunk of a legacy completion looks like a whole reply.
+        is_legacy = any("text" in choice for choice in _choices(piece.value))
+        return labelled or (is_legacy and _id_of(piece.value) == self._stream.id)
+
+    def _add_error(self, piece: Piece) -> None:
+        status = self._capture.status or status_before(piece.before)
+        status = status or status_after(self._text[piece.end : piece.end + 80])
+        if "error" not in piece.value and self._capture.status is None:
+            # An SDK shows the inner object alone, so its place in the body is not known.
+            piece = piece._replace(text=f'{{"error": {piece.text}}}')
+        self._add_whole(piece, self._capture._replace(status=status))
+
+    def _add_whole(self, piece: Piece, capture: Capture) -> None:
+        if piece.text in self._seen:
+            return  # a traceback repeats its error
+        self._seen.add(piece.text)
+        losses: set[Loss] = {"nulls"} if piece.kind == "python" else set()
+        self._add(capture, piece.text, losses)
+
+    def end_stream(self) -> None:
+        stream, self._stream = self._stream, _Stream()
+        if stream.objects:
+            body = "".join(f"{block}\n\n" for block in stream.blocks)
+            self._add(self._capture, body, stream.losses | {"framing"})
+
+    def _add(self, capture: Capture, body: str, losses: set[Loss]) -> None:
+        if len(self.replies) == _MAX_REPLIES:
+            raise InputError(f"has more than {_MAX_REPLIES:,} replies, which is the limit")
+        data = body.encode(errors="surrogateescape")
+        self.replies.append(capture._replace(body=data, losses=frozenset(losses), verbatim=False))
+
+
+def rebuilt(capture: Capture, text: str) -> tuple[list[Capture], bool]:
+    """The replies in the text, and whether some JSON in it is broken."""
+    text = _PRINTED_BYTES.sub(_printed_bytes, _MARGIN.sub("", text))
+    gatherer = _Gatherer(capture, text)
+    for piece in pieces_in(text):
+        for inner in _unwrapped(piece, _MAX_WRAPPERS):
+            gatherer.take(inner)
+    gatherer.end_stream()
+    return gatherer.replies, gatherer.saw_damage
+
+
+def _printed_bytes(found: re.Match[str]) -> str:
+    """Python doubles the backslashes when it prints bytes, which would change the JSON."""
+    value = python_literal(found[0])
+    if not isinstance(value, bytes):
+        return found[0]
+    return "\n" + value.decode(errors="surrogateescape") + "\n"
+
+
+def _unwrapped(piece: Piece, depth: int) -> Iterator[Piece]:
+    """A structured log has the reply in a member, as an object or as text."""
+    value = piece.value
+    if not value or not depth or is_from_server(piece) or _LABEL.search(piece.before):
+        yield piece
+        return
+    for member in value.values():
+        if isinstance(member, dict):
+            member = json.dumps(member)
+        if isinstance(member, str):
+            readable = member.encode(errors="replace").decode()
+            for inner in pieces_in(readable):
+                yield from _unwrapped(inner._replace(end=piece.end), depth - 1)
+
+
+def is_from_server(piece: Piece) -> bool:
+    return is_event(piece.value) or _is_error(piece.value) or _is_reply(piece)
+
+
+def is_event(value: Json) -> bool:
+    """Whether an object is one event of a stream, and not a whole reply."""
+    choices = _choices(value)
+    if any("message" in choice for choice in choices):
+        return False
+    if as_text(value.get("object")).endswith(".chunk"):
+        return True
+    if "choices" in value:
+        return any(map(_is_partial, choices))
+    # A typed event has no id of its own.
+    kind = as_text(value.get("type"))
+    if not kind or "id" in value or "error" in value:
+        return False
+    return api_of_sample(json.dumps({"type": kind}).encode()) is not None
+
+
+def _is_partial(choice: Json) -> bool:
+    return "delta" in choice or ("text" in choice and not choice.get("finish_reason"))
+
+
+def _is_error(value: Json) -> bool:
+    if value.keys() & {"choices", "output", "level"}:  # a log record has a level
+        return False
+    if value.get("error") or value.get("detail"):
+        return True
+    return "message" in value and bool(value.keys() & {"type", "code"})
+
+
+def _is_reply(piece: Piece) -> bool:
+    """Marks match at any depth, so the object must also have a reply's members itself."""
+    own = piece.value.keys() & {"object", "choices", "output", "results", "usage"}
+    has_list = isinstance(piece.value.get("data"), list)
+    if not (own or has_list) or piece.value.keys() & {"embedding", "owned_by"}:
+        return False  # the last two are of one item in a list
+    return api_of_sample(piece.text.encode(errors="replace")) is not None
+
+
+def _choices(value: Json) -> list[Json]:
+    return as_objects(value.get("choices"))
+
+
+def _id_of(value: Json) -> str:
+    holder = value.get("response") or value.get("message") or value
+    return as_text(as_object(holder).get("id"))
+
+
+def _ends_stream(piece: Piece) -> bool:
+    kind = as_text(piece.value.get("type"))
+    if not kind:
+        return piece.kind == "end"
+    sample = json.dumps({"type": kind}).encode()
+    api = api_of_sample(sample)
+    return api is not None and api.ends_stream(Event(sample, kind))
+
+
+def _is_from_sdk(piece: Piece) -> bool:
+    """An SDK's own dump has a null for each member that the server left out."""
+    if piece.kind == "python":
+        return True
+    deltas = (as_object(choice.get("delta")) for choice in _choices(piece.value))
+    return any(delta.get("function_call", "") is None for delta in deltas)
+
+
+def _follows_a_gap(piece: Piece) -> bool:
+    return bool(ELISION.search(piece.before) or _END_OF_OBJECT.search(piece.before))
+
+
+def _is_shortened(data: str) -> bool:
+    return data.startswith("{") or END_MARKER.startswith(data) or bool(ELISION.search(data))
