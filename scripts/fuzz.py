@@ -19,7 +19,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-NAMES = ("sse", "config", "replies", "captures", "reports")
+NAMES = ("sse", "config", "replies", "captures", "pastes", "reports")
 sys.path[:0] = [str(ROOT), str(ROOT / "src")]
 
 

@@ -92,6 +92,12 @@ class ExactnessTests(TestCase):
                 self.assertIn(code, codes(exact))
                 self.assertEqual(codes(exact.replace("\r\n", "\n")), [])
 
+    def test_what_no_copy_can_cause_needs_no_head(self):
+        self.assertEqual(codes(OPENING.rstrip() + MIDDLE[6:] + CLOSING), ["events_joined"])
+
+    def test_a_blank_body_of_the_announced_length_is_the_servers(self):
+        self.assertEqual(codes("HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n\n\n"), ["body_empty"])
+
     def test_a_prompt_does_not_hide_a_fault(self):
         exact = HEAD.decode() + OPENING + MIDDLE[:50] + "\n\n" + CLOSING
         self.assertEqual(codes(f"$ curl -i\n{exact}me@box:~$ "), ["event_not_json"])

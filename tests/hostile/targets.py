@@ -18,6 +18,8 @@ from llm_handshake.formats import changes, matrix
 from llm_handshake.formats.terminal import PLAIN
 from llm_handshake.http.sse import SseParser
 from llm_handshake.mock import MockServer
+from llm_handshake.sources.scanner import pieces_in
+from tests import ROOT
 from tests.hostile.replay import KEY, as_bytes, healthy, report_with, with_body
 from tests.support import check, cli
 
@@ -183,6 +185,17 @@ def _capture_seeds():
     return [seed for reply in alike.values() for seed in _as_captures(reply)]
 
 
+def pastes(data):
+    """Any text gets a report or a message, and is read in one pass."""
+    ends = [piece.end for piece in pieces_in(data.decode(errors="surrogateescape"))]
+    _require(ends == sorted(set(ends)), "a piece that does not move on")
+    captures(data)
+
+
+def _paste_seeds():
+    return [path.read_bytes() for path in sorted(ROOT.glob("fixtures/pastes/*/*"))]
+
+
 def _as_captures(reply):
     request, body = reply.exchange.request, as_bytes(reply)
     sent, path = request.body or b"", f"/v1{request.route}"
@@ -298,5 +311,6 @@ TARGETS = {
     "config": Target(config, _config_seeds),
     "replies": Target(replies, _reply_seeds),
     "captures": Target(captures, _capture_seeds),
+    "pastes": Target(pastes, _paste_seeds),
     "reports": Target(reports, _report_seeds),
 }

@@ -26,12 +26,12 @@ def decoded(capture: Capture) -> Capture:
     headers = capture.headers or {}
     body = _without_chunks(capture.body, headers)
     capture = _decompressed(capture._replace(body=body))
-    is_announced = content_length(headers) and (capture.status or 0) < 300
-    if is_announced and not (body.strip() or capture.failure):
+    lacks_body = not body.strip() and len(body) < content_length(headers)
+    if not lacks_body or capture.failure:
+        return capture
+    if (capture.status or 0) < 300:
         raise InputError("has headers and not the body that they announce; save both with curl -i")
-    if content_length(headers) and not body.strip():
-        return capture._replace(losses=frozenset({"body"}))
-    return capture
+    return capture._replace(losses=frozenset({"body"}))
 
 
 def exchange_of(capture: Capture) -> Exchange:

@@ -162,7 +162,7 @@ def _is_well_formed(body: bytes) -> bool:
     api = api_of_sample(body)
     if api and any(map(api.ends_stream, events[:-2])):
         return False
-    broken = [event.data or b"" for event in events if not _is_readable(event)]
+    broken = [event.data or b"" for event in events if _may_be_damaged(event)]
     if len(broken) != 1:
         return not broken
     # One event may be broken by the server. A screen cuts the longest, and people mark a cut.
@@ -171,14 +171,15 @@ def _is_well_formed(body: bytes) -> bool:
     return not (is_longest or b"\n" in data or ELISION.search(data.decode(errors="replace")))
 
 
-def _is_readable(event: Event) -> bool:
+def _may_be_damaged(event: Event) -> bool:
     if not event.data or event.data.strip() == END_MARKER.encode():
-        return True
+        return False
     try:
         loads(event.data, constants=True)
-    except JsonError:
-        return False
-    return True
+    except JsonError as error:
+        # No copy puts two objects in one data field.
+        return not (error.kind == "extra" and b"}{" in event.data and b"\n" not in event.data)
+    return False
 
 
 def _from_changed_text(capture: Capture, text: str) -> list[Capture]:

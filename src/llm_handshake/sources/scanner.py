@@ -20,7 +20,7 @@ END_MARKER = "[DONE]"
 
 _START = re.compile(
     r"""(?P<json>\{\s*")|(?P<python>\{\s*')|(?P<end>\[DONE])"""
-    r"""|^[ \t]*data:[ \t]*(?P<text>(?!\{\s*["']|\[DONE])\S.*)""",
+    r"""|^[ \t]*data:[ \t]*(?P<text>(?!\{\s*["']|\[DONE]|data:)\S.*)""",
     re.MULTILINE,
 )
 _PYTHON_TOKEN = re.compile(r"""'(?:[^'\\\n]|\\.)*'?|"(?:[^"\\\n]|\\.)*"?|[{}]""")
