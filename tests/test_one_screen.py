@@ -41,7 +41,8 @@ def very_faulty(seed):
 
 
 def _slow_or_stops(fault):
-    stops = any(all_rules()[code].effect.startswith("stops") for code in fault.codes)
+    effects = [all_rules()[code].effect for code in fault.codes]
+    stops = any(effect.startswith("stops") or effect == "transient" for effect in effects)
     return stops or any("buffered" in code for code in fault.codes)
 
 

@@ -9,6 +9,7 @@ import zlib
 from typing import NamedTuple
 from unittest import mock
 
+from llm_handshake.dialects.responses.api import RESPONSES
 from llm_handshake.http import client
 from llm_handshake.http.connection import Connection
 from llm_handshake.http.exchange import Request
@@ -305,6 +306,7 @@ class ReplyTest(unittest.TestCase):
                     close,
                 ),
             },
+            POST._replace(ends_stream=RESPONSES.ends_stream),
             timeout=3600,
         )
         self.assertEqual(

@@ -43,8 +43,9 @@ class Trial(NamedTuple):
         cause = blocked(self.judged.findings)
         if cause is None or cause.rule.effect in ("absent", "stops", "transient"):
             return False
-        # A router refuses a feature with 404, and OpenAI some with 403.
-        return self.reply.status in (400, 422) or (self.reply.refused and cause.cause == "rejected")
+        if self.reply.status in (403, 404):  # OpenAI and routers refuse some features so
+            return cause.cause == "rejected"
+        return self.reply.status in (400, 422)
 
 
 def send(step: Step, tuning: Tuning) -> Sending[Trial | None]:
