@@ -30,7 +30,7 @@ def run(fault_names, probes="all", **settings):
 
 @cache
 def very_faulty(seed):
-    """Faults that leave the run going: those of the probes beyond the first few."""
+    """Faults that keep no other probe from running, so that the report has many findings."""
     early = {"models", "chat", "stream"}
     usable = [
         fault.name
@@ -41,8 +41,7 @@ def very_faulty(seed):
 
 
 def _slow_or_stops(fault):
-    effects = [all_rules()[code].effect for code in fault.codes]
-    stops = any(effect.startswith("stops") or effect == "transient" for effect in effects)
+    stops = any(all_rules()[code].effect != "none" for code in fault.codes)
     return stops or any("buffered" in code for code in fault.codes)
 
 

@@ -49,7 +49,7 @@ class InChromium(unittest.TestCase):
         self.browser.show(PAGE, scripts=False)
         self.assertEqual(
             self.browser.visible(CODES),
-            ["tool_arguments", "role_missing", "truncated", "field_absent"],
+            ["role_missing", "tool_arguments", "truncated", "field_absent"],
         )
         self.browser.click("#show-fail")
         self.browser.click("#show-note")

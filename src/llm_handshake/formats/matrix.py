@@ -10,7 +10,7 @@ from ..common.words import counted, listed
 from ..report.codec import encode
 from ..report.jsonfile import dumps
 from ..report.model import Report, Result, Status, Target
-from ..verdicts.capabilities import Capability, capabilities, not_offered
+from ..verdicts.capabilities import Capability, absent_apis, capabilities, not_offered
 from ..verdicts.client_verdicts import client_verdicts
 from ..verdicts.harm import Verdict
 from ..verdicts.pairing import by_probe
@@ -60,7 +60,7 @@ def build_matrix(named: Sequence[tuple[str, Report]], differences_only: bool = F
     rows = _rows(reports)
     notes = _caveats(reports, rows)
     columns = tuple(map(_column, _labels(named), reports))
-    names = _capability_names(columns)
+    names = _capability_names(columns, [api for one in reports for api in absent_apis(one)])
     if differences_only:
         names = [name for name in names if len({_verdict(one, name) for one in columns}) > 1]
         differing = [row for row in rows if len(set(row.cells)) > 1]
@@ -70,13 +70,12 @@ def build_matrix(named: Sequence[tuple[str, Report]], differences_only: bool = F
     return Matrix(columns, tuple(rows), tuple(notes), tuple(names))
 
 
-def _capability_names(columns: Sequence[Column]) -> list[str]:
-    """The report with the most capabilities gives the order."""
+def _capability_names(columns: Sequence[Column], absent: list[str]) -> list[str]:
+    """The report with the most capabilities gives the order. An absent API gets a row too."""
     fullest_first = sorted(columns, key=lambda column: -len(column.capabilities))
     names = [name for column in fullest_first for name in column.capabilities]
     apis = {name.partition(".")[0] for name in names}
-    absent = [api for column in columns for api in column.not_offered if api not in apis]
-    return list(dict.fromkeys(names + absent))
+    return list(dict.fromkeys(names + [api for api in absent if api not in apis]))
 
 
 def _verdict(column: Column, name: str) -> str:
