@@ -5,7 +5,7 @@ import unittest
 
 from tests.hostile.targets import TARGETS, mutated
 
-ROUNDS = {"sse": 300, "config": 50, "replies": 100, "captures": 60, "reports": 40}
+ROUNDS = {"sse": 300, "config": 50, "replies": 100, "pastes": 150, "captures": 60, "reports": 40}
 
 
 class FuzzTests(unittest.TestCase):

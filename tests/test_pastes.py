@@ -96,7 +96,8 @@ class ExactnessTests(TestCase):
         self.assertEqual(codes(OPENING.rstrip() + MIDDLE[6:] + CLOSING), ["events_joined"])
 
     def test_a_blank_body_of_the_announced_length_is_the_servers(self):
-        self.assertEqual(codes("HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n\n\n"), ["body_empty"])
+        head = "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: 2\r\n\r\n"
+        self.assertEqual(codes(head + "\n\n"), ["body_empty"])
 
     def test_a_prompt_does_not_hide_a_fault(self):
         exact = HEAD.decode() + OPENING + MIDDLE[:50] + "\n\n" + CLOSING

@@ -26,12 +26,21 @@ def decoded(capture: Capture) -> Capture:
     headers = capture.headers or {}
     body = _without_chunks(capture.body, headers)
     capture = _decompressed(capture._replace(body=body))
-    lacks_body = not body.strip() and len(body) < content_length(headers)
-    if not lacks_body or capture.failure:
+    if capture.failure or not _lacks_body(capture):
         return capture
     if (capture.status or 0) < 300:
-        raise InputError("has headers and not the body that they announce; save both with curl -i")
+        raise InputError("has headers and not the body; save both with curl -i")
     return capture._replace(losses=frozenset({"body"}))
+
+
+def _lacks_body(capture: Capture) -> bool:
+    """Whether the body was left out of the text, and not by the server."""
+    headers = capture.headers or {}
+    if capture.body.strip():
+        return False
+    if "content-length" in headers:
+        return len(capture.body) < content_length(headers)
+    return not capture.exact
 
 
 def exchange_of(capture: Capture) -> Exchange:

@@ -78,7 +78,12 @@ def _has_end(reply: Reply) -> bool:
 def _judge_with_gaps(exchange: Exchange, judge: Judge) -> Judged:
     """The rules know a gap already: to a client, a stray line is an event that was lost."""
     judged = judge(replace(exchange, hung_up=True, stream_flaws=["stray_line"]))
-    return _without(judged, lambda found: found.rule is STRAY_LINE or _needs_the_rest(found))
+    return _without(judged, _may_come_from_a_gap)
+
+
+def _may_come_from_a_gap(found: Found) -> bool:
+    is_about_first_line = (found.path, found.event) == ("event", 0)
+    return found.rule is STRAY_LINE or is_about_first_line or _needs_the_rest(found)
 
 
 def _judge_without_last_events(judged: Judged, capture: Capture, judge: Judge) -> Judged:

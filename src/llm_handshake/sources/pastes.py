@@ -81,7 +81,7 @@ def _intact_body(capture: Capture, text: str) -> Capture | None:
 
 def _in_log_record(capture: Capture, text: str, value: Json) -> Capture | None:
     """Without a head, an object around a reply is more likely a logger's than the server's."""
-    if capture.status or not value or is_from_server(Piece("json", text, value, "", 0)):
+    if capture.status or not value or is_from_server(Piece("json", text, value)):
         return None
     replies, _ = rebuilt(capture, text)
     if len(replies) != 1:
@@ -97,7 +97,7 @@ def _verbatim_body(capture: Capture, text: str) -> Capture | None:
         return capture
     rest = text[first.end :]
     if first.kind == "broken":
-        is_cut = "}" not in rest or ELISION.match(rest)
+        is_cut = "}" not in rest or ELISION.search(rest[:20])
         return None if is_cut else capture
     if capture.entry or any(map(is_from_server, pieces)):
         return capture

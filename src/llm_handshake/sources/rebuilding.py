@@ -29,6 +29,7 @@ _LABEL = re.compile(r"\bdata: *\Z")
 _EVENT_NAME = re.compile(r"\bevent: ?([\w.-]+)[ \t]*\n.*\Z")
 _MEMBER_NAME = re.compile(r"""["']\s?:\s?\Z""")
 _LIST_ITEM = re.compile(r"""(\A\s*|[]}]),\s*\Z|["']\s?:\s?\[\s*\Z""")
+_MORE_MEMBERS = re.compile(r"""\s*(\}|,\s*["']\w+["']\s?:)""")
 _END_OF_OBJECT = re.compile(r"""["\]}]\}""")
 _PRINTED_BYTES = re.compile(r"\bb'(?=\{|data:|event:)[^'\\\n]*(?:\\.[^'\\\n]*)*'")
 # Quote marks, or a name and a bar, before each line. No line of JSON starts so.
@@ -80,11 +81,14 @@ class _Gatherer:
         self.replies: list[Capture] = []
         self.saw_damage = False
 
+    def pass_over(self, text: str) -> None:
+        """Takes the text between two pieces, which may show that events are missing there."""
+        if not self._stream.ended and (ELISION.search(text) or _END_OF_OBJECT.search(text)):
+            self._stream.losses.add("events")
+
     def take(self, piece: Piece) -> None:
         stream = self._stream
         labelled = bool(_LABEL.search(piece.before))
-        if not stream.ended and _follows_a_gap(piece):
-            stream.losses.add("events")
         if piece.kind == "broken" or (piece.kind == "text" and _is_shortened(piece.text)):
             self.saw_damage = True
             if not stream.ended:
@@ -92,16 +96,20 @@ class _Gatherer:
         elif not piece.value:
             if stream.objects:
                 stream.add(piece)
-        elif _MEMBER_NAME.search(piece.before) and self.saw_damage:
-            return  # it is only a part of the object that broke
         elif self._is_event(piece, labelled):
             if stream.is_over_at(piece.value):
                 self.end_stream()
             self._stream.add(piece)
         elif _is_error(piece.value):
             self._add_error(piece)
-        elif _is_reply(piece) and not _LIST_ITEM.search(piece.before):
+        elif _is_reply(piece) and not self._is_a_part(piece):
             self._add_whole(piece, self._capture)
+
+    def _is_a_part(self, piece: Piece) -> bool:
+        """Whether it is inside an object whose start is lost or broken."""
+        if _MEMBER_NAME.search(piece.before) or _LIST_ITEM.search(piece.before):
+            return True
+        return bool(_MORE_MEMBERS.match(self._text, piece.end))
 
     def _is_event(self, piece: Piece, labelled: bool) -> bool:
         if is_event(piece.value):
@@ -144,7 +152,10 @@ def rebuilt(capture: Capture, text: str) -> tuple[list[Capture], bool]:
     """The replies in the text, and whether some JSON in it is broken."""
     text = _PRINTED_BYTES.sub(_printed_bytes, _MARGIN.sub("", text))
     gatherer = _Gatherer(capture, text)
+    position = 0
     for piece in pieces_in(text):
+        gatherer.pass_over(text[position : piece.start])
+        position = piece.end
         for inner in _unwrapped(piece, _MAX_WRAPPERS):
             gatherer.take(inner)
     gatherer.end_stream()
@@ -239,10 +250,6 @@ def _is_from_sdk(piece: Piece) -> bool:
         return True
     deltas = (as_object(choice.get("delta")) for choice in _choices(piece.value))
     return any(delta.get("function_call", "") is None for delta in deltas)
-
-
-def _follows_a_gap(piece: Piece) -> bool:
-    return bool(ELISION.search(piece.before) or _END_OF_OBJECT.search(piece.before))
 
 
 def _is_shortened(data: str) -> bool:

@@ -38,8 +38,9 @@ class Piece(NamedTuple):
     kind: Kind
     text: str  # in JSON, if it is an object
     value: Json  # empty unless it is a whole object
-    before: str  # the end of the text since the last piece
-    end: int  # its position
+    end: int = 0  # its place in the text
+    start: int = 0
+    before: str = ""  # the last of the text since the piece before it
 
 
 def pieces_in(text: str) -> Iterator[Piece]:
@@ -55,15 +56,15 @@ def pieces_in(text: str) -> Iterator[Piece]:
         elif found["python"]:
             piece = _python_object(text, start)
         elif found["end"]:
-            piece = Piece("end", END_MARKER, {}, "", found.end())
+            piece = Piece("end", END_MARKER, {}, found.end())
         else:
-            piece = Piece("text", found["text"].rstrip(), {}, "", found.end())
-        yield piece._replace(before=before)
+            piece = Piece("text", found["text"].rstrip(), {}, found.end())
+        yield piece._replace(start=start, before=before)
         position = piece.end
 
 
 def _broken(text: str, start: int, end: int) -> Piece:
-    return Piece("broken", text[start:end], {}, "", end)
+    return Piece("broken", text[start:end], {}, end)
 
 
 def _json_object(text: str, start: int) -> Piece:
@@ -83,7 +84,7 @@ def _json_object(text: str, start: int) -> Piece:
         except (RecursionError, ValueError):  # ValueError: an integer of thousands of digits
             return _broken(text, start, start + len(window))
         else:
-            return Piece("json", window[:length], value, "", start + length)
+            return Piece("json", window[:length], value, start + length)
 
 
 def _python_object(text: str, start: int) -> Piece:
@@ -96,7 +97,7 @@ def _python_object(text: str, start: int) -> Piece:
         as_json = json.dumps(value)
     except (TypeError, ValueError):  # such as a set, or the ... of a shortened list
         return _broken(text, start, end)
-    return Piece("python", as_json, json.loads(as_json), "", end)
+    return Piece("python", as_json, json.loads(as_json), end)
 
 
 def _closing_brace(text: str, start: int) -> int:
