@@ -102,7 +102,7 @@ class RequestTest(unittest.TestCase):
         self.assertEqual(request_headers(Config(base_url=self.URL), request), DEFAULT_HEADERS)
 
     def test_the_api_chooses_the_keys_header_unless_the_user_did(self):
-        request = Request("GET", "/models", key_header="x-api-key")
+        request = Request("GET", "/models", key_headers=("x-api-key",))
         for options, name in (({}, "x-api-key"), ({"auth_header": "api-key"}, "api-key")):
             config = Config(base_url=self.URL, api_key=KEY, **options)
             self.assertEqual(request_headers(config, request), {**DEFAULT_HEADERS, name: KEY})

@@ -23,6 +23,7 @@ PACKAGES = (
     "apis.rerank",
     "apis.completions",
     "dialects.responses",
+    "dialects.messages",
     "apis.media",
     "apis.routes",
 )

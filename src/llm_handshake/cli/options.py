@@ -93,7 +93,8 @@ def _add_network_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--auth-header",
         metavar="NAME",
-        help="the header for the key, such as api-key (default: Authorization)",
+        help="the header for the key, such as api-key "
+        "(default: Authorization, and for Messages also x-api-key)",
     )
     add(
         "--query",

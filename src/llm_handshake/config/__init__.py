@@ -63,7 +63,7 @@ class Config:
     ca_file: str | None = None
     allow_http: bool = False
     proxy: str | None = None
-    auth_header: str = "Authorization"
+    auth_header: str | None = None  # by default, each API has its own
     query: Mapping[str, str] = field(default_factory=dict)
     headers: Mapping[str, str] = field(default_factory=dict)
     header_env: Mapping[str, str] = field(default_factory=dict)  # variables, by header name
@@ -135,7 +135,7 @@ class Config:
             model=self.upstream_model or self.model,
             api_key=self.upstream_api_key,
             api_key_env=self.upstream_api_key_env,
-            auth_header="Authorization",
+            auth_header=None,
             query={},
             headers={},
             header_env={},

@@ -102,7 +102,8 @@ def _check_keys(config: Config) -> None:
 
 def _check_header_names(config: Config) -> None:
     names = [*config.headers, *config.header_env]
-    for name in [config.auth_header, *names]:
+    key_header = "Authorization" if config.auth_header is None else config.auth_header
+    for name in [key_header, *names]:
         if not re.fullmatch(_HEADER_NAME, name):
             raise InputError(
                 "a header name may hold only letters, digits and marks such as - and _"
@@ -110,7 +111,7 @@ def _check_header_names(config: Config) -> None:
         if name.lower() in _FRAMING_HEADERS:
             raise InputError(f"the {name} header is set by each probe and cannot be replaced")
     if config.api_key:
-        names.append(config.auth_header)
+        names.append(key_header)
     if len({name.lower() for name in names}) < len(names):
         raise InputError("a header is set twice by --auth-header, --header and --header-env")
 

@@ -25,7 +25,7 @@ _PROXY_VARIABLES = (
     "ALL_PROXY",
     "all_proxy",
 )
-_ROUTE = re.compile(r"/(chat/completions|completions|responses|embeddings|rerank|models)$")
+_ROUTE = re.compile(r"/(chat/completions|completions|responses|messages|embeddings|rerank|models)$")
 
 
 def with_advice(finding: Found, config: Config, in_parallel: bool) -> Found:

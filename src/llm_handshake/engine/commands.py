@@ -19,7 +19,7 @@ from ..config import Config, model_flag
 from ..config.endpoint import is_public, same_endpoint
 from ..config.keys import KEY_VARIABLE, URL_VARIABLE, url_in_environment
 from ..http.exchange import Request
-from ..http.request import key_header, request_headers, with_query
+from ..http.request import key_headers, request_headers, with_query
 
 _OTHER_URL_VARIABLE = "ENDPOINT_BASE_URL"
 _OTHER_KEY_VARIABLE = "ENDPOINT_API_KEY"
@@ -176,7 +176,8 @@ def _header_variables(config: Config, request: Request) -> dict[str, tuple[str, 
     """For each secret header: the variable that a plan shows, and what a command has for it."""
     found = {}
     if config.api_key and request.key is None:
-        found[key_header(config, request)] = (config.api_key_env, f"${_key_variable(config)}")
+        for name in key_headers(config, request):
+            found[name] = (config.api_key_env, f"${_key_variable(config)}")
     for name, variable in config.header_env.items():
         found[name] = (variable, f"${variable}")
     variables = config.inline_secrets.variables

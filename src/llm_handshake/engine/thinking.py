@@ -27,7 +27,7 @@ class Budget:
         self._most = BUDGETS[-1]  # lowered when the server refuses a limit
 
     def observe(self, step: Step, trial: Trial) -> None:
-        if step.model == "chat" and _shows_thinking(step, trial):
+        if step.model == "chat" and not step.asks_to_think and _shows_thinking(step, trial):
             self.thinks = True
         if self._is_given or not self.thinks:
             return
@@ -94,6 +94,8 @@ def _enough_after(trial: Trial) -> int:
 def may_switch_off(step: Step, config: Config) -> bool:
     """Not if the user has said how the model should think."""
     if not step.api.off_switches or step.model != "chat" or step.expect.mistake:
+        return False
+    if step.asks_to_think:
         return False
     given = step.api.extra_members(config.extra_body)
     return not any(switch.member in given for switch in step.api.off_switches)

@@ -52,9 +52,10 @@ class Request(NamedTuple):
     status_only: bool = False  # keep neither the body nor the headers
     # Ask for an upgrade. After a 101, the body is the first message.
     websocket: bool = False
-    # The API supplies these two: which event is a stream's last, and which header takes the key.
+    # The API supplies the rest. The user's options win over its headers.
     ends_stream: Callable[[Event], bool] = _never
-    key_header: str = "Authorization"
+    key_headers: tuple[str, ...] = ("Authorization",)
+    api_headers: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass

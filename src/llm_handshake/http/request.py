@@ -53,9 +53,10 @@ def request_headers(config: Config, request: Request, shown: bool = False) -> di
     ]
     if request.body is not None:
         headers.append(("Content-Type", "application/json"))
+    headers += request.api_headers
     key = _key(config, request, shown)
     if key:
-        headers.append(_with_key(key_header(config, request), key))
+        headers += [_with_key(name, key) for name in key_headers(config, request)]
     if shown:
         headers += config.inline_secrets.shown_members(config.headers).items()
         headers += [(name, f"${variable}") for name, variable in config.header_env.items()]
@@ -69,11 +70,11 @@ def request_headers(config: Config, request: Request, shown: bool = False) -> di
     return dict(last_of_each_name.values())
 
 
-def key_header(config: Config, request: Request) -> str:
-    """The name of the header that carries the key. The API chooses, unless the user did."""
-    if config.auth_header == "Authorization":
-        return request.key_header
-    return config.auth_header
+def key_headers(config: Config, request: Request) -> tuple[str, ...]:
+    """The names of the headers that carry the key. The API chooses, unless the user did."""
+    if config.auth_header is None:
+        return request.key_headers
+    return (config.auth_header,)
 
 
 def _with_key(name: str, key: str) -> tuple[str, str]:

@@ -184,7 +184,8 @@ def _calls(task: Task) -> list[tuple[str, object]]:
     if not schemas or task.tool_choice == "none":
         return []
     must_call = task.tool_choice in ("required", "named")
-    if task.conversation[-1].role in ("tool", "function") and not must_call:
+    roles = [message.role for message in task.conversation if message.role != "system"]
+    if roles and roles[-1] in ("tool", "function") and not must_call:
         return []
     asked = _mentions(task.prompt, list(schemas))
     if task.named_tool:

@@ -26,6 +26,8 @@ ROUTES = (
     ("POST", "/responses/compact", "responses.compact"),
     ("GET", "/responses/(?!compact$)([^/]+)", "responses.retrieve"),
     ("DELETE", "/responses/(?!compact$)([^/]+)", "responses.delete"),
+    ("POST", "/messages", "anthropic.endpoints.create"),
+    ("POST", "/messages/count_tokens", "anthropic.endpoints.count_tokens"),
     ("POST", _MEDIA_ROUTES, "media.create"),
     ("GET", "/audio/voices", "media.voices"),
     ("GET", "/files|/batches", "files.empty_list"),
@@ -54,7 +56,7 @@ def dispatch(request: Request) -> Reply:
 def _call(endpoint: str, request: Request, groups: tuple[str, ...]) -> Reply:
     if _has_unreadable_body(request):
         raise refusal("The body of the request must be a valid JSON object.", code="invalid_json")
-    module, function = endpoint.split(".")
+    module, function = endpoint.rsplit(".", 1)
     answer = getattr(import_module(f".{module}", __package__), function)
     reply: Reply = answer(request, *groups)
     return reply

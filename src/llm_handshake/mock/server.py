@@ -15,6 +15,7 @@ from typing import TypeVar
 from ..common.errors import check_range
 from ..http.listener import HOST, Listener
 from . import routing
+from .anthropic.errors import rewrap
 from .connection import serve
 from .faults import Fault, lookup
 from .messages import EarlyReply, Json, Reply, Request, Wire, new_id, refusal
@@ -106,6 +107,8 @@ class MockServer:
             reply = self.respond(request)
             _edit_content(reply, request)
         except EarlyReply as early:
+            if request.route.startswith("/messages"):
+                rewrap(early.reply)
             return early.reply
         return reply
 
@@ -138,7 +141,7 @@ def _key_of(request: Request) -> str:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
         return token
-    return request.headers.get("api-key", "")
+    return request.headers.get("api-key") or request.headers.get("x-api-key", "")
 
 
 def _edit_content(reply: Reply, request: Request) -> None:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from . import app, conversation, core, delivery, errors, parameters, text, tool_loop, tools
-from .probe import Probe
+from .probe import Probe, Stage
 from .suite import Suite
 
 _TOPICS = (core, conversation, parameters, text, errors, tools, tool_loop, app, delivery)
@@ -14,6 +16,30 @@ def probes(suite: Suite, own: list[Probe]) -> list[Probe]:
     common = [probe for topic in _TOPICS for probe in topic.probes(suite)]
     by_name = {probe.name: probe for probe in (*common, *own)}
     return [_in_dialect(suite, probe) for probe in by_name.values()]
+
+
+def in_short_and_extended(
+    suite: Suite, probes: list[Probe], short: Mapping[str, tuple[str, ...]]
+) -> list[Probe]:
+    """Makes a dialect's two groups. Only the short one is a part of `all`.
+
+    `short` has its probes in order, each with the probes that it needs.
+    """
+    group = suite.dialect.name
+    rest = {probe.name: probe for probe in probes}
+    everyday = [
+        rest.pop(suite.name(name))._replace(
+            groups=(group,), needs=suite.names(*needs), stage=Stage.USUAL
+        )
+        for name, needs in short.items()
+    ]
+    extended = [_extended(probe, f"{group}-extended") for probe in rest.values()]
+    return [probe._replace(area=suite.dialect.area) for probe in (*everyday, *extended)]
+
+
+def _extended(probe: Probe, group: str) -> Probe:
+    groups = () if probe.opt_in else (group,)
+    return probe._replace(groups=groups, opt_in=True, stage=max(probe.stage, Stage.USUAL))
 
 
 def _in_dialect(suite: Suite, probe: Probe) -> Probe:

@@ -42,7 +42,7 @@ _COMMON_WORDS = (
 
 def probes(suite: Suite) -> list[Probe]:
     system = suite.counted_step("system", Ask(_SYSTEM), tests=features.SYSTEM_ROLE)
-    return [
+    found = [
         _delivered(
             suite,
             system,
@@ -92,6 +92,9 @@ def probes(suite: Suite) -> list[Probe]:
         _consistency(suite),
         _long_prompt(suite),
     ]
+    if "developer" in suite.dialect.can_ask:
+        return found
+    return [probe for probe in found if probe.name != suite.name("developer")]
 
 
 def _delivered(

@@ -54,7 +54,9 @@ def probes(suite: Suite) -> list[Probe]:
         found.append(_choices_probe(suite))
     if "logprobs" in suite.dialect.can_ask:
         found.append(_logprobs_probe(suite))
-    return found + _format_probes(suite)
+    if "json_mode" in suite.dialect.can_ask:
+        found.append(_json_mode_probe(suite))
+    return [*found, _nested_schema_probe(suite)]
 
 
 def _probe(
@@ -96,24 +98,25 @@ def _logprobs_probe(suite: Suite) -> Probe:
     return suite.probe(step, "parameters", summary, _GROUPS, ("chat",), exercises=("logprobs",))
 
 
-def _format_probes(suite: Suite) -> list[Probe]:
-    json_mode = Ask(user(_ABOUT_JSON), limit=64, format=OutputFormat("json_object"))
-    nested = Ask(user(PROSE_QUESTION), format=strict_format("review", _NESTED))
-    return [
-        suite.probe(
-            suite.step("json-object", json_mode, tests=features.JSON_OBJECT),
-            "structured output",
-            "JSON mode gives a JSON object, though the prompt asks for prose",
-            _GROUPS,
-            ("chat",),
-            exercises=("json-mode",),
-        ),
-        suite.probe(
-            suite.step("json-nested", nested, tests=features.SCHEMA_FEATURE),
-            "structured output",
-            "a strict schema with nesting, an array, enums, anyOf and $ref",
-            _GROUPS,
-            ("json",),
-            exercises=("structured-output",),
-        ),
-    ]
+def _json_mode_probe(suite: Suite) -> Probe:
+    ask = Ask(user(_ABOUT_JSON), limit=64, format=OutputFormat("json_object"))
+    return suite.probe(
+        suite.step("json-object", ask, tests=features.JSON_OBJECT),
+        "structured output",
+        "JSON mode gives a JSON object, though the prompt asks for prose",
+        _GROUPS,
+        ("chat",),
+        exercises=("json-mode",),
+    )
+
+
+def _nested_schema_probe(suite: Suite) -> Probe:
+    ask = Ask(user(PROSE_QUESTION), format=strict_format("review", _NESTED))
+    return suite.probe(
+        suite.step("json-nested", ask, tests=features.SCHEMA_FEATURE),
+        "structured output",
+        "a strict schema with nesting, an array, enums, anyOf and $ref",
+        _GROUPS,
+        ("json",),
+        exercises=("structured-output",),
+    )

@@ -61,6 +61,7 @@ class Step(NamedTuple):
     sampling: tuple[str, ...] = ()  # the members of REPEATABLE_SAMPLING that it carries
     needs_answer: bool = False  # so a thinking model gets a higher token limit
     tests_limit: bool = False  # its token limit is what it tests
+    asks_to_think: bool = False  # so its thinking says nothing about other requests
     forces_tool: bool = False  # its tool_choice names a function
     # Set for a template: the steps whose reply completes it. The plan shows it with
     # <placeholders>, and it is sent only if the probe's script yields it, completed.
@@ -90,7 +91,8 @@ def post(
     api: Api, body: Json, tuning: Tuning, sampling: tuple[str, ...] = (), **options: Any
 ) -> Request:
     """The probe's own members win over --extra-body, and that wins over what the run adds."""
-    added = tuning.sampling(sampling)
+    taken = api.sampling_under(tuning.config.headers)
+    added = tuning.sampling(tuple(name for name in sampling if name in taken))
     if tuning.off_switch:
         added[tuning.off_switch.member] = tuning.off_switch.value
     given = api.extra_members(tuning.config.extra_body)

@@ -192,7 +192,7 @@ def _inspected(
             found.append(_skipped(name, error, hidden))
     if not found:
         raise InputError(
-            "has no call to chat, Responses, embeddings, rerank, completions or models "
+            "has no call to chat, Responses, Messages, embeddings, rerank, completions or models "
             "among its entries"
         )
     return found

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from ..catalogue.registry import all_apis
 from ..dialects.chat.api import CHAT
 from ..http.exchange import Exchange
-from ..report.model import Json
 from ..wire.api import Api
 from ..wire.jsontext import as_object, loads_or_none
 from ..wire.marks import Marks
@@ -20,10 +19,6 @@ _VERSION = re.compile(r".*/v\d\w{0,6}(?=/)")
 _HOST_OR_QUERY = re.compile(r"\A\w+://[^/]*|[?#].*")
 _SAMPLE_BYTES = 16 * 1024
 _SAMPLE_EVENTS = 8
-
-# Anthropic's Messages API, which is recognised only so that it is not judged as another.
-_MESSAGES_ROUTE = "/messages"
-_MESSAGES_TYPES = ("message", "message_start")  # of a whole reply, and of a stream's first event
 
 
 class Address(NamedTuple):
@@ -107,8 +102,6 @@ def is_related(capture: Capture, request: SavedRequest, address: Address) -> boo
     if is_bare(capture.body):
         replied = _api_of_reply(Exchange(None, body=capture.body))
     names_model = b'"model"' in (request.body or b"")
-    if address.route == _MESSAGES_ROUTE and names_model:
-        return True
     if address.api is None:
         names_object = b'"object"' in capture.body[:4096]
         return request.method == "POST" and replied is not None and names_object
@@ -118,19 +111,3 @@ def is_related(capture: Capture, request: SavedRequest, address: Address) -> boo
         return True
     error = as_object(as_object(loads_or_none(capture.body)).get("error"))
     return "message" in error and "type" in error  # OpenAI's form of an error
-
-
-def is_unjudged_messages_reply(exchange: Exchange, address: Address) -> bool:
-    """Whether the reply is of Anthropic's Messages API, and no registered API claims it."""
-    if address.api or _first_with(_sample(exchange), lambda marks: marks.names):
-        return False
-    bodies = (as_object(loads_or_none(payload)) for payload in _payloads(exchange))
-    if any(map(_has_messages_form, bodies)):
-        return True
-    # An application may have a route of this name, and pass OpenAI's replies on under it.
-    return address.route == _MESSAGES_ROUTE and _api_of_reply(exchange) is None
-
-
-def _has_messages_form(body: Json) -> bool:
-    is_token_count = "input_tokens" in body and not body.keys() & {"object", "choices"}
-    return is_token_count or body.get("type") in _MESSAGES_TYPES

@@ -34,9 +34,9 @@ from .secrets import is_key_header, secrets_in, shown_headers
 
 _NO_REQUEST = SavedRequest()
 _UNKNOWN_API = (
-    "it is not a chat, Responses, embeddings, rerank, completions or models reply, or an error"
+    "it is not a chat, Responses, Messages, embeddings, rerank, completions or models reply, "
+    "or an error"
 )
-_MESSAGES_API = "it is a reply of Anthropic's Messages API, which inspect does not judge"
 _MODEL_IN_FORM = re.compile(rb'; name="model"\r\n\r\n([^\r]{1,200})')
 
 
@@ -60,12 +60,6 @@ def inspected(
         return Inspected(Result(name, "skip", area, reason=capture.missing))
 
     exchange = exchange_of(capture)
-    if apis.is_unjudged_messages_reply(exchange, address):
-        reason = _MESSAGES_API
-        if not address.route:
-            reason += "; if it came from a chat route, give that path in --request"
-        return Inspected(Result(name, "skip", reason=reason))
-
     api = address.api or apis.api_by_marks(exchange, saved) or STATUS_ONLY
     exchange = replace(exchange, request=_request(saved, address.route or api.route))
     judged, remark = judge_shown(exchange, capture, lambda one: _judge(one, api, capture, config))

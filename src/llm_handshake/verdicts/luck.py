@@ -16,6 +16,7 @@ from ..report.model import Finding, Report, Result
 # Words in the path of a member whose value, or whose presence, follows from what the model wrote.
 _MODEL_OUTPUT = re.compile(
     r"tool|argument|content|text|reasoning|output|item|finish_reason|logprobs|messages|max_"
+    r"|stop_reason|stop_sequence|partial_json"
 )
 # How small the chance of a rise by luck must be. The second lets 5 runs show a constant fault.
 _CHANCE_OF_A_RISE = 0.001

@@ -54,22 +54,26 @@ OF_A_DIALECT = (
     "several-choices",
     "logprobs",
     "sampling",
+    "thinking",
+    "headers",
     "errors",
 )
 
 # The codes that are about one capability. A final * matches any rest.
 ABOUT = {
-    "usage": ("usage_*", "response_usage_details_missing"),
+    "usage": ("usage_*", "response_usage_details_missing", "messages_input_count*"),
     "streaming": ("stream_text_differs",),
     "chat": ("completion_id_reused",),
     "errors": (
         *("error_not_*", "error_message_missing", "error_code_type", "error_type_missing"),
-        "rate_limit_header",
+        *("rate_limit_header", "messages_error_*", "messages_overflow_wording"),
     ),
     "token-limit": (
         *("token_limit_ignored", "small_limit_*", "truncation_unreported", "replacement_at_limit"),
         *("response_cut_item_completed", "reasoning_as_content"),
     ),
+    "system-messages": ("messages_system_*",),
+    "thinking": ("messages_thinking_*", "messages_signature_missing"),
     "tool-calls": ("tools_rejected", "tools_dropped"),
     "tool-loop": ("tool_history_rejected", "responses_tool_history_rejected"),
     "forced-tool-choice": ("tool_choice_ignored", "tool_choice_rejected"),

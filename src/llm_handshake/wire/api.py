@@ -42,7 +42,8 @@ class Api:
     route = ""  # below the base URL; it ends in a slash if an id follows
     area = "errors"  # the part of a report that a saved exchange goes in
     marks = Marks()
-    key_header = "Authorization"
+    key_headers: tuple[str, ...] = ("Authorization",)
+    headers: tuple[tuple[str, str], ...] = ()  # that each of its requests needs
     sampling_members: tuple[str, ...] = ()  # those that it has to make an answer repeat
     limit_members: tuple[str, ...] = ()  # those that can hold the token limit
     off_switches: tuple[OffSwitch, ...] = ()  # the most widely known first
@@ -56,6 +57,8 @@ class Api:
     error_shape: BodyShape | None = None  # of an error's body, if that differs from OpenAI's
     default_limit: int | None = None  # on the output of a request that sets none
     ending_words: Mapping[Ending, str] = {}
+    forced_call_ends_as_call = False  # else a named function's call may end as any answer does
+    last_event = "[DONE]"  # of a stream, in words
     end_marker = b"[DONE]"  # event data that is not JSON, and is allowed
     padding_member = "obfuscation"  # of a chunk: random text that hides the length of its piece
     counter_member = ""  # of a chunk: a number that rises by one with each event
@@ -87,6 +90,10 @@ class Api:
     def path_in_chunk(self, chunk: Json, path: str) -> str:
         """Where a chunk would have the member that a plain reply has at `path`."""
         return path
+
+    def has_result(self, body: Json) -> bool:
+        """Whether a plain reply has what was asked for, even if it has an error beside that."""
+        return any(body.get(name) for name in ("choices", "data", "results"))
 
     def read_ask(self, body: Json) -> Ask:
         """`body` may hold anything. It is empty when the request is unknown."""
@@ -138,14 +145,12 @@ class Api:
         return False
 
     def post(self, body: bytes, **options: Any) -> Request:
-        return Request(
-            "POST",
-            self.route,
-            body,
-            ends_stream=self.ends_stream,
-            key_header=self.key_header,
-            **options,
-        )
+        usual: Json = {"key_headers": self.key_headers, "api_headers": self.headers}
+        return Request("POST", self.route, body, ends_stream=self.ends_stream, **usual | options)
+
+    def sampling_under(self, headers: Mapping[str, str]) -> tuple[str, ...]:
+        """The sampling members that it takes, given the user's headers."""
+        return self.sampling_members
 
     def extra_members(self, extra_body: Mapping[str, Any]) -> Json:
         """What --extra-body adds to this API's requests."""
@@ -166,7 +171,7 @@ class Dialect(Api, ABC):
     """An API that carries a conversation, so that the common probes can run in it."""
 
     messages_member = ""  # the request member that holds the conversation
-    can_ask: tuple[str, ...] = ()  # which of Ask's stops, choices and logprobs it has
+    can_ask: tuple[str, ...] = ()  # which it has of: stops, choices, logprobs, json_mode, developer
 
     @abstractmethod
     def write_body(self, ask: Ask) -> Json: ...

@@ -21,6 +21,8 @@ class Feature(NamedTuple):
     wording: str = ""
     # Whether a request has it. This confirms what an error names, and is no evidence alone.
     is_in: Callable[[Ask], object] = bool
+    # The key goes in another header than usual, so a 401 is about that header.
+    moves_key: bool = False
 
 
 class Mistake(Enum):

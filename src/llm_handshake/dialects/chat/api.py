@@ -46,7 +46,7 @@ class Chat(ChatParsing, Dialect):
     features = features.NAMEABLE
     signs_of_gaps = (chunks.ROLE_MISSING,)
     messages_member = "messages"
-    can_ask = ("stops", "choices", "logprobs")
+    can_ask = ("stops", "choices", "logprobs", "json_mode", "developer")
 
     def check(self, reply: Reply) -> Findings:
         for topic in _WIRE_TOPICS:

@@ -47,6 +47,8 @@ class Responses(Dialect):
     features = features.NAMEABLE
     signs_of_gaps = (events.CREATED_MISSING, events.SEQUENCE_BROKEN)
     messages_member = "input"
+    can_ask = ("json_mode", "developer")
+    last_event = "a terminal event"
     counter_member = "sequence_number"
     ending_words = output.ENDING_WORDS
 
@@ -65,6 +67,9 @@ class Responses(Dialect):
         if "response" in chunk and not path.startswith("response"):
             return f"response.{path}"
         return path
+
+    def has_result(self, body: Json) -> bool:
+        return "output" in body
 
     def read_ask(self, body: Json) -> Ask:
         return read.read_ask(body)

@@ -10,7 +10,7 @@ from functools import partial
 
 from ...findings.rule import Findings
 from ...probes import common
-from ...probes.probe import Probe, Stage, compare
+from ...probes.probe import Probe, compare
 from ...probes.prompts import (
     CLOCK,
     FEW_TOKENS,
@@ -149,22 +149,4 @@ def _own_probes() -> list[Probe]:
     return [history, stream, limit, stored.probe(SUITE), *_comparisons()]
 
 
-def _probes() -> list[Probe]:
-    rest = {probe.name: probe for probe in common.probes(SUITE, _own_probes())}
-    everyday = [
-        rest.pop(SUITE.name(name))._replace(
-            groups=("responses",), needs=SUITE.names(*needs), stage=Stage.USUAL
-        )
-        for name, needs in _EVERYDAY.items()
-    ]
-    extended = [_extended(probe) for probe in rest.values()]
-    return [probe._replace(area="responses") for probe in (*everyday, *extended)]
-
-
-def _extended(probe: Probe) -> Probe:
-    groups = () if probe.opt_in else ("responses-extended",)
-    stage = max(probe.stage, Stage.USUAL)
-    return probe._replace(groups=groups, opt_in=True, stage=stage)
-
-
-PROBES = _probes()
+PROBES = common.in_short_and_extended(SUITE, common.probes(SUITE, _own_probes()), _EVERYDAY)

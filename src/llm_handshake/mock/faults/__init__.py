@@ -58,6 +58,9 @@ TOPICS = (
     "responses.requests",
     "responses.objects",
     "responses.streams",
+    "anthropic.requests",
+    "anthropic.members",
+    "anthropic.streams",
     "apis.models",
     "apis.embeddings",
     "apis.rerank",
@@ -74,7 +77,8 @@ _DEMO_TOPICS = ("chat.usage", "common.arguments", "common.structured", "gateway"
 
 CHAT = "/chat/completions"
 RESPONSES = "/responses"
-DIALECTS = (CHAT, RESPONSES)
+MESSAGES = "/messages"
+DIALECTS = (CHAT, RESPONSES, MESSAGES)
 EVERY_DIALECT = "dialects"
 ANY = "*"
 

@@ -210,6 +210,8 @@ def check(reply: Reply) -> Findings:
     status = reply.status or 0
     seen = f"HTTP {status}"
     setup = throttled(reply) or _access_problem(reply) or _setup_mistake(reply)
+    if setup in (KEY_REJECTED, FORBIDDEN) and _only_moved_the_key(reply):
+        setup = None
     if ran_out_of_tokens(reply):
         seen += ", saying that the limit was reached"
         yield REASONING_BUDGET.at("status", "an answer", seen)
@@ -228,6 +230,11 @@ def check(reply: Reply) -> Findings:
     else:
         yield _refusal(reply, seen)
         yield from check_envelope(reply)
+
+
+def _only_moved_the_key(reply: Reply) -> bool:
+    tested = reply.expected.tests
+    return tested is not None and tested.moves_key and reply.expected.has_control
 
 
 def check_without_status(reply: Reply) -> Found:
@@ -251,7 +258,11 @@ def _refusal(reply: Reply, seen: str) -> Found:
 
 
 def _is_too_long(reply: Reply) -> bool:
-    return reply.status == 413 or bool(_TOO_LONG.search(complaint(reply)))
+    return reply.status == 413 or says_too_long(complaint(reply))
+
+
+def says_too_long(text: str) -> bool:
+    return bool(_TOO_LONG.search(text))
 
 
 def throttled(reply: Reply) -> Rule | None:
@@ -327,8 +338,9 @@ def _setup_mistake(reply: Reply) -> Rule | None:
 
 
 def _refuses_token_field(reply: Reply) -> bool:
-    members = refusals.named_paths(reply).keys()
-    names_field = bool(members & {"max_tokens", "max_completion_tokens"})
+    """The user can choose another field only where the API has two."""
+    fields = reply.api.limit_members
+    names_field = len(fields) > 1 and bool(refusals.named_paths(reply).keys() & fields)
     return names_field and refusals.refused_feature(reply) is None
 
 

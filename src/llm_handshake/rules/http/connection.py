@@ -193,8 +193,9 @@ def check(reply: Reply) -> Findings:
     failure, events = reply.exchange.failure, reply.exchange.events
     assert failure is not None
     if failure.kind == "timeout" and reply.turns and all(turn.ending_word for turn in reply.turns):
-        # This has its own path: most SDKs leave at [DONE], but all wait when that is missing too.
-        yield LEFT_OPEN.at("data", "[DONE] and the end of the body", "neither, until the deadline")
+        # This has its own path: most SDKs leave at the last event, but all wait without it.
+        expected = f"{reply.api.last_event} and the end of the body"
+        yield LEFT_OPEN.at("data", expected, "neither, until the deadline")
         return
     progress = f", after {counted(len(events), 'event')}" if events else ""
     yield _BY_KIND[failure.kind].at(seen=(failure.detail + progress).lstrip(", "))

@@ -218,7 +218,7 @@ def carries_error(reply: Reply) -> bool:
     if reply.streamed:
         return bool(reply.error_events) and not reply.delta_times
     body = reply.body
-    if "output" in body or any(body.get(name) for name in ("choices", "data", "results")):
+    if reply.api.has_result(body):
         return False
     return bool(body.get("error")) or body.get("object") == "error"
 

@@ -21,15 +21,16 @@ _NOISE = 2  # tokens; what is added to a request is always dozens
 LONG_PROMPT_WORDS = 400
 
 
-def _dropped(
+def dropped_rule(
     code: str,
     what: str,
     fix: str,
     effect: Effect = "none",
     source: str = _SOURCE,
     workaround: str = "",
+    topic: Topic = TOPIC,
 ) -> Rule:
-    return TOPIC.rule(
+    return topic.rule(
         code,
         "fail",
         "server",
@@ -46,45 +47,45 @@ def _dropped(
     )
 
 
-SYSTEM_DROPPED = _dropped(
+SYSTEM_DROPPED = dropped_rule(
     "system_message_dropped",
     "A system or developer message is",
     "Use a chat template that renders the role.",
     workaround="Put the instructions in the first user message.",
     effect="blocks",
 )
-SYSTEM_MESSAGES_DROPPED = _dropped(
+SYSTEM_MESSAGES_DROPPED = dropped_rule(
     "system_messages_dropped",
     "One of several system messages is",
     "Join all the system messages, in order.",
     workaround="Send one system message.",
 )
-HISTORY_DROPPED = _dropped(
+HISTORY_DROPPED = dropped_rule(
     "history_dropped", "Earlier messages are", "Render every message, not only the last."
 )
-PARTS_DROPPED = _dropped(
+PARTS_DROPPED = dropped_rule(
     "content_parts_dropped",
     "Parts of a message's content are",
     "Join all the text parts.",
     workaround="Send content as one string.",
 )
-TOOLS_DROPPED = _dropped(
+TOOLS_DROPPED = dropped_rule(
     "tools_dropped",
     "Tools are",
     "Use a chat template that renders tools, or refuse them with a 400.",
     effect="blocks",
 )
-TOOL_RESULT_DROPPED = _dropped(
+TOOL_RESULT_DROPPED = dropped_rule(
     "tool_result_dropped", "A tool's result is", "Use a chat template that renders the tool role."
 )
-PREVIOUS_IGNORED = _dropped(
+PREVIOUS_IGNORED = dropped_rule(
     "previous_response_ignored",
     "The conversation behind previous_response_id is",
     "Put the stored turns before the input, or refuse the parameter with a 400.",
     workaround="Send the whole conversation as input on every turn.",
     source=openapi("CreateResponse"),
 )
-INSTRUCTIONS_DROPPED = _dropped(
+INSTRUCTIONS_DROPPED = dropped_rule(
     "instructions_dropped",
     "The instructions member is",
     "Pass instructions to the model as a system message.",
@@ -131,19 +132,10 @@ OVERFLOW_EMPTY = TOPIC.rule(
     hides=(answer.EMPTY_REPLY, answer.REASONING_BUDGET, IMPLAUSIBLE, MISSING),
 )
 
-# Findings whose only evidence is the prompt's token count.
-_SHOWN_BY_COUNTS = {
-    SYSTEM_DROPPED.code,
-    SYSTEM_MESSAGES_DROPPED.code,
-    HISTORY_DROPPED.code,
-    PARTS_DROPPED.code,
-    TOOLS_DROPPED.code,
-    TOOL_RESULT_DROPPED.code,
-    PREVIOUS_IGNORED.code,
-    INSTRUCTIONS_DROPPED.code,
-    PROMPT_TRUNCATED.code,
-    "image_dropped",
-}
+
+def _is_shown_by_counts(finding: Found) -> bool:
+    """Whether its only evidence is the prompt's token count."""
+    return finding.rule in (PREVIOUS_IGNORED, PROMPT_TRUNCATED) or finding.code.endswith("_dropped")
 
 
 def check(reply: Reply) -> Findings:
@@ -231,7 +223,7 @@ def check_tools_delivered(offered: Reply, called: Reply, short: Reply, long: Rep
 
 def discount_unreliable(findings: list[Found], whole_run: Iterable[Found]) -> list[Found]:
     """One probe's findings. If the run saw two counts for one prompt, no count proves a loss."""
-    if not any(finding.code in _SHOWN_BY_COUNTS for finding in findings):
+    if not any(map(_is_shown_by_counts, findings)):
         return findings
     if not any(map(shows_unreliable_input_count, whole_run)):
         return findings
@@ -239,7 +231,7 @@ def discount_unreliable(findings: list[Found], whole_run: Iterable[Found]) -> li
 
 
 def _as_unproven(finding: Found) -> Found:
-    if finding.code not in _SHOWN_BY_COUNTS:
+    if not _is_shown_by_counts(finding):
         return finding
     seen = f"{finding.seen}; but this server's counts disagree ({USAGE_DIFFERS.code})"
     return UNPROVEN.at(finding.path, finding.expected, seen, step=finding.step)

@@ -193,8 +193,8 @@ def check(reply: Reply) -> Findings:
             yield from _check_missing_calls(ask, turn)
             continue
         yield from _check_ids(ask, turn)
-        # A named function's call may end as any answer does.
-        if turn.ending is Ending.FINISHED and ask.known and not ask.forced_tool:
+        must_say_so = reply.api.forced_call_ends_as_call or (ask.known and not ask.forced_tool)
+        if turn.ending is Ending.FINISHED and must_say_so:
             expected = keyword(reply.api.ending_words[Ending.CALLS])
             seen = keyword(turn.ending_word)
             yield FINISH.at(turn.paths.ending, expected, seen, turn.ending_event)

@@ -1,0 +1,149 @@
+"""The Messages API and its token counter, as shared code sees them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
+from typing import TYPE_CHECKING
+
+from ...findings.rule import Findings, Found
+from ...http.exchange import Event
+from ...report.model import Json, Usage
+from ...rules.shapes import COUNT, need
+from ...wire.api import Api, Dialect, OffSwitch
+from ...wire.ask import Ask, Message, ToolCall
+from ...wire.jsontext import as_object
+from ...wire.marks import Marks, has_both, says
+from ...wire.reply import Reply
+from ...wire.turn import Turn
+from ...wire.usage import INPUT_AND_OUTPUT, UsageNames
+from . import contract, counts, errors, features, judging, output, read, write
+
+if TYPE_CHECKING:
+    from ...wire.outline import Outline
+
+# Inside a JSON string these quotes would be escaped, so a model's text cannot match.
+_STOP_TYPE = re.compile(says("type", "message_stop"))
+_COUNT = need({"input_tokens": need(COUNT, counts.COUNT_UNREADABLE)}, counts.COUNT_UNREADABLE)
+
+
+class _AnthropicRoute(Api):
+    area = "messages"
+    # Servers differ in which one they read. Two probes send each of them alone.
+    key_headers = (contract.BEARER, contract.API_KEY)
+    headers = ((contract.VERSION_HEADER, contract.FIRST_VERSION),)
+    error_shape = errors.ErrorBody()
+    needs_own_models = True
+
+
+class Messages(_AnthropicRoute, Dialect):
+    name = "messages"
+    route = "/messages"
+    marks = Marks(
+        names=says("type", "(?:message_start|content_block_(?:start|delta))"),
+        members=has_both("stop_reason", "content"),
+        last_resort=says("type", "message"),
+    )
+    member_names = MappingProxyType(
+        {
+            "response_format": "output_config",
+            "stop": "stop_sequences",
+            "parallel_tool_calls": "tool_choice",
+        }
+    )
+    absent = features.ABSENT
+    sampling_members = ("temperature",)
+    limit_members = ("max_tokens",)
+    off_switches = (OffSwitch("thinking", {"type": "disabled"}),)
+    features = features.NAMEABLE
+    messages_member = "messages"
+    can_ask = ("stops",)
+    ending_words = output.ENDING_WORDS
+    last_event = "message_stop"
+    forced_call_ends_as_call = True
+
+    def check(self, reply: Reply) -> Findings:
+        return judging.check(reply)
+
+    def explain_refusal(self, reply: Reply) -> Found | None:
+        return features.explain_headers(reply)
+
+    def sampling_under(self, headers: Mapping[str, str]) -> tuple[str, ...]:
+        by_name = {name.lower(): value for name, value in headers.items()}
+        if by_name.get(contract.VERSION_HEADER, "") >= contract.LATEST_VERSION:
+            return ()
+        return self.sampling_members
+
+    def path_in_chunk(self, chunk: Json, path: str) -> str:
+        if "message" in chunk and not path.startswith(("message", "type", "event")):
+            return f"message.{path}"
+        return path
+
+    def has_result(self, body: Json) -> bool:
+        return bool(body.get("content"))
+
+    def read_ask(self, body: Json) -> Ask:
+        return read.read_ask(body)
+
+    def read_turns(self, reply: Reply) -> list[Turn]:
+        return output.read_turns(reply)
+
+    def envelopes(self, reply: Reply) -> Iterable[Json]:
+        turn = output.turn_of(reply)
+        return [turn.message if turn else reply.body]
+
+    def usage_names(self, reply: Reply) -> UsageNames:
+        return INPUT_AND_OUTPUT
+
+    def read_usage(self, reply: Reply) -> Usage | None:
+        return counts.read_usage(as_object(reply.reported_usage))
+
+    def output_events(self, reply: Reply) -> list[int]:
+        return [event for event, chunk in reply.chunks if _carries_output(chunk)]
+
+    def ends_stream(self, event: Event) -> bool:
+        if event.name:
+            return event.name == self.last_event
+        return _STOP_TYPE.search(event.data or b"") is not None
+
+    def write_body(self, ask: Ask) -> Json:
+        return write.write_body(ask)
+
+    def outline(self, body: Json) -> Outline:
+        from .outline import outline_request  # most runs shrink nothing
+
+        return outline_request(body)
+
+    def in_own_form(self, members: Json) -> Json:
+        return write.from_chat_members(members)
+
+    def as_message(self, reply: Reply) -> Message | None:
+        turn = output.turn_of(reply)
+        if turn is None or not reply.answered:
+            return None
+        calls = tuple(ToolCall(call.id, call.name, call.arguments) for call in turn.calls)
+        blocks = tuple(block.whole() for block in turn.blocks)
+        return Message("assistant", turn.text or None, calls, verbatim=blocks)
+
+
+def _carries_output(chunk: Json) -> bool:
+    delta = chunk.get("delta")
+    if type(delta) is not dict:
+        return False
+    return bool(delta.get("text") or delta.get("thinking") or delta.get("partial_json"))
+
+
+class CountTokens(_AnthropicRoute):
+    name = "messages-count-tokens"
+    route = "/messages/count_tokens"
+    marks = Marks(last_resort=rb'\A\s*\{\s*"input_tokens"\s*:')
+    absent = features.COUNT_ABSENT
+
+    def check(self, reply: Reply) -> Findings:
+        return _COUNT.check(reply.value)
+
+
+MESSAGES = Messages()
+COUNT_TOKENS = CountTokens()
+APIS = (MESSAGES, COUNT_TOKENS)

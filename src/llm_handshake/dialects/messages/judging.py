@@ -1,0 +1,62 @@
+"""Runs the wire rules of Messages on a successful reply, and then the rules about meaning."""
+
+from __future__ import annotations
+
+from ...findings.describe import ABSENT, kind_of
+from ...findings.rule import Findings, bounded
+from ...rules.turn import meaning
+from ...wire.reply import Reply
+from . import events, finished, members
+from .assembly import Assembly
+from .output import MessageTurn, turn_of
+
+
+def check(reply: Reply) -> Findings:
+    turn = turn_of(reply)
+    if turn is None:
+        yield from _explain_no_turn(reply)
+        return
+    if turn.assembly:
+        yield from _check_stream(reply, turn.assembly)
+    else:
+        yield from bounded(_check_plain(turn))
+    if reply.exchange.hung_up:
+        yield from meaning.check(reply)
+    elif _is_whole(turn):
+        yield from bounded(finished.check(reply.ask, turn))
+        yield from meaning.check(reply)
+
+
+def _explain_no_turn(reply: Reply) -> Findings:
+    """Such a reply is of some other API, so its other members are not worth listing."""
+    if not reply.streamed:
+        seen = kind_of(reply.body.get("content", ABSENT))
+        yield members.CONTENT_MISSING.at("content", "an array", seen)
+    elif reply.chunks:
+        seen = "no event of Messages"
+        yield members.CONTENT_MISSING.at("type", '"message_start"', seen, reply.chunks[0][0])
+
+
+def _check_plain(turn: MessageTurn) -> Findings:
+    yield from members.MESSAGE.check(turn.message)
+    for position, block in enumerate(turn.message["content"]):
+        yield from members.check_block(block, f"content[{position}]")
+
+
+def _check_stream(reply: Reply, assembly: Assembly) -> Findings:
+    yield from assembly.findings
+    if reply.exchange.hung_up:
+        return
+    if reply.done:
+        yield events.DONE_SENT.at("data", "a JSON object", "[DONE]", reply.done[0])
+    if not assembly.has_stopped:
+        last, _ = reply.chunks[-1]
+        yield events.STOP_MISSING.at("type", '"message_stop"', "the end of the body", last)
+    unclosed = next((block for block in assembly.blocks if block.is_open), None)
+    if unclosed:
+        yield events.UNCLOSED.at("index", "content_block_stop", "none", unclosed.event)
+
+
+def _is_whole(turn: MessageTurn) -> bool:
+    """A stream that just breaks off lacks its ending and its counts, and half of its answer."""
+    return turn.assembly is None or turn.assembly.has_stopped or bool(turn.ending_word)

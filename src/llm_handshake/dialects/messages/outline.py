@@ -1,0 +1,158 @@
+"""The pieces of a Messages request, for the shrinker."""
+
+from __future__ import annotations
+
+from ...report.model import Json
+from ...wire.outline import TINY_LIMIT, Link, Outline, Path, history, keyword
+from ...wire.outline.schema import outline_schema
+
+_OPEN_OBJECTS = ("metadata", "output_config")
+_PLAIN_SOURCE = {
+    "type": "base64",
+    "media_type": "image/png",
+    "data": history.PLAIN_IMAGE.partition(",")[2],
+}
+_OF_BLOCK = {
+    "tool_use": ("type", "id", "name", "input"),
+    "tool_result": ("type", "tool_use_id", "content"),
+    "image": ("type", "source"),
+}
+
+
+def outline_request(body: Json) -> Outline:
+    outline = Outline(body)
+    _parameters(outline)
+    tools = _tools(outline)
+    _tool_choice(outline, tools)
+    _format(outline)
+    _system(outline)
+    _messages(outline, tools)
+    outline.hide_other_text()
+    return outline
+
+
+def _parameters(outline: Outline) -> None:
+    outline.optional_members((), but=("model", "messages", "max_tokens"))
+    outline.public(("model",))
+    outline.public(("context_management",))
+    for name in _OPEN_OBJECTS:
+        outline.optional_members((name,), f"`{name}`")
+        outline.needs((name,), *outline.children((name,)))
+    for path in outline.children(("metadata",)):
+        outline.text(path, "the text of `metadata`")
+    outline.member_needs(["tool_choice"], "tools")
+    _thinking(outline)
+
+
+def _thinking(outline: Outline) -> None:
+    thinking, limit = ("thinking",), ("max_tokens",)
+    outline.number(limit, "`max_tokens`", TINY_LIMIT)
+    if not isinstance(outline.at(thinking), dict):
+        return
+    outline.optional(thinking, f"`thinking` of type `{keyword(outline.at((*thinking, 'type')))}`")
+    outline.optional_members(thinking, "`thinking`", but=("type", "budget_tokens"))
+    if "budget_tokens" in outline.at(thinking) and limit in outline.values:
+        outline.links.append(Link((thinking,), (limit,), to_value=True))  # it must stay above
+    if "clear_thinking" in str(outline.at(("context_management",))):
+        outline.member_needs(["context_management"], "thinking")
+
+
+def _tools(outline: Outline) -> dict[str, Path]:
+    tools = outline.children(("tools",))
+    for tool in tools:
+        tool_type = keyword(outline.at((*tool, "type")) or "custom")
+        outline.optional(tool, f"a tool of type `{tool_type}`")
+        outline.optional_members(tool, "a tool", but=("type", "name", "input_schema"))
+        outline.text((*tool, "description"), "the `description` of a tool")
+        strict = (*tool, "strict")
+        is_strict = outline.at(strict) is True
+        outline_schema(outline, (*tool, "input_schema"), strict if is_strict else None)
+        if tool_type == "custom":
+            outline.name((*tool, "name"), "a tool name")
+        else:
+            outline.public((*tool, "name"))  # the API fixes it
+    # One tool at least must be loaded from the start.
+    loaded = [tool for tool in tools if not outline.at((*tool, "defer_loading"))]
+    outline.needs(("tools",), *(loaded or tools))
+    return {str(outline.at((*tool, "name"))): tool for tool in tools}
+
+
+def _tool_choice(outline: Outline, tools: dict[str, Path]) -> None:
+    choice = ("tool_choice",)
+    if not isinstance(outline.at(choice), dict):
+        return
+    outline.optional(choice, f"`tool_choice` of type `{keyword(outline.at((*choice, 'type')))}`")
+    outline.optional_members(choice, "`tool_choice`", but=("type", "name"))
+    _refer_to_tool(outline, choice, (*choice, "name"), tools)
+
+
+def _refer_to_tool(outline: Outline, element: Path, place: Path, tools: dict[str, Path]) -> None:
+    tool = tools.get(str(outline.at(place)))
+    if tool:
+        outline.needs(element, tool)
+    if tool is None or (*tool, "name") in outline.values:
+        outline.name(place, "a tool name")
+
+
+def _format(outline: Outline) -> None:
+    wanted = ("output_config", "format")
+    if isinstance(outline.at(wanted), dict):
+        outline_schema(outline, (*wanted, "schema"), wanted)  # every format is strict
+
+
+def _system(outline: Outline) -> None:
+    history.outline_content(outline, ("system",), "the system prompt", ("text",))
+
+
+def _messages(outline: Outline, tools: dict[str, Path]) -> None:
+    entries = [_message(outline, path, tools) for path in outline.children(("messages",))]
+    calls, results = {}, {}
+    for entry in entries:
+        for block in _blocks(outline, entry.path, "tool_use"):
+            calls[block] = (*block, "id")
+        for block in _blocks(outline, entry.path, "tool_result"):
+            results[block] = (*block, "tool_use_id")
+    history.link_results(outline, calls, results)
+    history.outline_history(outline, entries)
+
+
+def _blocks(outline: Outline, message: Path, block_type: str) -> list[Path]:
+    blocks = outline.children((*message, "content"))
+    return [block for block in blocks if outline.at((*block, "type")) == block_type]
+
+
+def _message(outline: Outline, path: Path, tools: dict[str, Path]) -> history.Entry:
+    role = keyword(outline.at((*path, "role")))
+    kind = history.message_kind(role)
+    calls = _blocks(outline, path, "tool_use")
+    results = _blocks(outline, path, "tool_result")
+    if results:
+        role, kind = history.TOOL, "a message with tool results"
+    content = (*path, "content")
+    outline.optional_members(path, kind, but=("role", "content"))
+    history.outline_content(outline, content, kind, ("text",))
+    if calls or results:
+        outline.values.pop(content, None)  # no string can stand in for these
+        outline.needs(path, *calls, *results)
+    for block in outline.children(content):
+        _block(outline, block, tools)
+    return history.Entry(path, role, kind, awaits_result=bool(calls))
+
+
+def _block(outline: Outline, path: Path, tools: dict[str, Path]) -> None:
+    block_type = keyword(outline.at((*path, "type")))
+    if block_type in _OF_BLOCK:
+        outline.optional_members(path, f"a `{block_type}` block", but=_OF_BLOCK[block_type])
+    if block_type == "tool_use":
+        _refer_to_tool(outline, path, (*path, "name"), tools)
+        outline.text((*path, "input"), "the `input` of a call", {})
+    elif block_type == "tool_result":
+        history.outline_content(outline, (*path, "content"), "a tool result", ("text",))
+        for inner in outline.children((*path, "content")):
+            _block(outline, inner, tools)
+    elif block_type == "tool_reference":
+        _refer_to_tool(outline, path, (*path, "tool_name"), tools)
+    elif block_type == "image":
+        outline.text((*path, "source"), "an image", _PLAIN_SOURCE)
+    elif block_type in ("thinking", "redacted_thinking"):
+        outline.public(path)  # the server that signed it can tell it from any stand-in

@@ -1,0 +1,1 @@
+"""Faults in the wire form of the Messages API."""
