@@ -88,8 +88,17 @@ class Reach(unittest.TestCase):
         self.assertEqual(exceptions(run("app", "model-invents-tool"))["tool-loop"], "unknown")
 
     def test_app_sees_a_stream_lose_text(self):
-        found = exceptions(run("app", "first-delta-lost"))
-        self.assertEqual(found, {"streaming": "breaks", "streamed-tool-loop": "breaks"})
+        for fault in ("first-delta-lost", "delta-whitespace-stripped"):
+            found = exceptions(run("app", fault))
+            self.assertEqual(found, {"streaming": "breaks", "streamed-tool-loop": "breaks"})
+
+    def test_what_every_request_had_to_change_limits_every_reply(self):
+        found = exceptions(run("app", "max-tokens-rejected"))
+        self.assertEqual(found, dict.fromkeys(set(reach.REPLIES) - {"json-mode"}, "limited"))
+
+    def test_a_loop_needs_an_answer(self):
+        found = exceptions(run("app", "model-says-nothing"))
+        self.assertEqual([found[name] for name in ("chat", *LOOPS)], ["unknown"] * 3)
 
     def test_a_broken_call_harms_the_loop(self):
         found = exceptions(run("app", "gateway-drops-tool-deltas"))

@@ -41,9 +41,9 @@ _BUILDS_ON = {
     "streamed-tool-loop": ("tool-calls",),
     "text-with-tools": ("tool-calls",),
 }
-# A loop is not shown to work without a call, or without proof that a result reaches the model.
+# A loop is not shown to work without a call, an answer, and proof that a result arrives.
 _NEEDS_EVIDENCE_OF = {
-    "tool-loop": ("tool-calls",),
+    "tool-loop": ("tool-calls", "chat"),
     "streamed-tool-loop": ("streamed-tool-calls", "tool-loop"),
 }
 _STREAMED = ("streaming", "streamed-tool-calls", "streamed-tool-loop")

@@ -17,7 +17,7 @@ class Profile(NamedTuple):
 _SDK = Profile(
     probes=("app",),
     needs=(
-        *("chat", "system-messages", "history", "token-limit", "streaming", "usage"),
+        *("chat", "system-messages", "history", "token-limit", "streaming", "usage", "user-agent"),
         *("tool-calls", "forced-tool-choice", "tool-loop"),
         *("streamed-tool-calls", "streamed-tool-loop", "structured-output"),
     ),

@@ -5,7 +5,8 @@ request adds to a plain one. A finding reaches, by the first rule that fits:
 
 1. The capability that its code is about, wherever it was seen. A wrong token total in a tool call
    harms `usage`, unless it also makes the client throw.
-2. The subject, if the request was refused.
+2. The subject, if the request was refused. If the run had to adapt even its plainest request, every
+   kind of reply.
 3. The kinds of reply that the probe exercises (`REPLIES`), since the reply itself is faulty.
 4. The subject, unless an ordinary reply has the same fault. Then the option is not the cause.
 
@@ -57,6 +58,7 @@ OF_A_DIALECT = (
     "thinking",
     "headers",
     "errors",
+    "user-agent",
 )
 
 # The codes that are about one capability. A final * matches any rest.
@@ -120,7 +122,8 @@ class Reach:
 
     def of(self, finding: Finding, result: Result) -> list[str]:
         if finding.code in _ABOUT_EVERYTHING:
-            return [name for name in dict.fromkeys(self._exercised) if split(name)[1] in _WHOLE]
+            replies = [name for name in self._exercised if split(name)[1] in _WHOLE]
+            return list(dict.fromkeys([exercised_by(result)[0], *replies]))
         own = _own_capability(finding, result)
         if own is None:
             return self._where_seen(finding, result)
@@ -130,13 +133,17 @@ class Reach:
 
     def _where_seen(self, finding: Finding, result: Result) -> list[str]:
         subject = exercised_by(result)[0]
-        if left_no_answer(finding) and split(subject)[1] == "usage":
+        prefix, name = split(subject)
+        if name == "chat" and finding.cause == "rejected" and finding.workaround:
+            # The plainest request had to change, and so did every later one.
+            return [one for one in dict.fromkeys(self._exercised) if _is_reply_of(one, prefix)]
+        if left_no_answer(finding) and name == "usage":
             return list(exercised_by(result))  # many clients ask for usage in every stream
         if finding.code == "refused_while_thinking" and split(subject)[1] == "token-limit":
             return _replies(result)  # it refuses the call that the limit was to cut off
         if left_no_answer(finding):
             return [subject]
-        if (split(subject)[0], identity(finding)) in self._in_ordinary_replies:
+        if (prefix, identity(finding)) in self._in_ordinary_replies:
             return _replies(result)
         return [subject]
 
@@ -170,6 +177,11 @@ def was_an_error(finding: Finding, result: Result) -> bool:
 
 def _replies(result: Result) -> list[str]:
     return [name for name in exercised_by(result) if split(name)[1] in _WHOLE]
+
+
+def _is_reply_of(capability: str, prefix: str) -> bool:
+    own_prefix, name = split(capability)
+    return own_prefix == prefix and name in REPLIES
 
 
 def _own_capability(finding: Finding, result: Result) -> str | None:

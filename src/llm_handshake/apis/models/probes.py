@@ -58,7 +58,7 @@ PROBES = [
         ("conversation",),
         script=compare(check_user_agent, as_sdk=_AS_SDK, listing=LIST),
         needs=(LIST.name,),
-        exercises=("models",),
+        exercises=("user-agent",),
     ),
     # `app` has no room for the model list, so there the plain chat request is the control.
     Probe(
@@ -70,6 +70,6 @@ PROBES = [
         script=compare(check_user_agent, as_sdk=_CHAT_AS_SDK, listing=SUITE.greeting),
         needs=("chat",),
         opt_in=True,
-        exercises=("chat",),
+        exercises=("user-agent",),
     ),
 ]

@@ -91,8 +91,9 @@ def _check_nothing_lost(plain: Reply, streamed: Reply) -> Findings:
     count = _tokens_of_text(plain)
     if not count or count != _tokens_of_text(streamed):
         return
-    whole, joined = plain.turns[0].text.strip(), streamed.turns[0].text.strip()
-    if joined in whole and count_words(joined) < count_words(whole):
+    whole, joined = plain.turns[0].text.split(), streamed.turns[0].text.split()
+    # Without the spaces, so that lost spaces show as well as lost words.
+    if len(joined) < len(whole) and "".join(joined) in "".join(whole):
         seen = "only a part of it, with the same token count"
         path = streamed.turns[0].paths.text
         yield STREAM_DIFFERS.at(path, "the text of the plain reply", seen, step=streamed.step)
