@@ -3,9 +3,11 @@
 import pkgutil
 import unittest
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib import import_module
 
 from llm_handshake.catalogue.registry import all_probes
+from llm_handshake.dialects.messages.suite import SUITE as MESSAGES_SUITE
 from llm_handshake.dialects.responses.probes import SUITE
 from llm_handshake.findings.rule import Rule
 from llm_handshake.mock import MockServer, faults
@@ -45,6 +47,42 @@ OTHER_CODES = {
     ),
 }
 
+# The same two tables, for Messages.
+MESSAGES_COUNTERPARTS = {
+    "token-limit": ("messages-limit", "messages-limit-plain"),
+    "token-limit-other": ("messages-limit", "messages-limit-plain"),
+    "tool-result": ("messages-tool-result", "messages-tool-ids"),
+    "tool-stream": ("messages-tool-stream", "messages-tool-typed"),
+}
+NO_TOTAL = "Messages has no total, and no details that clients need"
+ONLY_OBJECTS = "a plain reply holds the input as an object, so anything else is the server's doing"
+NO_SUCH_FEATURE = "Messages does not have this feature"
+_OF_TOTALS = (
+    *("usage-total-missing", "usage-total-as-string", "total-not-sum"),
+    *("usage-detail-null", "reasoning-exceeds-completion"),
+)
+MESSAGES_CODES = {
+    **{prefix + name: ("", NO_TOTAL) for name in _OF_TOTALS for prefix in ("", "stream-")},
+    "no-arg-arguments-empty": ("tool_arguments", ONLY_OBJECTS),
+    "model-writes-array-arguments": ("tool_arguments tool_arguments_mismatch", ONLY_OBJECTS),
+    "named-call-ends-with-stop": ("tool_finish_reason", "a forced call ends with tool_use too"),
+    "small-context": ("prompt_too_long messages_overflow_wording", "it has OpenAI's words"),
+    "json-object-ignored": ("", NO_SUCH_FEATURE),
+    "json-object-rejected": ("", NO_SUCH_FEATURE),
+    "developer-message-dropped": ("", NO_SUCH_FEATURE),
+    "developer-role-rejected": ("", NO_SUCH_FEATURE),
+    "empty-assistant-message-rejected": ("", NO_SUCH_FEATURE),
+    "small-limit-raised": ("", "no probe of Messages has a limit below 16"),
+    **{
+        name: OTHER_CODES[name]
+        for name in (
+            "image-parts-silently-dropped",
+            "spent-budget-as-error",
+            "stream-tool-name-prefixed",
+        )
+    },
+}
+
 # Faults about meaning that the other dialect cannot express, and why.
 ONE_DIALECT = {
     "n-ignored": "Responses has no n",
@@ -70,6 +108,10 @@ ONE_DIALECT = {
     "response-call-ids-repeated": "chat has no last event that repeats the calls",
     "previous-response-id-ignored": "chat stores no conversation",
     "responses-instructions-dropped": "chat has no instructions apart from its messages",
+    "messages-input-as-string": "only Messages has a call's input as an object",
+    "messages-tool-use-duplicated": "it copies blocks, which only Messages has",
+    "messages-tool-input-lost": "it removes a block's events, which only Messages has",
+    "messages-parallel-calls-merged": "it edits a block's events, which only Messages has",
 }
 
 # Faults of one dialect's wire form, each with a fault that shows the same in the other.
@@ -101,18 +143,20 @@ def codes_about_meaning():
     return codes
 
 
-def responses_probes(fault):
+def probes_in(suite, counterparts, fault):
     known = {probe.name for probe in all_probes()}
-    names = ["responses-text"]  # so that a fault with no probe here is still run
+    names = [suite.name("chat")]  # so that a fault with no probe here is still run
     for probe in fault.probes:
-        names += COUNTERPARTS.get(probe, [SUITE.name(probe)])
+        names += counterparts.get(probe, [suite.name(probe)])
     return [name for name in names if name in known]
 
 
-def run_in_responses(fault):
+def run_in(suite, counterparts, fault):
     """The codes that were raised, and the routes that were asked."""
     with MockServer([fault]) as mock:
-        codes = {finding.code for _, finding in found_in(mock, responses_probes(fault))}
+        codes = {
+            finding.code for _, finding in found_in(mock, probes_in(suite, counterparts, fault))
+        }
     return codes, {request.route for request in mock.requests}
 
 
@@ -120,16 +164,22 @@ class DialectMatrixTests(unittest.TestCase):
     """tests/test_fault_matrix.py runs the same faults with their own probes, which are chat's."""
 
     def test_each_common_fault_raises_the_same_codes_in_responses(self):
+        self.assert_same_codes(SUITE, COUNTERPARTS, OTHER_CODES)
+
+    def test_each_common_fault_raises_the_same_codes_in_messages(self):
+        self.assert_same_codes(MESSAGES_SUITE, MESSAGES_COUNTERPARTS, MESSAGES_CODES)
+
+    def assert_same_codes(self, suite, counterparts, other_codes):
         listed = common_faults()
         with ThreadPoolExecutor(3) as pool:
-            runs = list(pool.map(run_in_responses, listed))
+            runs = list(pool.map(partial(run_in, suite, counterparts), listed))
         for fault, (codes, routes) in zip(listed, runs, strict=True):
             with self.subTest(fault.name):
                 expected = fault.codes
-                if fault.name in OTHER_CODES:
-                    expected = OTHER_CODES[fault.name][0].split()
+                if fault.name in other_codes:
+                    expected = other_codes[fault.name][0].split()
                 self.assertEqual(sorted(codes), sorted(expected))
-                self.assertEqual(routes, {faults.RESPONSES})
+                self.assertEqual(routes, {suite.dialect.route})
 
     def test_a_common_fault_edits_only_a_neutral_form_and_lists_only_chat_probes(self):
         for fault in common_faults():
@@ -139,7 +189,7 @@ class DialectMatrixTests(unittest.TestCase):
 
     def test_each_exception_is_needed(self):
         codes = {fault.name: fault.codes for fault in common_faults()}
-        for name, (other_codes, _) in OTHER_CODES.items():
+        for name, (other_codes, _) in (*OTHER_CODES.items(), *MESSAGES_CODES.items()):
             self.assertNotEqual(codes[name], set(other_codes.split()), name)
 
 
@@ -158,11 +208,11 @@ class CoverageTests(unittest.TestCase):
         twins = {*TWINS, *TWINS.values()} - {fault.name for fault in common_faults()}
         self.assertEqual(left, twins | set(ONE_DIALECT))
 
-    def test_twins_cover_every_dialect_with_the_same_codes(self):
+    def test_twins_cover_chat_and_responses_with_the_same_codes(self):
         meaning = codes_about_meaning()
         for names in TWINS.items():
             with self.subTest(names):
                 first, second = map(faults.lookup, names)
                 self.assertEqual(first.codes & meaning, second.codes & meaning)
-                for route in faults.DIALECTS:
+                for route in (faults.CHAT, faults.RESPONSES):
                     self.assertTrue(first.covers(route) or second.covers(route))

@@ -27,10 +27,10 @@ class MessagesTests(TestCase):
     def test_a_reply_is_not_taken_for_a_broken_chat_reply(self):
         for capture in (WHOLE, EVENTS, b'{"input_tokens": 9}'):
             for request in (None, ASKED, {"path": "/v1/messages", "body": ASKED}):
-                with self.assertRaisesRegex(InputError, "Anthropic's Messages API"):
-                    inspect_capture(capture, request)
+                (result,) = inspect_capture(capture, request).results
+                self.assertEqual(result.area, "messages")
 
-    def test_entries_of_a_har_file_are_skipped_with_the_reason(self):
+    def test_entries_of_a_har_file_are_judged(self):
         url = "https://h/v1/messages?beta=true"
         report = inspect_capture(
             har(
@@ -40,9 +40,8 @@ class MessagesTests(TestCase):
                 entry(url, ERROR, status=401, media=JSON),
             )
         )
-        self.assertEqual([result.status for result in report.results[1:]], ["skip"] * 3)
-        for result in report.results[1:]:
-            self.assertIn("Anthropic's Messages API", result.reason)
+        self.assertEqual([result.area for result in report.results[1:]], ["messages"] * 3)
+        self.assertEqual([finding.code for finding in report.results[3].findings], ["key_rejected"])
 
     def test_it_is_a_fault_on_the_chat_route(self):
         request = {"path": "/v1/chat/completions", "body": PLAIN}

@@ -2,9 +2,7 @@
 
 import unittest
 
-from llm_handshake import InputError, inspect_capture
-
-from .recordings import files, needs_traffic, server_findings
+from .recordings import needs_traffic, server_findings
 
 # Each failure's code, and what the replies show. Read the reply before you add one.
 REAL_FAILURES = {
@@ -47,8 +45,3 @@ class OtherProviders(unittest.TestCase):
                 findings = [finding for _, finding in server_findings(provider)]
                 failures = {finding.code for finding in findings if finding.severity == "fail"}
                 self.assertEqual(failures, set(real))
-
-    def test_anthropic_messages_are_skipped_with_the_reason(self):
-        for name, data in files("anthropic").items():
-            with self.subTest(name), self.assertRaisesRegex(InputError, "Anthropic's Messages API"):
-                inspect_capture(data)

@@ -59,6 +59,7 @@ def compare_benches(
 
 
 def _check_alike(before: BenchReport, after: BenchReport, old: Figures, new: Figures) -> None:
+    require_same("--api", before.workload.api, after.workload.api)
     require_same("--requests", before.workload.requests, after.workload.requests)
     require_same("--concurrency", before.settings.concurrency, after.settings.concurrency)
     old_body = before.workload.extra_body_digest or "none"

@@ -15,6 +15,7 @@ MEASURES = {
     "between_tokens_ms": "time between tokens",
     "total_ms": "total time",
 }
+DEFAULT_API = "chat"
 NO_OUTPUT = "no_output"  # the kind of error for a valid stream that carried nothing to time
 
 
@@ -33,6 +34,7 @@ class Workload(NamedTuple):
     requests: int
     warmup: int
     extra_body_digest: str = ""  # tells two workloads apart without showing the body
+    api: str = DEFAULT_API
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..common.errors import InputError, check_range
+from ..catalogue.registry import all_apis
+from ..common.errors import InputError, check_range, unknown
 from ..config import DEFAULT_OUTPUT_TOKENS, DEFAULT_TIMEOUT, Config
-from ..dialects.chat.suite import SUITE
 from ..engine.plan import Plan, Planned, within_limits
 from ..probes.probe import Probe
 from ..probes.prompts import STORY
 from ..probes.step import Step, Tuning
+from ..probes.suite import Suite
+from ..wire.api import Dialect
 from ..wire.ask import Ask, user
+from .model import DEFAULT_API
 
 DEFAULT_REQUESTS = 20
 DEFAULT_CONCURRENCY = 2
@@ -23,7 +26,10 @@ FIRST, WARM_UP, MEASURED = "first-request", "warm-up", "bench"
 
 
 def build_bench_plan(
-    config: Config, requests: int = DEFAULT_REQUESTS, warmup: int | None = None
+    config: Config,
+    requests: int = DEFAULT_REQUESTS,
+    warmup: int | None = None,
+    api: str = DEFAULT_API,
 ) -> Plan:
     """What `run_bench` would send.
 
@@ -40,8 +46,11 @@ def build_bench_plan(
     if warmup is None:
         warmup = 1 if concurrency == 1 else 1 + concurrency
     _check(config, requests, warmup)
-    warming = [_step(f"warm-up-{number}", number) for number in range(1, warmup + 1)]
-    measured = [_step(f"request-{number}", warmup + number) for number in range(1, requests + 1)]
+    suite = Suite(_dialect(api))
+    warming = [_step(suite, f"warm-up-{number}", number) for number in range(1, warmup + 1)]
+    measured = [
+        _step(suite, f"request-{number}", warmup + number) for number in range(1, requests + 1)
+    ]
     probes = (
         Probe(FIRST, "streaming", "whether there is anything to measure", tuple(warming[:1])),
         Probe(
@@ -60,10 +69,17 @@ def build_bench_plan(
     return within_limits(Plan(config, with_steps, planned, {}, adapts=False))
 
 
-def _step(name: str, number: int) -> Step:
+def _dialect(name: str) -> Dialect:
+    dialects = {api.name: api for api in all_apis() if isinstance(api, Dialect)}
+    if name not in dialects:
+        raise unknown("API", name, dialects, f"choose from {', '.join(dialects)}")
+    return dialects[name]
+
+
+def _step(suite: Suite, name: str, number: int) -> Step:
     # No two prompts start alike, so a cache cannot answer for the model.
     ask = Ask(user(f"{number}. {STORY}"), stream=True, stream_usage=True)
-    return SUITE.step(name, ask, any_answer=True, repeatable=False, plain=True)
+    return suite.step(name, ask, any_answer=True, repeatable=False, plain=True)
 
 
 def _check(config: Config, requests: int, warmup: int) -> None:

@@ -38,6 +38,7 @@ def report_of(
     requests = sum(planned.probe.name == MEASURED for planned in plan.planned)
     why_short = _why_short(timed, missing_samples=len(replies.samples) < requests)
     stop = timed.stops.first
+    warmup = len(plan.planned) - requests
     return BenchReport(
         results=(_warm_up(replies.warming), _merged(MEASURED, replies.measured, why_short)),
         target=bare.target,
@@ -47,7 +48,7 @@ def report_of(
         created=bare.created,
         interrupted=interrupted,
         client_versions=bare.client_versions,
-        workload=Workload(requests, len(plan.planned) - requests, _digest(plan.config)),
+        workload=Workload(requests, warmup, _digest(plan.config), plan.planned[0].step.api.name),
         samples=tuple(replies.samples),
         warmup_errors=tuple(replies.warmup_errors),
         narrowed=timed.narrowed,

@@ -11,7 +11,7 @@ from ..engine.plan import Plan, require_consent
 from ..engine.records import check_ignored
 from ..engine.run import Interrupted, Progress
 from ..http.client import Client
-from .model import BenchReport
+from .model import DEFAULT_API, BenchReport
 from .plan import DEFAULT_REQUESTS, build_bench_plan
 from .results import report_of
 from .timed import TimedPass
@@ -22,12 +22,13 @@ def run_bench(
     requests: int = DEFAULT_REQUESTS,
     warmup: int | None = None,
     progress: Callable[[Progress], None] | None = None,
+    api: str = DEFAULT_API,
 ) -> BenchReport:
     """Times streamed requests at `config.concurrency`.
 
     Raises InputError, before any traffic, if it cannot.
     """
-    return run_bench_plan(build_bench_plan(config, requests, warmup), progress)
+    return run_bench_plan(build_bench_plan(config, requests, warmup, api), progress)
 
 
 def run_bench_plan(plan: Plan, progress: Callable[[Progress], None] | None = None) -> BenchReport:

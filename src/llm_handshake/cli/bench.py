@@ -6,7 +6,7 @@ import argparse
 
 from ..bench import FORMATS, Thresholds, build_bench_plan, run_bench_plan
 from ..bench.figures import PERCENTILES
-from ..bench.model import MEASURES
+from ..bench.model import DEFAULT_API, MEASURES
 from ..bench.plan import DEFAULT_CONCURRENCY, DEFAULT_REQUESTS
 from ..common.errors import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_OK
 from ..common.words import flag_of
@@ -35,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _add_workload_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("workload").add_argument
+    add("--api", metavar="NAME", help=f"chat, responses or messages (default: {DEFAULT_API})")
     add(
         "--requests",
         type=int,
@@ -85,7 +86,7 @@ def run(args: argparse.Namespace) -> int:
     concurrency = given.get("concurrency", DEFAULT_CONCURRENCY)
     requests = given.get("requests", DEFAULT_REQUESTS)
     config = config_from(args, {"concurrency": concurrency}, sending=not args.plan)
-    plan = build_bench_plan(config, requests, args.warmup)
+    plan = build_bench_plan(config, requests, args.warmup, given.get("api", DEFAULT_API))
     thresholds = Thresholds(**{name: given[name] for name in Thresholds._fields if name in given})
     thresholds.check(requests)
     outputs = Outputs(args, FORMATS)

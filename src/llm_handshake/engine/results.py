@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..apis.models.api import MODELS
-from ..apis.models.rules import REFUSED, without_list
+from ..apis.models.api import MODEL, MODELS
+from ..apis.models.rules import REFUSED, is_in_anthropics_form, without_list
 from ..apis.routes.rules import CORE_ABSENT, chat_not_needed, serves_only_retrieval
 from ..findings.rule import Found
 from ..findings.settling import explains, explains_later
 from ..probes.probe import Probe
 from ..report.model import Result, refused_step
 from ..rules.errors.status import FORBIDDEN, KEY_REJECTED, ROUTE_NOT_FOUND
-from ..rules.run import STOPPED_ANSWERING
+from ..rules.run import CHAT_ABSENT, STOPPED_ANSWERING
 from ..rules.turn.lost_input import discount_unreliable
+from ..wire.reply import Reply
 from .advice import with_advice
 from .commands import check_command
 from .experiments import needs_control, with_controls, without_unproven_blame
@@ -45,6 +46,8 @@ def _reason(outcomes: Outcomes, skip: Skip) -> str:
         return skip.reason
     # Later replies may have shown that the cause has another code.
     code = _in_context(outcomes, skip.cause).code
+    if code == CHAT_ABSENT.code:
+        return CHAT_ABSENT.message
     stop = outcomes.stops.of_run
     if stop and code == stop.finding.code:
         return stop.reason
@@ -125,12 +128,22 @@ def _findings(outcomes: Outcomes, probe: Probe) -> list[Found]:
     findings = [
         _in_context(outcomes, without_unproven_blame(outcomes, probe, finding))
         for finding in outcomes.findings(probe)
+        if not _fits_anthropics_list(outcomes, finding)
     ]
     whole_pass = (found for other in outcomes.plan.probes for found in outcomes.findings(other))
     return discount_unreliable(findings, whole_pass)
 
 
+def _fits_anthropics_list(outcomes: Outcomes, finding: Found) -> bool:
+    """A server without chat owes OpenAI's clients nothing, so it may list models in that form."""
+    if not outcomes.stops.of_absent_api or finding.step not in outcomes.judged:
+        return False
+    return is_in_anthropics_form(finding, outcomes.judged[finding.step].reply)
+
+
 def _has_same_cause(findings: list[Found], stop: Found) -> bool:
+    if stop.rule is ROUTE_NOT_FOUND and any(one.rule.effect == "absent" for one in findings):
+        return True  # below a wrong base URL, every API looks absent
     rules = [one.rule for one in findings if one.cause == "setup" or one.rule is STOPPED_ANSWERING]
     return any(rule is stop.rule or explains(stop.rule, rule) for rule in rules)
 
@@ -148,11 +161,19 @@ def _earlier_cause(outcomes: Outcomes, probe: Probe, findings: list[Found]) -> F
     return None
 
 
+def _is_openais_route_missing(finding: Found, reply: Reply) -> bool:
+    """Anthropic refuses a request for its models that has no version header."""
+    is_refused_list = reply.api in (MODELS, MODEL) and reply.refused
+    return is_refused_list or finding.rule in (ROUTE_NOT_FOUND, CORE_ABSENT)
+
+
 def _in_context(outcomes: Outcomes, finding: Found) -> Found:
     judged = outcomes.judged.get(finding.step)
     if judged is None:
         return finding
     stops = outcomes.stops
+    if stops.of_absent_api and _is_openais_route_missing(finding, judged.reply):
+        return CHAT_ABSENT.at(finding.path, finding.expected, finding.seen, step=finding.step)
     lapse = stops.lapses.explain(finding, run_stopped=stops.of_run is not None)
     if lapse:
         return lapse

@@ -143,7 +143,7 @@ class Pass(Outcomes):
             return False
         if step.alone and planned is not self._waiting[0]:
             return False
-        if self._awaits_a_first_reply(step):
+        if self._awaits_a_first_reply(step) or self.stops.holds_back(step):
             return False
         return all(self.finished(probe) for probe in self.needed_by(planned.probe))
 

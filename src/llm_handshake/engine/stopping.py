@@ -5,8 +5,10 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ..findings.rule import Found
+from ..findings.settling import blocked
 from ..probes.step import Step
-from ..rules.errors.status import KEY_REJECTED
+from ..rules.errors.status import KEY_REJECTED, NOT_THERE, ROUTE_NOT_FOUND
+from ..wire.api import Api
 from .judge import Judged, is_lost
 from .lapses import Lapses
 from .plan import Plan, Planned
@@ -31,6 +33,10 @@ class Stops:
         self.models_tried: set[str | None] = set()  # the kinds that have had their first reply
         self._plan = plan
         self._of_models: dict[str | None, Stop] = {}  # by kind; the other models go on
+        # The first route was not found. An API that may be alone shows whether the URL is wrong.
+        self._in_doubt: Stop | None = None
+        self.of_absent_api: Stop | None = None  # the same, once that API has been found
+        self._absent_api: Api | None = None
         self._has_status = False  # something has answered in HTTP
 
     @property
@@ -41,7 +47,12 @@ class Stops:
     def of_step(self, step: Step) -> Stop | None:
         if self.of_run or not step.inference:
             return self.of_run
+        if step.api is self._absent_api and self.of_absent_api:
+            return self.of_absent_api
         return self._of_models.get(step.model)
+
+    def holds_back(self, step: Step) -> bool:
+        return self._in_doubt is not None and not step.api.may_be_alone
 
     def stop_run(self, stop: Stop) -> None:
         self.of_run = self.of_run or stop
@@ -58,6 +69,10 @@ class Stops:
         """For the reply that counts for a step."""
         step = planned.step
         is_first = step.inference and step.model not in self.models_tried
+        if step.api.may_be_alone:
+            self._settle_doubt(judged)
+        elif is_first and step.model == "chat" and self._raises_doubt(planned, judged):
+            return
         for finding in judged.findings:
             stop = Stop(planned.probe.name, finding)
             if self._stops_run(planned, finding):
@@ -69,6 +84,26 @@ class Stops:
                     self.stop_run(stop)
         if step.inference and not is_lost(judged):
             self.models_tried.add(step.model)
+
+    def _raises_doubt(self, planned: Planned, judged: Judged) -> bool:
+        """Whether this route is not found, and the plan has another that may be there alone."""
+        finding = blocked(judged.findings)
+        if finding is None or finding.rule is not ROUTE_NOT_FOUND or self._absent_api:
+            return False
+        if not any(one.step.plain and one.step.api.may_be_alone for one in self._plan.planned):
+            return False
+        self._in_doubt = Stop(planned.probe.name, finding)
+        self._absent_api = planned.step.api
+        return True
+
+    def _settle_doubt(self, judged: Judged) -> None:
+        if self._in_doubt is None:
+            return
+        if judged.reply.status in (None, *NOT_THERE) or is_lost(judged):
+            self.stop_run(self._in_doubt)
+        else:
+            self.of_absent_api = self._in_doubt
+        self._in_doubt = None
 
     def _stops_run(self, planned: Planned, finding: Found) -> bool:
         if finding.rule is KEY_REJECTED:

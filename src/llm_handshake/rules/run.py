@@ -20,6 +20,19 @@ COST_LIMIT = TOPIC.rule(
     source=_SOURCE,
     effect="stops",
 )
+CHAT_ABSENT = TOPIC.rule(
+    "chat_absent",
+    "note",
+    "rejected",
+    "The server offers Messages, and not Chat Completions.",
+    why="Clients of Anthropic's API can use it. OpenAI's clients cannot, so their probes are "
+    "skipped.",
+    fix="Check it with --probes messages. To insist on Chat Completions, add --require chat.",
+    bad="404 for /chat/completions, and 200 for /messages",
+    good="200 for both",
+    source=HTTP,
+    effect="absent",
+)
 STOPPED_ANSWERING = TOPIC.rule(
     "stopped_answering",
     "fail",

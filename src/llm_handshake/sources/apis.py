@@ -17,6 +17,7 @@ from .curl import is_bare
 
 _VERSION = re.compile(r".*/v\d\w{0,6}(?=/)")
 _HOST_OR_QUERY = re.compile(r"\A\w+://[^/]*|[?#].*")
+_ENDS_IN_VERSION = r"/v\d\w*$"
 _SAMPLE_BYTES = 16 * 1024
 _SAMPLE_EVENTS = 8
 
@@ -42,6 +43,20 @@ def address_of(request: SavedRequest) -> Address:
     version = _VERSION.match(path)
     start = version.end() if version else max(path.rfind("/"), 0)
     return Address(path[:start], path[start:], None)
+
+
+def api_of(exchange: Exchange, request: SavedRequest, address: Address) -> Api | None:
+    if address.api is None:
+        return api_by_marks(exchange, request)
+    if _may_be_an_applications(address):
+        return _api_of_reply(exchange) or address.api
+    return address.api
+
+
+def _may_be_an_applications(address: Address) -> bool:
+    """An application may pass the replies of any API on under such a route."""
+    is_common = address.api is not None and address.api.marks.is_common_route
+    return is_common and not re.search(_ENDS_IN_VERSION, address.base)
 
 
 def api_by_marks(exchange: Exchange, request: SavedRequest) -> Api | None:
@@ -107,7 +122,7 @@ def is_related(capture: Capture, request: SavedRequest, address: Address) -> boo
         return request.method == "POST" and replied is not None and names_object
     if request.method != address.api.method:
         return False
-    if replied or names_model or re.search(r"/v\d\w*$", address.base):
+    if replied or names_model or re.search(_ENDS_IN_VERSION, address.base):
         return True
     error = as_object(as_object(loads_or_none(capture.body)).get("error"))
     return "message" in error and "type" in error  # OpenAI's form of an error

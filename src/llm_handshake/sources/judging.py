@@ -60,7 +60,7 @@ def inspected(
         return Inspected(Result(name, "skip", area, reason=capture.missing))
 
     exchange = exchange_of(capture)
-    api = address.api or apis.api_by_marks(exchange, saved) or STATUS_ONLY
+    api = apis.api_of(exchange, saved, address) or STATUS_ONLY
     exchange = replace(exchange, request=_request(saved, address.route or api.route))
     judged, remark = judge_shown(exchange, capture, lambda one: _judge(one, api, capture, config))
     findings = _findings(judged)

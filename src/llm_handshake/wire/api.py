@@ -50,6 +50,7 @@ class Api:
     features: tuple[Feature, ...] = ()  # those that an error can name, the most specific first
     absent: Rule | None = None  # for an optional API: the rule when a server does not offer it
     needs_own_models = False  # a server may offer it for only some of its chat models
+    may_be_alone = False  # a server may offer it, and none of OpenAI's APIs
     takes_model = True  # its requests name a model
     required_members: tuple[str, ...] = ()  # every server must refuse a request without them
     # Its names for the request members of the common features, where they differ from chat's.

@@ -15,6 +15,7 @@ class Marks(NamedTuple):
     members: bytes = b""  # it has members that are typical of the API
     last_resort: bytes = b""  # replies of other APIs may have this too
     request: tuple[str, ...] = ()  # top-level members that are typical of a request
+    is_common_route: bool = False  # many applications have a route of this name for themselves
 
 
 def says(member: str, value: str) -> bytes:

@@ -213,6 +213,13 @@ def without_list(finding: Found) -> Found:
     return UNAVAILABLE.at(finding.path, finding.expected, finding.seen)
 
 
+def is_in_anthropics_form(finding: Found, reply: Reply) -> bool:
+    """Whether the finding is only that Anthropic's model entries have other members."""
+    entries = _entries(reply) or [reply.body]
+    is_missing = finding.rule is FIELD_MISSING or finding.path == "object"
+    return is_missing and all(entry.get("type") == "model" for entry in entries)
+
+
 def _entries(listing: Reply) -> list[Json]:
     return as_objects(listing.body.get("data"))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...common.words import counted
 from ...formats import wording
 from ..figures import PERCENTILES, Bin, Figures, Spread, needed_for
-from ..model import MEASURES, NO_OUTPUT, BenchReport
+from ..model import DEFAULT_API, MEASURES, NO_OUTPUT, BenchReport
 
 _TOKENS_A_CHUNK = 1.5  # above this, the time between chunks is clearly not the time between tokens
 
@@ -125,6 +125,8 @@ def provenance(report: BenchReport) -> list[wording.Row]:
         f"{counted(workload.requests, 'request')} at concurrency {settings.concurrency}",
         wording.limits(settings),
     ]
+    if workload.api != DEFAULT_API:
+        parts.append(f"with --api {workload.api}")
     if workload.extra_body_digest:
         parts.append("with --extra-body")
     return [("workload", ", ".join(parts)), *wording.provenance(report)]

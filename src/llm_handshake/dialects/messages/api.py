@@ -14,7 +14,7 @@ from ...rules.shapes import COUNT, need
 from ...wire.api import Api, Dialect, OffSwitch
 from ...wire.ask import Ask, Message, ToolCall
 from ...wire.jsontext import as_object
-from ...wire.marks import Marks, has_both, says
+from ...wire.marks import Marks, says
 from ...wire.reply import Reply
 from ...wire.turn import Turn
 from ...wire.usage import INPUT_AND_OUTPUT, UsageNames
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 # Inside a JSON string these quotes would be escaped, so a model's text cannot match.
 _STOP_TYPE = re.compile(says("type", "message_stop"))
+_WHOLE_MESSAGE = rb'(?s:\A(?=.*"stop_reason"\s*:).*' + says("type", "message") + b")"
 _COUNT = need({"input_tokens": need(COUNT, counts.COUNT_UNREADABLE)}, counts.COUNT_UNREADABLE)
 
 
@@ -35,15 +36,18 @@ class _AnthropicRoute(Api):
     headers = ((contract.VERSION_HEADER, contract.FIRST_VERSION),)
     error_shape = errors.ErrorBody()
     needs_own_models = True
+    may_be_alone = True
 
 
 class Messages(_AnthropicRoute, Dialect):
     name = "messages"
     route = "/messages"
     marks = Marks(
-        names=says("type", "(?:message_start|content_block_(?:start|delta))"),
-        members=has_both("stop_reason", "content"),
+        names=says("type", "(?:message_start|content_block_delta)") + b"|" + _WHOLE_MESSAGE,
+        members=rb'\A\s*\{\s*"content"\s*:\s*\[',
         last_resort=says("type", "message"),
+        request=("messages",),
+        is_common_route=True,
     )
     member_names = MappingProxyType(
         {
@@ -137,7 +141,7 @@ def _carries_output(chunk: Json) -> bool:
 class CountTokens(_AnthropicRoute):
     name = "messages-count-tokens"
     route = "/messages/count_tokens"
-    marks = Marks(last_resort=rb'\A\s*\{\s*"input_tokens"\s*:')
+    marks = Marks(last_resort=rb'\A\s*\{\s*"input_tokens"\s*:', request=("messages",))
     absent = features.COUNT_ABSENT
 
     def check(self, reply: Reply) -> Findings:

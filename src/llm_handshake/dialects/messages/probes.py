@@ -9,7 +9,7 @@ from __future__ import annotations
 from functools import partial
 
 from ...findings.rule import Findings
-from ...probes import common
+from ...probes import common, comparisons
 from ...probes.probe import Probe, compare
 from ...probes.prompts import FILLER, GREETING, STORY
 from ...rules.turn import lost_input
@@ -118,6 +118,7 @@ def _with_reported_stop(probe: Probe) -> Probe:
 
 def _probes() -> list[Probe]:
     own = [_stream(), _system_turn(), _x_api_key(), _bearer(), thinking.PROBE]
+    own += comparisons.probes(SUITE)
     probes = [_with_reported_stop(probe) for probe in common.probes(SUITE, own)]
     return [*common.in_short_and_extended(SUITE, probes, _EVERYDAY), counting.PROBE]
 

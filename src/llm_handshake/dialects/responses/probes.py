@@ -9,7 +9,7 @@ from __future__ import annotations
 from functools import partial
 
 from ...findings.rule import Findings
-from ...probes import common
+from ...probes import common, comparisons
 from ...probes.probe import Probe, compare
 from ...probes.prompts import (
     CLOCK,
@@ -24,7 +24,7 @@ from ...probes.prompts import (
     order,
 )
 from ...probes.suite import Suite
-from ...rules.turn import limits, lost_input, tools
+from ...rules.turn import limits, lost_input
 from ...wire.ask import Ask, Message, user
 from ...wire.reply import Reply
 from . import features, stored
@@ -83,37 +83,6 @@ def _check_instructions(instructed: Reply, short: Reply, long: Reply) -> Finding
         yield from lost_input.check_delivered(dropped, instructed, short, short, long)
 
 
-def _check_plain_limit(plain: Reply, streamed: Reply) -> Findings:
-    yield from limits.check_limit_reached(plain)
-    yield from limits.check_cut_reasoning(streamed, plain)
-
-
-def _check_call_ids(forced: Reply, automatic: Reply) -> Findings:
-    return tools.check_ids_differ([forced, automatic])
-
-
-def _comparisons() -> list[Probe]:
-    """What chat learns from its token-limit-other and tool-result probes."""
-    plain_limit = SUITE.probe(
-        SUITE.plain_cut_story,
-        "parameters",
-        "a plain response that max_output_tokens cuts off agrees with the stream",
-        (),
-        ("chat",),
-        script=compare(_check_plain_limit, plain=SUITE.plain_cut_story, streamed=SUITE.cut_story),
-        exercises=("token-limit",),
-    )
-    call_ids = Probe(
-        SUITE.name("tool-ids"),
-        "tools",
-        "calls in separate responses have their own ids",
-        (),
-        script=compare(_check_call_ids, forced=SUITE.forced_call, automatic=SUITE.automatic_call),
-        exercises=("tool-loop",),
-    )
-    return [plain_limit, call_ids]
-
-
 def _own_probes() -> list[Probe]:
     history = SUITE.probe(
         _HISTORY,
@@ -146,7 +115,7 @@ def _own_probes() -> list[Probe]:
         script=compare(limits.check_limit_reached, reply=SUITE.cut_story),
         exercises=("token-limit",),
     )
-    return [history, stream, limit, stored.probe(SUITE), *_comparisons()]
+    return [history, stream, limit, stored.probe(SUITE), *comparisons.probes(SUITE)]
 
 
 PROBES = common.in_short_and_extended(SUITE, common.probes(SUITE, _own_probes()), _EVERYDAY)

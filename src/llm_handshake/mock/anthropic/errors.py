@@ -22,4 +22,6 @@ def rewrap(reply: Reply) -> None:
         return
     usual = "api_error" if reply.status >= 500 else "invalid_request_error"
     inner = {"type": _TYPES.get(reply.status, usual), "message": error["message"]}
+    if error.get("code"):  # a gateway passes on its upstream's code
+        inner["message"] += f" ({error['code']})"
     reply.body = {"type": "error", "error": inner, "request_id": new_id("req_")}

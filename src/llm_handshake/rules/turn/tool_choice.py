@@ -203,6 +203,8 @@ def _is_whole(turn: Turn) -> bool:
 def _check_markup(ask: Ask, turn: Turn) -> Findings:
     path, expected = turn.paths.content, "text without markup"
     lacks_call = not turn.calls and ask.tool_choice != "none"
+    if ask.tool_choice == "none" and turn.cut:
+        return  # the model began a call that it may not make, and never finished it
     if _is_written_call(ask, turn.text):
         rule = IN_CONTENT if lacks_call else MARKUP_LEAK
         yield rule.at(path, expected, "a whole call, as text")

@@ -158,10 +158,10 @@ FINISH = TOPIC.rule(
     "tool_finish_reason",
     "fail",
     "server",
-    'A turn with tool calls does not end with "tool_calls".',
+    "A turn with tool calls has the ending of an ordinary answer.",
     why="Agent loops run tools only on tool_calls, so they end or hang. "
-    "A named function's call may end with stop.",
-    fix='Send "finish_reason": "tool_calls" when the turn has calls.',
+    "In chat, a named function's call may end with stop.",
+    fix='When the turn has calls, end it with "tool_calls", or in Messages with "tool_use".',
     bad='"tool_calls": [...], "finish_reason": "stop"',
     good='"tool_calls": [...], "finish_reason": "tool_calls"',
     source=openapi("CreateChatCompletionResponse.finish_reason"),
@@ -170,7 +170,7 @@ CALLS_LOST = TOPIC.rule(
     "tool_calls_lost",
     "fail",
     "server",
-    "The turn ends as a tool call, and has no tool_calls.",
+    "The turn ends as a tool call, and has no call.",
     why="Agent loops find nothing to run, and crash or ask again forever. "
     "The reply shows that there was a call, or the request left the model no way to spoil it.",
     fix="Look for a gateway that rebuilds replies from their text, "

@@ -34,6 +34,9 @@ def _drop_blocks(body: Json, block_type: str) -> None:
 
 
 _rows.refuses("messages-route-absent", "messages_absent", "messages", always, "Not found", 404)
+Rows(__name__).refuses(
+    "only-messages", "chat_absent", "chat messages-text", always, "Not found", 404
+)
 _rows.refuses(
     "messages-system-turn-rejected",
     "messages_system_turn_rejected",

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ...messages import EarlyReply, Json, Reply, Request, refusal
-from .. import ANY, CHAT, add, fault
+from .. import ANY, CHAT, MESSAGES, add, fault
 from ..rows import Rows, always
 from .framing import WEB_PAGE
 
@@ -86,7 +86,6 @@ _rows.refuses("key-rejected-as-400", "key_rejected", "chat", always, "Please pas
 _rows.refuses(
     "out-of-credit-as-400", "quota_exhausted", "chat", always, "Your credit balance is too low"
 )
-_rows.refuses("chat-route-absent", "route_not_found", "chat", always, "Not found", 404)
 _rows.refuses(
     "proxy-wants-login", "proxy_failed", "chat", always, "Proxy authentication required", 407
 )
@@ -206,3 +205,10 @@ def rate_limit_remaining_above_limit(reply: Reply, request: Request) -> None:
     reply.headers.update(
         {"x-ratelimit-limit-tokens": "100", "x-ratelimit-remaining-tokens": "5000"}
     )
+
+
+@fault("request", "route_not_found", "chat", ANY)
+def chat_route_absent(body: Json, request: Request) -> None:
+    """Chat Completions answers 404, and Messages is not there in its place."""
+    if request.route in (CHAT, MESSAGES):
+        raise refusal("Not found", 404)
