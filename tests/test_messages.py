@@ -227,11 +227,13 @@ class OnlyMessagesTests(unittest.TestCase):
 class OtherCommandTests(unittest.TestCase):
     def test_bench_measures_each_dialect(self):
         reports = {}
-        for api, route in (("responses", faults.RESPONSES), ("messages", faults.MESSAGES)):
-            with MockServer() as mock:
+        with MockServer() as mock:
+            for api in ("responses", "messages"):
                 reports[api] = run_bench(config_for(mock.base_url, ["core"]), 2, 1, api=api)
-            self.assertEqual({request.route for request in mock.requests}, {route})
-            samples = [(sample.error, sample.output_tokens) for sample in reports[api].samples]
+        routes = [request.route for request in mock.requests]
+        self.assertEqual(routes, [faults.RESPONSES] * 3 + [faults.MESSAGES] * 3)
+        for report in reports.values():
+            samples = [(sample.error, sample.output_tokens) for sample in report.samples]
             self.assertEqual(samples, [("", 128)] * 2)
         with self.assertRaisesRegex(InputError, "--api"):
             compare_benches(*reports.values())
