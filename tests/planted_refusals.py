@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from llm_handshake.dialects.chat.api import CHAT
 from llm_handshake.dialects.responses.api import RESPONSES
+from llm_handshake.engine.explaining import FOR_ONE_REFUSAL
 from llm_handshake.engine.shrinking.cause import written
 from llm_handshake.engine.shrinking.shrinker import End, shrink
 from llm_handshake.engine.shrinking.trials import ACCEPTED, Answer
@@ -205,10 +206,10 @@ def invalid(body):
     return next((problem for problem, found in problems.items() if found), None)
 
 
-def run_shrinker(dialect, body, server, **options):
+def run_shrinker(dialect, body, server, budget=FOR_ONE_REFUSAL, **options):
     """Returns what was found, and the bodies that were sent."""
     sent = []
-    shrinking = shrink(dialect, body, server(body), **options)
+    shrinking = shrink(dialect, body, server(body), budget, **options)
     try:
         sent.append(next(shrinking))
         while True:

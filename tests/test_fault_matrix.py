@@ -16,6 +16,7 @@ OUT_OF_REACH = {
     "tls_hostname": "needs a certificate",
     "tls_failed": "needs an https URL",
     "cost_limit_reached": "comes from the user's prices",
+    "request_invalid": "is a fault of the user's own request",
     "upstream_stopped": "needs a second server",
 }
 # A fault with one of these codes may keep the client waiting until its deadline.

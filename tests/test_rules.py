@@ -11,6 +11,7 @@ from tests.support import cli
 
 DECLARED = [rule for topic in all_topics() for rule in topic.rules]
 VERDICTS = {
+    "request": {"fail"},
     "server": {"fail", "warn", "note"},
     "rejected": {"fail", "warn", "note"},
     "model": {"warn"},

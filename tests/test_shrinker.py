@@ -78,6 +78,14 @@ class SearchTest(unittest.TestCase):
         self.assertEqual(shrunk.repaired["max_tokens"], 7777)
         self.assertEqual(len(sent), 5)
 
+    def test_a_token_limit_that_shares_the_context_with_the_prompt(self):
+        room = planted.size(request()) // 4 + 5000
+        shrunk, _ = shrunk_by(lambda body: planted.size(body) // 4 + body["max_tokens"] > room)
+        (cause,) = shrunk.causes
+        self.assertEqual((cause.paths, cause.limit), ((("max_tokens",),), (4096, 8192)))
+        self.assertEqual(shrunk.repaired, request(max_tokens=4096))
+        self.assertNotIn(CANARY, json.dumps(cause.masked).upper())
+
     def test_more_than_128_tools(self):
         function = {"parameters": {"type": "object", "properties": {}}}
         tools = [{"type": "function", "function": function | {"name": f"t{n}"}} for n in range(150)]
@@ -104,7 +112,7 @@ class SearchTest(unittest.TestCase):
         self.assertEqual((shrunk.end, shrunk.causes, len(sent)), (End.OUT_OF_REQUESTS, (), 4))
 
     def test_it_ends_when_no_answer_can_be_had(self):
-        shrinking = shrink(CHAT, request(), SILENT)
+        shrinking = shrink(CHAT, request(), SILENT, 40)
         next(shrinking)
         with self.assertRaises(StopIteration) as end:
             shrinking.send(None)

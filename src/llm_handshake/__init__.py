@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .report.model import Report as Report
     from .report.model import Result as Result
     from .sources import inspect_capture as inspect_capture
+    from .sources.user_requests import read_requests as read_requests
     from .wire.text import compare_text as compare_text
 
 __version__ = "0.1.0"
@@ -29,6 +30,7 @@ _MODULE_OF = {
     "build_plan": "engine.plan",
     "compare_text": "wire.text",
     "inspect_capture": "sources",
+    "read_requests": "sources.user_requests",
     "run_bench": "bench",
     "run_checks": "engine.run",
 }

@@ -22,6 +22,7 @@ CAUSES = {
     "rejected": "the server refuses it",
     "model": "inconclusive: the model's doing",
     "setup": "a matter of setup",
+    "request": "the request's own fault",
 }
 _MOST_MATCHES = 3
 _LABEL_WIDTH = 11

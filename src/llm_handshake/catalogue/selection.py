@@ -38,6 +38,15 @@ def by_name(probes: Sequence[Probe]) -> dict[str, list[Probe]]:
 
 
 def select(config: Config) -> Selection:
+    if not config.requests:
+        return _named_probes(config)
+    from .user_requests import user_probes  # it loads every API
+
+    named = _named_probes(config) if config.probes else Selection((), {})
+    return named._replace(probes=(*named.probes, *user_probes(config)))
+
+
+def _named_probes(config: Config) -> Selection:
     if not config.probes:
         raise InputError("--probes names no probe; try core")
     known = _candidates(config.probes)

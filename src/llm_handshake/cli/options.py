@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from ..common.errors import InputError
 from ..config import MEDIA_KINDS, MOST_CONCURRENCY, TOKEN_LIMIT_FIELDS, Config, Prices, model_flag
 from ..config.keys import URL_VARIABLE, read_default_key, read_key
+from ..config.user_request import UserRequest
 from ..report.model import Json
 
 _UNREAD_KEY = "not-read-for-a-plan"
@@ -227,6 +228,12 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     """Everything that `plan` and `check` share."""
     add_endpoint_arguments(parser)
     add_probe_arguments(parser)
+    parser.add_argument_group("your own request").add_argument(
+        "--request",
+        action="append",
+        metavar="FILE",
+        help="send this body, or the calls of this HAR file, and find the cause of a refusal",
+    )
     add_limit_arguments(parser)
     _add_model_arguments(parser)
     _add_upstream_arguments(parser)
@@ -286,6 +293,8 @@ def config_from(
 def _settings(given: dict[str, Any]) -> dict[str, Any]:
     """The fields of a Config, other than the keys."""
     settings = {name: given[name] for name in _PLAIN_OPTIONS if name in given}
+    if "request" in given:
+        settings["requests"] = _requests(given["request"])
     return settings | {
         "base_url": given.get("base_url", os.environ.get(URL_VARIABLE)),
         "model": given.get("model", os.environ.get("OPENAI_MODEL")) or None,
@@ -296,6 +305,15 @@ def _settings(given: dict[str, Any]) -> dict[str, Any]:
         "ignore": ",".join(given.get("ignore", ())),
         "prices": _prices(given),
     }
+
+
+def _requests(paths: list[str]) -> list[UserRequest]:
+    # Imported late: they would slow the start of every other run.
+    from pathlib import PurePath
+
+    from ..sources.user_requests import read_requests
+
+    return [request for path in paths for request in read_requests(PurePath(path))]
 
 
 def _media_models(given: dict[str, Any]) -> dict[str, str]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
+from ..common.errors import InputError
 from ..common.redact import Redactor
 from .checks import check_config
 from .endpoint import check_base_url
@@ -21,6 +22,7 @@ from .names import (
     Prices,
     model_flag,
 )
+from .user_request import UserRequest
 
 __all__ = [
     "DEFAULT_OUTPUT_TOKENS",
@@ -33,6 +35,8 @@ __all__ = [
     "model_flag",
 ]
 
+_DEFAULT_PROBES = ("models",)  # but none beside the user's own requests
+
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
@@ -40,7 +44,8 @@ class Config:
     model: str | None = None
     api_key: str | None = field(default=None, repr=False)  # None or "" sends no key
     api_key_env: str = KEY_VARIABLE  # only the name, for the commands in plans and reports
-    probes: Sequence[str] = ("models",)
+    probes: Sequence[str] = _DEFAULT_PROBES
+    requests: Sequence[UserRequest] = ()  # the user's own, from read_requests()
     allow_inference: bool = False
 
     embedding_model: str | None = None
@@ -83,12 +88,23 @@ class Config:
         if self.upstream_url is not None:
             upstream_url = check_base_url(self.upstream_url, self.allow_http, "--upstream-url")
             self._set("upstream_url", upstream_url)
+        self._take_requests()
         self._set("probes", _names(self.probes))
         self._set("ignore", _names(self.ignore))
         for name in ("api_key", "upstream_api_key"):
             if getattr(self, name) == "":  # as from os.environ.get(variable, "")
                 self._set(name, None)
         check_config(self)
+
+    def _take_requests(self) -> None:
+        if not all(isinstance(request, UserRequest) for request in self.requests):
+            raise InputError("requests takes what read_requests() returns")
+        self._set("requests", tuple(self.requests))
+        if self.requests and self.probes is _DEFAULT_PROBES:
+            self._set("probes", ())
+        named = {request.model for request in self.requests}
+        if self.model is None and len(named) == 1 and not self.probes:
+            self._set("model", named.pop() or None)  # so that the report says what was tested
 
     def _set(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)  # the class is frozen

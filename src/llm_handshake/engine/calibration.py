@@ -50,13 +50,13 @@ class Calibration:
     def is_pending(self, step: Step) -> bool:
         """Whether this step's reply could still change the usual form of its API's requests."""
         api = step.api.name
-        if not self._adapts or not step.api.limit_members or step.expect.mistake:
+        if not self._adapts or not step.api.limit_members or step.expect.mistake or step.private:
             return False
         return api not in self._answering_apis and self._first_refusals[api] < _MOST_FIRST_REFUSALS
 
     def attempts(self, step: Step) -> Attempts:
         first = yield from self._send_first(step)
-        if not self._adapts or not step.inference:
+        if not self._adapts or not step.inference or step.private:
             return first.judged
         last = first
         if first.is_refusal:

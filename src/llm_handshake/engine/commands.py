@@ -85,15 +85,17 @@ def _curl(config: Config, request: Request, output: str) -> str:
     return f"{_body_writer(config, request.body)} | {command} --data-binary @-"
 
 
-def check_command(config: Config, probes: str, kinds: set[str], inference: bool) -> str:
-    """The check command for some probes, with the models of those kinds."""
+def check_command(
+    config: Config, probes: str, kinds: set[str], inference: bool, file: str = ""
+) -> str:
+    """The check command for some probes, or for a file of requests, with those kinds of model."""
     words = ["llm-handshake check --base-url", _url_word(config)]
     for kind in sorted(kinds):
         words.append(_option(model_flag(kind), config.models.get(kind, "MODEL")))
     words += _changed_options(config)
     words += _key_option(config)
     words += _added_to_requests(config)
-    words += ["--probes", probes]
+    words.append(_option("--request", file) if file else f"--probes {probes}")
     if config.api_key is None:
         words.append("--no-auth")
     if config.allow_http:

@@ -10,6 +10,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..config import DEFAULT_OUTPUT_TOKENS, Config
 from ..probes.step import Tuning
+from ..report.model import Usage
+from .cost import total
+from .explaining import FOR_A_RUN, FOR_ONE_REFUSAL, can_shrink
 from .thinking import BUDGETS, may_switch_off
 
 if TYPE_CHECKING:
@@ -17,6 +20,9 @@ if TYPE_CHECKING:
 
 _THINKING_TOKENS_EACH = 4096  # for each request that needs an answer
 _MOST_THINKING_TOKENS = 80_000  # for one pass
+_SMALL_FORM = Usage(400, 16)  # of a request that is being shrunk
+_FORMS_WITH_REAL_LIMIT = 3
+_FORMS_OF_REAL_SIZE = 8
 
 
 class Conditional(NamedTuple):
@@ -26,11 +32,14 @@ class Conditional(NamedTuple):
     requests: int  # what it adds to the shared room
     output_tokens: int = 0  # the same; a request that replaces a refused one needs none
     repeats: int = 0  # how many of its requests may repeat one that the model has answered
+    input_tokens: int = 0  # what it adds besides those repeats
 
 
 def conditionals_of(config: Config, planned: Sequence[Planned]) -> list[Conditional]:
-    sources = (_first_forms, _smallest_limit, _thinking_budget, _thinking_off, _forced, _resends)
-    found = [source(config, planned) for source in sources]
+    ours = [one for one in planned if not one.step.private]
+    sources = (_first_forms, _smallest_limit, _thinking_budget, _thinking_off, _forced)
+    found = [source(config, ours) for source in sources]
+    found += [_shrinking(config, planned), _resends(config, planned)]
     return [conditional for conditional in found if conditional.requests]
 
 
@@ -97,6 +106,36 @@ def _forced(config: Config, planned: Sequence[Planned]) -> Conditional:
         "without tool_choice.",
         2 * len(apis),
     )
+
+
+def _shrinking(config: Config, planned: Sequence[Planned]) -> Conditional:
+    shrinkable = [one for one in planned if can_shrink(one.step)]
+    requests = min(FOR_ONE_REFUSAL * len(shrinkable), FOR_A_RUN)
+    # A few forms of each have its real size and limit: to search for a limit, and as the proof.
+    usages = sorted((one.most_usage(one.request) for one in shrinkable), key=_size, reverse=True)
+    largest = total(usages[: FOR_A_RUN // FOR_ONE_REFUSAL]) or Usage(0, 0)
+    whole = total(usages) or Usage(0, 0)
+    later_passes = config.repeat - 1  # each sends only the form that was accepted
+    names = ", ".join(one.step.name for one in shrinkable)
+    if len(shrinkable) > 1:
+        names = f"one of {names}"
+    condition = f"If {names} is refused, up to {FOR_ONE_REFUSAL} smaller forms of it find the cause"
+    if requests < FOR_ONE_REFUSAL * len(shrinkable):
+        condition += f", and {FOR_A_RUN} in the whole run"
+    return Conditional(
+        f"{condition}.",
+        requests + len(shrinkable) * later_passes,
+        output_tokens=requests * _SMALL_FORM.output_tokens
+        + largest.output_tokens * _FORMS_WITH_REAL_LIMIT
+        + whole.output_tokens * later_passes,
+        input_tokens=requests * _SMALL_FORM.input_tokens
+        + largest.input_tokens * _FORMS_OF_REAL_SIZE
+        + whole.input_tokens * later_passes,
+    )
+
+
+def _size(usage: Usage) -> int:
+    return usage.input_tokens + usage.output_tokens
 
 
 def _resends(config: Config, planned: Sequence[Planned]) -> Conditional:

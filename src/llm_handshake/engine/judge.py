@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ..findings.rule import Findings, Found
 from ..findings.settling import blocked, settle
-from ..http.exchange import Exchange
+from ..http.exchange import Exchange, Request
 from ..rules.errors import absence, mistakes, status
 from ..rules.http import connection, events, framing, rate_limits
 from ..wire.api import Api
@@ -19,11 +19,20 @@ from ..wire.expectation import NOTHING, Expectation
 from ..wire.reply import Reply
 
 
+class Minimal(NamedTuple):
+    """The smallest form of a step's request that is refused for one cause."""
+
+    name: str
+    reply: Reply
+    masked: Request | None = None  # what a report shows of it, if it holds the user's text
+
+
 class Judged(NamedTuple):
     reply: Reply
     findings: list[Found]
     in_parallel: bool = False  # other requests of ours were in flight beside it
     refusal: Reply | None = None  # of the request as planned, when another form of it was answered
+    minimal: tuple[Minimal, ...] = ()
 
 
 def judge_exchange(
@@ -46,9 +55,19 @@ def not_sent(api: Api) -> Judged:
 def judge(reply: Reply) -> list[Found]:
     """Everything that one reply shows, each cause once."""
     findings = settle(_findings(reply))
+    if reply.expected.may_be_invalid and reply.asked:
+        findings = _with_faults_of_request(reply, findings)
     if reply.expected.any_answer:
         findings = [finding for finding in findings if not _is_about_the_answer(finding)]
     return [replace(finding, step=reply.step) for finding in findings]
+
+
+def _with_faults_of_request(reply: Reply, findings: list[Found]) -> list[Found]:
+    faults = settle(reply.api.check_request(reply.asked))
+    if not faults:
+        return findings
+    # To refuse such a request is right.
+    return faults + [finding for finding in findings if finding.cause != "rejected"]
 
 
 def _is_about_the_answer(finding: Found) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from .calibration import Calibration
+from .explaining import Explaining
 from .pace import Pace
 from .plan import Plan
 from .throttle import Throttle
@@ -11,6 +12,7 @@ from .throttle import Throttle
 class Learned:
     def __init__(self, plan: Plan) -> None:
         self.calibration = Calibration(plan.config, plan.adapts)
+        self.explaining = Explaining()
         self.pace = Pace(plan.config)
         self.throttle = Throttle()
 

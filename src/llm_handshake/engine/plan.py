@@ -26,10 +26,13 @@ class Planned(NamedTuple):
         return self.step.api.most_output_tokens(self.request)
 
     def most_usage(self, form: Request) -> Usage:
-        """An estimate for this request, with the token limit of one form of it."""
+        """An estimate for one form of this request."""
         if not self.step.inference:
             return Usage(0, 0)
-        input_tokens = estimated_input_tokens(self.request.body or b"")
+        body = self.request.body or b""
+        if self.step.shrink:  # most of its forms are far smaller
+            body = form.body or b""
+        input_tokens = estimated_input_tokens(body)
         return Usage(input_tokens, self.step.api.most_output_tokens(form))
 
 
@@ -70,6 +73,11 @@ class Plan(NamedTuple):
         return sum(planned.output_tokens for planned in self.everything)
 
     @property
+    def changes_to_requests(self) -> list[str]:
+        """Sentences on how the user's own requests differ from what was given."""
+        return list(dict.fromkeys(one for probe in self.probes for one in probe.changes))
+
+    @property
     def usual_cost(self) -> float | None:
         """An estimate, from the size of each request and its token limit."""
         usage = total(planned.most_usage(planned.request) for planned in self.everything)
@@ -99,7 +107,8 @@ class Plan(NamedTuple):
         repeats = min(sum(one.repeats for one in conditionals), self.conditional_requests)
         inputs = (one.most_usage(one.request).input_tokens for one in self.planned)
         wanted = Usage(
-            repeats * max(inputs, default=0), sum(one.output_tokens for one in conditionals)
+            repeats * max(inputs, default=0) + sum(one.input_tokens for one in conditionals),
+            sum(one.output_tokens for one in conditionals),
         )
         cost = cost_of(wanted, self.config.prices)
         if self.config.max_cost is None or not cost:

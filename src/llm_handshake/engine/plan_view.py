@@ -131,6 +131,7 @@ def _summary(plan: Plan) -> list[str]:
         lines.append(f"Everything goes through the proxy {config.proxy}")
     if any(planned.step.name == "long-prompt" for planned in plan.planned):
         lines.append(f"long-prompt sends about {config.long_prompt_tokens} input tokens")
+    lines += plan.changes_to_requests
     lines += _conditions(plan)
     lines.append(_fixed_part(plan))
     if plan.cost_ceiling is not None:

@@ -63,7 +63,7 @@ def _rerun_command(outcomes: Outcomes, probe: Probe) -> str:
     names = probe.name
     if any(needs_control(outcomes, finding) for finding in outcomes.findings(probe)):
         names = ",".join(with_controls(probe))
-    return check_command(config, names, kinds, inference)
+    return check_command(config, names, kinds, inference, probe.file)
 
 
 def _sent(outcomes: Outcomes, probe: Probe, findings: list[Found]) -> list[Sent]:
@@ -75,7 +75,12 @@ def _sent(outcomes: Outcomes, probe: Probe, findings: list[Found]) -> list[Sent]
         for planned in outcomes.plan.planned
         if planned.step.completed_from
     }
-    earlier = tuple(outcomes.of(step).reply for step in probe.all_steps if not step.completed_from)
+    for step in steps:
+        if step.private:
+            templates[step.name] = step.api.post(b"<your request>")
+    earlier = tuple(
+        outcomes.of(step).reply for step in probe.all_steps if step.name not in templates
+    )
     answered = [
         Sent(
             step.name,
@@ -92,7 +97,12 @@ def _sent(outcomes: Outcomes, probe: Probe, findings: list[Found]) -> list[Sent]
         refusal = outcomes.judged[one.name].refusal
         if refusal and refused_step(one.name) in pointed_at:
             refused.append(one._replace(name=refused_step(one.name), reply=refusal))
-    return answered + refused
+    minimal = [
+        Sent(one.name, one.reply, inference=True, template=one.masked)
+        for step in steps
+        for one in outcomes.of(step).minimal
+    ]
+    return answered + refused + minimal
 
 
 def _measured(outcomes: Outcomes, probe: Probe) -> dict[str, float]:

@@ -130,7 +130,7 @@ def _report(sides: list[_Side], ledger: Ledger, redact: Redactor) -> Report:
         stopped=front.stop_reason,
         planned_runs=config.repeat,
         selection=tuple(config.probes),
-        adaptations=front.learned.adaptations,
+        adaptations=(*front.plan.changes_to_requests, *front.learned.adaptations),
     )
     for upstream in sides[1:]:
         report = _with_upstream(report, upstream)

@@ -72,6 +72,7 @@ class Pass(Outcomes):
         self._client = client
         self._ledger = ledger
         self._calibration = learned.calibration
+        self._explaining = learned.explaining
         self._pace = learned.pace
         self._throttle = learned.throttle
         self._waiting = list(plan.planned)
@@ -159,7 +160,7 @@ class Pass(Outcomes):
         step = planned.step
         if step.completed_from:
             step = self.scripts.completed[step.name]
-        attempts = self._calibration.attempts(step)
+        attempts = self._explaining.after(step, self._calibration.attempts(step))
         self._queued.append(_Job(planned, attempts, next(attempts)))
 
     def _advance_job(self, job: _Job) -> bool:

@@ -93,7 +93,7 @@ def _enough_after(trial: Trial) -> int:
 
 def may_switch_off(step: Step, config: Config) -> bool:
     """Not if the user has said how the model should think."""
-    if not step.api.off_switches or step.model != "chat" or step.expect.mistake:
+    if not step.api.off_switches or step.model != "chat" or step.expect.mistake or step.private:
         return False
     if step.asks_to_think:
         return False

@@ -84,6 +84,9 @@ class Probe(NamedTuple):
     unless: tuple[str, ...] = ()  # the same, but not if that probe was itself skipped
     instead: Step | None = None  # if another probe sends this, it replaces our only step
     opt_in: bool = False  # not part of `all`
+    # For a request of the user's: where it came from, and sentences on what we changed in it.
+    file: str = ""
+    changes: tuple[str, ...] = ()
     needs_key: bool = False
     stage: Stage = Stage.USUAL
     measure: Callable[[list[Reply]], dict[str, float]] | None = None  # metrics; never gating

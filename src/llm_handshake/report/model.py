@@ -14,7 +14,7 @@ SUITE_VERSION = 1
 
 Json = dict[str, Any]
 Severity = Literal["fail", "warn", "note"]
-Cause = Literal["server", "rejected", "model", "setup"]
+Cause = Literal["server", "rejected", "model", "setup", "request"]
 Status = Literal["pass", "warn", "fail", "skip"]
 Outcome = Literal["raises", "wrong", "ok"]
 Origin = Literal["gateway", "upstream"]

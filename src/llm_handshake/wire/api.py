@@ -51,6 +51,9 @@ class Api:
     absent: Rule | None = None  # for an optional API: the rule when a server does not offer it
     needs_own_models = False  # a server may offer it for only some of its chat models
     may_be_alone = False  # a server may offer it, and none of OpenAI's APIs
+    # For an API that --request can send to: the kind of model that it takes, as Config names it.
+    model_kind = ""
+    protocol_headers: tuple[str, ...] = ()  # of a saved request, those that are sent with it
     takes_model = True  # its requests name a model
     required_members: tuple[str, ...] = ()  # every server must refuse a request without them
     # Its names for the request members of the common features, where they differ from chat's.
@@ -142,6 +145,10 @@ class Api:
     def is_error_event(self, name: str, data: Json) -> bool:
         return name == "error" or data.get("type") == "error" or bool(data.get("error"))
 
+    def check_request(self, body: Json) -> Findings:
+        """How a request that someone else made breaks the protocol."""
+        return iter(())
+
     def ends_stream(self, event: Event) -> bool:
         return False
 
@@ -171,6 +178,7 @@ class Api:
 class Dialect(Api, ABC):
     """An API that carries a conversation, so that the common probes can run in it."""
 
+    model_kind = "chat"
     messages_member = ""  # the request member that holds the conversation
     can_ask: tuple[str, ...] = ()  # which it has of: stops, choices, logprobs, json_mode, developer
 

@@ -47,6 +47,8 @@ class Expectation(NamedTuple):
     is_small: bool = False
     # False once it is known that no request without the tested feature was accepted.
     has_control: bool = True
+    # Someone else made the request, so it is checked too.
+    may_be_invalid: bool = False
 
 
 NOTHING = Expectation()

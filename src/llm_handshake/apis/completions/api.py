@@ -16,6 +16,7 @@ class Completions(ChatParsing):
     name = "completions"
     route = "/completions"
     area = "completions"
+    model_kind = "chat"
     marks = Marks(
         names=says("object", r"text_completion[\w.]*"),
         members=has_both("choices", "text"),

@@ -14,6 +14,7 @@ class Embeddings(Api):
     name = "embeddings"
     route = "/embeddings"
     area = "embeddings"
+    model_kind = "embedding"
     marks = Marks(
         names=says("object", "embedding"),
         members=rb'"embedding"\s*:\s*["\[]',

@@ -15,6 +15,7 @@ class Rerank(Api):
     name = "rerank"
     route = "/rerank"
     area = "rerank"
+    model_kind = "rerank"
     marks = Marks(
         members=b'"relevance_score"|' + has_both("index", "score"), request=("documents",)
     )

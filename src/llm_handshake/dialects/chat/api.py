@@ -45,6 +45,7 @@ class Chat(ChatParsing, Dialect):
     )
     features = features.NAMEABLE
     signs_of_gaps = (chunks.ROLE_MISSING,)
+    protocol_headers = ("openai-beta",)
     messages_member = "messages"
     can_ask = ("stops", "choices", "logprobs", "json_mode", "developer")
 
@@ -63,6 +64,11 @@ class Chat(ChatParsing, Dialect):
 
     def write_body(self, ask: Ask) -> Json:
         return write.write_body(ask)
+
+    def check_request(self, body: Json) -> Findings:
+        from .validity import check_request  # our own requests need no check
+
+        return check_request(body)
 
     def outline(self, body: Json) -> Outline:
         from .outline import outline_request  # most runs shrink nothing

@@ -46,6 +46,7 @@ class Responses(Dialect):
     off_switches = (OffSwitch("reasoning", {"effort": "none"}),)
     features = features.NAMEABLE
     signs_of_gaps = (events.CREATED_MISSING, events.SEQUENCE_BROKEN)
+    protocol_headers = ("openai-beta",)
     messages_member = "input"
     can_ask = ("json_mode", "developer")
     last_event = "a terminal event"
@@ -110,6 +111,11 @@ class Responses(Dialect):
 
     def write_body(self, ask: Ask) -> Json:
         return write.write_body(ask)
+
+    def check_request(self, body: Json) -> Findings:
+        from .validity import check_request  # our own requests need no check
+
+        return check_request(body)
 
     def outline(self, body: Json) -> Outline:
         from .outline import outline_request  # most runs shrink nothing

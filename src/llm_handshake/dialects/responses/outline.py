@@ -29,6 +29,7 @@ def _parameters(outline: Outline) -> None:
     if outline.body.get("max_output_tokens") is not None:
         needed.append("max_output_tokens")
     outline.optional_members((), but=needed)
+    outline.purpose.update([("tools",), ("stream",), ("instructions",)])
     for name in ("model", "previous_response_id", "conversation", "include"):
         outline.public((name,))
     outline.number(("max_output_tokens",), "`max_output_tokens`", TINY_LIMIT)

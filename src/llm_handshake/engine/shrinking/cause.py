@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ...report.model import Json
-from ...wire.outline import Path
+from ...wire.outline import Outline, Path, Sort
 from .candidates import Candidates
 from .limits import Bounds
 
@@ -20,6 +20,7 @@ class Change(NamedTuple):
 
     advice: str
     apply: Callable[[Candidates], Json]
+    loses_purpose: bool = False  # it takes out what the request is for, so it is no workaround
 
 
 class Cause(NamedTuple):
@@ -28,8 +29,23 @@ class Cause(NamedTuple):
     minimal: Json  # the smallest request that was refused for it
     change: Change
     limit: Bounds | None = None
-    # Filler was accepted at these paths, so `minimal` holds the user's text. `masked` does not.
+    # Where filler was accepted, `minimal` holds the user's text. This is the same without it.
     masked: Json | None = None
+
+
+def same_place(path: Path, changed: Outline, first: Outline) -> Path:
+    """Where a piece of the changed request was in the first one."""
+    piece = changed.values.get(path) or changed.members.get(path)
+    if piece is None:
+        return path
+    pieces = first.members if piece.sort is Sort.MEMBER else first.values
+    alike = [other for other in pieces if pieces[other].kind == piece.kind]
+
+    def resemblance(other: Path) -> tuple[bool, bool, bool]:
+        is_equal = first.at(other) == changed.at(path)
+        return is_equal, first.at(other[:-1]) == changed.at(path[:-1]), other == path
+
+    return max(alike, key=resemblance, default=path)
 
 
 def written(path: Path) -> str:

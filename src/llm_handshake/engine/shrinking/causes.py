@@ -18,6 +18,7 @@ from .trials import Answer, Asking, Trials
 _MOST_TOGETHER = 4
 _LEAST_COUNT = 2  # a second call or a second image can be one too many
 _LEAST_SIZE = 1000  # characters; no server has a limit below this
+_LONG_TEXT = 4000  # characters; if a shorter text is refused alone, its place is the likely cause
 
 
 class CauseSearch:
@@ -39,6 +40,10 @@ class CauseSearch:
         piece = self._rungs[edge.rung].piece
         if (yield from self._refuses(self.candidates.only([piece]))):
             return (yield from self._alone(piece, edge))
+        if self.candidates.pieces[piece].is_token_limit:
+            # It shares the context with the prompt, so its limit depends on all the rest.
+            search = values.ValueSearch(self._trials, self.candidates, piece, self._refusal)
+            return (yield from search.too_high_beside(edge.refused))
         cause = yield from self._too_many(piece, edge)
         if cause is None and self._rungs[edge.rung].is_bulk:
             cause = yield from self._too_large(changes.size_of(self.candidates.outline.body))
@@ -51,7 +56,7 @@ class CauseSearch:
         candidates = self.candidates
         piece = candidates.pieces[number]
         minimal = candidates.build(candidates.only([number]))
-        if piece.sort is Sort.TEXT:
+        if piece.sort is Sort.TEXT and changes.size_of(minimal) > _LONG_TEXT:
             too_large = yield from self._too_large(changes.size_of(minimal))
             if too_large:
                 return too_large
@@ -67,11 +72,12 @@ class CauseSearch:
         if rewrite:
             rewritten = candidates.build(candidates.only(cause), edits={piece.path: rewrite.values})
             if not (yield from self._trials.refuses(rewritten)):
-                return changes.rewrite(piece, rewrite.advice)
+                return changes.rewrite(rewrite.advice)
         if piece.sort is not Sort.MEMBER:
             return changes.leave_out(piece, values.stand_in_advice(piece))
         if accepted.isdisjoint(candidates.of_kind(piece)):
-            return changes.leave_out(piece, f"leave out {piece.kind}")
+            change = changes.leave_out(piece, f"leave out {piece.kind}")
+            return change._replace(loses_purpose=piece.path in candidates.outline.purpose)
         # Others of its kind were accepted, so only those go that were not.
         passed = [candidates.value(one) for one in candidates.of_kind(piece) if one in accepted]
         own = candidates.value(number)
@@ -157,7 +163,7 @@ class CauseSearch:
         if not (yield from self._trials.refuses(padded(size))):
             return None
         bounds = yield from LimitSearch(self._trials, padded, Bounds(least, size)).roughly()
-        what = f"a request of {bounds.refused:,} characters"
+        what = f"a request of {bounds.refused} characters"
         return Cause(what, (), padded(bounds.refused), changes.shorten(bounds.accepted), bounds)
 
 

@@ -37,11 +37,12 @@ def leave_out(piece: Piece, advice: str, test: Test = _any_value) -> Change:
     return Change(advice, apply)
 
 
-def rewrite(piece: Piece, advice: str) -> Change:
+def rewrite(advice: str) -> Change:
+    """Follows the advice in every place that it fits."""
+
     def apply(candidates: Candidates) -> Json:
-        rewrites = candidates.outline.rewrites
-        paths = [candidates.pieces[number].path for number in _like(candidates, piece)]
-        edits = {path: rewrites[path].values for path in paths if path in rewrites}
+        rewrites = candidates.outline.rewrites.items()
+        edits = {path: one.values for path, one in rewrites if one.advice == advice}
         return candidates.build(candidates.everything, edits=edits)
 
     return Change(advice, apply)
@@ -57,11 +58,17 @@ def alter(piece: Piece, advice: str, altered: Callable[[Any], Any]) -> Change:
 
 def keep_first(holder: Path, count: int) -> Change:
     def apply(candidates: Candidates) -> Json:
-        extra = set(candidates.outline.children(holder)[count:])
+        holders = {piece.path[:-1] for piece in candidates.pieces}
+        alike = [path for path in holders if _without_indexes(path) == _without_indexes(holder)]
+        extra = {child for path in alike for child in candidates.outline.children(path)[count:]}
         unwanted = [n for n, piece in enumerate(candidates.pieces) if piece.path in extra]
         return candidates.build(candidates.without(unwanted))
 
     return Change(f"send at most {count} in `{written(holder)}`", apply)
+
+
+def _without_indexes(path: Path) -> list[str]:
+    return [part for part in path if isinstance(part, str)]
 
 
 def shorten(accepted_size: int) -> Change:
@@ -80,7 +87,7 @@ def shorten(accepted_size: int) -> Change:
         cut = {n: text[: max(1, int(len(text) * share))] for n, text in prose.items()}
         return candidates.build(candidates.everything, cut)
 
-    return Change(f"keep the request under about {accepted_size:,} characters", apply)
+    return Change(f"keep the request under about {accepted_size} characters", apply)
 
 
 def rename_member(old: str, new: str) -> Change:

@@ -11,7 +11,7 @@ from .trials import Asking, Trials
 # People choose limits like these, so they are tried before the numbers between them.
 _BINARY = [2**power for power in range(2, 21)] + [2**power - 1 for power in (31, 32, 53, 63)]
 _DECIMAL = [digit * 10**power for power in range(1, 7) for digit in range(1, 10)]
-_CLOSE_ENOUGH = 0.05  # of the limit
+_CLOSE_ENOUGH = 0.1  # of the limit
 _KEPT_BACK = 3  # requests, to show that the whole request then passes
 
 
@@ -36,12 +36,16 @@ class LimitSearch:
             yield from self._try(hint)
             yield from self._try(hint + 1)
         for round_numbers in (_BINARY, _DECIMAL):
-            while (inside := self._inside(round_numbers)) and self._may_go_on():
-                yield from self._try(inside[len(inside) // 2])
+            yield from self._bisect(round_numbers)
             if self.bounds.accepted in round_numbers:
                 yield from self._try(self.bounds.accepted + 1)
         yield from self._try(self.bounds.refused - 1)
         return (yield from self.roughly())
+
+    def roundly(self) -> Asking[Bounds]:
+        """To within a factor of two, for when each request is costly."""
+        yield from self._bisect(_BINARY)
+        return self.bounds
 
     def roughly(self) -> Asking[Bounds]:
         while self._may_go_on():
@@ -50,6 +54,11 @@ class LimitSearch:
                 break
             yield from self._try((accepted + refused) // 2)
         return self.bounds
+
+    def _bisect(self, numbers: list[int]) -> Asking[None]:
+        while self._inside(numbers) and self._may_go_on():
+            inside = self._inside(numbers)
+            yield from self._try(inside[len(inside) // 2])
 
     def _may_go_on(self) -> bool:
         return self._trials.left > _KEPT_BACK

@@ -64,10 +64,10 @@ def ladder(candidates: Candidates, words: Set[str], cleared: Set[str]) -> list[R
 
 
 def _group(piece: Piece, is_repeat: bool, is_cleared: bool, words: Set[str]) -> str:
-    member = re.findall(r"`([^`]+)`", piece.kind)[:1]
+    member = re.findall(r"`([^`]+)`", piece.kind.lower())[:1]
     if not is_repeat and not is_cleared and not words.isdisjoint(member):
         return "named by the error"
-    if piece.sort is Sort.NUMBER and len(piece.path) == 1:
+    if piece.is_token_limit:
         return "token limit"
     if piece.sort is Sort.TEXT:
         return "other text" if is_repeat else "longest text of its kind"

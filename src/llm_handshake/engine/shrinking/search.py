@@ -10,6 +10,8 @@ from .candidates import Candidates
 from .order import Rung
 from .trials import Asking, Trials
 
+_LIKELY = 0.6  # of the suspicion that is left
+
 
 class Edge(NamedTuple):
     """Two requests that differ in one rung."""
@@ -34,9 +36,13 @@ def find_edge(
     suspicion = [0.0, *accumulate(rung.weight for rung in rungs)]
     accepted, refused = -1, len(rungs)  # counts of rungs
     while refused - accepted > 1:
-        half = (suspicion[max(accepted, 0)] + suspicion[refused]) / 2
-        between = range(accepted + 1, refused)
-        count = min(between, key=lambda one: abs(suspicion[one] - half))
+        low, high = suspicion[max(accepted, 0)], suspicion[refused]
+        if accepted >= 0 and rungs[accepted].weight > (high - low) * _LIKELY:
+            # The caller sends this next anyway. If it is refused, the rest need not be bisected.
+            alone = candidates.only([*fixed, rungs[accepted].piece])
+            if (yield from trials.refuses(candidates.build(alone))):
+                return Edge(accepted, first(accepted), first(accepted + 1))
+        count = _middle(rungs, suspicion, range(accepted + 1, refused), (low + high) / 2)
         if (yield from trials.refuses(candidates.build(first(count)))):
             refused = count
         else:
@@ -44,3 +50,8 @@ def find_edge(
     if refused == 0:
         return None
     return Edge(accepted, first(accepted), first(refused))
+
+
+def _middle(rungs: Sequence[Rung], suspicion: list[float], counts: range, half: float) -> int:
+    """Of the places near the middle, one just before a likely rung can clear all that it needs."""
+    return min(counts, key=lambda count: abs(suspicion[count] - half) - rungs[count].weight / 4)

@@ -8,32 +8,31 @@ from typing import NamedTuple
 
 from ...report.model import Json
 from ...wire.api import Dialect
+from ...wire.outline import Path
 from . import changes
 from .candidates import Candidates
-from .cause import Cause, Change
+from .cause import Cause, Change, same_place
 from .causes import CauseSearch
 from .trials import Answer, Asking, OutOfRequests, Trials
-
-MOST_REQUESTS = 40  # for one refusal
 
 
 class End(Enum):
     REPAIRED = "the request was accepted without its causes"
     ALWAYS_REFUSED = "the plainest form of the request is refused too"
     NOT_REPEATED = "the same request was accepted when it was sent again"
-    UNEXPLAINED = "no small part of the request explains the rest"
-    OUT_OF_REQUESTS = "there were no more requests to go on with"
+    UNEXPLAINED = "no small part of the request explains it"
+    OUT_OF_REQUESTS = "the search had to stop before the request was accepted"
 
 
 class Shrunk(NamedTuple):
     end: End
-    causes: tuple[Cause, ...]  # their paths are those of the request with the earlier ones changed
+    causes: tuple[Cause, ...]
     repaired: Json | None  # the whole request as it was accepted
     requests: int
 
 
 def shrink(
-    dialect: Dialect, body: Json, refusal: Answer, budget: int = MOST_REQUESTS, doubt: bool = False
+    dialect: Dialect, body: Json, refusal: Answer, budget: int, doubt: bool = False
 ) -> Asking[Shrunk]:
     """With `doubt`, the refusal may have nothing to do with the request, as with a 500."""
     shrinker = _Shrinker(dialect, body, Trials(budget))
@@ -84,7 +83,7 @@ class _Shrinker:
             changed = cause.change.apply(search.candidates)
             if changed == body:
                 return End.UNEXPLAINED
-            yield from self._note(cause, refusal)
+            yield from self._note(cause._replace(paths=self._first_paths(cause, body)), refusal)
             body = changed
             refusal = yield from self.trials.ask(body)
         self.repaired = body
@@ -95,6 +94,13 @@ class _Shrinker:
     def _note(self, cause: Cause, refusal: Answer) -> Asking[None]:
         answer = yield from self.trials.ask(cause.minimal)
         self._found.append(_Found(cause, answer.refusal == refusal.refusal))
+
+    def _first_paths(self, cause: Cause, body: Json) -> tuple[Path, ...]:
+        """The paths in the request as it was given. Earlier changes may have moved or renamed."""
+        if body is self._body:
+            return cause.paths
+        first, changed = self._dialect.outline(self._body), self._dialect.outline(body)
+        return tuple(same_place(path, changed, first) for path in cause.paths)
 
     def _plainest(self, body: Json) -> Json:
         candidates = Candidates(self._dialect.outline(body))

@@ -23,12 +23,14 @@ def filler(length: int) -> str:
     return (FILLER + _PADDING * (length // len(_PADDING) + 1))[:length]
 
 
-def masked(candidates: Candidates, kept: Set[int]) -> Json | None:
+def masked(
+    candidates: Candidates, kept: Set[int], values: dict[int, Any] | None = None
+) -> Json | None:
     """The request without the user's text, if it has any."""
     texts = [number for number in kept if candidates.pieces[number].sort is Sort.TEXT]
     if not texts:
         return None
-    return candidates.build(kept, dict.fromkeys(texts, _MASK))
+    return candidates.build(kept, dict.fromkeys(texts, _MASK) | (values or {}))
 
 
 def stand_in_advice(piece: Piece) -> str:
@@ -40,7 +42,7 @@ def stand_in_advice(piece: Piece) -> str:
 
 
 def explain(trials: Trials, candidates: Candidates, number: int, refusal: Answer) -> Asking[Cause]:
-    search = _ValueSearch(trials, candidates, number, refusal)
+    search = ValueSearch(trials, candidates, number, refusal)
     if search.piece.sort is Sort.NUMBER:
         return (yield from search.too_high())
     cause = None
@@ -49,7 +51,7 @@ def explain(trials: Trials, candidates: Candidates, number: int, refusal: Answer
     return cause or search.as_it_is()
 
 
-class _ValueSearch:
+class ValueSearch:
     def __init__(
         self, trials: Trials, candidates: Candidates, number: int, refusal: Answer
     ) -> None:
@@ -64,12 +66,12 @@ class _ValueSearch:
     def _build(self, value: Any) -> Json:
         return self._candidates.build(self._kept, {self._number: value})
 
-    def too_high(self) -> Asking[Cause]:
+    def too_high(self, roughly: bool = False) -> Asking[Cause]:
         piece = self.piece
         sign = 1 if self.value > 0 else -1
         known = Bounds(abs(piece.plain), int(abs(self.value)))
         search = LimitSearch(self._trials, lambda size: self._build(sign * size), known)
-        bounds = yield from search.exactly(self._hints)
+        bounds = yield from (search.roundly() if roughly else search.exactly(self._hints))
         last = sign * bounds.accepted
         nearer = min if sign > 0 else max
         advice = f"send {'at most' if sign > 0 else 'at least'} {last} as {piece.kind}"
@@ -78,6 +80,14 @@ class _ValueSearch:
         return Cause(
             f"{refused} as {piece.kind}", (piece.path,), self._build(refused), change, bounds
         )
+
+    def too_high_beside(self, kept: frozenset[int]) -> Asking[Cause]:
+        """For a number that is accepted in a smaller request."""
+        self._kept = kept
+        cause = yield from self.too_high(roughly=True)
+        assert cause.limit
+        hidden = masked(self._candidates, kept, {self._number: cause.limit.refused})
+        return cause._replace(what=f"{cause.what} beside the rest of this request", masked=hidden)
 
     def too_long(self) -> Asking[Cause | None]:
         piece = self.piece

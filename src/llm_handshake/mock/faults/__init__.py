@@ -51,6 +51,7 @@ TOPICS = (
     "chat.parameters",
     "chat.logprobs",
     "chat.refusals",
+    "chat.exact_causes",
     "chat.errors",
     "chat.framing",
     "chat.delivery",

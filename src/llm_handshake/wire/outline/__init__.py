@@ -49,6 +49,11 @@ class Piece(NamedTuple):
     is_key: bool = False  # the name is the last part of the path
 
     @property
+    def is_token_limit(self) -> bool:
+        """No other number of the body itself is a piece."""
+        return self.sort is Sort.NUMBER and len(self.path) == 1
+
+    @property
     def is_prose(self) -> bool:
         """Whether it is free text, which stays valid when it is cut."""
         return self.sort is Sort.TEXT and bool(self.plain == FILLER)
@@ -71,6 +76,7 @@ class Outline:
         self.links: list[Link] = []
         self.rewrites: dict[Path, Rewrite] = {}
         self.prompt: Path | None = None  # a text that is in every form of the request
+        self.purpose: set[Path] = set()  # members that the application cannot do without
         self.basic: set[str] = set()  # kinds that the simplest applications send too
         self._public: set[Path] = set()
         self._names: dict[tuple[object, str], Path] = {}

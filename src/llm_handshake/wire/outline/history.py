@@ -51,6 +51,8 @@ def outline_history(outline: Outline, entries: Sequence[Entry]) -> None:
             else:
                 outline.needs(entry.path, entries[index + 1].path)
         outline.optional(entry.path, kind)
+        if entry.awaits_result or entry.role in (USER, TOOL):
+            outline.purpose.add(entry.path)
     content = (*first.path, "content")
     if content in outline.values or isinstance(outline.at(content), str):
         outline.prompt = content
@@ -80,12 +82,13 @@ def _outline_parts(outline: Outline, path: Path, of: str, text_types: Sequence[s
             outline.text((*part, "text"), f"the text of {of}")
         else:
             others.append(part)
+            outline.purpose.add(part)
     if not texts:
         del outline.values[path]  # the list is no choice of form: only it can hold such parts
     outline.needs_in_value(path, *texts, *others)
     if not others:
         joined = "\n".join(as_text(part.get("text")) for part in as_objects(outline.at(path)))
-        outline.rewrites[path] = Rewrite(f"send `{path[-1]}` as one string in {of}", (joined,))
+        outline.rewrites[path] = Rewrite(f"send `{path[-1]}` as one string", (joined,))
 
 
 def outline_image(outline: Outline, path: Path) -> None:

@@ -1,0 +1,111 @@
+"""Runs the shrinker on a step that was refused, as more attempts of that step."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from ...findings.rule import Found
+from ...http.exchange import Request
+from ...report.model import Json, refused_step
+from ...rules.run import COST_LIMIT
+from ...wire.api import Dialect
+from ...wire.jsontext import dumps
+from ..judge import Judged, Minimal
+from ..trial import Sending
+from .answers import answer_of, may_be_chance, refusals_in
+from .findings import finding_of, with_end
+from .shrinker import Shrunk, shrink
+from .trials import Answer
+
+
+class Explanation(NamedTuple):
+    """What one search showed. A later pass uses it again."""
+
+    shrunk: Shrunk
+    findings: list[Found]
+    minimal: tuple[Minimal, ...]
+
+
+class Search:
+    """The search for why one request was refused."""
+
+    def __init__(
+        self, dialect: Dialect, request: Request, refused: Judged, refusal: Answer
+    ) -> None:
+        self.sent = 0
+        self._dialect = dialect
+        self._request = request
+        self._refused = refused
+        self._refusal = refusal
+        self._replies = {dumps(refused.reply.asked): refused}
+        self._obstacles: list[Found] = []  # what ended the search early
+
+    def explain(self, budget: int) -> Sending[Explanation]:
+        reply = self._refused.reply
+        shrinking = shrink(self._dialect, reply.asked, self._refusal, budget, may_be_chance(reply))
+        try:
+            body = next(shrinking)
+            while True:
+                answer = yield from self._send(body)
+                body = shrinking.send(answer)
+        except StopIteration as end:
+            return self._explanation(end.value)
+
+    def try_again(self, earlier: Explanation) -> Sending[bool]:
+        """Whether the same repair works again."""
+        if earlier.shrunk.repaired is None:
+            return True
+        answer = yield from self._send(earlier.shrunk.repaired)
+        return answer is not None and answer.accepted
+
+    def outcome(self, explanation: Explanation) -> Judged:
+        """The reply that counts is that to the repaired request, so that a script can go on."""
+        shrunk = explanation.shrunk
+        if shrunk.repaired is None or not shrunk.causes:
+            return self._still_refused(explanation)
+        repaired = self._replies[dumps(shrunk.repaired)]
+        first = self._refused.reply
+        about_the_error = [one for one in self._refused.findings if one not in self._refusals]
+        name = refused_step(first.step)
+        findings = [*explanation.findings, *(replace(one, step=name) for one in about_the_error)]
+        findings += repaired.findings
+        findings += [
+            one for one in self._obstacles if one.rule.effect == "stops" and one not in findings
+        ]
+        return repaired._replace(findings=findings, refusal=first, minimal=explanation.minimal)
+
+    @property
+    def _refusals(self) -> list[Found]:
+        return refusals_in(self._refused)
+
+    def _still_refused(self, explanation: Explanation) -> Judged:
+        findings = [
+            with_end(one, explanation.shrunk) if one in self._refusals else one
+            for one in self._refused.findings
+        ]
+        findings += [*explanation.findings, *self._obstacles]
+        return self._refused._replace(findings=findings, minimal=explanation.minimal)
+
+    def _send(self, body: Json) -> Sending[Answer | None]:
+        judged = yield self._request._replace(body=dumps(body))
+        if judged is None:
+            return None
+        self.sent += 1
+        self._replies[dumps(body)] = judged
+        answer = answer_of(judged)
+        if answer is None:
+            self._obstacles += [one for one in judged.findings if one.rule.effect != "none"]
+        else:
+            self._obstacles += [one for one in judged.findings if one.rule is COST_LIMIT]
+        return answer
+
+    def _explanation(self, shrunk: Shrunk) -> Explanation:
+        findings, minimal = [], []
+        for number, cause in enumerate(shrunk.causes, 1):
+            reply = self._replies[dumps(cause.minimal)].reply
+            name = f"{self._refused.reply.step}-minimal-{number}"
+            masked = cause.masked and self._request._replace(body=dumps(cause.masked))
+            findings.append(finding_of(cause, shrunk, reply.status, name))
+            minimal.append(Minimal(name, reply, masked or None))
+        return Explanation(shrunk, findings, tuple(minimal))
