@@ -1,10 +1,12 @@
 """The mock behind a kind of provider. Its rule may raise an error, or edit the request."""
 
 import threading
+from contextlib import contextmanager
+from unittest import mock
 
+from llm_handshake.engine import schedule, throttle
 from llm_handshake.mock import MockServer
 from llm_handshake.mock.messages import refusal
-from tests.support import fast_clock
 
 CHAT = "/chat/completions"
 LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
@@ -60,8 +62,25 @@ def all_of(*rules):
     return rule
 
 
+@contextmanager
+def still_clock():
+    """Time passes only when the run has nothing to do but wait."""
+    now = [0.0]
+
+    def skip_the_wait(run):
+        if not run.in_flight:
+            now[0] += run._throttle.seconds_to_wait() + 0.001
+
+    with (
+        mock.patch.object(throttle, "clock", lambda: now[0]),
+        mock.patch.object(schedule, "_POLL_SECONDS", 0.001),
+        mock.patch.object(schedule.Pass, "_show_waiting", skip_the_wait),
+    ):
+        yield
+
+
 class Window:
-    """A limit on what may be spent in any minute of the tests' fast clock."""
+    """A limit on what may be spent in any minute."""
 
     def __init__(self, most, say_wait, cost=lambda body: 1):
         self.most, self.say_wait, self.cost = most, say_wait, cost
@@ -69,7 +88,7 @@ class Window:
         self.refusals = 0
 
     def __call__(self, request):
-        now = fast_clock()
+        now = throttle.clock()
         self.spent = [(then, amount) for then, amount in self.spent if now - then < 60]
         amount = self.cost(request.body)
         kept = list(self.spent)
@@ -84,14 +103,14 @@ class Window:
 
 
 class Bucket:
-    """A limit that refills evenly: one request for each `period` seconds of the fast clock."""
+    """A limit that refills evenly: one request for each `period` seconds."""
 
     def __init__(self, size, period):
         self.size, self.period = size, period
-        self.level, self.filled = size, fast_clock()
+        self.level, self.filled = size, 0.0
 
     def __call__(self, request):
-        now = fast_clock()
+        now = throttle.clock()
         self.level = min(self.size, self.level + (now - self.filled) / self.period)
         self.filled = now
         if self.level < 1:

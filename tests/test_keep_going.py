@@ -12,12 +12,12 @@ from llm_handshake import Config, run_checks
 from llm_handshake.engine import ledger, throttle
 from llm_handshake.engine.waits import seconds_until, wait_asked
 from llm_handshake.reporting import gate
-from tests.stand_ins import Bucket, StandIn, Window, error, limit_of, refusing
+from tests.stand_ins import Bucket, StandIn, Window, error, limit_of, refusing, still_clock
 from tests.support import check, codes, findings, reply, statuses
 
 
 def run(rule, probes="core", **settings):
-    with StandIn(rule) as server:
+    with still_clock(), StandIn(rule) as server:
         return check(server.base_url, probes, **settings), server
 
 
@@ -90,6 +90,9 @@ class RateLimitTest(unittest.TestCase):
                 report, server = run(at_request({3}, message, status))
                 self.assert_unharmed(report)
                 self.assertEqual(len(server.posted), 7)
+
+    def test_a_model_that_is_still_loading_is_waited_for(self):
+        self.assert_unharmed(run(at_request({1, 2}, "Loading model", 503))[0])
 
     def test_all_finishes_at_20_requests_a_minute(self):
         window = Window(20, in_header)

@@ -1,7 +1,9 @@
 """Deadlines and the number of requests in flight follow the server's measured speed."""
 
 import heapq
+import random
 import unittest
+from functools import partial
 from unittest import mock
 
 from llm_handshake import Config
@@ -23,8 +25,8 @@ def pace_after(seconds, tokens, **settings):
     return result
 
 
-def widths_on(slots, requests=60):
-    """The width before each request, on a server that takes a second for each in turn."""
+def widths_on(slots, seconds=lambda: 1, requests=60):
+    """The width before each request, on a server that works on them in turn."""
     width, now = Width(16, is_given=False), 0.0
     width.observe(Span(-1, 0), 10)
     free_at, in_flight, widths = [0.0] * slots, [], []
@@ -33,7 +35,7 @@ def widths_on(slots, requests=60):
             now, start = heapq.heappop(in_flight)
             width.observe(Span(start, now), 10)
         widths.append(width.requests)
-        end = max(now, heapq.heappop(free_at)) + 1
+        end = max(now, heapq.heappop(free_at)) + seconds()
         heapq.heappush(free_at, end)
         heapq.heappush(in_flight, (end, now))
     return widths
@@ -42,7 +44,13 @@ def widths_on(slots, requests=60):
 class WidthTest(unittest.TestCase):
     def test_it_widens_only_on_a_server_that_works_in_parallel(self):
         self.assertEqual((widths_on(64)[0], widths_on(64)[20]), (4, 16))
-        self.assertEqual((max(widths_on(1)), widths_on(1)[-1]), (4, 2))
+        self.assertEqual((max(widths_on(1)), widths_on(1)[-1]), (4, 3))
+
+    def test_uneven_latency_is_not_taken_for_a_queue(self):
+        for seed in range(5):
+            uneven = partial(random.Random(seed).uniform, 1, 3)
+            self.assertGreaterEqual(widths_on(64, uneven)[-1], 8)
+            self.assertLessEqual(max(widths_on(1, uneven)), 4)
 
     def test_a_throttled_reply_narrows_it(self):
         width = Width(16, is_given=True)

@@ -17,6 +17,7 @@ from .waits import ALLOWANCES, allowance, wait_asked
 MOST_WAITING = 300.0  # seconds, in all the pauses that throttled replies cause
 _MINUTE = 60.0  # the period of most limits
 _FIRST_GUESS = 5.0  # seconds, when the server does not say how long to wait
+_SECOND_GUESS = 20.0  # for a server that is busy, or is loading its model
 _FIRST_SPACING = 1.0  # at most
 _MOST_SPACING = 30.0
 _MARGIN = 1.1
@@ -75,7 +76,7 @@ class Throttle:
             self._starts.remove(ticket.time)
         wait = wait_asked(reply)
         if self.is_news(ticket):
-            wait = self._begin_pause(wait)
+            wait = self._begin_pause(wait, is_rate_limit=reply.status == 429)
         added = clock() + (wait or 0) - max(clock(), self._paused_until)
         if self._waited + added > MOST_WAITING:
             self.is_exhausted = True
@@ -84,17 +85,21 @@ class Throttle:
         self._paused_until = max(self._paused_until, clock() + (wait or 0))
         self._space_out()
 
-    def _begin_pause(self, asked: float | None) -> float:
+    def _begin_pause(self, asked: float | None, is_rate_limit: bool) -> float:
         self._pauses += 1
         is_repeat = self._answers == self._answers_before_pause
         self._answers_before_pause = self._answers
         if not is_repeat:
             self._limits_met += 1
-        # If no model has answered, our own requests are not the cause, and a minute will not help.
-        self._wait_was_full = asked is not None or is_repeat or not self._answers
+        self._wait_was_full = True
         if asked is not None:
             return asked
-        return _MINUTE if is_repeat and self._answers else _FIRST_GUESS
+        if is_rate_limit and not self._answers:
+            return _FIRST_GUESS  # our own requests are not the cause, so a minute will not help
+        if is_repeat:
+            return _MINUTE if is_rate_limit else _SECOND_GUESS
+        self._wait_was_full = False
+        return _FIRST_GUESS
 
     def _space_out(self) -> None:
         recent = [start for start in self._starts if clock() - start < _MINUTE]
