@@ -55,8 +55,10 @@ class Width:
         self._recent.append((span, tokens))
         self._shortest = min(self._shortest, span.seconds)
         self._best_rate = min(self._best_rate, (span.seconds / tokens, tokens))
-        # The newest reply ran beside some that have not ended, so earlier ones show more.
-        at_work = max(self._slots_during(one) for one, _ in list(self._recent)[-_LOOK_BACK:])
+        # The newest reply ran beside some that have not ended, so an earlier one may show more.
+        # A shorter one would not do: the others may have been only waiting during it.
+        earlier = [one for one, _ in list(self._recent)[-_LOOK_BACK:]]
+        at_work = max(self._slots_during(one) for one in earlier if one.seconds >= span.seconds)
         slots = max(1, int(at_work + 0.25))
         if slots > 1:
             self.slots = max(self.slots, slots)
