@@ -93,6 +93,10 @@ def in_a_report(text, chance):
     return f"### What happened?\n\nI get this:\n\n```\n{each_line(text, str)}\n```\n\nThanks!"
 
 
+def from_a_page(text, chance):
+    return re.sub(r"(?m)^ +", lambda indent: "\xa0" * len(indent[0]), each_line(text, str))
+
+
 def with_margin(text, chance):
     prefix = chance.choice(PREFIXES[:3])
     return each_line(text, lambda line: prefix + line)
@@ -145,5 +149,14 @@ REWRITES = (
     table,
     no_blank_lines,
 )
-COPIES = (as_it_came, with_prompts, with_text_after, padded, windows, in_a_report, with_margin)
+COPIES = (
+    as_it_came,
+    with_prompts,
+    with_text_after,
+    padded,
+    windows,
+    in_a_report,
+    from_a_page,
+    with_margin,
+)
 LOSSES = (cut_short, start_lost, first_lines_lost, middle_left_out, wrapped, cropped, logged)

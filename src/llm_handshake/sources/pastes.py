@@ -91,6 +91,8 @@ def _in_log_record(capture: Capture, text: str, value: Json) -> Capture | None:
 
 def _verbatim_body(capture: Capture, text: str) -> Capture | None:
     """It is not JSON. That is the server's doing, unless only its end is wrong."""
+    if _has_elided_line(text):
+        return None
     pieces = pieces_in(text)
     first = next(pieces, None)
     if first is None or first.before.strip():
@@ -113,10 +115,13 @@ def _intact_stream(capture: Capture, text: str) -> Capture | None:
         return None
     if not capture.verbatim:
         return trimmed if _is_well_formed(trimmed.body) else None
-    other_lines = _OTHER_LINE.findall(trimmed.body.decode(errors="replace"))
-    if any(ELISION.search(line) and '"' not in line for line in other_lines):
-        return None
-    return trimmed
+    return None if _has_elided_line(trimmed.body.decode(errors="replace")) else trimmed
+
+
+def _has_elided_line(text: str) -> bool:
+    """Whether a short line says that something was left out there."""
+    lines = (line[0] for line in _OTHER_LINE.finditer(text))
+    return any(len(line) < 40 and '"' not in line and ELISION.search(line) for line in lines)
 
 
 def _without_tail(capture: Capture, text: str) -> Capture | None:
@@ -183,7 +188,8 @@ def _may_be_damaged(event: Event) -> bool:
 
 
 def _from_changed_text(capture: Capture, text: str) -> list[Capture]:
-    replies, saw_damage = rebuilt(capture, _COLOUR.sub("", text))
+    plain = _COLOUR.sub("", text).replace("\N{NO-BREAK SPACE}", " ")  # from a terminal, or a page
+    replies, saw_damage = rebuilt(capture, plain)
     if replies:
         return replies
     if (capture.status or 0) >= 300:  # the status alone says much
