@@ -51,6 +51,7 @@ class PropertyTests(TestCase):
             with self.subTest(steps, text=text[:120]):
                 (result,) = inspect_capture(text).results
                 self.assertEqual((result.status, result.findings), ("pass", ()))
+                self.assertFalse(result.fragment)
 
     def test_a_fault_in_the_json_survives_any_whole_copy(self):
         chance = random.Random(2)
@@ -127,6 +128,20 @@ class ExactnessTests(TestCase):
             call = entry(URL, OPENING.encode())
             call["response"]["_error"] = error
             self.assertEqual(set(codes(har(call))), expected)
+
+    def test_a_request_that_was_aborted_before_any_event(self):
+        call = entry(URL, b": ping\n\n")
+        call["response"]["_error"] = "net::ERR_ABORTED"
+        with self.assertRaisesRegex(InputError, "before its first whole event"):
+            inspect_capture(har(call))
+
+    def test_the_last_chunk_alone(self):
+        self.assertEqual(codes(CLOSING.partition("\n")[0]), [])
+
+    def test_whole_replies_in_a_list_in_quotes_or_after_another_command(self):
+        head, body = next(one for one in samples() if '"chat.completion"' in one[1])
+        for text in (f"[{body}]", f"got {json.dumps(body)}", f"{head}{body}\n$ curl\n{body}"):
+            self.assertEqual(codes(text), [])
 
     def test_two_replies_in_one_paste(self):
         first = OPENING + CLOSING

@@ -189,7 +189,8 @@ def pastes(data):
     """Any text gets a report or a message, and is read in one pass."""
     ends = [piece.end for piece in pieces_in(data.decode(errors="surrogateescape"))]
     _require(ends == sorted(set(ends)), "a piece that does not move on")
-    captures(data)
+    with suppress(InputError):
+        _require(inspect_capture(data).results, "a report without a result")
 
 
 def _paste_seeds():

@@ -16,7 +16,7 @@ WATCH_COMMAND = "llm-handshake watch --base-url URL -- COMMAND"
 
 # What the text of a reply no longer shows.
 Loss = Literal[
-    "end",  # it stops inside an event
+    "end",  # it stops inside an event, or says that there was more
     "events",  # some were left out or shortened
     "framing",  # its events were picked out of other text
     "fields",  # and they had no data: before them

@@ -53,10 +53,12 @@ def _judge_stream(judged: Judged, capture: Capture, judge: Judge) -> tuple[Judge
     has_end = capture.whole or _has_end(reply)
     endings = [turn.ending for turn in reply.turns]
     is_finished = bool(endings) and Ending.UNSAID not in endings
-    is_cut = not (has_end or is_finished)
+    lacks_only_marker = is_finished and _takes_end_marker(reply)
+    is_cut = not (has_end or lacks_only_marker)
     may_have_gaps = bool(signs) and not capture.verbatim
+    is_surely_a_part = is_cut or (len(reply.chunks) == 1 and not has_end)
 
-    if "events" in capture.losses or (may_have_gaps and is_cut):
+    if "events" in capture.losses or (may_have_gaps and is_surely_a_part):
         return _judge_with_gaps(reply.exchange, judge), _GAPS
     if may_have_gaps:
         partial = _judge_with_gaps(reply.exchange, judge)
@@ -75,9 +77,15 @@ def _has_end(reply: Reply) -> bool:
     return bool(reply.error_events) or any(map(reply.api.ends_stream, reply.exchange.events or ()))
 
 
+def _takes_end_marker(reply: Reply) -> bool:
+    return reply.api.ends_stream(Event(reply.api.end_marker))
+
+
 def _judge_with_gaps(exchange: Exchange, judge: Judge) -> Judged:
     """The rules know a gap already: to a client, a stray line is an event that was lost."""
     judged = judge(replace(exchange, hung_up=True, stream_flaws=["stray_line"]))
+    api = judged.reply.api
+    judged = _without(judged, lambda found: found.rule in api.signs_of_gaps + api.order_rules)
     return _without(judged, _may_come_from_a_gap)
 
 
@@ -91,8 +99,7 @@ def _judge_without_last_events(judged: Judged, capture: Capture, judge: Judge) -
     exchange = judged.reply.exchange
     if capture.losses & {"fields", "end"}:  # SDKs and loggers do not pass the marker on
         events = [*(exchange.events or ()), Event(judged.reply.api.end_marker)]
-        if judged.reply.api.ends_stream(events[-1]):
-            judged = judge(replace(exchange, events=events))
+        judged = judge(replace(exchange, events=events))
     return _without(judged, lambda found: found.rule is usage.MISSING)
 
 

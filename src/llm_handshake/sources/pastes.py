@@ -16,7 +16,7 @@ from ..common.errors import InputError
 from ..http.exchange import Event
 from ..http.sse import SseParser, looks_like_sse
 from ..report.model import Json
-from ..wire.jsontext import JsonError, as_object, as_objects, loads
+from ..wire.jsontext import JsonError, as_object, as_objects, as_text, loads, loads_or_none
 from .apis import api_of_sample
 from .body import content_length, decoded
 from .capture import WATCH_COMMAND, Capture
@@ -26,6 +26,7 @@ from .scanner import END_MARKER, Piece, pieces_in
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,20}[mK]")
 _REFORMATTED = re.compile(r'^data: ?\{\n[ \t]+"', re.MULTILINE)
 _OTHER_LINE = re.compile(r"^(?!data:|event:|id:|retry:|:).+", re.MULTILINE)
+_QUOTED_JSON = re.compile(r'(?<!\\)"(?:data: )?\{\\["n][^"\\\n]*(?:\\.[^"\\\n]*)*"')
 _SDK_OBJECT = re.compile(r"\b[A-Z]\w{1,60}\(\w{1,40}=")
 _SAVE_IT = f"save the reply with curl -sSi, or see it live with {WATCH_COMMAND}"
 
@@ -76,7 +77,14 @@ def _intact_body(capture: Capture, text: str) -> Capture | None:
     is_plain = "json" in (capture.headers or {}).get("content-type", "")
     if has_events and not (capture.verbatim or is_plain):
         return None
+    if _is_list_of_replies(capture, value):
+        return None
     return _in_log_record(capture, text, as_object(value)) or capture
+
+
+def _is_list_of_replies(capture: Capture, value: object) -> bool:
+    items = as_objects(value)
+    return not capture.status and bool(items) and all(item.get("choices") for item in items)
 
 
 def _in_log_record(capture: Capture, text: str, value: Json) -> Capture | None:
@@ -101,8 +109,11 @@ def _verbatim_body(capture: Capture, text: str) -> Capture | None:
     if first.kind == "broken":
         is_cut = "}" not in rest or ELISION.search(rest[:20])
         return None if is_cut else capture
-    if capture.entry or any(map(is_from_server, pieces)):
+    if capture.entry:
         return capture
+    if any(map(is_from_server, pieces)):
+        # Values in a row are the server's. Text between them shows another command.
+        return capture if rest.lstrip().startswith("{") else None
     return _with_text(capture, first.text)
 
 
@@ -113,6 +124,8 @@ def _intact_stream(capture: Capture, text: str) -> Capture | None:
     trimmed = _without_tail(capture, text)
     if trimmed is None:
         return None
+    if "data:" not in text and not capture.whole:
+        return None  # it stops before its first event
     if not capture.verbatim:
         return trimmed if _is_well_formed(trimmed.body) else None
     return None if _has_elided_line(trimmed.body.decode(errors="replace")) else trimmed
@@ -187,17 +200,25 @@ def _may_be_damaged(event: Event) -> bool:
     return False
 
 
+def _unquoted(found: re.Match[str]) -> str:
+    return as_text(loads_or_none(found[0])).encode(errors="replace").decode()
+
+
 def _from_changed_text(capture: Capture, text: str) -> list[Capture]:
     plain = _COLOUR.sub("", text).replace("\N{NO-BREAK SPACE}", " ")  # from a terminal, or a page
     replies, saw_damage = rebuilt(capture, plain)
+    if not (replies or saw_damage):
+        replies, saw_damage = rebuilt(capture, _QUOTED_JSON.sub(_unquoted, plain))
     if replies:
         return replies
     if (capture.status or 0) >= 300:  # the status alone says much
         return [capture._replace(losses=frozenset({"body"})) if saw_damage else capture]
     if _SDK_OBJECT.search(text):
         raise InputError(f"is an SDK's view of a reply, not what the server sent; {_SAVE_IT}")
-    if saw_damage:
+    if saw_damage or ELISION.match(text.lstrip()):
         raise InputError(f"has JSON that is cut short, shortened or wrapped; {_SAVE_IT}")
+    if capture.status and looks_like_sse(capture.body[:4096]) is not False:
+        raise InputError(f"stops before its first whole event; {_SAVE_IT}")
     if capture.status and not re.search(r"\{|data:", text[:200]):
         return [capture]  # such as a web page, or audio
     raise InputError(

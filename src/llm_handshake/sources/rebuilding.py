@@ -11,6 +11,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ..catalogue.registry import all_apis
 from ..catalogue.statuses import status_after, status_before
 from ..common.errors import InputError
 from ..http.exchange import Event
@@ -46,6 +47,7 @@ class _Stream:
     objects: int = 0
     finished: bool = False  # a choice has its finish_reason
     ended: bool = False
+    is_typed: bool = False  # its events say their type
 
     def add(self, piece: Piece) -> None:
         named = _EVENT_NAME.search(piece.before)
@@ -63,6 +65,7 @@ class _Stream:
         self.objects += bool(piece.value)
         self.id = self.id or _id_of(piece.value)
         self.finished |= any(choice.get("finish_reason") for choice in _choices(piece.value))
+        self.is_typed |= _is_typed(piece.value)
         self.ended |= _ends_stream(piece)
 
     def is_over_at(self, value: Json) -> bool:
@@ -107,7 +110,8 @@ class _Gatherer:
 
     def _is_a_part(self, piece: Piece) -> bool:
         """Whether it is inside an object whose start is lost or broken."""
-        if _MEMBER_NAME.search(piece.before) or _LIST_ITEM.search(piece.before):
+        is_item = _LIST_ITEM.search(piece.before) and "choices" not in piece.value
+        if is_item or _MEMBER_NAME.search(piece.before):
             return True
         return bool(_MORE_MEMBERS.match(self._text, piece.end))
 
@@ -118,7 +122,10 @@ class _Gatherer:
             return False
         # The last chunk of a legacy completion looks like a whole reply.
         is_legacy = any("text" in choice for choice in _choices(piece.value))
-        return labelled or (is_legacy and _id_of(piece.value) == self._stream.id)
+        if is_legacy and _id_of(piece.value) == self._stream.id:
+            return True
+        # Not every type of event is a mark of its API.
+        return labelled or (self._stream.is_typed and _is_typed(piece.value))
 
     def _add_error(self, piece: Piece) -> None:
         status = self._capture.status or status_before(piece.before)
@@ -135,8 +142,10 @@ class _Gatherer:
         losses: set[Loss] = {"nulls"} if piece.kind == "python" else set()
         self._add(capture, piece.text, losses)
 
-    def end_stream(self) -> None:
+    def end_stream(self, is_cut: bool = False) -> None:
         stream, self._stream = self._stream, _Stream()
+        if is_cut:
+            stream.losses.add("end")
         if stream.objects:
             body = "".join(f"{block}\n\n" for block in stream.blocks)
             self._add(self._capture, body, stream.losses | {"framing"})
@@ -158,7 +167,7 @@ def rebuilt(capture: Capture, text: str) -> tuple[list[Capture], bool]:
         position = piece.end
         for inner in _unwrapped(piece, _MAX_WRAPPERS):
             gatherer.take(inner)
-    gatherer.end_stream()
+    gatherer.end_stream(is_cut=bool(ELISION.search(text, position)))
     return gatherer.replies, gatherer.saw_damage
 
 
@@ -172,11 +181,11 @@ def _printed_bytes(found: re.Match[str]) -> str:
 
 def _unwrapped(piece: Piece, depth: int) -> Iterator[Piece]:
     """A structured log has the reply in a member, as an object or as text."""
-    value = piece.value
-    if not value or not depth or is_from_server(piece) or _LABEL.search(piece.before):
-        yield piece
+    yield piece
+    is_own = is_from_server(piece) or _is_typed(piece.value) or _LABEL.search(piece.before)
+    if is_own or not depth:
         return
-    for member in value.values():
+    for member in piece.value.values():
         if isinstance(member, dict):
             member = json.dumps(member)
         if isinstance(member, str):
@@ -198,11 +207,15 @@ def is_event(value: Json) -> bool:
         return True
     if "choices" in value:
         return any(map(_is_partial, choices))
-    # A typed event has no id of its own.
-    kind = as_text(value.get("type"))
-    if not kind or "id" in value or "error" in value:
+    if not _is_typed(value):
         return False
-    return api_of_sample(json.dumps({"type": kind}).encode()) is not None
+    return api_of_sample(json.dumps({"type": value["type"]}).encode()) is not None
+
+
+def _is_typed(value: Json) -> bool:
+    """An event with a type has no id of its own, as a whole reply has."""
+    kind = as_text(value.get("type"))
+    return bool(kind) and not value.keys() & {"id", "error", "role", "function", "properties"}
 
 
 def _is_partial(choice: Json) -> bool:
@@ -240,8 +253,7 @@ def _ends_stream(piece: Piece) -> bool:
     if not kind:
         return piece.kind == "end"
     sample = json.dumps({"type": kind}).encode()
-    api = api_of_sample(sample)
-    return api is not None and api.ends_stream(Event(sample, kind))
+    return any(api.ends_stream(Event(sample, kind)) for api in all_apis())
 
 
 def _is_from_sdk(piece: Piece) -> bool:

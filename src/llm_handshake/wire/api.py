@@ -67,6 +67,7 @@ class Api:
     padding_member = "obfuscation"  # of a chunk: random text that hides the length of its piece
     counter_member = ""  # of a chunk: a number that rises by one with each event
     signs_of_gaps: tuple[Rule, ...] = ()  # a sound stream trips these when events are left out
+    order_rules: tuple[Rule, ...] = ()  # others that cannot be judged once events are left out
     stream_usage_option = ""  # if a stream has usage only on request: the option that asks for it
 
     def area_of(self, reply: Reply) -> str:

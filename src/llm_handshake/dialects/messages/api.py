@@ -18,7 +18,7 @@ from ...wire.marks import Marks, says
 from ...wire.reply import Reply
 from ...wire.turn import Turn
 from ...wire.usage import INPUT_AND_OUTPUT, UsageNames
-from . import contract, counts, errors, features, judging, output, read, write
+from . import contract, counts, errors, events, features, judging, output, read, write
 
 if TYPE_CHECKING:
     from ...wire.outline import Outline
@@ -64,6 +64,15 @@ class Messages(_AnthropicRoute, Dialect):
     messages_member = "messages"
     can_ask = ("stops",)
     ending_words = output.ENDING_WORDS
+    signs_of_gaps = (events.START_MISSING,)
+    order_rules = (
+        events.NOT_STARTED,
+        events.INDEX_WRONG,
+        events.DELTA_TYPE,
+        events.OVERLAP,
+        events.UNCLOSED,
+        events.LATE_INPUT_COUNT,
+    )
     last_event = "message_stop"
     forced_call_ends_as_call = True
 
