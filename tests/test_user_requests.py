@@ -54,6 +54,7 @@ class ReadingTest(unittest.TestCase):
             ("/responses", {"input": [{"role": "user", "content": "Hi"}]}),
             ("/responses", {"input": "Hi", "stream": True}),
             ("/embeddings", {"input": "Hi", "encoding_format": "float"}),
+            ("/messages", {"system": "Be brief.", "messages": HELLO["messages"]}),
             ("/completions", {"prompt": "Hi"}),
             ("/rerank", {"query": "Hi", "documents": ["a"]}),
         ):
@@ -78,6 +79,7 @@ class ReadingTest(unittest.TestCase):
         for limit in ({}, {"max_tokens": None}, {"max_tokens": -1}, {"max_tokens": 0}):
             body = {"model": "m", "messages": HELLO["messages"]} | limit
             self.assertEqual(planned(body)[0][1]["max_tokens"], 1024)
+        self.assertEqual(planned(HELLO | {"max_tokens": 20.0})[0][1]["max_tokens"], 20)
         self.assertEqual(planned(HELLO, max_output_tokens=7)[0][1]["max_tokens"], 7)
 
     def test_bad_files_name_the_cause(self):
@@ -89,6 +91,7 @@ class ReadingTest(unittest.TestCase):
             ("curl http://localhost", "is a command"),
             ('{"messages": [], "temperature": 1e999}', "number that is too large"),
             ({"model": "m", "input": "Hi"}, "which API"),
+            (HELLO | {"max_tokens": "50"}, "max_tokens that is not a whole number"),
             ({"messages": []}, "names no model; add --model"),
             ({"method": "GET", "path": "/v1/models"}, "has no body"),
             ({"path": "/v1/images/generations", "body": HELLO}, "does not end in /chat/comp"),
@@ -114,6 +117,8 @@ class CommandTest(FileCase):
         ran = cli("plan", "--base-url", URL, "--request", file)
         self.assertIn(f"POST {URL}/responses\n", ran.out)
         self.assertIn("openai-beta: v2", ran.out)
+        own = cli("plan", "--base-url", URL, "--request", file, "--header", "OpenAI-Beta: v3")
+        self.assertIn("OpenAI-Beta: v3", own.out)
         self.assertIn("Left out as credentials: api_key, tools[].authorization.", ran.out)
         for text in (SECRET, "token-of", "in-body", "in-url", "in-query", "elsewhere", "a=b"):
             self.assertNotIn(text, ran.out)
@@ -144,12 +149,14 @@ class JudgingTest(unittest.TestCase):
         forced = {"type": "function", "function": {"name": "f"}}
         output = {"type": "function_call_output", "call_id": "a", "output": "b"}
         result = {"role": "tool", "tool_call_id": "a", "content": "b"}
+        orphan = {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "a"}]}
         asking = {"role": "assistant", "tool_calls": [call]}
         for path, body in (
             ("messages[1].tool_call_id", HELLO | {"messages": [*user, result]}),
             ("messages[1].tool_calls[0]", HELLO | {"messages": [*user, asking, *user]}),
             ("messages", HELLO | {"messages": []}),
             ("tool_choice", HELLO | {"tool_choice": forced}),
+            ("messages[0].content[0].tool_use_id", HELLO | {"system": "a", "messages": [orphan]}),
             ("input[1].call_id", {"model": "mock-chat", "input": [*user, output]}),
         ):
             with self.subTest(path):

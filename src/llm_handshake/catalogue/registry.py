@@ -28,7 +28,14 @@ PACKAGES = (
     "apis.routes",
 )
 # The common rules, in the order in which a reply meets them.
-_COMMON_RULES = ("rules.http", "rules.errors", "rules.shapes", "rules.turn", "rules.run")
+_COMMON_RULES = (
+    "rules.http",
+    "rules.errors",
+    "rules.shapes",
+    "rules.turn",
+    "rules.request",
+    "rules.run",
+)
 
 
 def _load(name: str) -> ModuleType:

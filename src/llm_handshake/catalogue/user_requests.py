@@ -49,11 +49,14 @@ def _step(name: str, request: UserRequest, config: Config) -> Step:
     if kind is None and not request.model:
         raise InputError(f"the request names no model; add {model_flag(api.model_kind)}")
 
+    explicit = {name.lower() for name in (*config.headers, *config.header_env)}
+    headers = tuple(header for header in request.headers if header[0] not in explicit)
+
     def build(tuning: Tuning) -> Request:
         model = tuning.config.models[kind] if kind else request.model
         body = request.body | {"model": model} | _limits(request, api, tuning)
         body = merged(body, api.extra_members(tuning.config.extra_body))
-        return api.post(dumps(body), headers=request.headers)
+        return api.post(dumps(body), headers=headers)
 
     expect = Expectation(may_be_invalid=True)
     return Step(name, api, build, expect, model=kind, inference=True, shrink=True, private=True)

@@ -125,9 +125,9 @@ def _api_of(saved: SavedRequest) -> Api:
 def _api_by_members(body: Json) -> Api:
     sendable = [api for api in all_apis() if api.model_kind]
     likely = [api for api in sendable if _holds_conversation(body, api)]
-    likely += [api for api in sendable if body.keys() & api.marks.request]
+    likely = likely or [api for api in sendable if body.keys() & api.marks.request]
     if likely:
-        return likely[0]
+        return max(likely, key=lambda api: len(body.keys() & api.marks.request))
     example = '{"method": "POST", "path": "/v1/embeddings", "body": {...}}'
     raise InputError(f"does not show which API it is for; give its path too, as in {example}")
 
@@ -143,6 +143,7 @@ def _user_request(saved: SavedRequest, api: Api) -> UserRequest:
     body = _parsed(_without_secrets(saved))
     if loads_or_none(dumps(body)) is None:
         raise InputError("has a number that is too large to send")
+    _check_limits(body, api)
     dropped = _drop_credentials(body)
     given = saved.headers or {}
     headers = tuple((name, given[name]) for name in api.protocol_headers if name in given)
@@ -150,6 +151,16 @@ def _user_request(saved: SavedRequest, api: Api) -> UserRequest:
         if not re.fullmatch(r"[ -~]*", value):
             raise InputError(f"has a line break or a non-ASCII character in its {name} header")
     return UserRequest(api.route, body, headers, dropped=tuple(dropped))
+
+
+def _check_limits(body: Json, api: Api) -> None:
+    for name in api.limit_members:
+        limit = body.get(name)
+        is_whole = type(limit) is int or (type(limit) is float and limit.is_integer())
+        if limit is not None and not is_whole:
+            raise InputError(f"has a {name} that is not a whole number, so its cost is unknown")
+        if limit is not None:
+            body[name] = int(limit)
 
 
 def _without_secrets(saved: SavedRequest) -> bytes:

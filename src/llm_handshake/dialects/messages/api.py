@@ -46,7 +46,7 @@ class Messages(_AnthropicRoute, Dialect):
         names=says("type", "(?:message_start|content_block_delta)") + b"|" + _WHOLE_MESSAGE,
         members=rb'\A\s*\{\s*"content"\s*:\s*\[',
         last_resort=says("type", "message"),
-        request=("messages",),
+        request=("messages", "system", "stop_sequences"),
         is_common_route=True,
     )
     member_names = MappingProxyType(
@@ -61,6 +61,7 @@ class Messages(_AnthropicRoute, Dialect):
     limit_members = ("max_tokens",)
     off_switches = (OffSwitch("thinking", {"type": "disabled"}),)
     features = features.NAMEABLE
+    protocol_headers = (contract.VERSION_HEADER, "anthropic-beta")
     messages_member = "messages"
     can_ask = ("stops",)
     ending_words = output.ENDING_WORDS
@@ -122,6 +123,11 @@ class Messages(_AnthropicRoute, Dialect):
 
     def write_body(self, ask: Ask) -> Json:
         return write.write_body(ask)
+
+    def check_request(self, body: Json) -> Findings:
+        from .validity import check_request  # our own requests need no check
+
+        return check_request(body)
 
     def outline(self, body: Json) -> Outline:
         from .outline import outline_request  # most runs shrink nothing
