@@ -15,7 +15,7 @@ from llm_handshake.mock.anthropic.request import MEMBERS, read_task, signature_o
 from llm_handshake.mock.messages import EarlyReply, Request, refusal
 from llm_handshake.report.model import Usage
 from tests.planted_refusals import SILENT, run_shrinker
-from tests.support import check, codes, config_for, reply, statuses
+from tests.support import check, codes, config_for, findings, reply, statuses
 from tests.test_dialects import damaged
 
 URL = "http://localhost/v1"
@@ -225,6 +225,14 @@ class OnlyMessagesTests(unittest.TestCase):
 
 
 class OtherCommandTests(unittest.TestCase):
+    def test_a_fault_is_blamed_on_the_gateway_or_its_upstream(self):
+        shared = "messages-stream-id-missing"
+        with MockServer([shared]) as upstream, MockServer([shared, "messages-stop-missing"]) as own:
+            report = check(own.base_url, ["messages-stream"], upstream_url=upstream.base_url)
+        origins = {finding.code: finding.origin for finding in findings(report)}
+        expected = {"messages_member_missing": "upstream", "messages_stop_missing": "gateway"}
+        self.assertEqual(origins, expected)
+
     def test_bench_measures_each_dialect(self):
         reports = {}
         with MockServer() as mock:

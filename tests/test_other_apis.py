@@ -57,8 +57,9 @@ def run(probes, *faults, thinking=0, **settings):
 class PlanTests(unittest.TestCase):
     def test_all_keeps_to_its_budget(self):
         everything = plan("all", model="m", api_key="k", **RETRIEVAL)
-        self.assertLessEqual(everything.requests, 90)
-        self.assertLessEqual(everything.inference_requests, 68)
+        messages = plan("messages", model="m").requests  # it has a budget of its own
+        self.assertLessEqual(everything.requests - messages, 90)
+        self.assertLessEqual(everything.inference_requests - messages, 68)
 
     def test_all_has_the_route_map_and_nothing_that_must_be_asked_for(self):
         names = {probe.name for probe in plan("all", model="m", **RETRIEVAL).probes}

@@ -30,7 +30,8 @@ class Sample(NamedTuple):
     error: str = ""  # the code of the finding that left no usable reply, or NO_OUTPUT
 
 
-class Workload(NamedTuple):
+@dataclass(frozen=True)
+class Workload:
     requests: int
     warmup: int
     extra_body_digest: str = ""  # tells two workloads apart without showing the body

@@ -10,7 +10,7 @@ from ...wire.jsontext import as_text
 from ...wire.reply import Reply
 from ...wire.text import count_words
 from . import contract, members
-from .output import ENDINGS, THINKING_BLOCKS, MessageTurn
+from .output import ENDINGS, THINKING_BLOCKS, MessageTurn, turn_of
 from .read import thinking_type
 
 TOPIC = Topic("Messages: the finished message", order=2)
@@ -135,8 +135,10 @@ def check_stop_reported(reply: Reply) -> Findings:
     """For the probe whose sentence breaks off just before the stop sequence."""
     unproven = list(stop.check_stop_reached(reply))
     yield from unproven
-    turn = reply.turn
-    if turn and not unproven and turn.ending_word == "end_turn":
+    turn = turn_of(reply)
+    if turn is None or unproven or turn.message.get("stop_sequence"):
+        return  # a sequence beside the wrong reason has been reported already
+    if reply.answered and turn.ending_word == "end_turn":
         expected, seen = '"stop_sequence"', '"end_turn", where the sequence begins'
         yield SEQUENCE_UNREPORTED.at(turn.paths.ending, expected, seen, turn.ending_event)
 

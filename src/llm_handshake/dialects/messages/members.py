@@ -54,7 +54,7 @@ MEMBER_MISSING = TOPIC.rule(
     "messages_member_missing",
     "warn",
     "server",
-    "A member that every message has is missing.",
+    "A member that Anthropic always sends is missing.",
     why="Clients with typed models refuse the whole reply.",
     fix="Send the member at the path shown.",
     bad='{"type": "message", "content": [...]}',

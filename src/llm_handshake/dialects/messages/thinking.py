@@ -16,12 +16,12 @@ _ASK = Ask(user(RECORD_ORDER), tools=(RECORD,), members={"thinking": {"type": "a
 # With thinking on, the API takes no temperature and no forced call.
 _FIRST = SUITE.step(
     "thinking",
-    _ASK._replace(limit=512, stream=True),
+    _ASK._replace(limit=256, stream=True),
     tests=features.THINKING,
     any_answer=True,
     greedy=False,
     asks_to_think=True,
-)
+)._replace(needs_answer=True)  # a model that always thinks needs room to reach its call
 
 
 def _replay(called: Message) -> Step:

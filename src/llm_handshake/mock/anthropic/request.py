@@ -20,6 +20,12 @@ MEMBERS = (
     *_SAMPLING,
     *("max_tokens", "stop_sequences", "stream", "metadata", "service_tier"),
 )
+# Anthropic refuses every other member. The mock lets a vendor's own through, as in its other APIs.
+_OPENAIS_MEMBERS = (
+    *("max_completion_tokens", "max_output_tokens", "stop", "stream_options", "response_format"),
+    *("n", "seed", "user", "store", "logprobs", "frequency_penalty", "presence_penalty"),
+    *("parallel_tool_calls", "reasoning", "reasoning_effort", "input", "instructions"),
+)
 _BLOCKS = {
     "system": ("text",),
     "user": ("text", "image", "document", "tool_result"),
@@ -57,7 +63,8 @@ def _check_members(request: Request, allowed: tuple[str, ...]) -> None:
     if version not in (FIRST_VERSION, LATEST_VERSION):
         raise refusal(f"anthropic-version: must be {FIRST_VERSION} or {LATEST_VERSION}")
     for name in request.body:
-        if name not in allowed or (name in _SAMPLING and version == LATEST_VERSION):
+        is_misplaced = name not in allowed and name in (*MEMBERS, *_OPENAIS_MEMBERS)
+        if is_misplaced or (name in _SAMPLING and version == LATEST_VERSION):
             raise refusal(f"{name}: Extra inputs are not permitted")
     number(request.body, "temperature", 0, 1)
     number(request.body, "top_p", 0, 1)

@@ -70,7 +70,8 @@ UNREPORTED = TOPIC.rule(
     "server",
     "An answer that the token limit cut off is reported as finished.",
     why="Callers take half an answer, or half a tool call, for a whole one.",
-    fix="Say that the limit ended it: finish_reason length, or status incomplete in Responses.",
+    fix="Say that the limit ended it: finish_reason length, status incomplete in Responses, "
+    "or max_tokens in Messages.",
     workaround="Take an answer as cut off when its output tokens reach the limit.",
     bad='the limit reached mid-sentence, "finish_reason": "stop"',
     good='"finish_reason": "length"',
