@@ -64,8 +64,6 @@ _OF_TOTALS = (
 MESSAGES_CODES = {
     **{prefix + name: ("", NO_TOTAL) for name in _OF_TOTALS for prefix in ("", "stream-")},
     "no-arg-arguments-empty": ("tool_arguments", ONLY_OBJECTS),
-    "model-writes-array-arguments": ("tool_arguments tool_arguments_mismatch", ONLY_OBJECTS),
-    "named-call-ends-with-stop": ("tool_finish_reason", "a forced call ends with tool_use too"),
     "small-context": ("prompt_too_long messages_overflow_wording", "it has OpenAI's words"),
     "json-object-ignored": ("", NO_SUCH_FEATURE),
     "json-object-rejected": ("", NO_SUCH_FEATURE),
@@ -108,6 +106,8 @@ ONE_DIALECT = {
     "response-call-ids-repeated": "chat has no last event that repeats the calls",
     "previous-response-id-ignored": "chat stores no conversation",
     "responses-instructions-dropped": "chat has no instructions apart from its messages",
+    "messages-call-ends-as-end-turn": "in chat, a forced call may end so",
+    "messages-stream-call-ends-as-end-turn": "in chat, a forced call may end so",
     "messages-input-as-string": "only Messages has a call's input as an object",
     "messages-tool-use-duplicated": "it copies blocks, which only Messages has",
     "messages-tool-input-lost": "it removes a block's events, which only Messages has",

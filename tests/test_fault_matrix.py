@@ -19,6 +19,15 @@ OUT_OF_REACH = {
     "request_invalid": "is a fault of the user's own request",
     "upstream_stopped": "needs a second server",
 }
+# What else a fault truly causes, when the probes of Messages run beside its own.
+ALSO_IN_MESSAGES = {
+    "system-message-dropped": {"messages_system_dropped", "messages_system_turn_dropped"},
+    "earlier-system-messages-dropped": {"messages_system_dropped"},
+    "system-role-rejected": {"messages_system_turn_rejected"},
+    "second-system-message-rejected": {"request_rejected"},
+    "messages-tool-id-bad-characters": {"tool_history_rejected"},
+    "messages-stream-tool-id-bad-characters": {"messages_thinking_replay_rejected"},
+}
 # A fault with one of these codes may keep the client waiting until its deadline.
 WAITS = {"timeout", "connection_left_open", "down_after_hang_up"}
 
@@ -61,7 +70,10 @@ class MatrixCase(unittest.TestCase):
                     for f in run.result()
                     if f.code in fault.codes or not (lenient and is_inconclusive(f))
                 }
-                self.assertEqual(sorted(codes), sorted(fault.codes))
+                expected = set(fault.codes)
+                if "all" in more_probes:
+                    expected |= ALSO_IN_MESSAGES.get(fault.name, set())
+                self.assertEqual(sorted(codes), sorted(expected))
 
 
 class MatrixTests(MatrixCase):

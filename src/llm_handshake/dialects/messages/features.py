@@ -166,6 +166,7 @@ NAMEABLE = (
     common.TOOL_CHOICE,
     common.STRICT_TOOL,
     common.TOOLS,
+    common.SYSTEM_ROLE,
     common.CONSECUTIVE_ROLES,
     common.CONTENT_PARTS,
 )

@@ -90,7 +90,8 @@ _OPENAI_REASONS = ("stop", "length", "tool_calls", "function_call", "content_fil
 
 def check(ask: Ask, turn: MessageTurn) -> Findings:
     yield from _check_reason(turn)
-    yield from _check_sequence(ask, turn)
+    if turn.ending_word in ENDINGS:
+        yield from _check_sequence(ask, turn)
     yield from _check_thinking(ask, turn)
 
 

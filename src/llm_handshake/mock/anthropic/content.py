@@ -46,9 +46,10 @@ def _call(call: GeneratedCall, is_cut: bool) -> Block:
 
 def _input(text: str, is_cut: bool) -> Any:
     try:
-        return json.loads(text)
+        value = json.loads(text)
     except ValueError:
         return {} if is_cut else text  # a fault has damaged it
+    return {} if isinstance(value, list) else value  # a model's array has no place in a block
 
 
 def events(message: Json, blocks: list[Block]) -> list[Json]:

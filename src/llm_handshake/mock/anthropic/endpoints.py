@@ -68,7 +68,10 @@ def _ending(output: Output) -> Json:
     matches = [stop for stop in output.task.stops if output.after_stop.startswith(stop)]
     if matches and output.finish == "stop":
         return {"stop_reason": "stop_sequence", "stop_sequence": matches[0]}
-    return {"stop_reason": _STOP_REASONS[output.finish], "stop_sequence": None}
+    finish = output.finish
+    if finish == "stop" and output.calls and output.task.named_tool:
+        finish = "tool_calls"  # only OpenAI's APIs may end a forced call as an ordinary answer
+    return {"stop_reason": _STOP_REASONS[finish], "stop_sequence": None}
 
 
 def _usage(usage: Usage) -> Any:

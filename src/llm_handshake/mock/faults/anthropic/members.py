@@ -109,6 +109,14 @@ _both(
     'The stop reason is "eos".',
 )
 _both(
+    "call-ends-as-end-turn",
+    "tool_finish_reason",
+    _TOOLS,
+    _ENDING,
+    _renames_reason(tool_use="end_turn"),
+    "A turn with a call, even a forced one, ends with end_turn.",
+)
+_both(
     "stop-sequence-as-end-turn",
     "messages_stop_sequence_unreported",
     _STOP,
