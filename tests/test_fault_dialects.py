@@ -62,6 +62,7 @@ _OF_TOTALS = (
     *("usage-detail-null", "reasoning-exceeds-completion"),
 )
 MESSAGES_CODES = {
+    "overflow-in-own-words": ("messages_overflow_wording", "its clients know only one wording"),
     **{prefix + name: ("", NO_TOTAL) for name in _OF_TOTALS for prefix in ("", "stream-")},
     "no-arg-arguments-empty": ("tool_arguments", ONLY_OBJECTS),
     "small-context": ("prompt_too_long messages_overflow_wording", "it has OpenAI's words"),
@@ -83,6 +84,7 @@ MESSAGES_CODES = {
 
 # Faults about meaning that the other dialect cannot express, and why.
 ONE_DIALECT = {
+    "namespaced-tools-dropped": "only Responses has namespaces",
     "n-ignored": "Responses has no n",
     "logprobs-ignored": NO_LOGPROBS,
     "top-logprobs-ignored": NO_LOGPROBS,

@@ -57,9 +57,10 @@ def run(probes, *faults, thinking=0, **settings):
 class PlanTests(unittest.TestCase):
     def test_all_keeps_to_its_budget(self):
         everything = plan("all", model="m", api_key="k", **RETRIEVAL)
-        messages = plan("messages", model="m").requests  # it has a budget of its own
-        self.assertLessEqual(everything.requests - messages, 90)
-        self.assertLessEqual(everything.inference_requests - messages, 68)
+        own_budgets = "messages,rich,responses-agent-items,responses-tool-kinds"
+        others = plan(own_budgets, model="m").requests
+        self.assertLessEqual(everything.requests - others, 90)
+        self.assertLessEqual(everything.inference_requests - others, 68)
 
     def test_all_has_the_route_map_and_nothing_that_must_be_asked_for(self):
         names = {probe.name for probe in plan("all", model="m", **RETRIEVAL).probes}
@@ -193,7 +194,7 @@ class MediaTests(unittest.TestCase):
     def test_every_row_passes_on_the_mock(self):
         report, sent = run("media,voices,upload", **MODELS)
         self.assertEqual((set(statuses(report).values()), codes(report)), ({"pass"}, []))
-        self.assertEqual(set(statuses(report)), {*MEDIA_KINDS, "voices", "upload"})
+        self.assertEqual(set(statuses(report)), {*MEDIA_KINDS, "image-formats", "voices", "upload"})
         self.assertTrue(any(request.route.endswith("/cancel") for request in sent))
 
     def test_an_unknown_model_in_a_form_is_not_an_absent_route(self):

@@ -48,9 +48,10 @@ class PlanTest(unittest.TestCase):
         chat, everything = plan(CHAT_GROUPS), plan("all", **ALL_MODELS)
         self.assertLessEqual(chat.inference_requests, 48)
         self.assertTrue(all(p.output_tokens for p in chat.planned if p.step.inference))
-        messages = plan("messages").requests  # tests/test_messages.py has its own budget
-        self.assertLessEqual(everything.requests - messages, 90)
-        self.assertLessEqual(everything.inference_requests - messages, 68)
+        # tests/test_messages.py and tests/test_rich_probes.py have the budgets of these.
+        others = plan("messages,rich,responses-agent-items,responses-tool-kinds").requests
+        self.assertLessEqual(everything.requests - others, 90)
+        self.assertLessEqual(everything.inference_requests - others, 68)
 
     def test_an_explicit_limit_applies_except_where_the_limit_is_the_test(self):
         made = plan(CHAT_GROUPS, max_output_tokens=1000, token_limit_field="max_completion_tokens")

@@ -5,8 +5,8 @@ import random
 import unittest
 
 from llm_handshake import Config, build_plan, read_requests, run_checks
+from llm_handshake.catalogue.registry import all_probes
 from llm_handshake.config import Prices
-from llm_handshake.dialects.chat import schema_keywords
 from llm_handshake.engine.plan import Plan, planned_requests
 from llm_handshake.engine.plan_view import plan_as_text
 from llm_handshake.engine.run import run_plan
@@ -98,8 +98,9 @@ class FindingTest(unittest.TestCase):
             seen.append((yield step))
             return []
 
-        (step,) = schema_keywords.PROBE.steps
-        probes = (schema_keywords.PROBE._replace(script=script(remember, step=step)),)
+        probe = next(probe for probe in all_probes() if probe.name == "tool-schemas")
+        (step,) = probe.steps
+        probes = (probe._replace(script=script(remember, step=step)),)
         with MockServer([refusing(HAS_PATTERN)]) as mock:
             config = Config(base_url=mock.base_url, model="mock-chat", allow_inference=True)
             run_plan(Plan(config, probes, planned_requests(config, probes), {}))

@@ -4,7 +4,7 @@ import json
 import re
 import unittest
 
-from llm_handshake import probes
+from llm_handshake.catalogue.registry import all_probes
 from llm_handshake.engine.plan import build_plan
 
 from ..support import config_for
@@ -13,6 +13,8 @@ from .openapi import document, needs_document, operation, problems
 OUTSIDE_THE_DOCUMENT = {
     "malformed-json": "wrong on purpose",
     "invalid-request": "wrong on purpose",
+    "responses-malformed-json": "wrong on purpose",
+    "responses-invalid-request": "wrong on purpose",
     "responses-history": "a message as coding agents replay it; OpenAI is reported to accept it",
     "video": "HT-compat's request, on a path that OpenAI also uses",
 }
@@ -40,7 +42,7 @@ class PlannedRequestTests(unittest.TestCase):
             )
 
     def test_requests(self):
-        names = [probe.name for probe in probes.catalogue()]
+        names = [probe.name for probe in all_probes()]  # the opt-in ones and `limits` too
         checked = 0
         for field in ("max_tokens", "max_completion_tokens"):
             for step, _, request in build_plan(

@@ -14,7 +14,7 @@ from ..probes.probe import Probe
 from .registry import all_probes
 
 # These groups take whatever the named models allow. Any other group needs all of its models.
-_OPEN_GROUPS = ("all", "media")
+_OPEN_GROUPS = ("all", "media", "limits")
 _KEY = "a key in place of --no-auth"
 
 

@@ -113,6 +113,8 @@ class Switches:
         """The accepted request, if thinking was the only reason for the refusal."""
         if not may_switch_off(step, refusal.tuning.config):
             return None
+        if any(switch.member in refusal.reply.asked for switch in step.api.off_switches):
+            return None  # the probe says how to think, and that setting may be what is refused
         api = step.api.name
         for switch in self._candidates(step, refusal):
             if self.working.get(api, switch) != switch or (api, switch.member) in self._refused:

@@ -24,6 +24,7 @@ Row = tuple[str, str]
 
 INTERRUPTED = "Interrupted: these are the results so far."
 REMARKS = "About what was saved"
+LIMITS_NOT_TRIED = "Agent-sized requests were not tried: add limits to --probes"
 ADAPTATIONS = "Adapted to this endpoint"
 COMMAND_TITLES = {
     "curl": "Send the request",
@@ -76,7 +77,25 @@ def totals(report: Report, with_score: bool = True) -> list[str]:
     lines = [counts(report.results)]
     if with_score and is_scored(report):
         lines.append(score_line(score(report)))
-    return [*lines, _traffic(report), *spending(report.totals)]
+    return [*lines, _traffic(report), *spending(report.totals), *_limits(report)]
+
+
+def _is_about_limits(result: Result) -> bool:
+    return result.area == "limits" or result.probe == "long-prompt"
+
+
+def _limits(report: Report) -> list[str]:
+    """What the group `limits` measured. A run with rich probes and without it says so."""
+    results = [result for result in report.results if _is_about_limits(result)]
+    if not results and any(result.probe == "tool-schemas" for result in report.results):
+        return [LIMITS_NOT_TRIED]
+    found = [
+        f"{value:.0f} {name.replace('_', ' ')}"
+        for result in results
+        for name, value in result.metrics.items()
+        if not name.endswith("_ms")
+    ]
+    return [f"Limits: {'; '.join(found)}"] if found else []
 
 
 def score_line(score: Score) -> str:

@@ -2,7 +2,8 @@
 
 It follows a few instructions in the last user message: "Repeat ...: TEXT", "Count from A to B", and
 a request for a story. It calls a tool that the message names, with the JSON object that follows the
-name as its arguments. To anything else it says hello. It keeps to the request's limits and schema.
+name as its arguments; after "one at a time", it makes the next of those calls in each turn. To
+anything else it says hello. It keeps to the request's limits and schema.
 """
 
 from __future__ import annotations
@@ -10,7 +11,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Sequence
-from itertools import cycle, islice
+from itertools import cycle, islice, takewhile
 from typing import Any
 
 from .messages import Json, Request, new_id, refusal, to_json
@@ -93,7 +94,7 @@ def count_tokens(value: object) -> int:
 
 def prompt_tokens(task: Task) -> int:
     tokens = sum(map(_message_tokens, task.conversation))
-    tokens += count_tokens(task.instructions)
+    tokens += count_tokens(task.instructions) + count_tokens(task.other_tools)
     return tokens + count_tokens([tool.definition for tool in task.tools])
 
 
@@ -185,9 +186,11 @@ def _calls(task: Task) -> list[tuple[str, object]]:
         return []
     must_call = task.tool_choice in ("required", "named")
     roles = [message.role for message in task.conversation if message.role != "system"]
-    if roles and roles[-1] in ("tool", "function") and not must_call:
-        return []
     asked = _mentions(task.prompt, list(schemas))
+    if "one at a time" in task.prompt:
+        asked = asked[_results_since_prompt(task) :][:1]
+    elif roles and roles[-1] in ("tool", "function") and not must_call:
+        return []
     if task.named_tool:
         asked = [(name, arguments) for name, arguments in asked if name == task.named_tool][:1]
     if not asked and must_call:
@@ -198,6 +201,11 @@ def _calls(task: Task) -> list[tuple[str, object]]:
         (name, sample(schemas[name]) if arguments is None else arguments)
         for name, arguments in asked
     ]
+
+
+def _results_since_prompt(task: Task) -> int:
+    since = takewhile(lambda message: message.role != "user", reversed(task.conversation))
+    return sum(message.role == "tool" for message in since)
 
 
 def _mentions(prompt: str, names: list[str]) -> list[tuple[str, Json | None]]:

@@ -122,7 +122,7 @@ def _response(body: Json, model: str, output: Output, usage: Usage) -> Json:
         "usage": _usage(usage),
         "metadata": optional(body, "metadata", dict, default={}),
         "text": {"format": {"type": "text"}, **optional(body, "text", dict, default={})},
-        "tools": [{"parameters": None, "strict": True, **tool} for tool in items(body, "tools")],
+        "tools": [_with_defaults(tool) for tool in items(body, "tools")],
     }
     if output.finish in INCOMPLETE_REASONS:
         response["completed_at"] = None
@@ -131,6 +131,12 @@ def _response(body: Json, model: str, output: Output, usage: Usage) -> Json:
     for name, default in _SETTINGS.items():
         response[name] = default if body.get(name) is None else body[name]
     return present(response)
+
+
+def _with_defaults(tool: Json) -> Json:
+    if tool.get("type") != "function":
+        return tool
+    return {"parameters": None, "strict": True, **tool}
 
 
 def _usage(usage: Usage) -> Any:

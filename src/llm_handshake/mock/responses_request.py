@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 from .fields import check_sampling, integer, invalid, items, one_of, optional, required
-from .messages import Json, refusal, to_json
+from .messages import Json, refusal
 from .task import Message, Task, read_tool, read_tool_choice
 
-_ITEMS = ("message", "function_call", "function_call_output", "reasoning", "compaction")
+# Each kind of call, with the member that holds what the model wrote.
+_CALLS = {"function_call": "arguments", "custom_tool_call": "input"}
+_RESULTS = tuple(f"{kind}_output" for kind in _CALLS)
+_UNREAD = ("reasoning", "compaction", "web_search_call", "tool_search_call", "tool_search_output")
+_ITEMS = ("message", *_CALLS, *_RESULTS, *_UNREAD)
+_HOSTED_TOOLS = ("web_search", "web_search_preview", "tool_search")  # accepted, and never run
 _ROLES = ("system", "developer", "user", "assistant")
 _TEXT_PARTS = ("input_text", "output_text")
 _OTHER_PARTS = {"refusal": "refusal", "input_image": "image", "input_file": "file"}
@@ -37,16 +42,18 @@ def read_task(body: Json, recalled: list[Json]) -> Task:
 
 def _message(item: Json) -> Message:
     kind = one_of(item, "type", _ITEMS, "message")
-    if kind == "function_call":
-        call = (required(item, "name", str), required(item, "arguments", str))
+    if kind in _CALLS:
+        call = (required(item, "name", str), required(item, _CALLS[kind], str))
         return Message("assistant", calls=[call])
-    if kind == "function_call_output":
-        result = required(item, "output", str, list)
-        return Message("tool", [result if isinstance(result, str) else to_json(result)])
-    if kind != "message":
-        return Message(kind)  # the model does not read these
-    message = Message(one_of(item, "role", _ROLES))
-    for part in _parts(item):
+    if kind in _RESULTS:
+        return _with_parts(Message("tool"), _parts(item, "output"))
+    if kind in _UNREAD:
+        return Message(kind)
+    return _with_parts(Message(one_of(item, "role", _ROLES)), _parts(item, "content"))
+
+
+def _with_parts(message: Message, parts: list[Json]) -> Message:
+    for part in parts:
         kind = one_of(part, "type", (*_TEXT_PARTS, *_OTHER_PARTS))
         if kind in _TEXT_PARTS:
             message.texts.append(required(part, "text", str))
@@ -55,17 +62,18 @@ def _message(item: Json) -> Message:
     return message
 
 
-def _parts(message: Json) -> list[Json]:
-    content = required(message, "content", str, list)
+def _parts(item: Json, member: str) -> list[Json]:
+    content = required(item, member, str, list)
     if isinstance(content, str):
         return [{"type": "input_text", "text": content}]
-    return items(message, "content")
+    return items(item, member)
 
 
 def _check_call_outputs(conversation: list[Json]) -> None:
-    if _call_ids(conversation, "function_call") != _call_ids(conversation, "function_call_output"):
-        reason = "Each function_call needs a function_call_output with the same call_id."
-        raise refusal(reason, param="input")
+    for kind in _CALLS:
+        if _call_ids(conversation, kind) != _call_ids(conversation, f"{kind}_output"):
+            reason = f"Each {kind} needs a {kind}_output with the same call_id."
+            raise refusal(reason, param="input")
 
 
 def _call_ids(conversation: list[Json], kind: str) -> set[str]:
@@ -80,10 +88,22 @@ def _read_format(task: Task, body: Json) -> None:
         task.schema = required(wanted, "schema", dict)
 
 
+def _check_other_tool(tool: Json) -> None:
+    if tool["type"] not in _HOSTED_TOOLS:
+        required(tool, "name", str)
+    for member in items(tool, "tools"):
+        one_of(member, "type", ("function", "custom"))
+        read_tool(member, member)
+
+
 def _read_tools(task: Task, body: Json) -> None:
     for tool in items(body, "tools"):
-        one_of(tool, "type", ("function",))
-        task.tools.append(read_tool(tool, tool))
+        kind = one_of(tool, "type", ("function", "custom", "namespace", *_HOSTED_TOOLS))
+        if kind == "function":
+            task.tools.append(read_tool(tool, tool))
+        else:
+            _check_other_tool(tool)
+            task.other_tools.append(tool)
     named = None
     if isinstance(body.get("tool_choice"), dict):
         named = body["tool_choice"]

@@ -44,6 +44,7 @@ class Task:
     format: str = "text"  # or "json_object", or "json_schema"
     schema: Json = field(default_factory=dict)
     tools: list[Tool] = field(default_factory=list)
+    other_tools: list[Json] = field(default_factory=list)  # the model reads them, and calls none
     tool_choice: str | None = None  # "auto", "none", "required" or "named"; None if not stated
     named_tool: str | None = None
     parallel: bool = True

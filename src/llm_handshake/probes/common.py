@@ -6,9 +6,13 @@ from collections.abc import Mapping
 
 from . import app, conversation, core, delivery, errors, parameters, text, tool_loop, tools
 from .probe import Probe, Stage
+from .rich import histories, limits, schemas
 from .suite import Suite
 
-_TOPICS = (core, conversation, parameters, text, errors, tools, tool_loop, app, delivery)
+_TOPICS = (
+    *(core, conversation, parameters, text, errors, tools, tool_loop, app),
+    *(schemas, histories, limits, delivery),
+)
 
 
 def probes(suite: Suite, own: list[Probe]) -> list[Probe]:

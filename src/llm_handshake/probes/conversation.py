@@ -5,13 +5,14 @@ from __future__ import annotations
 from functools import partial
 from itertools import cycle, islice
 
-from ..findings.rule import Rule
+from ..findings.rule import Findings, Rule
 from ..http.exchange import Request
-from ..rules.errors import features
+from ..rules.errors import features, overflow
 from ..rules.errors.status import LONG_PROMPT
 from ..rules.turn import lost_input
 from ..rules.turn.consistency import check_agreement
 from ..wire.ask import Ask, Message, user
+from ..wire.reply import Reply
 from .probe import Probe, compare
 from .prompts import FILLER, GREETING
 from .step import Step, Tuning
@@ -153,10 +154,16 @@ def _long_prompt(suite: Suite) -> Probe:
     return suite.probe(
         step,
         "chat",
-        "a prompt of --long-prompt-tokens is read whole or refused",
-        (),
+        "a prompt of --long-prompt-tokens is read whole, or refused in words that clients know",
+        ("limits",),
         ("chat",),
-        script=compare(lost_input.check_long_prompt, reply=step),
+        script=compare(_check_long_prompt, reply=step),
         opt_in=True,
+        measure=overflow.stated_context,
         exercises=("long-prompt",),
     )
+
+
+def _check_long_prompt(reply: Reply) -> Findings:
+    yield from lost_input.check_long_prompt(reply)
+    yield from overflow.check_recognised(reply)

@@ -38,9 +38,12 @@ OF_A_DIALECT = (
     "system-messages",
     "developer-messages",
     "history",
+    "role-orders",
+    "assistant-last",
     "stored-turns",
     "content-parts",
     "long-prompt",
+    "agent-prompt",
     "unicode",
     "text-with-tools",
     "forced-tool-choice",
@@ -48,13 +51,24 @@ OF_A_DIALECT = (
     "parallel-tool-calls",
     "parallel-calls-off",
     "tool-arguments",
+    "tool-schemas",
+    "tool-definitions",
+    "tool-kinds",
+    "many-tools",
+    "agent-history",
     "tools-with-schema",
     "legacy-functions",
     "token-limit",
+    "large-output-limit",
     "stop",
     "several-choices",
     "logprobs",
     "sampling",
+    "agent-parameters",
+    "null-parameters",
+    "image-formats",
+    "portable-ids",
+    "prompt-cache",
     "thinking",
     "headers",
     "errors",
@@ -80,9 +94,11 @@ ABOUT = {
     "tool-loop": ("tool_history_rejected", "responses_tool_history_rejected"),
     "forced-tool-choice": ("tool_choice_ignored", "tool_choice_rejected"),
     "developer-messages": ("developer_role_rejected",),
+    "portable-ids": ("response_id_not_portable",),
     "json-mode": ("json_object_rejected",),
     "sampling": ("sampling_rejected", "text_format_rejected"),
 }
+_RICH = ("tool-schemas", "tool-definitions", "tool-kinds", "agent-history", "role-orders")
 _ABOUT_EVERYTHING = ("sdk_blocked",)
 _NO_ANSWER = ("server_error", "tool_choice_ignored", "tools_dropped")  # besides refusals
 
@@ -190,6 +206,8 @@ def _own_capability(finding: Finding, result: Result) -> str | None:
         return f"{prefix}usage"
     if subject == "tool-choice-none" and finding.code in ABOUT["forced-tool-choice"]:
         return None  # "none" forces nothing
+    if finding.code == "prompt_too_long" and subject in _RICH:
+        return f"{prefix}long-prompt"  # a small context says nothing of schemas or histories
     for name, patterns in ABOUT.items():
         if any(matches(finding.code, pattern) for pattern in patterns):
             return prefix + name

@@ -181,7 +181,9 @@ class Dialect(Api, ABC):
 
     model_kind = "chat"
     messages_member = ""  # the request member that holds the conversation
-    can_ask: tuple[str, ...] = ()  # which it has of: stops, choices, logprobs, json_mode, developer
+    # Which it has of: stops, choices, logprobs, json_mode, developer and free_names. With the last,
+    # a call's id and a schema's property may hold any character.
+    can_ask: tuple[str, ...] = ()
 
     @abstractmethod
     def write_body(self, ask: Ask) -> Json: ...

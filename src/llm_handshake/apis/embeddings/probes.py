@@ -7,7 +7,7 @@ from typing import Any
 from ...probes.probe import Probe, Script, compare
 from ...probes.step import Step, model_step
 from ...wire.expectation import Expectation, Feature
-from . import features
+from . import features, large_batch
 from .api import EMBEDDINGS
 from .comparisons import check_same_as_alone, check_shortened
 
@@ -66,4 +66,5 @@ PROBES = [
     _like_single(
         _step("tokens", features.TOKENS, input=_TOKENS), "arrays of token ids are taken as input"
     ),
+    large_batch.probe(SINGLE),
 ]

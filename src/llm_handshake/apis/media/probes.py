@@ -17,6 +17,7 @@ from ...wire.expectation import Expectation
 from ...wire.jsontext import dumps
 from ..rerank.api import RERANK
 from ..rerank.steps import ANSWER, BEES, QUERY
+from . import image_formats
 from .api import MEDIA, MEDIA_CHAT
 from .rules import check_cancelled, check_image_seen
 from .samples import BOUNDARY, File, form, silence, square
@@ -163,6 +164,7 @@ def _upload() -> Probe:
 
 PROBES = [
     _vision(),
+    image_formats.PROBE,
     *(_route_probe(*row) for row in _ROUTES),
     _omni(),
     _realtime(),

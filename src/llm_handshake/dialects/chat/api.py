@@ -47,7 +47,7 @@ class Chat(ChatParsing, Dialect):
     signs_of_gaps = (chunks.ROLE_MISSING,)
     protocol_headers = ("openai-beta",)
     messages_member = "messages"
-    can_ask = ("stops", "choices", "logprobs", "json_mode", "developer")
+    can_ask = ("stops", "choices", "logprobs", "json_mode", "developer", "free_names")
 
     def check(self, reply: Reply) -> Findings:
         for topic in _WIRE_TOPICS:

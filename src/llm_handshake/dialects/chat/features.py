@@ -98,4 +98,6 @@ def missing_vendor_member(reply: Reply) -> Found | None:
     if not _VENDOR_MEMBER.search(text):
         return None
     path = "messages[].tool_calls" if "signature" in text else "messages"
-    return VENDOR_FIELDS.at(path, "HTTP 200", f"HTTP {reply.status}")
+    wanted = "a thought signature" if "signature" in text else "earlier reasoning"
+    seen = f"HTTP {reply.status}, and its error asks for {wanted}"
+    return VENDOR_FIELDS.at(path, "HTTP 200", seen)

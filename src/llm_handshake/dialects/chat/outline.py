@@ -27,7 +27,7 @@ def _parameters(outline: Outline) -> None:
     limits = [name for name in TOKEN_LIMIT_FIELDS if outline.at((name,)) is not None]
     outline.optional_members((), but=("model", "messages", *limits[-1:]))
     outline.public(("model",))
-    outline.purpose.update([("tools",), ("stream",)])
+    outline.purpose.update((name,) for name in ("tools", "stream") if outline.at((name,)))
     for name in limits:
         outline.number((name,), f"`{name}`", TINY_LIMIT)
     for name in _OPEN_OBJECTS:

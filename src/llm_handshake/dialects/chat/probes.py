@@ -9,7 +9,7 @@ from ...probes.prompts import BOTH_TOOLS, GREETING, SHORT_LIMIT, STORY
 from ...probes.step import Step, Tuning
 from ...probes.tools import tool_probe
 from ...wire.ask import Ask, user
-from . import features, legacy_functions, schema_keywords, second_turn
+from . import features, legacy_functions, sdk_forms, second_turn
 from .other_limit import check_other_field
 from .suite import SUITE
 from .write import write_function
@@ -79,5 +79,5 @@ def _legacy_functions() -> Probe:
 
 PROBES = common.probes(
     SUITE,
-    [_sampling(), _other_limit(), _legacy_functions(), second_turn.PROBE, schema_keywords.PROBE],
+    [_sampling(), _other_limit(), _legacy_functions(), second_turn.PROBE, *sdk_forms.PROBES],
 )

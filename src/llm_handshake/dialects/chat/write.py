@@ -31,9 +31,10 @@ def write_body(ask: Ask) -> Json:
 def write_message(message: Message) -> Json:
     if message.verbatim:
         return message.verbatim[0]
+    written: Json = {"role": message.role}
     if message.call_id:
-        return {"role": message.role, "tool_call_id": message.call_id, "content": message.content}
-    written: Json = {"role": message.role, "content": message.content}
+        written["tool_call_id"] = message.call_id
+    written["content"] = message.content
     if isinstance(message.content, tuple):
         written["content"] = [{"type": "text", "text": text} for text in message.content]
     if message.calls:
@@ -42,7 +43,11 @@ def write_message(message: Message) -> Json:
 
 
 def write_function(tool: Tool) -> Json:
-    function: Json = {"name": tool.name, "description": tool.description, "parameters": tool.schema}
+    function: Json = {"name": tool.name}
+    if tool.description:
+        function["description"] = tool.description
+    if tool.schema is not None:
+        function["parameters"] = tool.schema
     if tool.strict:
         function["strict"] = True
     return function

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from ...findings.rule import Findings, Topic
-from ...rules.errors import envelope
+from ...rules.errors import envelope, overflow
 from ...rules.errors.status import says_too_long
 from ...rules.shapes import NAME, need
 from ...wire.jsontext import as_object, as_text
@@ -48,6 +48,7 @@ OVERFLOW_WORDING = TOPIC.rule(
     bad='"message": "maximum context length is 4096 tokens"',
     good='"message": "prompt is too long: 5000 tokens > 4096 maximum"',
     source=contract.GATEWAYS,
+    hides=(overflow.UNRECOGNISED,),
 )
 
 _ERROR = {"type": need(NAME, envelope.TYPE_MISSING), "message": need(NAME, envelope.NO_MESSAGE)}

@@ -99,7 +99,7 @@ def _tool(tool: Tool) -> Json:
     written: Json = {
         "name": tool.name,
         "description": tool.description,
-        "input_schema": tool.schema,
+        "input_schema": tool.schema or {"type": "object"},  # the API has no tool without one
     }
     if tool.strict:
         written["strict"] = True

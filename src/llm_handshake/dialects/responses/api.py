@@ -20,7 +20,7 @@ from ...wire.merging import PiecePath
 from ...wire.reply import Reply
 from ...wire.turn import Turn
 from ...wire.usage import INPUT_AND_OUTPUT, UsageNames
-from . import events, features, finished, output, read, write
+from . import events, features, finished, output, portable_ids, read, write
 
 # Inside a JSON string these quotes would be escaped, so a model's text cannot match.
 _TERMINAL_TYPE = re.compile(rb'"type"\s*:\s*"response\.(?:completed|incomplete|failed)"')
@@ -48,13 +48,13 @@ class Responses(Dialect):
     signs_of_gaps = (events.CREATED_MISSING, events.SEQUENCE_BROKEN)
     protocol_headers = ("openai-beta",)
     messages_member = "input"
-    can_ask = ("json_mode", "developer")
+    can_ask = ("json_mode", "developer", "free_names")
     last_event = "a terminal event"
     counter_member = "sequence_number"
     ending_words = output.ENDING_WORDS
 
     def check(self, reply: Reply) -> Findings:
-        for topic in (finished, events):
+        for topic in (finished, events, portable_ids):
             yield from islice(topic.check(reply), 3 * MAX_FINDINGS)
         # Without its terminal event, a stream lacks the calls, the ending and the counts.
         _, response = output.final_response(reply)

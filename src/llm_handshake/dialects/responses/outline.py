@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...report.model import Json
-from ...wire.outline import TINY_LIMIT, Outline, Path, history, keyword
+from ...wire.outline import FILLER, TINY_LIMIT, Outline, Path, Rewrite, history, keyword
 from ...wire.outline.schema import outline_schema
 
 _OPEN_OBJECTS = ("reasoning", "text", "stream_options", "metadata", "client_metadata")
@@ -29,7 +29,8 @@ def _parameters(outline: Outline) -> None:
     if outline.body.get("max_output_tokens") is not None:
         needed.append("max_output_tokens")
     outline.optional_members((), but=needed)
-    outline.purpose.update([("tools",), ("stream",), ("instructions",)])
+    wanted = ("tools", "stream", "instructions")
+    outline.purpose.update((name,) for name in wanted if outline.at((name,)))
     for name in ("model", "previous_response_id", "conversation", "include"):
         outline.public((name,))
     outline.number(("max_output_tokens",), "`max_output_tokens`", TINY_LIMIT)
@@ -150,6 +151,11 @@ def _message(outline: Outline, path: Path) -> history.Entry:
     outline.public((*path, "id"))
     history.outline_role(outline, path)
     _content(outline, (*path, "content"), kind)
+    if role == history.ASSISTANT and outline.at((*path, "type")) is None:
+        typed = {"type": "message"}  # it is optional, and llama-server wants it for this role
+        outline.form(path, f"{kind} with no `type`", typed | {"role": role, "content": FILLER})
+        advice = 'send "type": "message" in each assistant message'
+        outline.rewrites[path] = Rewrite(advice, (outline.at(path) | typed,))
     return history.Entry(path, role, kind)
 
 

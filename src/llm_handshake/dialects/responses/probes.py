@@ -27,7 +27,7 @@ from ...probes.suite import Suite
 from ...rules.turn import limits, lost_input
 from ...wire.ask import Ask, Message, user
 from ...wire.reply import Reply
-from . import features, stored
+from . import agent_forms, features, stored
 from .api import RESPONSES
 
 # Two calls, from a model that can make them, show whether the items are kept apart.
@@ -69,6 +69,8 @@ _EVERYDAY = {
     "token-limit": ("chat", "stream"),
     "tool-stream": ("chat", "stream"),
     "tool-result": ("chat", "tools"),
+    "agent-items": ("chat", "stream"),
+    "tool-kinds": ("chat",),
 }
 
 _EARLIER = (Message("user", "Wait."), Message("assistant", (FILLER,)))
@@ -115,7 +117,8 @@ def _own_probes() -> list[Probe]:
         script=compare(limits.check_limit_reached, reply=SUITE.cut_story),
         exercises=("token-limit",),
     )
-    return [history, stream, limit, stored.probe(SUITE), *comparisons.probes(SUITE)]
+    others = [stored.probe(SUITE), *agent_forms.probes(SUITE), *comparisons.probes(SUITE)]
+    return [history, stream, limit, *others]
 
 
 PROBES = common.in_short_and_extended(SUITE, common.probes(SUITE, _own_probes()), _EVERYDAY)

@@ -51,8 +51,7 @@ def _items(message: Message) -> list[Json]:
     if message.verbatim:
         return list(message.verbatim)
     if message.call_id:
-        result = {"call_id": message.call_id, "output": message.content}
-        return [{"type": "function_call_output", **result}]
+        return [_result(message)]
     calls = [
         {
             "type": "function_call",
@@ -65,6 +64,13 @@ def _items(message: Message) -> list[Json]:
     if calls and not message.content:
         return calls
     return [_message(message), *calls]
+
+
+def _result(message: Message) -> Json:
+    item: Json = {"type": "function_call_output", "call_id": message.call_id}
+    if isinstance(message.content, tuple):
+        return item | {"output": [{"type": "input_text", "text": text} for text in message.content]}
+    return item | {"output": message.content}
 
 
 def _message(message: Message) -> Json:

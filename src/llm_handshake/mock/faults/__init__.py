@@ -69,6 +69,7 @@ TOPICS = (
     "apis.routes",
     "apis.outages",
     "apis.providers",
+    "rich_requests",
     "gateway",
 )
 # The faults of `demo --broken`.

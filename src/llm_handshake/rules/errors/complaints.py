@@ -93,6 +93,14 @@ _BEFORE_A_NAME = re.compile(r"\b(field|param|parameter|argument|supplied|propert
 _AFTER_A_NAME = re.compile(r" (param|field|argument|sequence)")
 _STARTS_A_CLAUSE = re.compile(r"(^|[.:,] )$")
 _VERB = re.compile(r":| (is|are|must|should|cannot|can only|may)\b| ?[>=]")
+_SNAKE_CASE = r"""\W{1,3}([a-z]{2,16}(?:_[a-z]{2,16}){1,2})\b"""
+_DEMANDS = (
+    re.compile(_SNAKE_CASE + r"\W{0,2}(?: (?:param\w*|field|argument))? is (?:required|missing)"),
+    re.compile(
+        r"\b(?:needs|requires|missing|must (?:provide|specify|set))"
+        r"(?: (?:the|an?|required|param\w*|field|argument)\b)*" + _SNAKE_CASE
+    ),
+)
 # Members that errors describe in words.
 _DESCRIPTIONS = {
     "tools": r"tool use|(tool|function).calling",
@@ -125,6 +133,16 @@ def refused_paths(reply: Reply) -> dict[str, str]:
         if paths:
             return paths
     return _in_request(_names_in(complaint(reply, ("message",))), reply)
+
+
+def demanded_member(reply: Reply) -> str:
+    """A member that the error asks for and that the request has nowhere, such as a vendor's own."""
+    request = reply.exchange.request
+    if not (request and request.body):
+        return ""
+    text = " " + complaint(reply, ("message",))
+    names = (name for pattern in _DEMANDS for name in pattern.findall(text))
+    return next((name for name in names if name.encode() not in request.body.lower()), "")
 
 
 def _names_in(text: str) -> list[str]:

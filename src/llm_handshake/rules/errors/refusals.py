@@ -17,7 +17,7 @@ from dataclasses import replace
 from ...findings.rule import Found
 from ...wire.expectation import Feature
 from ...wire.reply import Reply
-from .complaints import complaint, refused_paths
+from .complaints import complaint, demanded_member, refused_paths
 from .refusal_rules import FEATURE_REJECTED, REQUEST_REJECTED
 
 # With one of these error codes, the server has the feature and refuses only the value.
@@ -32,6 +32,10 @@ def check(reply: Reply) -> Found:
     if feature is None and paths:
         path = next(iter(paths.values()))
         return REQUEST_REJECTED.at(path, "HTTP 200", f"{status}, and its error names this member")
+    demanded = demanded_member(reply)
+    if feature is None and demanded:
+        seen = f"{status}, and its error asks for `{demanded}`, which the request does not have"
+        return REQUEST_REJECTED.at("status", "HTTP 200", seen)
     if feature is None:
         return REQUEST_REJECTED.at("status", "HTTP 200", f"{status}; the cause is unknown")
 

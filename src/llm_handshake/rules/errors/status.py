@@ -224,7 +224,10 @@ def check(reply: Reply) -> Findings:
         yield setup.at("status", "HTTP 200", seen)
     elif status >= 500 and status != 501:
         feature = refusals.refused_feature(reply)
-        if feature:
+        wrapped = reply.api.explain_refusal(reply)  # a gateway may wrap its upstream's refusal
+        if wrapped:
+            seen = wrapped.seen
+        elif feature:
             seen += f" for {feature.label}"
         yield SERVER_ERROR.at("status", "HTTP 200", seen)
     else:
@@ -249,7 +252,7 @@ def check_without_status(reply: Reply) -> Found:
 
 def _refusal(reply: Reply, seen: str) -> Found:
     tests_length = reply.expected.tests is LONG_PROMPT
-    if _is_too_long(reply):
+    if is_too_long(reply):
         finding = PROMPT_TOO_LONG.at("status", seen=seen)
         return finding if tests_length else refusals.at_least_a_warning(finding)
     if tests_length:  # any other refusal of a long prompt does not tell the caller of the limit
@@ -257,7 +260,7 @@ def _refusal(reply: Reply, seen: str) -> Found:
     return reply.api.explain_refusal(reply) or refusals.check(reply)
 
 
-def _is_too_long(reply: Reply) -> bool:
+def is_too_long(reply: Reply) -> bool:
     return reply.status == 413 or says_too_long(complaint(reply))
 
 
@@ -326,7 +329,7 @@ def _setup_mistake(reply: Reply) -> Rule | None:
         return None
     if _NO_SUCH_MODEL_CODE.search(text):
         return MODEL_REJECTED
-    if _is_too_long(reply):
+    if is_too_long(reply):
         return CONTEXT_TOO_SMALL if reply.expected.is_small else None
     if names_a_part(reply):
         return TOKEN_FIELD_REJECTED if _refuses_token_field(reply) else None

@@ -92,6 +92,19 @@ INSTRUCTIONS_DROPPED = dropped_rule(
     workaround="Put the instructions in the first user message.",
     source=openapi("CreateResponse"),
 )
+PART_DROPPED = TOPIC.rule(
+    "request_part_dropped",
+    "warn",
+    "server",
+    "A part of the request is accepted, and never shown to the model.",
+    why="The model works without a tool, a schema or a message that the application gave it. "
+    "The prompt's token count grows with the other parts, and not with this one.",
+    fix="Pass this part to the chat template and render it, or refuse it with a 400.",
+    bad="34 more words in a namespaced tool, and no more tokens",
+    good="34 more tokens",
+    source=_SOURCE,
+    any_client=True,
+)
 UNPROVEN = TOPIC.rule(
     "input_unproven",
     "note",

@@ -9,7 +9,7 @@ from ..members import objects
 from ..rows import Rows
 
 _rows = Rows(__name__)
-_PROBE = "schema-keywords"
+_PROBE = "tool-schemas"
 
 
 def _any_property(test: Callable[[Json], object]) -> Callable[[Json], bool]:

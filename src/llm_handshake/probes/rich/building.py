@@ -1,0 +1,95 @@
+"""Makes a rich probe from an Ask."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import cycle, islice
+
+from ...http.exchange import Request
+from ...rules.turn.lost_parts import Part, Place, check_parts
+from ...wire.ask import Ask
+from ..probe import Probe, Run, Stage, script
+from ..step import Step, Tuning
+from ..suite import Suite
+
+GROUP = "rich"
+
+# Each is one token in common vocabularies. They are long, so that a gateway that estimates
+# tokens from characters counts too many, and never too few.
+_WORDS = "house water night small green stone river light paper table money"
+# No two sets of these have the same sum, so the missing tokens show which parts were lost.
+_PART_SIZES = (22, 34, 40, 44, 46, 48)
+
+
+def words(count: int) -> str:
+    """Text of `count` tokens."""
+    return " ".join(islice(cycle(_WORDS.split()), count))
+
+
+def padded_parts(*places: Place) -> list[Part]:
+    """A part for each place of a request that must reach the model."""
+    sizes = _PART_SIZES[: len(places)]
+    return [
+        Part(place, label=f"Note {number}: see", padding=f" {words(size)}")
+        for number, (place, size) in enumerate(zip(places, sizes, strict=True), 1)
+    ]
+
+
+def rich_probe(
+    suite: Suite,
+    name: str,
+    ask: Ask,
+    summary: str,
+    *,
+    capability: str,
+    parts: Sequence[Part] = (),
+    unless: tuple[str, ...] = (),
+) -> Probe:
+    """With `parts`, the accepted request goes once more without their padding."""
+    step = suite.counted_step(name, ask, shrink=True)
+    if ask.tools:
+        unless = (*unless, "tools-offered")
+    probe = suite.probe(
+        step,
+        "tools" if ask.tools else "chat",
+        summary,
+        (GROUP,),
+        ("chat", "stream") if ask.stream else ("chat",),
+        unless=suite.names(*unless),
+        stage=Stage.LATE,
+        exercises=(capability,),
+    )
+    if not parts:
+        return probe
+    control = _control(step, parts)
+    both_ways = script(partial(_send_both_ways, control, parts), padded=step)
+    return probe._replace(steps=(step, control), script=both_ways)
+
+
+def _control(padded: Step, parts: Sequence[Part]) -> Step:
+    def build(tuning: Tuning) -> Request:
+        return _without_padding(padded.build(tuning), parts)
+
+    name = f"{padded.name}-short"
+    return padded._replace(name=name, build=build, shrink=False, completed_from=(padded.name,))
+
+
+def _without_padding(request: Request, parts: Sequence[Part]) -> Request:
+    body = request.body or b""
+    for part in parts:
+        body = body.replace(part.text.encode(), part.label.encode())
+    return request._replace(body=body)
+
+
+def _send_both_ways(control: Step, parts: Sequence[Part], padded: Step) -> Run:
+    reply = yield padded
+    accepted = reply.exchange.request
+    if accepted is None or not reply.answered:
+        return []
+    # The shrinker may have taken some parts out.
+    sent = [part for part in parts if part.text.encode() in (accepted.body or b"")]
+    if not sent:
+        return []
+    short = yield control.sending(_without_padding(accepted, sent))
+    return check_parts(sent, reply, short)

@@ -1,0 +1,150 @@
+"""Histories as agents write them. The plain forms are in conversation.py and tool_loop.py."""
+
+from __future__ import annotations
+
+import json
+
+from ...rules.turn import tool_choice
+from ...rules.turn.lost_parts import Place
+from ...wire.ask import Ask, Message, Tool, ToolCall, user
+from ..probe import Probe, Stage, compare
+from ..prompts import BOTH_TOOLS, CLOCK, GREETING, RECORD, closed_object, order, record_call
+from ..suite import Suite
+from .building import GROUP, padded_parts, rich_probe
+
+_ONE_STRING = "Send content as one string."
+_ROLE_PARTS = padded_parts(
+    Place("a second part of a system message", _ONE_STRING),
+    Place("an assistant message before any user message", "Begin with a user message."),
+    Place("the first of two assistant messages in a row", "Join messages of one role."),
+    Place("a system message in mid-conversation", "Send later instructions as a user message."),
+    Place("the last user message", "Send a shorter history."),
+)
+# Templates rightly leave out earlier reasoning, and some the text beside a call. Neither is here.
+_LOOP_PARTS = padded_parts(
+    Place("the `arguments` of an earlier call", "Repeat a call's arguments in its result."),
+    Place("one of two tool results in a row", "Send back one call and its result at a time."),
+    Place("a second part of a tool result", _ONE_STRING),
+    Place("a user message after a tool result", "Put an assistant message between the two."),
+    Place("the latest tool result", "Send a tool's result as a user message."),
+)
+_READ = Tool("read_file", "Read a file", closed_object(path={"type": "string"}))
+
+
+def _role_orders() -> Ask:
+    system_part, opening, first_answer, reminder, last = (part.text for part in _ROLE_PARTS)
+    messages = (
+        Message("system", ("Be brief.", system_part)),
+        Message("assistant", opening),
+        Message("user", ""),
+        Message("assistant", first_answer),
+        Message("assistant", "Anything else? "),
+        Message("user", "Yes.\n\n\x1b[0m\t"),  # as pasted from a terminal
+        Message("system", reminder),
+        Message("assistant", "Go on."),
+        Message("user", f"{last}. {GREETING}"),
+    )
+    return Ask(messages)
+
+
+def _read(call_id: str, path: str) -> ToolCall:
+    return ToolCall(call_id, _READ.name, json.dumps({"path": path}, ensure_ascii=False))
+
+
+def _agent_loop(free_names: bool) -> Ask:
+    arguments, first_result, result_part, interruption, latest = (part.text for part in _LOOP_PARTS)
+    both = (_read("call00001", arguments), _read("call00002", 'C:\\new\\"é".txt'))
+    clock = ToolCall("call00003", CLOCK.name, "{}")
+    withdrawn = ToolCall("call00004", "old_tool", '{"items": [{"id": 1}], "all": null}')
+    # The id is another provider's.
+    foreign = _read("functions.read_file:4" if free_names else "chatcmpl-tool-4", "b.txt")
+    messages = (
+        Message("system", "You work on files."),
+        Message("user", "Read both files."),
+        Message("assistant", "I will read both.", both),
+        Message("tool", first_result, call_id=both[1].id),  # results come as they are ready
+        Message("tool", ("Line 1", result_part), call_id=both[0].id),
+        Message("assistant", "", (clock,)),
+        Message("tool", "", call_id=clock.id),
+        Message("user", interruption),
+        Message("assistant", "Very well."),
+        Message("assistant", "", (withdrawn,)),
+        Message("tool", '[{"ok": true}]', call_id=withdrawn.id),
+        Message("assistant", "", (foreign,)),
+        Message("tool", latest, call_id=foreign.id),
+    )
+    return Ask(messages, tools=(_READ, CLOCK))
+
+
+def _summary_request() -> Ask:
+    """An agent that compacts its history sends the calls, and offers no tools."""
+    messages = (
+        Message("user", order(RECORD, value=3)),
+        record_call(3, "call00003", text=""),
+        Message("tool", "ok", call_id="call00003"),
+        Message("assistant", "Done."),
+        Message("user", "Sum up what we did."),
+    )
+    return Ask(messages)
+
+
+def _late_call(suite: Suite) -> Probe:
+    *done, last = (3, 8, 5, 7)
+    orders = " ".join(order(RECORD, value=value) for value in (*done, last))
+    messages = [Message("user", f"{orders} Make the calls one at a time.")]
+    for value in done:
+        call_id = f"call{value:05}"
+        result = Message("tool", "ok; now make the next call", call_id=call_id)
+        messages += [record_call(value, call_id, text=""), result]
+    ask = Ask(tuple(messages), tools=BOTH_TOOLS, limit=48, stream=True)
+    step = suite.step("tool-late-stream", ask, shrink=True)
+    return suite.probe(
+        step,
+        "tools",
+        "a streamed call in the fourth round of a loop",
+        (GROUP,),
+        ("chat", "stream"),
+        script=compare(tool_choice.check_called, reply=step),
+        unless=suite.names("tools-offered", "tool-result"),
+        stage=Stage.LATE,
+        exercises=("agent-history",),
+    )
+
+
+def probes(suite: Suite) -> list[Probe]:
+    return [
+        rich_probe(
+            suite,
+            "role-orders",
+            _role_orders(),
+            "unusual orders of roles and an empty message; each message reaches the model",
+            capability="role-orders",
+            parts=_ROLE_PARTS,
+            unless=("system",),
+        ),
+        rich_probe(
+            suite,
+            "assistant-last",
+            Ask((*user(GREETING), Message("assistant", "Well"))),
+            "a conversation that ends with an assistant message",
+            capability="assistant-last",
+        ),
+        rich_probe(
+            suite,
+            "agent-history",
+            _agent_loop("free_names" in suite.dialect.can_ask),
+            "four rounds of calls and results, in every form; each reaches the model",
+            capability="agent-history",
+            parts=_LOOP_PARTS,
+            unless=("system", "tool-result"),
+        ),
+        rich_probe(
+            suite,
+            "history-without-tools",
+            _summary_request(),
+            "earlier calls and results, in a request that offers no tools",
+            capability="agent-history",
+            unless=("tools-offered", "tool-result"),
+        ),
+        _late_call(suite),
+    ]

@@ -1,0 +1,144 @@
+"""The rich probes and the group `limits`: what they name, and what they leave alone."""
+
+import unittest
+from itertools import combinations
+
+from llm_handshake import Config, build_plan, run_checks
+from llm_handshake.formats import text
+from llm_handshake.mock import MockServer, faults
+from llm_handshake.mock.messages import refusal
+from llm_handshake.probes.rich.building import padded_parts
+from llm_handshake.verdicts.capabilities import capabilities
+from tests.support import config_for
+
+
+def own_fault(stage, edit, route=faults.CHAT):
+    return faults.Fault("own", "", "", stage, route, frozenset(), (), edit)
+
+
+def run(probes, *server_faults):
+    found = [faults.lookup(one) if isinstance(one, str) else one for one in server_faults]
+    with MockServer(found) as mock:
+        return run_checks(config_for(mock.base_url, probes))
+
+
+def findings(report):
+    return [finding for result in report.results for finding in result.findings]
+
+
+def refusing(message, status=400, when=lambda body: True, route=faults.CHAT):
+    def edit(body, request):
+        if when(body):
+            raise refusal(message, status)
+
+    return own_fault("request", edit, route)
+
+
+class LostPartTests(unittest.TestCase):
+    def test_each_set_of_parts_has_its_own_size(self):
+        sizes = [part.tokens for part in padded_parts(*"abcdef")]
+        sums = [sum(some) for count in range(7) for some in combinations(sizes, count)]
+        self.assertEqual(len(set(sums)), 64)
+
+    def test_two_lost_parts_are_both_named(self):
+        def lose(task, request):
+            for message in task.messages:
+                message.calls = []
+                del message.texts[1:]
+
+        (finding,) = findings(run(["agent-history"], own_fault("task", lose)))
+        self.assertEqual(finding.code, "request_part_dropped")
+        self.assertIn("an earlier call and of a second part of a tool result", finding.seen)
+
+    def test_counts_that_leave_out_every_tool_prove_nothing(self):
+        hide = own_fault("task", lambda task, request: task.tools.clear())
+        report = run(["tool-definitions"], hide)
+        self.assertEqual([finding.code for finding in findings(report)], ["input_unproven"])
+
+    def test_a_loss_is_still_found_after_the_request_was_repaired(self):
+        report = run(["role-orders"], "late-system-message-dropped", refusing("No", when=has_empty))
+        codes = [finding.code for finding in findings(report)]
+        self.assertEqual(codes, ["part_rejected", "request_part_dropped"])
+
+
+def has_empty(body):
+    return any(message["content"] == "" for message in body["messages"])
+
+
+class CapabilityTests(unittest.TestCase):
+    def test_a_refused_keyword_limits_schemas_and_leaves_calls_alone(self):
+        found = capabilities(run(["tools", "tool-schemas"], "unanchored-pattern-rejected"))
+        self.assertEqual(found["tool-calls"].verdict, "works")
+        self.assertEqual(found["tool-schemas"].verdict, "limited")
+        self.assertIn("`pattern`", found["tool-schemas"].condition)
+
+    def test_an_empty_tool_list_can_be_left_out(self):
+        (finding,) = findings(run(["null-parameters"], "empty-tool-list-rejected"))
+        self.assertEqual(finding.severity, "warn")
+        self.assertIn("`tools`", finding.workaround)
+
+    def test_a_model_that_cannot_think_is_not_told_to_stop_thinking(self):
+        def edit(body, request):
+            if body.get("reasoning_effort") and not body.get("reasoning"):
+                raise refusal("This model does not support thinking")
+
+        (finding,) = findings(run(["agent-parameters"], own_fault("request", edit)))
+        self.assertEqual(finding.path, "reasoning_effort")
+
+    def test_an_assistant_item_without_its_type_is_not_blamed_on_the_next_item(self):
+        def is_untyped(body):
+            return any(
+                one.get("role") == "assistant" and "type" not in one for one in body["input"]
+            )
+
+        picky = refusing("Bad item", when=is_untyped, route=faults.RESPONSES)
+        (finding,) = findings(run(["responses-agent-items"], picky))
+        self.assertIn("an assistant message with no `type`", finding.seen)
+        self.assertIn('"type": "message"', finding.workaround)
+
+    def test_a_small_context_is_a_limit_and_no_fault_of_a_schema(self):
+        small = refusing("Over the context length", when=lambda body: len(str(body)) > 3000)
+        report = run(["tool-schemas"], small)
+        self.assertEqual([finding.code for finding in findings(report)], ["prompt_too_long"])
+        self.assertEqual(capabilities(report)["tool-schemas"].verdict, "unknown")
+
+
+class LimitsTests(unittest.TestCase):
+    def test_the_budgets(self):
+        url = "http://127.0.0.1:9/v1"
+        rich = config_for(url, ["rich", "responses-agent-items", "responses-tool-kinds"])
+        self.assertLessEqual(build_plan(rich).requests, 17)
+        models = {"model": "m", "embedding_model": "e", "rerank_model": "r"}
+        everything = Config(base_url=url, api_key="k", probes=["all"], **models)
+        self.assertLessEqual(build_plan(everything).requests, 130)
+
+    def test_all_leaves_them_out(self):
+        plan = build_plan(config_for("http://127.0.0.1:9/v1", ["all"]))
+        self.assertEqual([probe.name for probe in plan.probes if "limits" in probe.groups], [])
+
+    def test_a_rich_run_names_the_group(self):
+        self.assertIn("add limits to --probes", text.render(run(["tool-schemas"])))
+
+    def test_the_report_has_the_limits_that_were_found(self):
+        report = run(["limits"], "large-token-limit-rejected", "embeddings-batch-limited")
+        shown = " ".join(text.render(report).split())
+        for limit in ("8192 output tokens allowed", "129 tools accepted", "32 texts embedded"):
+            self.assertIn(limit, shown)
+
+    def test_a_refusal_gives_the_context_and_a_shrunk_prompt_gives_no_size(self):
+        report = run(["long-prompt", "agent-prompt"], "small-context")
+        self.assertIn("Limits: 2048 context tokens stated\n", text.render(report))
+
+
+class WordingOfErrorsTests(unittest.TestCase):
+    def test_a_member_that_the_server_demands_is_named(self):
+        for message in ("'task_type' parameter is required", "Missing required field: task_type"):
+            with self.subTest(message):
+                report = run(["embeddings-single"], refusing(message, route="/embeddings"))
+                self.assertIn("asks for `task_type`", findings(report)[0].seen)
+
+    def test_a_refusal_inside_a_server_error_is_named(self):
+        wrapped = refusing("Upstream: missing a thought_signature", 500, lambda b: "tools" in b)
+        (finding,) = findings(run(["tool-auto"], wrapped))
+        self.assertEqual(finding.code, "server_error")
+        self.assertIn("thought signature", finding.seen)
