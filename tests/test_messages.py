@@ -14,6 +14,7 @@ from llm_handshake.mock import MockServer, faults
 from llm_handshake.mock.anthropic.request import MEMBERS, read_task, signature_of
 from llm_handshake.mock.messages import EarlyReply, Request, refusal
 from llm_handshake.report.model import Usage
+from llm_handshake.verdicts.capabilities import capabilities, not_offered
 from tests.planted_refusals import SILENT, run_shrinker
 from tests.support import check, codes, config_for, findings, reply, statuses
 from tests.test_dialects import damaged
@@ -157,6 +158,8 @@ class GroupTests(unittest.TestCase):
             report = check(mock.base_url, ["chat", "messages"])
         self.assertEqual((codes(report), len(mock.requests)), (["messages_absent"], 2))
         self.assertEqual(len({result.reason for result in report.results[1:]}), 1)
+        self.assertEqual(not_offered(report), ["messages"])
+        self.assertEqual(set(capabilities(report)), {"chat", "usage"})
 
 
 class HeaderTests(unittest.TestCase):

@@ -106,6 +106,17 @@ def absent_apis(report: Report) -> list[str]:
     return list(dict.fromkeys(apis))
 
 
+def _of_offered_apis(report: Report) -> list[Result]:
+    """Without those of an absent API, or of a route that was skipped because of one."""
+    absent = absent_apis(report)
+    reasons = {result.reason for result in report.results if _found_absent(result)} - {""}
+    return [
+        result
+        for result in report.results
+        if _api_of(result) not in absent and result.reason not in reasons
+    ]
+
+
 def _found_absent(result: Result) -> bool:
     if result.status != "skip" or result.area == "routes":  # the route map uses no API
         return False
@@ -120,12 +131,7 @@ class _Assessment:
     def __init__(self, report: Report, client: str | None) -> None:
         self._client = client
         self._complete = report.complete
-        absent = absent_apis(report)
-        results = [
-            result
-            for result in report.results
-            if _api_of(result) not in absent and _applies_to(result, client)
-        ]
+        results = [result for result in _of_offered_apis(report) if _applies_to(result, client)]
         self._reach = Reach(results, client)
         self._probes: dict[str, list[Result]] = {}
         self._found: dict[str, list[_Reason]] = {}
