@@ -15,11 +15,16 @@ from collections.abc import Iterator
 
 from .errors import TransportError, check_size
 
+LAST_CHUNK = b"0\r\n\r\n"
 MAX_LINE = 4096  # a chunk's size and extensions, or one trailer
 
 _CRLF = b"\r\n"
 _SIZE_LINE = re.compile(rb"([0-9A-Fa-f]{1,16})[ \t]*(?:;[^\r\n]{0,4096})?\r\n")
 _START_OF_SIZE_LINE = re.compile(rb"(?:[0-9A-Fa-f]{1,16}[ \t]*(?:;[^\r\n]*)?\r?)?")
+
+
+def as_chunk(content: bytes) -> bytes:
+    return b"%x\r\n%s\r\n" % (len(content), content)
 
 
 def starts_with_chunk(data: bytes) -> bool:

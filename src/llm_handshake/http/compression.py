@@ -11,12 +11,18 @@ import zlib
 from collections.abc import Iterator
 
 from .errors import TransportError, check_size
+from .head import tokens
 
 GZIP_START = b"\x1f\x8b"
 CODINGS = ("gzip", "x-gzip", "deflate")
 
 _PIECE_SIZE = 64 * 1024
 _DAMAGED = "the compressed body is damaged, or is not compressed"
+
+
+def coding_of(headers: dict[str, str]) -> str:
+    """A message's Content-Encoding. Empty if its body is not compressed."""
+    return ", ".join(name for name in tokens(headers, "content-encoding") if name != "identity")
 
 
 class Inflater:

@@ -6,6 +6,7 @@ ever. Here the timeout is set to the time that is left, before every call.
 
 from __future__ import annotations
 
+import math
 import socket
 import ssl
 from contextlib import suppress
@@ -16,6 +17,7 @@ from .exchange import FailureKind
 from .tls import TlsSocket
 
 READ_SIZE = 64 * 1024
+NO_DEADLINE = math.inf
 
 
 def reason(error: OSError) -> str:
@@ -27,7 +29,10 @@ def reason(error: OSError) -> str:
 
 
 class Deadline:
-    """The time that one request may take, and the stage that the request has reached."""
+    """The time that one request may take, and the stage that the request has reached.
+
+    With NO_DEADLINE seconds, reads and writes wait for ever. Connecting needs a real deadline.
+    """
 
     def __init__(self, seconds: float) -> None:
         self.stage = "starting"
@@ -50,6 +55,11 @@ class Deadline:
             raise self.expired()
         return left
 
+    def timeout(self) -> float | None:
+        """As `remaining`, in the form that a socket takes."""
+        left = self.remaining()
+        return None if left == NO_DEADLINE else left
+
     def check(self) -> None:
         """Raises if the time is over."""
         self.remaining()
@@ -61,7 +71,7 @@ class Deadline:
 class Connection:
     """Each method that reads is told which kind of failure a lost connection would be."""
 
-    def __init__(self, sock: socket.socket, deadline: Deadline) -> None:
+    def __init__(self, sock: socket.socket | TlsSocket, deadline: Deadline) -> None:
         self.socket: socket.socket | TlsSocket = sock
         self.deadline = deadline
         self.unread = bytearray()  # received, and not yet taken
@@ -71,7 +81,7 @@ class Connection:
         view = memoryview(data)
         try:
             while view:
-                self.socket.settimeout(self.deadline.remaining())
+                self.socket.settimeout(self.deadline.timeout())
                 sent = self.socket.send(view)
                 view = view[sent:]
         except TimeoutError:
@@ -110,13 +120,18 @@ class Connection:
             return isinstance(error, (TimeoutError, BlockingIOError))
         return False
 
+    def shut_down(self, how: int = socket.SHUT_RDWR) -> None:
+        """Unlike `close`, this wakes another thread that waits on the connection."""
+        with suppress(OSError):
+            self.socket.shutdown(how)
+
     def close(self) -> None:
         with suppress(OSError):
             self.socket.close()
 
     def _recv(self, if_reset: FailureKind) -> bytes:
         try:
-            self.socket.settimeout(self.deadline.remaining())
+            self.socket.settimeout(self.deadline.timeout())
             return self.socket.recv(READ_SIZE)
         except TimeoutError:
             raise self.deadline.expired() from None

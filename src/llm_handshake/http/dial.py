@@ -30,6 +30,8 @@ class Dialer:
         self._host, self._port = _address(config.base_url)
         self._proxy = _address(config.proxy) if config.proxy else None
         self._tls = _tls_context(config)
+        # Without a tunnel, a proxy learns the server from the request line.
+        self.needs_whole_url = self._proxy is not None and self._tls is None
 
     def dial(self, deadline: Deadline) -> Connection:
         with ExitStack() as on_failure:

@@ -1,4 +1,4 @@
-"""A reply whose head has arrived, and whose body is read piece by piece.
+"""A message whose head has arrived, and whose body is read piece by piece.
 
 The head says where the body ends: after the last chunk, after Content-Length bytes, or when the
 connection closes. https://www.rfc-editor.org/rfc/rfc9112#section-6
@@ -13,54 +13,39 @@ import re
 from collections.abc import Iterator
 
 from .chunked import ChunkDecoder
-from .compression import Inflater
+from .compression import Inflater, coding_of
 from .connection import Connection
 from .errors import TransportError, check_size
-from .head import Head
+from .head import Head, tokens
 
 _STATUSES_WITHOUT_BODY = (101, 204, 304)
 
 
-class IncomingReply:
-    """Read its body once, with `pieces` or `decoded_pieces`.
+class IncomingBody:
+    """A request's body. It is read once, with `pieces`.
 
-    Both yield what arrived before any damage, and then raise TransportError. No piece is empty.
+    That yields what arrived before any damage, and then raises TransportError. No piece is empty.
     """
 
-    def __init__(self, connection: Connection, head: Head, method: str) -> None:
+    def __init__(self, connection: Connection, headers: dict[str, str]) -> None:
         self.connection = connection
-        self.head = head
         # True from the last piece on. It stays false for a body that only a close can end.
         self.ended = False
-        # The pool needs to know this. A caller that looks at the body may correct it.
-        self.is_stream = "event-stream" in head.headers.get("content-type", "")
-        self._has_body = method != "HEAD" and head.status not in _STATUSES_WITHOUT_BODY
+        self.is_chunked = "transfer-encoding" in headers
+        self._headers = headers
 
     def pieces(self, limit: int) -> Iterator[bytes]:
         """The body as it arrives, without its framing and still in its Content-Encoding."""
-        if not self._has_body:
-            return self._read_counted(0, limit)
-        if "transfer-encoding" in self.head.headers:
+        if self.is_chunked:
+            if set(tokens(self._headers, "transfer-encoding")) != {"chunked"}:
+                raise TransportError("framing", "a Transfer-Encoding other than chunked")
             return self._read_chunked(limit)
-        if "content-length" in self.head.headers:
-            return self._read_counted(_content_length(self.head), limit)
-        return self._read_until_closed(limit)
+        if "content-length" in self._headers:
+            return self._read_counted(_content_length(self._headers), limit)
+        return self._read_without_length(limit)
 
-    def decoded_pieces(self, limit: int) -> Iterator[bytes]:
-        """The body as it arrives, inflated. The limit holds both before and after inflating."""
-        codings = [name for name in self.head.tokens("content-encoding") if name != "identity"]
-        if not codings:
-            yield from self.pieces(limit)
-            return
-        inflater = Inflater(", ".join(codings), limit)
-        for piece in self.pieces(limit):
-            for inflated in inflater.feed(piece):
-                yield inflated
-                self.connection.deadline.check()  # one read can inflate a thousandfold
-        inflater.close()
-
-    def leaves_connection_usable(self) -> bool:
-        return self.ended and self.head.keeps_alive() and not self.connection.unread
+    def _read_without_length(self, limit: int) -> Iterator[bytes]:
+        return self._read_counted(0, limit)
 
     def _read_until_closed(self, limit: int) -> Iterator[bytes]:
         received = 0
@@ -89,8 +74,6 @@ class IncomingReply:
             yield piece
 
     def _read_chunked(self, limit: int) -> Iterator[bytes]:
-        if set(self.head.tokens("transfer-encoding")) != {"chunked"}:
-            raise TransportError("framing", "a Transfer-Encoding other than chunked")
         decoder = ChunkDecoder(limit)
         for data in self._read_until_closed(limit):
             for piece in decoder.feed(data):
@@ -103,9 +86,44 @@ class IncomingReply:
         raise TransportError("cut", "the connection closed before the last chunk")
 
 
-def _content_length(head: Head) -> int:
+class IncomingReply(IncomingBody):
+    """Read its body once, with `pieces` or `decoded_pieces`."""
+
+    def __init__(self, connection: Connection, head: Head, method: str) -> None:
+        super().__init__(connection, head.headers)
+        self.head = head
+        # The pool needs to know this. A caller that looks at the body may correct it.
+        self.is_stream = "event-stream" in head.headers.get("content-type", "")
+        self._has_body = method != "HEAD" and head.status not in _STATUSES_WITHOUT_BODY
+
+    def pieces(self, limit: int) -> Iterator[bytes]:
+        if not self._has_body:
+            return self._read_counted(0, limit)
+        return super().pieces(limit)
+
+    def decoded_pieces(self, limit: int) -> Iterator[bytes]:
+        """The body as it arrives, inflated. The limit holds both before and after inflating."""
+        coding = coding_of(self.head.headers)
+        if not coding:
+            yield from self.pieces(limit)
+            return
+        inflater = Inflater(coding, limit)
+        for piece in self.pieces(limit):
+            for inflated in inflater.feed(piece):
+                yield inflated
+                self.connection.deadline.check()  # one read can inflate a thousandfold
+        inflater.close()
+
+    def leaves_connection_usable(self) -> bool:
+        return self.ended and self.head.keeps_alive() and not self.connection.unread
+
+    def _read_without_length(self, limit: int) -> Iterator[bytes]:
+        return self._read_until_closed(limit)
+
+
+def _content_length(headers: dict[str, str]) -> int:
     """The header may be repeated, with the same number each time."""
-    values = head.tokens("content-length")
+    values = tokens(headers, "content-length")
     if len(set(values)) != 1 or not re.fullmatch(r"[0-9]{1,20}", values[0]):
         raise TransportError("framing", "Content-Length is not one whole number")
     return int(values[0])

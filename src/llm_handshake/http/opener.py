@@ -48,11 +48,9 @@ class _KeepAliveHandler(urllib.request.BaseHandler):
     def __init__(self, config: Config, pool: Pool) -> None:
         self._pool = pool
         self._dialer = Dialer(config)
-        # Without a tunnel, a proxy learns the server from the request line.
-        self._sends_whole_url = config.proxy is not None and config.base_url.startswith("http:")
 
     def http_open(self, request: OutgoingRequest) -> IncomingReply:
-        target = request.full_url if self._sends_whole_url else request.selector
+        target = request.full_url if self._dialer.needs_whole_url else request.selector
         message = _serialize(request, target)
         deadline = request.deadline
         reused = self._pool.take()

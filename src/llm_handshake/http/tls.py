@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import socket
 import ssl
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from time import perf_counter
@@ -20,17 +21,22 @@ _Result = TypeVar("_Result")
 
 
 class TlsSocket:
-    """As much of a socket's interface as Connection uses."""
+    """As much of a socket's interface as Connection uses.
+
+    One thread may send while another receives, if there is no timeout.
+    """
 
     def __init__(self, sock: socket.socket, context: ssl.SSLContext, host: str) -> None:
         self._socket = sock
         self._incoming = ssl.MemoryBIO()
         self._outgoing = ssl.MemoryBIO()
         self._tls = context.wrap_bio(self._incoming, self._outgoing, server_hostname=host)
-        self._deadline = 0.0
+        self._deadline: float | None = 0.0
+        self._in_openssl = threading.Lock()  # never held while waiting on the socket
+        self._sending = threading.RLock()  # keeps the records in order
 
-    def settimeout(self, seconds: float) -> None:
-        self._deadline = perf_counter() + seconds
+    def settimeout(self, seconds: float | None) -> None:
+        self._deadline = None if seconds is None else perf_counter() + seconds
 
     def do_handshake(self) -> None:
         try:
@@ -41,8 +47,9 @@ class TlsSocket:
                 self._flush()
 
     def send(self, data: memoryview) -> int:
-        count = self._complete(lambda: self._tls.write(data))
-        self._flush()
+        with self._sending:
+            count = self._complete(lambda: self._tls.write(data))
+            self._flush()
         return count
 
     def recv(self, size: int) -> bytes:
@@ -52,6 +59,9 @@ class TlsSocket:
             # Many servers close without close_notify. HTTP's framing shows if anything was lost.
             return b""
 
+    def shutdown(self, how: int) -> None:
+        self._socket.shutdown(how)
+
     def close(self) -> None:
         self._socket.close()
 
@@ -59,7 +69,7 @@ class TlsSocket:
         """Feeds OpenSSL from the socket until the operation succeeds."""
         out_of_time = False
         while True:
-            with suppress(ssl.SSLWantReadError):
+            with self._in_openssl, suppress(ssl.SSLWantReadError):
                 return operation()
             if out_of_time:
                 raise TimeoutError
@@ -70,17 +80,28 @@ class TlsSocket:
                 data = self._socket.recv(_READ_SIZE)
             except BlockingIOError:
                 raise TimeoutError from None
-            if data:
-                self._incoming.write(data)
-            else:
-                self._incoming.write_eof()
+            with self._in_openssl:
+                if data:
+                    self._incoming.write(data)
+                else:
+                    self._incoming.write_eof()
 
     def _flush(self) -> None:
-        if self._outgoing.pending:
-            self._apply_timeout()
-            self._socket.sendall(self._outgoing.read())
+        # A thread that receives must not wait for one that sends: the peer may be waiting for it.
+        if not self._sending.acquire(blocking=False):
+            return
+        try:
+            with self._in_openssl:
+                records = self._outgoing.read()
+            if records:
+                self._apply_timeout()
+                self._socket.sendall(records)
+        finally:
+            self._sending.release()
 
-    def _apply_timeout(self) -> float:
-        left = max(self._deadline - perf_counter(), 0.0)
+    def _apply_timeout(self) -> float | None:
+        left = None
+        if self._deadline is not None:
+            left = max(self._deadline - perf_counter(), 0.0)
         self._socket.settimeout(left)
         return left
