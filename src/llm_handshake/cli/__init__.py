@@ -15,7 +15,14 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from .. import __version__
-from ..common.errors import EXIT_BUG, EXIT_INPUT, EXIT_INTERRUPTED, InputError, unknown
+from ..common.errors import (
+    EXIT_BUG,
+    EXIT_INPUT,
+    EXIT_INTERRUPTED,
+    InputError,
+    describe_bug,
+    unknown,
+)
 
 TYPE_CHECKING = False  # so that `--help` does not import typing
 if TYPE_CHECKING:
@@ -27,6 +34,7 @@ COMMANDS = {
     "compare": "find regressions between two saved reports",
     "demo": "run check against a built-in mock, offline",
     "inspect": "judge replies that were saved with curl or a browser",
+    "watch": "relay an application's own calls, and judge each one",
     "explain": "describe a finding's code, a probe or a group, or list them all",
     "report": "render a saved report, or several as a matrix",
     "bench": "measure latency with a few requests",
@@ -88,7 +96,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         _print_error(f"local I/O failed: {error.strerror or type(error).__name__}")
         return EXIT_INPUT
     except Exception as error:
-        _print_error(_describe_bug(error))
+        _print_error(f"a bug in this tool, not a verdict: {describe_bug(error)}")
         return EXIT_BUG
 
 
@@ -119,13 +127,15 @@ def _run_command(argv: list[str]) -> int:
 
 def _usage(parser: Parser) -> str:
     """A short usage line. That of argparse lists every option, and fills a screen."""
-    forms: dict[object, str] = {None: "{}", "?": "[{}]", "+": "{}..."}
+    forms: dict[object, str] = {None: "{}", "?": "[{}]", "+": "{}...", "...": "[options] [-- {}]"}
     operands = [
         forms[action.nargs].format(action.metavar)
         for action in parser._actions
         if not action.option_strings
     ]
-    return " ".join([parser.prog, *operands, "[options]"])
+    if not any("[options]" in operand for operand in operands):
+        operands.append("[options]")
+    return " ".join([parser.prog, *operands])
 
 
 def _overview() -> Parser:
@@ -151,16 +161,6 @@ def _unexpected(word: str, parser: Parser) -> InputError:
             f"and a value with spaces takes quotes; {advice}"
         )
     return unknown("option", word.partition("=")[0], parser._option_string_actions, advice)
-
-
-def _describe_bug(error: Exception) -> str:
-    """Where it happened, without the exception's text, which may quote a key or a reply."""
-    from traceback import extract_tb
-
-    frames = extract_tb(error.__traceback__)[-4:]
-    places = " > ".join(f"{os.path.basename(frame.filename)}:{frame.lineno}" for frame in frames)
-    kind = type(error).__name__
-    return f"a bug in this tool, not a verdict: {kind} at {places} (version {__version__})"
 
 
 def _write_or_drop(stream: TextIO, text: str) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ..common.errors import InputError
@@ -115,6 +116,10 @@ def _add_network_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=VARIABLE",
         help="add a header with a secret value",
     )
+    add_connection_arguments(add)
+
+
+def add_connection_arguments(add: Callable[..., object]) -> None:
     add("--proxy", metavar="URL", help="an HTTP proxy; proxy variables are never read")
     add("--ca-file", metavar="FILE", help="certificates to trust as well as the system's")
     add(

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
+
+from .. import __version__
 
 EXIT_OK = 0
 EXIT_FAILED = 1
@@ -32,6 +35,16 @@ def unknown(what: str, name: str, known: Iterable[str], otherwise: str = "") -> 
     elif otherwise:
         message += f"; {otherwise}"
     return InputError(message)
+
+
+def describe_bug(error: Exception) -> str:
+    """Where it happened, without the exception's text, which may quote a key or a reply."""
+    from traceback import extract_tb
+
+    frames = extract_tb(error.__traceback__)[-4:]
+    places = " > ".join(f"{os.path.basename(frame.filename)}:{frame.lineno}" for frame in frames)
+    kind = type(error).__name__
+    return f"{kind} at {places} (version {__version__})"
 
 
 def check_range(

@@ -25,7 +25,7 @@ def check_base_url(url: str, allow_http: bool, flag: str) -> str:
     parts = _split(url, flag)
     if parts.query or parts.fragment:
         raise InputError(f"{flag} cannot have a query or fragment; use --query NAME=VALUE")
-    if parts.scheme == "http" and not allow_http and not _is_loopback(parts):
+    if parts.scheme == "http" and not allow_http and not is_loopback(parts):
         raise InputError(
             f"{flag} is plain HTTP to another machine; "
             "use https, or --allow-http to send in the clear"
@@ -39,7 +39,7 @@ def check_proxy_url(url: str, base_url: str, allow_http: bool) -> None:
         raise InputError(
             "--proxy must be http://HOST:PORT; HTTPS endpoints are reached through it with CONNECT"
         )
-    if base_url.startswith("http:") and not allow_http and not _is_loopback(parts):
+    if base_url.startswith("http:") and not allow_http and not is_loopback(parts):
         raise InputError(
             "--proxy would carry plain HTTP to another machine; "
             "add --allow-http to send in the clear"
@@ -123,7 +123,7 @@ def _has_credentials(url: str) -> bool:
     return "@" in path and re.search(r"[^\d\]]", port) is not None
 
 
-def _is_loopback(parts: SplitResult) -> bool:
+def is_loopback(parts: SplitResult) -> bool:
     if parts.hostname == "localhost":
         return True
     try:

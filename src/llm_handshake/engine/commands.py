@@ -22,7 +22,7 @@ from ..http.exchange import Request
 from ..http.request import key_headers, request_headers, with_query
 
 _OTHER_URL_VARIABLE = "ENDPOINT_BASE_URL"
-_OTHER_KEY_VARIABLE = "ENDPOINT_API_KEY"
+OTHER_KEY_VARIABLE = "ENDPOINT_API_KEY"
 
 # Prints only the status line, in a form that inspect reads.
 _STATUS_LINE_ONLY = "-sS -o /dev/null -w 'HTTP/%{http_version} %{http_code}\\n'"
@@ -86,10 +86,10 @@ def _curl(config: Config, request: Request, output: str) -> str:
 
 
 def check_command(
-    config: Config, probes: str, kinds: set[str], inference: bool, file: str = ""
+    config: Config, probes: str, kinds: set[str], inference: bool, file: str = "", url: str = ""
 ) -> str:
     """The check command for some probes, or for a file of requests, with those kinds of model."""
-    words = ["llm-handshake check --base-url", _url_word(config)]
+    words = ["llm-handshake check --base-url", url or _url_word(config)]
     for kind in sorted(kinds):
         words.append(_option(model_flag(kind), config.models.get(kind, "MODEL")))
     words += _changed_options(config)
@@ -106,6 +106,13 @@ def check_command(
 
 
 # Which endpoint, and which key.
+
+
+def literal_url_word(config: Config) -> str:
+    """For a command that has to run as it stands: a variable only if the URL is private."""
+    if is_public(config.base_url):
+        return shlex.quote(config.base_url)
+    return _url_word(config)
 
 
 def _environment_names_another(config: Config) -> bool:
@@ -128,7 +135,7 @@ def _key_variable(config: Config) -> str:
         return config.api_key_env
     if os.environ.get(KEY_VARIABLE) == config.api_key:
         return KEY_VARIABLE
-    return _OTHER_KEY_VARIABLE
+    return OTHER_KEY_VARIABLE
 
 
 def _key_option(config: Config) -> list[str]:

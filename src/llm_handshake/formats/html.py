@@ -19,7 +19,7 @@ def render(report: Report, verbose: bool = False) -> str:
         wording.title(report.target),
         html_answer.header(report, table, entries),
         html_answer.capabilities(table, entries),
-        _sentences(wording.REMARKS, report.remarks),
+        _sentences(wording.remarks_title(report), report.remarks),
         _sentences(wording.ADAPTATIONS, report.adaptations),
         findings(report, entries),
         _repairs(report),

@@ -22,7 +22,7 @@ def render(report: Report, verbose: bool = False) -> str:
             [f"# llm-handshake: {code(wording.title(report.target))}"],
             [] if report.complete else [f"> **{escape(wording.incomplete(report))}**"],
             *_capabilities(capabilities),
-            *section(wording.REMARKS, [_items(report.remarks)]),
+            *section(wording.remarks_title(report), [_items(report.remarks)]),
             *section(wording.ADAPTATIONS, [_items(report.adaptations)]),
             *findings(report, capabilities),
             *section("Repaired by the gateway", [_repairs(report)]),

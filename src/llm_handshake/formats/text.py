@@ -154,7 +154,8 @@ class Page:
         return self._titled(wording.ADAPTATIONS, lines)
 
     def remarks(self) -> list[str]:
-        return self._titled(wording.REMARKS, self._side_lines("  ", 2, list(self.report.remarks)))
+        lines = self._side_lines("  ", 2, list(self.report.remarks))
+        return self._titled(wording.remarks_title(self.report), lines)
 
     def skips(self) -> list[str]:
         reasons = skips(self.report, with_absent=self.verbose)

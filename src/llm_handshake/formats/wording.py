@@ -23,7 +23,6 @@ from ..verdicts.scoring import Score, judged, score, tally
 Row = tuple[str, str]
 
 INTERRUPTED = "Interrupted: these are the results so far."
-REMARKS = "About what was saved"
 LIMITS_NOT_TRIED = "Agent-sized requests were not tried: add limits to --probes"
 ADAPTATIONS = "Adapted to this endpoint"
 COMMAND_TITLES = {
@@ -110,10 +109,16 @@ def score_line(score: Score) -> str:
     return line
 
 
+def remarks_title(report: Report) -> str:
+    return "About the application's calls" if report.kind == "watch" else "About what was saved"
+
+
 def _traffic(report: Report) -> str:
     totals = report.totals
     if report.kind == "inspect":
         return "Saved replies; nothing was sent"
+    if report.kind == "watch":
+        return f"{counted(totals.requests, 'call')} watched in {duration(totals.duration_ms)}"
     requests = ", ".join(filter(None, (runs_made(report), counted(totals.requests, "request"))))
     return f"{requests} ({totals.inference_requests} inference) in {duration(totals.duration_ms)}"
 

@@ -77,7 +77,7 @@ def _only_thought(result: Result) -> bool:
 
 def stop_shown_by(report: Report) -> str:
     """Why a saved run stopped, for a report that does not say whether it is complete."""
-    if report.kind == "inspect":
+    if report.kind != "check":
         return nothing_reached(report.results)
     for result in report.results:
         if result.reason.startswith("stopped after "):

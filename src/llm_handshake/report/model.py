@@ -176,7 +176,7 @@ class Report:
     target: Target = Target()
     settings: Settings = Settings()
     totals: Totals = Totals()
-    kind: Literal["check", "inspect"] = "check"
+    kind: Literal["check", "inspect", "watch"] = "check"
     tool_version: str = ""
     suite_version: int = SUITE_VERSION
     created: str = ""  # ISO 8601, UTC

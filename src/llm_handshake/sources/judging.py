@@ -61,9 +61,9 @@ def inspected(
 
     exchange = exchange_of(capture)
     api = apis.api_of(exchange, saved, address) or STATUS_ONLY
-    exchange = replace(exchange, request=_request(saved, address.route or api.route))
+    exchange = replace(exchange, request=request_of(saved, address.route or api.route))
     judged, remark = judge_shown(exchange, capture, lambda one: _judge(one, api, capture, config))
-    findings = _findings(judged)
+    findings = findings_to_report(judged)
     if not findings and not _is_recognised(judged.reply):
         reason = _UNKNOWN_API
         if not capture.request:
@@ -71,17 +71,9 @@ def inspected(
         return Inspected(Result(name, "skip", reason=reason))
 
     reply = judged.reply
-    for base in (address.base, config.base_url):
-        redact = redact.also(private_parts(base, [reply.model]))
-    sent = Sent(
-        name,
-        reply,
-        template=_without_prompt(reply.exchange.request),
-        request_headers=shown_headers(saved.headers or {}),
-    )
-    recorder = Recorder(_config_for_commands(config, saved), redact)
-    result = recorder.result(name, api.area_of(reply), findings, [sent])
-    result = replace(result, exercises=exercised_by(reply), fragment=is_fragment(judged))
+    redact = without_paths(redact, address.base, config, reply)
+    result = result_of(name, reply, findings, saved, config, redact)
+    result = replace(result, fragment=is_fragment(judged))
     server = quoted_name(reply.headers.get("server", ""), redact)
     advice, command = "", ""
     if findings and (reply.refused or reply.error_events or _is_error_without_status(reply)):
@@ -92,13 +84,40 @@ def inspected(
     return Inspected(result, server, quoted_name(reply.answered_model, redact), remarks, command)
 
 
+def without_paths(redact: Redactor, base_path: str, config: Config, reply: Reply) -> Redactor:
+    """Also hides a base URL's path, which may name an account."""
+    for base in (base_path, config.base_url):
+        redact = redact.also(private_parts(base, [reply.model]))
+    return redact
+
+
+def result_of(
+    name: str,
+    reply: Reply,
+    findings: list[Found],
+    saved: SavedRequest,
+    config: Config,
+    redact: Redactor,
+) -> Result:
+    """For an exchange whose request someone else made."""
+    sent = Sent(
+        name,
+        reply,
+        template=_without_prompt(reply.exchange.request),
+        request_headers=shown_headers(saved.headers or {}),
+    )
+    recorder = Recorder(_config_for_commands(config, saved), redact)
+    result = recorder.result(name, reply.api.area_of(reply), findings, [sent])
+    return replace(result, exercises=exercised_by(reply))
+
+
 def is_call(capture: Capture) -> bool:
     """False for a HAR entry that has nothing to do with the API."""
     saved = capture.request or _NO_REQUEST
     return not capture.entry or apis.is_related(capture, saved, apis.address_of(saved))
 
 
-def _request(saved: SavedRequest, route: str) -> Request | None:
+def request_of(saved: SavedRequest, route: str) -> Request | None:
     """None unless all that matters of it is known: rules read a missing body as an empty one."""
     lacks_body = saved.method != "GET" and saved.body is None
     if not route or saved.method not in METHODS or lacks_body:
@@ -117,24 +136,24 @@ def _request(saved: SavedRequest, route: str) -> Request | None:
 def _judge(exchange: Exchange, api: Api, capture: Capture, config: Config) -> Judged:
     """The reply to one of our probes is judged as `check` would judge it."""
     saved = capture.request or _NO_REQUEST
-    model = config.model or _model_in(saved.body or b"")
+    model = config.model or model_in(saved.body or b"")
     if exchange.request and not capture.entry:
         found = probes.matches(exchange.request, saved.headers or {}, model or "unnamed", config)
         if found:
             limited = probes.within_limit(exchange, len(capture.body), config)
             return probes.judge_as_probe(limited, found, model)
-    expected = Expectation(mistake=_evident_mistake(exchange, api))
+    expected = Expectation(mistake=evident_mistake(exchange, api))
     return judge_exchange(exchange, api, expected, model)
 
 
-def _model_in(body: bytes) -> str:
+def model_in(body: bytes) -> str:
     field = _MODEL_IN_FORM.search(body)
     if field:
         return field[1].decode(errors="replace")
     return as_text(as_object(loads_or_none(body)).get("model"))
 
 
-def _evident_mistake(exchange: Exchange, api: Api) -> Mistake | None:
+def evident_mistake(exchange: Exchange, api: Api) -> Mistake | None:
     """What makes someone else's request invalid on every server, so that it needs a 4xx."""
     if 400 <= (exchange.status or 0) < 500:
         return None  # the right answer to a mistake, but its sender wants to see the refusal
@@ -149,7 +168,7 @@ def _evident_mistake(exchange: Exchange, api: Api) -> Mistake | None:
     return None
 
 
-def _findings(judged: Judged) -> list[Found]:
+def findings_to_report(judged: Judged) -> list[Found]:
     """What to report. A refusal is at least a warning, as a note would make the result a pass."""
     reply = judged.reply
     if _is_error_without_status(reply):

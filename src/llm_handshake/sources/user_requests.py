@@ -174,16 +174,37 @@ def _without_secrets(saved: SavedRequest) -> bytes:
     return data
 
 
+def credentials_in(body: Json) -> list[str]:
+    """The values that would be dropped as credentials."""
+    texts = []
+    for _, holder, name in _credential_members(body):
+        value = holder[name]
+        values = value.values() if isinstance(value, dict) else [value]
+        texts += [text for text in values if isinstance(text, str)]
+    return texts
+
+
 def _drop_credentials(body: Json) -> list[str]:
-    """From the body itself, and from the objects directly in it, such as each tool."""
+    dropped = []
+    for prefix, holder, name in _credential_members(body):
+        del holder[name]
+        dropped.append(prefix + name)
+    return list(dict.fromkeys(dropped))
+
+
+def _credential_members(body: Json) -> list[tuple[str, Json, str]]:
+    """In the body itself, and in the objects directly in it, such as each tool.
+
+    Each is given as its holder's path, its holder and its name.
+    """
     holders: list[tuple[str, Any]] = [("", body)]
     for name, value in body.items():
         if isinstance(value, dict):
             holders.append((f"{name}.", value))
         holders += [(f"{name}[].", element) for element in as_objects(value)]
-    dropped = []
-    for prefix, holder in holders:
-        for name in [name for name in holder if _CREDENTIAL.fullmatch(name)]:
-            del holder[name]
-            dropped.append(prefix + name)
-    return list(dict.fromkeys(dropped))
+    return [
+        (prefix, holder, name)
+        for prefix, holder in holders
+        for name in holder
+        if _CREDENTIAL.fullmatch(name)
+    ]
