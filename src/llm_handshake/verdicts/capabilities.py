@@ -290,12 +290,18 @@ def _capability(reasons: Sequence[_Reason]) -> Capability:
     condition = ordered[0].harm.condition
     if verdict == "limited":  # the application has to keep to every one of the limits
         limits = [reason.harm.condition for reason in ordered if reason.harm.verdict == "limited"]
-        condition = "; ".join(dict.fromkeys(limit.removesuffix(".") for limit in limits))
+        condition = _joined(limits)
     accepted = all(reason.ignored for reason in reasons)
     if accepted:
         condition = f"{condition} {ACCEPTED}"
     codes = [reason.finding.code for reason in ordered if reason.finding]
     return Capability(verdict, condition, tuple(dict.fromkeys(codes)), accepted)
+
+
+def _joined(limits: list[str]) -> str:
+    """Each clause once, though several findings may have it."""
+    clauses = [clause for limit in limits for clause in limit.removesuffix(".").split("; ")]
+    return "; ".join(dict.fromkeys(clauses))
 
 
 def _in_order(names: list[str]) -> list[str]:

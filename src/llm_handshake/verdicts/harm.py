@@ -33,7 +33,7 @@ def harm_to(finding: Finding, client: str | None) -> Harm:
     """What this finding alone means for the client. With None, for applications in general."""
     if finding.cause == "model" or finding.code == "input_unproven":
         return HARMLESS  # it takes evidence away, and says nothing against the server
-    if finding.cause not in ("server", "rejected"):
+    if finding.cause not in ("server", "rejected") or finding.code == "route_unproven":
         return Harm("unknown", finding.message)
     if client and finding.beyond_sdks:
         return HARMLESS
@@ -83,7 +83,7 @@ def _in_general(finding: Finding) -> Harm:
     if finding.severity == "fail":
         return Harm("limited", f"{finding.message} The measured SDKs cope; other code may not.")
     if finding.severity == "warn" and not finding.clients:
-        return Harm("limited", f"{finding.message} Strict clients may not cope.")
+        return Harm("limited", finding.workaround or finding.message)
     return HARMLESS
 
 

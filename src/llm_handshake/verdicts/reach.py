@@ -96,6 +96,7 @@ ABOUT = {
     "developer-messages": ("developer_role_rejected",),
     "portable-ids": ("response_id_not_portable",),
     "json-mode": ("json_object_rejected",),
+    "logprobs": ("logprobs_*", "top_logprobs_unsorted", "completion_logprobs_layout"),
     "sampling": ("sampling_rejected", "text_format_rejected"),
 }
 _RICH = ("tool-schemas", "tool-definitions", "tool-kinds", "agent-history", "role-orders")

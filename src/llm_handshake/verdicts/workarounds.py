@@ -58,7 +58,12 @@ _OTHER_FORMS = (
     _OtherForm("json-nested", "json", "Use a flat schema with no $ref or anyOf.", _NOT_ENFORCED),
     _OtherForm("tools", "tool-choice-required", 'Offer one tool, with tool_choice "required".'),
     _OtherForm("tool-choice-required", "tool-choice-named", "Name the tool in tool_choice."),
-    _OtherForm("tool-choice-none", "chat", 'Leave tools out, in place of tool_choice "none".'),
+    _OtherForm(
+        "tool-choice-none",
+        "chat",
+        'Leave tools out, in place of tool_choice "none".',
+        ("tool_markup_leaked",),
+    ),
 )
 # Each streamed probe, and the one that sends the same request without streaming.
 _PLAIN_FORMS = {

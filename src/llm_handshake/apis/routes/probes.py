@@ -125,8 +125,11 @@ _PROBES = (
             _look_up_a_model, lookup=_LOOKUP, listing=models.LIST, impossible=_IMPOSSIBLE["GET"]
         ),
         instead=models.LOOKUP,
+        exercises=("model-lookup",),
     ),
     *(_route_probe(*row) for row in _ROUTES),
     *(_route_probe("POST", route, "ht") for route in HT_ROUTES),
 )
-PROBES = [probe._replace(stage=Stage.LATE, exercises=("routes",)) for probe in _PROBES]
+PROBES = [
+    probe._replace(stage=Stage.LATE, exercises=probe.exercises or ("routes",)) for probe in _PROBES
+]

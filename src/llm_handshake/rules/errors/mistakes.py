@@ -23,6 +23,7 @@ UNKNOWN_MODEL_ANSWERED = TOPIC.rule(
     why="The model parameter is ignored, so a typo or a routing mistake gets another model.",
     fix="Answer 404 for a model that is not served. "
     "On a one-model server that does this by design, --ignore it.",
+    workaround="Check the model's name against GET /models.",
     bad='"model": "no-such-model" gets 200',
     good='404 {"error": {"code": "model_not_found"}}',
     source=openapi("CreateChatCompletionRequest.model"),
@@ -57,6 +58,7 @@ WRONG_KEY_STATUS = TOPIC.rule(
     "A wrong key is refused with a status other than 401 or 403.",
     why="SDKs raise the wrong kind of error, so applications do not ask for a new key.",
     fix="Answer 401 when the key is wrong.",
+    workaround="Do not rely on the SDK's AuthenticationError.",
     bad="400 Bad Request",
     good="401 Unauthorized",
     source=HTTP,
@@ -79,6 +81,7 @@ MISTAKE_AS_5XX = TOPIC.rule(
     "The caller's mistake is reported as a server error.",
     why="SDKs retry a 5xx and monitoring counts it as an outage, though it can never succeed.",
     fix="Answer a request that is wrong with a 4xx.",
+    workaround="Read the message of a 5xx before you retry it.",
     bad="malformed JSON gets 500",
     good="400 Bad Request",
     source=HTTP,
