@@ -125,6 +125,14 @@ class LimitsTests(unittest.TestCase):
         for limit in ("8192 output tokens allowed", "129 tools accepted", "32 texts embedded"):
             self.assertIn(limit, shown)
 
+    def test_many_tools_do_not_pass_when_they_are_cut_like_a_long_prompt(self):
+        def cut(usage, request):
+            usage.input = min(usage.input, 4096)
+            usage.total = usage.input + usage.output
+
+        report = run(["agent-prompt", "many-tools"], own_fault("usage", cut))
+        self.assertEqual([finding.code for finding in findings(report)], ["prompt_truncated"] * 2)
+
     def test_a_refusal_gives_the_context_and_a_shrunk_prompt_gives_no_size(self):
         report = run(["long-prompt", "agent-prompt"], "small-context")
         self.assertIn("Limits: 2048 context tokens stated\n", text.render(report))

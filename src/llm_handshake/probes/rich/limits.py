@@ -24,7 +24,8 @@ Measure = Callable[[Reply], dict[str, float]]
 
 
 def probes(suite: Suite) -> list[Probe]:
-    return [_agent_prompt(suite), _output_limit(suite), _many_tools(suite), _prompt_cache(suite)]
+    prompt = _agent_prompt(suite)
+    return [prompt, _output_limit(suite), _many_tools(suite, prompt.steps[0]), _prompt_cache(suite)]
 
 
 def limits_probe(
@@ -104,7 +105,7 @@ def _output_limit(suite: Suite) -> Probe:
     )
 
 
-def _many_tools(suite: Suite) -> Probe:
+def _many_tools(suite: Suite, longer: Step) -> Probe:
     tools = tuple(Tool(f"t{number}", "Run", closed_object()) for number in range(_TOOL_COUNT))
     ask = Ask(user(GREETING), tools=tools)
     step = suite.counted_step("many-tools", ask, shrink=True, alone=True)
@@ -115,6 +116,7 @@ def _many_tools(suite: Suite) -> Probe:
         capability="many-tools",
         needs=suite.names("chat"),
         measure=lambda reply: {"tools_accepted": len(reply.ask.tools)},
+        script=compare(lost_input.check_same_cut, reply=step, longer=longer),
     )
     return probe._replace(unless=suite.names("tools-offered"))
 

@@ -181,6 +181,16 @@ def check_long_prompt(reply: Reply) -> Findings:
         yield UNPROVEN.at("usage", "token counts", "none")
 
 
+def check_same_cut(reply: Reply, longer: Reply) -> Findings:
+    """Counts do not show how long tools are, but they do show a cut at the size of another."""
+    if not (reply.turns and longer.turns and reply.usage and longer.usage):
+        return
+    was_cut = any(finding.rule is PROMPT_TRUNCATED for finding in check(longer))
+    if was_cut and reply.usage.input_tokens == longer.usage.input_tokens:
+        seen = f"{reply.usage.input_tokens}, the size at which a longer prompt was cut"
+        yield PROMPT_TRUNCATED.at(reply.usage_names.input_path, "the whole prompt", seen)
+
+
 def check_delivered(
     dropped: Rule, more: Reply, less: Reply, short: Reply, long: Reply, besides: int = 0
 ) -> Findings:
