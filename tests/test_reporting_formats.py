@@ -187,7 +187,7 @@ Next:
         self.assertEqual(re.sub(r"\x1b\[[\d;]+m", "", coloured), render(varied()))
 
     def test_carets_allow_for_wide_and_escaped_characters(self):
-        self.assertEqual(excerpt_lines("\u4e2de\u0301\n", "ab", "")[1], "     ^^")
+        self.assertEqual(excerpt_lines(Excerpt("\u4e2de\u0301\n", "ab", ""))[1], "     ^^")
 
 
 class EveryFormat(unittest.TestCase):

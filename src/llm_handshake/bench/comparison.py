@@ -81,7 +81,8 @@ def _shifts(old: Figures, new: Figures, tolerance: Tolerance) -> list[Shift]:
     shifts = []
     for name, label in MEASURES.items():
         for percent in PERCENTILES:
-            before, after = old.latency[name].judged(percent), new.latency[name].judged(percent)
+            before = old.latency[name].judged(percent)
+            after = new.latency[name].judged(percent)
             shifts.append(_shift(f"p{percent} {label}, ms", before, after, tolerance))
     percent_only = tolerance._replace(ms=0)
     speeds = {

@@ -79,10 +79,9 @@ def _speeds(timed: Sequence[Sample], span_ms: float) -> tuple[float | None, floa
 def observations(samples: Sequence[Sample]) -> dict[str, list[float]]:
     """The values of each of MEASURES, in rising order."""
     timed = [sample for sample in samples if not sample.error]
+    first_tokens = [sample.first_token_ms for sample in timed if sample.first_token_ms is not None]
     return {
-        "first_token_ms": sorted(
-            sample.first_token_ms for sample in timed if sample.first_token_ms is not None
-        ),
+        "first_token_ms": sorted(first_tokens),
         "between_tokens_ms": sorted(gap for sample in timed for gap in sample.gaps_ms),
         "total_ms": sorted(sample.total_ms for sample in timed),
     }
@@ -112,8 +111,9 @@ def histogram(ordered: Sequence[float], most: int) -> list[Bin]:
         return []
     # Whole numbers, so that rounding cannot move a value across the edge of a bin.
     tenths = [math.floor(round(value * 10, 3)) for value in ordered]
-    widths = (step * 10**power for power in range(25) for step in (1, 2, 5))
-    width = next(width for width in widths if tenths[-1] // width - tenths[0] // width < most)
+    round_widths = (step * 10**power for power in range(25) for step in (1, 2, 5))
+    lowest, highest = tenths[0], tenths[-1]
+    width = next(width for width in round_widths if highest // width - lowest // width < most)
     counts = Counter(value // width for value in tenths)
     return [
         Bin(n * width / 10, (n + 1) * width / 10, counts[n])

@@ -81,7 +81,8 @@ class Thresholds(NamedTuple):
             limit = getattr(self, f"max_{name}")
             if limit is None:
                 continue
-            spread, flag = figures.latency[name], flag_of(f"max_{name}")
+            spread = figures.latency[name]
+            flag = flag_of(f"max_{name}")
             value = spread.judged(self.percentile)
             if value is None:
                 needs = f"p{self.percentile} needs {needed_for(self.percentile)} observations"
@@ -92,7 +93,8 @@ class Thresholds(NamedTuple):
                 yield f"{flag} cannot be judged: {_NARROWED}"
 
     def _speed(self, report: BenchReport, figures: Figures) -> Iterator[str]:
-        least, speed = self.min_tokens_per_second, figures.tokens_per_second
+        least = self.min_tokens_per_second
+        speed = figures.tokens_per_second
         if least is None:
             return
         flag = "--min-tokens-per-second"

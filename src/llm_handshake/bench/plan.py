@@ -17,12 +17,15 @@ from ..wire.ask import Ask, user
 from .model import DEFAULT_API
 
 DEFAULT_REQUESTS = 20
-DEFAULT_CONCURRENCY = 2
-_PYTHON_CONCURRENCY = 4  # for a Config that gives none
+DEFAULT_CONCURRENCY = 2  # on the command line
+_PYTHON_CONCURRENCY = 4  # from Python, for a Config that gives none
 MAX_REQUESTS = 1000
 MAX_OUTPUT_TOKENS = 250_000  # every event is kept until the run ends
 
-FIRST, WARM_UP, MEASURED = "first-request", "warm-up", "bench"
+# The names of the three probes.
+FIRST = "first-request"
+WARM_UP = "warm-up"
+MEASURED = "bench"
 
 
 def build_bench_plan(
@@ -46,27 +49,22 @@ def build_bench_plan(
     if warmup is None:
         warmup = 1 if concurrency == 1 else 1 + concurrency
     _check(config, requests, warmup)
-    suite = Suite(_dialect(api))
-    warming = [_step(suite, f"warm-up-{number}", number) for number in range(1, warmup + 1)]
-    measured = [
-        _step(suite, f"request-{number}", warmup + number) for number in range(1, requests + 1)
-    ]
-    probes = (
-        Probe(FIRST, "streaming", "whether there is anything to measure", tuple(warming[:1])),
-        Probe(
-            WARM_UP,
-            "streaming",
-            "judged, and left out of the figures",
-            tuple(warming[1:]),
-            needs=(FIRST,),
-        ),
-        Probe(MEASURED, "streaming", "judged and timed", tuple(measured), needs=(FIRST,)),
-    )
-    planned = tuple(
-        Planned(step, probe, step.build(Tuning(config))) for probe in probes for step in probe.steps
-    )
-    with_steps = tuple(probe for probe in probes if probe.steps)
-    return within_limits(Plan(config, with_steps, planned, {}, adapts=False))
+    probes = _probes(Suite(_dialect(api)), requests, warmup)
+    planned = []
+    for probe in probes:
+        planned += [Planned(step, probe, step.build(Tuning(config))) for step in probe.steps]
+    return within_limits(Plan(config, probes, tuple(planned), {}, adapts=False))
+
+
+def _probes(suite: Suite, requests: int, warmup: int) -> tuple[Probe, ...]:
+    first, *warming = [_step(suite, f"warm-up-{n}", n) for n in range(1, warmup + 1)]
+    measured = [_step(suite, f"request-{n}", warmup + n) for n in range(1, requests + 1)]
+    probes = [Probe(FIRST, "streaming", "whether there is anything to measure", (first,))]
+    if warming:
+        summary = "judged, and left out of the figures"
+        probes.append(Probe(WARM_UP, "streaming", summary, tuple(warming), needs=(FIRST,)))
+    probes.append(Probe(MEASURED, "streaming", "judged and timed", tuple(measured), needs=(FIRST,)))
+    return tuple(probes)
 
 
 def _dialect(name: str) -> Dialect:

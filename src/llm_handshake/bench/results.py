@@ -36,11 +36,11 @@ def report_of(
     bare = bare_report(plan.config, answering(timed, redact), 1, ledger)
     replies = _judge_all(timed, Recorder(plan.config, redact))
     requests = sum(planned.probe.name == MEASURED for planned in plan.planned)
-    why_short = _why_short(timed, missing_samples=len(replies.samples) < requests)
+    why_cut_short = _why_cut_short(timed, missing_samples=len(replies.samples) < requests)
     stop = timed.stops.first
     warmup = len(plan.planned) - requests
     return BenchReport(
-        results=(_warm_up(replies.warming), _merged(MEASURED, replies.measured, why_short)),
+        results=(_warm_up(replies.warming), _merged(MEASURED, replies.measured, why_cut_short)),
         target=bare.target,
         settings=replace(bare.settings, repeat=len(replies.samples)),
         totals=bare.totals,
@@ -52,11 +52,11 @@ def report_of(
         samples=tuple(replies.samples),
         warmup_errors=tuple(replies.warmup_errors),
         narrowed=timed.narrowed,
-        stopped=why_short or (stop.reason if stop else ""),
+        stopped=why_cut_short or (stop.reason if stop else ""),
     )
 
 
-def _why_short(timed: TimedPass, missing_samples: bool) -> str:
+def _why_cut_short(timed: TimedPass, missing_samples: bool) -> str:
     skip = timed.skip_of(timed.plan.probes[-1])
     if skip:
         return skip.reason

@@ -97,10 +97,11 @@ def _worst(by_client: dict[str, Capability], client_count: int) -> Capability:
         if capability.verdict == verdict and capability.condition:
             clients.setdefault(capability.condition, []).append(client)
             codes += capability.codes
-    conditions = [
-        condition if len(own) == client_count else f"{condition} ({', '.join(own)})"
-        for condition, own in clients.items()
-    ]
+    conditions = []
+    for condition, affected in clients.items():
+        if len(affected) < client_count:
+            condition += f" ({', '.join(affected)})"
+        conditions.append(condition)
     return Capability(verdict, "; ".join(conditions), tuple(codes))
 
 
@@ -124,7 +125,7 @@ def _absent(report: Report, most: int | None) -> list[Line]:
 
 
 def client_rows(report: Report) -> list[tuple[str, str, str]]:
-    """Each client, its verdict, and what does not simply work. With --for, the table says that."""
+    """Each client, its verdict, and its exceptions. Empty with --for: the table then has them."""
     if report.for_clients:
         return []
     return [
@@ -145,7 +146,8 @@ def problems(report: Report, table: Table | None = None) -> list[Entry]:
     """The findings: what stopped the run, what breaks or limits a capability, and the rest."""
     lines = table.lines if table else []
     harmed = [line for line in lines if line.verdict in ("breaks", "limited")]
-    deciding = [code for line in sorted(harmed, key=lambda line: line.rank) for code in line.codes]
+    harmed.sort(key=lambda line: line.rank)
+    deciding = [code for line in harmed for code in line.codes]
 
     def rank(entry: Entry) -> tuple[int, int]:
         if entry.label == "setup":

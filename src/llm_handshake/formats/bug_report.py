@@ -9,7 +9,7 @@ from ..common.words import listed
 from ..report.model import Report
 from ..verdicts.folding import Entry, fold
 from . import markup, wording
-from .terminal import PLAIN, Style, excerpt_lines, inert_lines, paragraphs, verbatim
+from .terminal import PLAIN, Style, inert_lines, paragraphs, verbatim
 from .text_finding import FindingWriter
 
 FORMATS = ("text", "markdown")
@@ -32,10 +32,11 @@ class BugReport:
         if not entries:
             raise _not_found(report, code)
         self.entry = Entry([entries[0].example])
-        self.other_cases = [case for entry in entries for case in entry.cases][1:]
+        cases = [case for entry in entries for case in entry.cases]
+        self.other_cases = cases[1:]  # the first is the example
 
     def render(self, format: str, verbose: bool = False, style: Style = PLAIN) -> str:
-        """The reply gets the lines that the rest leaves."""
+        """Unless `verbose`, the reply is shortened until the page fits in MOST_LINES."""
 
         def page(reply: str) -> str:
             if format == "markdown":
@@ -61,9 +62,7 @@ class BugReport:
         return rows
 
     def _script(self) -> str:
-        commands = wording.commands(self.entry)
-        lines = [f"# {wording.COMMAND_TITLES[name]}\n{command}" for name, command in commands]
-        script = "\n".join(lines)
+        script = "\n".join(wording.titled_commands(self.entry))
         variables = list(dict.fromkeys(_VARIABLE.findall(script)))
         if variables:
             return f"# First set {', '.join(variables)}\n{script}"
@@ -71,8 +70,10 @@ class BugReport:
 
     def _reply(self) -> str:
         request = self.entry.example.request
-        exchange = wording.exchange(request) if request else []
-        return exchange[-1][1] if exchange else ""
+        if not request or not request.evidence:
+            return ""
+        _, reply = wording.exchange(request)[-1]
+        return reply
 
     def _advice(self) -> list[str]:
         has_evidence = any(one.evidence for one in self.entry.example.result.requests)
@@ -98,10 +99,7 @@ class BugReport:
             markup.bullets(self._rows()),
         ]
         if finding.excerpt:
-            marked = excerpt_lines(
-                finding.excerpt.before, finding.excerpt.mark, finding.excerpt.after
-            )
-            blocks.append(markup.block("\n".join(marked), "text"))
+            blocks.append(markup.excerpt_block(finding.excerpt))
         script = self._script()
         if script:
             blocks += [["### Reproduce"], markup.block(script, "sh")]
@@ -109,14 +107,11 @@ class BugReport:
             blocks += [["### Reply"], markup.block(reply, "http")]
         else:
             blocks.append([markup.escape(line) for line in self._advice()])
-        environment = [
-            f"- {markup.escape(label)}: {markup.code(text)}" for label, text in self._environment()
-        ]
-        return paragraphs([*blocks, ["### Environment"], environment])
+        return paragraphs([*blocks, ["### Environment"], markup.facts(self._environment())])
 
 
 def _shortened(text: str, excess: int) -> str:
-    """Without so many lines in the middle. The excerpt shows the offending place in any case."""
+    """Takes `excess` lines out of the middle. The excerpt still shows the offending place."""
     lines = inert_lines(text)
     kept = max(len(lines) - excess - 1, _LEAST_REPLY_LINES)
     if kept + 1 >= len(lines):

@@ -14,6 +14,9 @@ from .terminal import PLAIN, Style, paragraphs
 FORMAT = "llm-handshake-comparison/1"
 FORMATS = ("text", "json", "markdown")
 
+_MOST_LISTED = 5  # probes or places of one finding, without --verbose
+_WORD_WIDTH = len("fixed  ")
+
 
 def render_comparison(
     comparison: Comparison,
@@ -24,28 +27,39 @@ def render_comparison(
 ) -> str:
     if format == "json":
         return dumps({"format": FORMAT, **encode(comparison)})
-    before, after = _describe(comparison.before), _describe(comparison.after)
-    subject = before if before == after else f"{before} -> {after}"
-    rows, findings = _rows(comparison), _findings(comparison, None if verbose else 5)
-    verdict, tone = _verdict(comparison)
+    subject = _subject(comparison)
+    findings = _findings(comparison, None if verbose else _MOST_LISTED)
     if format == "markdown":
-        return paragraphs(
-            [
-                [f"## {heading}: {markup.code(subject)}"],
-                [f"**{markup.escape(verdict)}**"],
-                markup.table([("Probe", "Before", "After", "Change"), *rows]) if rows else [],
-                markup.bullets(findings),
-                _cost(comparison),
-            ]
-        )
-    lines = [
-        line
-        for word, text in findings
-        for line in style.hang(style.paint(f"{word:<7}", word), 7, text.replace("`", ""))
-    ]
-    table = style.table([(probe, old, "->", new, why) for probe, old, new, why in rows], "  ")
-    title = style.paint(f"{heading}: {subject}", "bold")
-    return paragraphs([[title], table, lines, [*_cost(comparison), style.paint(verdict, tone)]])
+        return _markdown(comparison, f"{heading}: {markup.code(subject)}", findings)
+    return _text(comparison, f"{heading}: {subject}", findings, style)
+
+
+def _markdown(comparison: Comparison, title: str, findings: list[wording.Row]) -> str:
+    verdict, _ = _verdict(comparison)
+    blocks = [[f"## {title}"], [f"**{markup.escape(verdict)}**"]]
+    rows = _rows(comparison)
+    if rows:
+        blocks.append(markup.table([("Probe", "Before", "After", "Change"), *rows]))
+    return paragraphs([*blocks, markup.bullets(findings), _cost(comparison)])
+
+
+def _text(comparison: Comparison, title: str, findings: list[wording.Row], style: Style) -> str:
+    rows = [(probe, old, "->", new, remark) for probe, old, new, remark in _rows(comparison)]
+    lines = []
+    for word, text in findings:
+        lead = style.paint(word.ljust(_WORD_WIDTH), word)
+        lines += style.hang(lead, _WORD_WIDTH, text.replace("`", ""))
+    verdict, tone = _verdict(comparison)
+    closing = [*_cost(comparison), style.paint(verdict, tone)]
+    return paragraphs([[style.paint(title, "bold")], style.table(rows, "  "), lines, closing])
+
+
+def _subject(comparison: Comparison) -> str:
+    before = _describe(comparison.before)
+    after = _describe(comparison.after)
+    if before == after:
+        return before
+    return f"{before} -> {after}"
 
 
 def _describe(target: Target) -> str:
@@ -54,13 +68,12 @@ def _describe(target: Target) -> str:
 
 def _rows(comparison: Comparison) -> list[tuple[str, str, str, str]]:
     """The probes whose status changed or that have a remark, regressions first."""
-    moved = [
-        change for change in comparison.changes if _remark(change) or change.before != change.after
-    ]
-    return [
-        (one.probe, one.before or "absent", one.after or "absent", _remark(one))
-        for one in sorted(moved, key=lambda change: not change.regression)
-    ]
+    rows: list[tuple[str, str, str, str]] = []
+    for change in sorted(comparison.changes, key=lambda change: not change.regression):
+        remark = _remark(change)
+        if remark or change.before != change.after:
+            rows.append((change.probe, change.before or "absent", change.after or "absent", remark))
+    return rows
 
 
 def _remark(change: Change) -> str:
@@ -71,6 +84,7 @@ def _remark(change: Change) -> str:
 
 def _findings(comparison: Comparison, most: int | None) -> list[wording.Row]:
     changes = comparison.changes
+    # `fold` takes results, so each probe's findings are wrapped in one.
     new = tuple(Result(change.probe, "pass", findings=change.new) for change in changes)
     fixed = tuple(Result(change.probe, "pass", findings=change.fixed) for change in changes)
     rows = [("new", _entry_line(entry, most)) for entry in fold(new)]
@@ -104,14 +118,16 @@ def _cost(comparison: Comparison) -> list[str]:
 
 
 def _verdict(comparison: Comparison) -> tuple[str, str]:
+    """The closing sentence, and the name of its colour."""
+    if comparison.incomplete:
+        return f"The later run is incomplete: {comparison.incomplete}", "fail"
     count = sum(bool(change.regression) for change in comparison.changes)
     if comparison.cost and comparison.cost.regressed:
         count += 1
-    if comparison.incomplete:
-        return f"The later run is incomplete: {comparison.incomplete}", "fail"
     parts = [counted(count, "regression") if count else "No regression"]
     excused = sum(bool(change.excuse) for change in comparison.changes)
     if excused:
         parts.append(f"{counted(excused, 'change')} not counted")
     parts.append(f"{counted(comparison.unchanged, 'probe')} unchanged")
-    return "; ".join(parts), "fail" if count else "pass"
+    tone = "fail" if count else "pass"
+    return "; ".join(parts), tone

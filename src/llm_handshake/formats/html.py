@@ -41,14 +41,8 @@ def findings(report: Report, entries: list[Entry]) -> Child:
     if not entries:
         return None
     # The boxes filter through CSS alone. The script reveals the search field.
-    boxes = (
-        tag(
-            f"label.{label}",
-            tag("input", type="checkbox", id=f"show-{label}", checked=True),
-            f"{label} {count}",
-        )
-        for label, count in Counter(entry.label for entry in entries).items()
-    )
+    counts = Counter(entry.label for entry in entries)
+    boxes = [_filter_box(label, count) for label, count in counts.items()]
     search = tag(
         "input",
         type="search",
@@ -60,44 +54,53 @@ def findings(report: Report, entries: list[Entry]) -> Child:
     return section("Findings", tag("div.filters", boxes, search), cards)
 
 
+def _filter_box(label: str, count: int) -> Html:
+    box = tag("input", type="checkbox", id=f"show-{label}", checked=True)
+    return tag(f"label.{label}", box, f"{label} {count}")
+
+
 def _finding(entry: Entry, position: int, report: Report) -> Html:
-    finding, request = entry.finding, entry.example.request
-    excerpt = entry.example.finding.excerpt
-    commands = [
-        _command(wording.COMMAND_TITLES[name], command) for name, command in wording.commands(entry)
-    ]
-    exchange = _exchange(request, excerpt) if request else []
-    harmed = [client for client, effect in entry.clients().items() if effect.outcome != "ok"]
+    tags = [tag("span.tag", text) for text in wording.tags(entry, report)]
+    rows = wording.details(entry, clients=report.for_clients)
+    rows.append(("probes", ", ".join(entry.probes)))
     return tag(
         f"article.card.{entry.label}",
-        tag(
-            "h3",
-            pill(entry.label),
-            tag("code", finding.code),
-            (tag("span.tag", t) for t in wording.tags(entry, report)),
-        ),
-        tag("p.message", prose(finding.message)),
-        definitions(
-            [
-                *wording.details(entry, clients=report.for_clients),
-                ("probes", ", ".join(entry.probes)),
-            ]
-        ),
-        tag("pre", excerpt.before, tag("mark", excerpt.mark), excerpt.after) if excerpt else None,
-        tag("details", tag("summary", "Reproduce"), commands) if commands else None,
-        tag("details", tag("summary", "Request and reply"), exchange) if exchange else None,
+        tag("h3", pill(entry.label), tag("code", entry.finding.code), tags),
+        tag("p.message", prose(entry.finding.message)),
+        definitions(rows),
+        _evidence(entry),
         id=f"finding-{position}",
-        data_words=" ".join(
-            [
-                finding.code,
-                finding.message,
-                finding.origin or "",
-                *entry.paths,
-                *entry.probes,
-                *harmed,
-            ]
-        ),
+        data_words=_search_words(entry),
     )
+
+
+def _evidence(entry: Entry) -> list[Child]:
+    """The offending place, the commands that reproduce it, and the whole exchange."""
+    parts: list[Child] = []
+    excerpt = entry.example.finding.excerpt
+    if excerpt:
+        parts.append(tag("pre", excerpt.before, tag("mark", excerpt.mark), excerpt.after))
+    commands: list[Child] = [
+        _command(wording.COMMAND_TITLES[name], command) for name, command in wording.commands(entry)
+    ]
+    parts.append(_folded("Reproduce", commands))
+    if entry.example.request:
+        parts.append(_folded("Request and reply", _exchange(entry.example.request, excerpt)))
+    return parts
+
+
+def _search_words(entry: Entry) -> str:
+    """What the search field looks in."""
+    finding = entry.finding
+    harmed = [client for client, effect in entry.clients().items() if effect.outcome != "ok"]
+    words = [finding.code, finding.message, finding.origin or ""]
+    return " ".join(words + entry.paths + entry.probes + harmed)
+
+
+def _folded(summary: str, parts: list[Child]) -> Child:
+    if not parts:
+        return None
+    return tag("details", tag("summary", summary), parts)
 
 
 def _command(title: str, command: str) -> Html:
@@ -109,13 +112,11 @@ def _command(title: str, command: str) -> Html:
 
 
 def _exchange(request: RequestRecord, excerpt: Excerpt | None = None) -> list[Child]:
-    return [
-        (
-            tag("h4", label.capitalize()),
-            tag("pre", _marked(text, excerpt if label != "request" else None)),
-        )
-        for label, text in wording.exchange(request)
-    ]
+    parts: list[Child] = []
+    for label, text in wording.exchange(request):
+        content = text if label == "request" else _marked(text, excerpt)
+        parts += [tag("h4", label.capitalize()), tag("pre", content)]
+    return parts
 
 
 def _marked(text: str, excerpt: Excerpt | None) -> Child:
@@ -129,22 +130,21 @@ def _marked(text: str, excerpt: Excerpt | None) -> Child:
 
 
 def _repairs(report: Report) -> Child:
-    rows = [
-        tag(
-            "li",
-            tag("code", code),
-            " ",
-            prose(message),
-            tag("span.quiet", f" ({', '.join(probes)})"),
-        )
-        for (code, message), probes in repairs(report).items()
-    ]
-    return section("Repaired by the gateway", tag("ul.card.padded", rows)) if rows else None
+    items = []
+    for (code, message), probes in repairs(report).items():
+        where = tag("span.quiet", f" ({', '.join(probes)})")
+        items.append(tag("li", tag("code", code), " ", prose(message), where))
+    return _list_section("Repaired by the gateway", items)
 
 
 def _sentences(title: str, sentences: tuple[str, ...]) -> Child:
-    rows = [tag("li", prose(sentence)) for sentence in sentences]
-    return section(title, tag("ul.card.padded", rows)) if rows else None
+    return _list_section(title, [tag("li", prose(sentence)) for sentence in sentences])
+
+
+def _list_section(title: str, items: list[Html]) -> Child:
+    if not items:
+        return None
+    return section(title, tag("ul.card.padded", items))
 
 
 def _streams(report: Report) -> Child:
@@ -199,5 +199,5 @@ def _probe(result: Result, links: list[Html]) -> Html:
             links,
             tag("span.quiet", result.reason or wording.metrics(result)),
         ),
-        tag("details", tag("summary", "Requests and replies"), exchanges) if exchanges else None,
+        _folded("Requests and replies", exchanges),
     )

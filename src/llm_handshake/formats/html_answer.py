@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..report.model import Report
+from ..report.model import Report, Target
 from ..verdicts.capabilities import capabilities as capabilities_of
 from ..verdicts.folding import Entry
 from . import answer, wording
@@ -13,15 +13,19 @@ from .page import Child, Html, grid, pill, prose, section, tag
 def header(report: Report, table: Table, entries: list[Entry]) -> Html:
     counts = _counts(table)
     tone, headline = _headline(report, counts, entries)
-    name = tag("b", report.target.name, " ") if report.target.name else None
     return tag(
         f"header.card.{tone}",
         tag("p.brand", "llm-handshake"),
         tag("h1", headline),
-        tag("p.target", name, wording.address(report.target)),
+        target_line(report.target),
         _summary(counts) if report.complete else None,
         tag("p.counts", wording.incomplete(report)) if report.stopped else None,
     )
+
+
+def target_line(target: Target) -> Html:
+    name = tag("b", target.name, " ") if target.name else None
+    return tag("p.target", name, wording.address(target))
 
 
 def _counts(table: Table) -> dict[str, int]:
@@ -31,7 +35,7 @@ def _counts(table: Table) -> dict[str, int]:
 
 
 def _headline(report: Report, counts: dict[str, int], entries: list[Entry]) -> tuple[str, str]:
-    """With its colour."""
+    """The name of the headline's colour, and its text."""
     if report.interrupted:
         return "warn", wording.INTERRUPTED
     if entries and entries[0].label == "setup":
@@ -52,7 +56,8 @@ def _headline(report: Report, counts: dict[str, int], entries: list[Entry]) -> t
 def _summary(counts: dict[str, int]) -> Child:
     if not counts:
         return None
-    parts, start = [], 0
+    parts = []
+    start = 0
     for verdict, count in counts.items():
         parts.append(tag(f"rect.{answer.tone(verdict)}", x=start, width=count, height=1))
         start += count
@@ -80,9 +85,10 @@ def _row(line: Line, entries: list[Entry]) -> Html:
         if code in positions
     ]
     tone = answer.tone(line.verdict)
-    why = tag("p", prose(line.condition), ((" ", link) for link in links))
-    words = tag("div", tag("p", _names(line)), why if line.condition else None)
-    return tag(f"div.capability.{tone}", pill(line.verdict, tone), words)
+    words = [tag("p", _names(line))]
+    if line.condition:
+        words.append(tag("p", prose(line.condition), [(" ", link) for link in links]))
+    return tag(f"div.capability.{tone}", pill(line.verdict, tone), tag("div", words))
 
 
 def _names(line: Line) -> Child:

@@ -7,10 +7,11 @@ from collections.abc import Iterable
 from ..report.model import Report
 from ..verdicts.folding import Entry, repairs, skips
 from . import answer, wording
-from .markup import block, bullets, code, escape, table
-from .terminal import excerpt_lines, paragraphs
+from .markup import block, bullets, code, escape, excerpt_block, facts, table
+from .terminal import paragraphs
 
 Blocks = list[list[str]]
+Shown = dict[tuple[wording.Row, ...], str]  # for each exchange so far, the code that it is under
 
 
 def render(report: Report, verbose: bool = False) -> str:
@@ -41,11 +42,12 @@ def _items(sentences: Iterable[str]) -> list[str]:
     return [f"- {escape(sentence)}" for sentence in sentences]
 
 
-def _capabilities(one: answer.Table) -> Blocks:
-    rows = [(line.verdict, ", ".join(line.names), line.condition) for line in one.lines]
+def _capabilities(capabilities: answer.Table) -> Blocks:
+    rows = [(line.verdict, ", ".join(line.names), line.condition) for line in capabilities.lines]
     if not rows:
         return []
-    return section(escape(one.title), [table([("Verdict", "Capability", "Condition"), *rows])])
+    heading = ("Verdict", "Capability", "Condition")
+    return section(escape(capabilities.title), [table([heading, *rows])])
 
 
 def _repairs(report: Report) -> list[str]:
@@ -63,16 +65,16 @@ def _skips(report: Report) -> list[str]:
 
 
 def findings(report: Report, capabilities: answer.Table | None = None) -> Blocks:
-    shown: dict[tuple[wording.Row, ...], str] = {}
-    entries = answer.problems(report, capabilities)
-    return section("Findings", [part for one in entries for part in _entry(one, report, shown)])
+    shown: Shown = {}
+    blocks = []
+    for entry in answer.problems(report, capabilities):
+        blocks += _description(entry, report) + _commands(entry) + _exchange(entry, shown)
+    return section("Findings", blocks)
 
 
 def environment(report: Report, provenance: list[wording.Row]) -> Blocks:
     endpoint = [("endpoint", wording.address(report.target)), *wording.facts(report), *provenance]
-    return section(
-        "Environment", [[f"- {escape(label)}: {code(text)}" for label, text in endpoint]]
-    )
+    return section("Environment", [facts(endpoint)])
 
 
 def section(heading: str, blocks: Blocks) -> Blocks:
@@ -84,41 +86,40 @@ def _folded(summary: str, blocks: Blocks, opened: bool) -> Blocks:
     return [[f"{start}<summary>{summary}</summary>"], *blocks, ["</details>"]]
 
 
-def _entry(entry: Entry, report: Report, shown: dict[tuple[wording.Row, ...], str]) -> Blocks:
-    finding = entry.finding
+def _description(entry: Entry, report: Report) -> Blocks:
     tags = "".join(f" ({tag})" for tag in wording.tags(entry, report))
-    blocks = [
-        [f"### {entry.label.capitalize()}: {code(finding.code)}{tags}"],
-        bullets(
-            [
-                ("problem", finding.message),
-                *wording.details(entry, clients=report.for_clients),
-                ("probes", ", ".join(entry.probes)),
-            ]
-        ),
+    heading = f"### {entry.label.capitalize()}: {code(entry.finding.code)}{tags}"
+    rows = [
+        ("problem", entry.finding.message),
+        *wording.details(entry, clients=report.for_clients),
+        ("probes", ", ".join(entry.probes)),
     ]
+    blocks = [[heading], bullets(rows)]
     excerpt = entry.example.finding.excerpt
     if excerpt:
-        blocks.append(
-            block("\n".join(excerpt_lines(excerpt.before, excerpt.mark, excerpt.after)), "text")
-        )
-    commands = wording.commands(entry)
-    if commands:
-        lines = [f"# {wording.COMMAND_TITLES[name]}\n{command}" for name, command in commands]
-        blocks += _folded("Reproduce", [block("\n\n".join(lines), "sh")], entry.label != "note")
+        blocks.append(excerpt_block(excerpt))
+    return blocks
+
+
+def _commands(entry: Entry) -> Blocks:
+    script = "\n\n".join(wording.titled_commands(entry))
+    if not script:
+        return []
+    return _folded("Reproduce", [block(script, "sh")], opened=entry.label != "note")
+
+
+def _exchange(entry: Entry, shown: Shown) -> Blocks:
     request = entry.example.request
     messages = tuple(wording.exchange(request)) if request else ()
+    if not messages:
+        return []
     if messages in shown:
-        blocks.append([f"The request and reply are those shown for {code(shown[messages])}."])
-    elif messages:
-        shown[messages] = finding.code
-        parts = [
-            part
-            for label, text in messages
-            for part in ([f"{label.capitalize()}:"], block(text, "http"))
-        ]
-        blocks += _folded("Request and reply", parts, entry.label == "fail")
-    return blocks
+        return [[f"The request and reply are those shown for {code(shown[messages])}."]]
+    shown[messages] = entry.finding.code
+    blocks = []
+    for label, text in messages:
+        blocks += [[f"{label.capitalize()}:"], block(text, "http")]
+    return _folded("Request and reply", blocks, opened=entry.label == "fail")
 
 
 def _probes(report: Report) -> list[str]:

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ..common.redact import printable
-from .terminal import inert_lines
+from ..report.model import Excerpt
+from .terminal import excerpt_lines, inert_lines
 
 # An underscore inside a word is never emphasis, which keeps snake_case readable.
 # The last two patterns stop a URL from becoming a link.
@@ -25,8 +26,9 @@ def code(text: str) -> str:
         return ""
     text = printable(text)
     ticks = "`" * (_longest_ticks(text) + 1)
-    pad = " " if text.startswith(("`", " ")) or text.endswith(("`", " ")) else ""
-    return f"{ticks}{pad}{text}{pad}{ticks}"
+    if text[0] in "` " or text[-1] in "` ":
+        text = f" {text} "  # Markdown drops one space at each end
+    return ticks + text + ticks
 
 
 def split_code(text: str) -> list[tuple[str, bool]]:
@@ -42,6 +44,15 @@ def prose(text: str) -> str:
 def block(text: str, language: str = "") -> list[str]:
     fence = "`" * max(3, _longest_ticks(text) + 1)
     return [fence + language, *inert_lines(text), fence]
+
+
+def excerpt_block(excerpt: Excerpt) -> list[str]:
+    return block("\n".join(excerpt_lines(excerpt)), "text")
+
+
+def facts(rows: Iterable[tuple[str, str]]) -> list[str]:
+    """A list of labelled values, each value as code."""
+    return [f"- {escape(label)}: {code(text)}" for label, text in rows]
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:

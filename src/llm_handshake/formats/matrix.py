@@ -55,7 +55,7 @@ class Matrix(NamedTuple):
 
 
 def build_matrix(named: Sequence[tuple[str, Report]], differences_only: bool = False) -> Matrix:
-    """Each report comes with its file's name, the label for a column that has no unique one."""
+    """`named` has each report with the path of its file."""
     reports = [report for _, report in named]
     rows = _rows(reports)
     notes = _caveats(reports, rows)
@@ -121,19 +121,20 @@ def _column(label: str, report: Report) -> Column:
 
 
 def _labels(named: Sequence[tuple[str, Report]]) -> list[str]:
-    own = [
-        f"{report.target.name or report.target.model} {report.target.server_version}".strip()
-        for _, report in named
-    ]
+    """For each column, the first that is unique: its endpoint's name, its file's name, its path."""
     paths = [path for path, _ in named]
-    return _unless_shared(own, _unless_shared([os.path.basename(path) for path in paths], paths))
-
-
-def _unless_shared(labels: list[str], others: list[str]) -> list[str]:
-    return [
-        one if one and labels.count(one) == 1 else other
-        for one, other in zip(labels, others, strict=True)
-    ]
+    file_names = [os.path.basename(path) for path in paths]
+    targets = [report.target for _, report in named]
+    names = [f"{one.name or one.model} {one.server_version}".strip() for one in targets]
+    labels = []
+    for name, file_name, path in zip(names, file_names, paths, strict=True):
+        if name and names.count(name) == 1:
+            labels.append(name)
+        elif file_name and file_names.count(file_name) == 1:
+            labels.append(file_name)
+        else:
+            labels.append(path)
+    return labels
 
 
 def _caveats(reports: Sequence[Report], rows: Sequence[Row]) -> list[str]:
@@ -174,9 +175,10 @@ def _text(matrix: Matrix, verbose: bool, style: Style) -> str:
         *_capability_rows(matrix),
         gap,
         ["Probe", *labels],
-        *_probe_rows(matrix, verbose, verbose),
+        *_probe_rows(matrix, with_codes=verbose, verbose=verbose),
         gap,
-        *_standings(matrix),
+        *_client_rows(matrix),
+        *_score_rows(matrix),
     ]
     blocks = [[style.paint(line, "dim") for line in legend], style.table(rows)]
     if verbose:
@@ -200,8 +202,8 @@ def _markdown(matrix: Matrix, verbose: bool) -> str:
             blocks += [[f"### {markup.escape(column.label)}"], lines]
     blocks += [
         ["### Endpoints and probes"],
-        table("Endpoint", _about(matrix) + _standings(matrix)),
-        table("Probe", _probe_rows(matrix, True, verbose)),
+        table("Endpoint", _about(matrix) + _client_rows(matrix) + _score_rows(matrix)),
+        table("Probe", _probe_rows(matrix, with_codes=True, verbose=verbose)),
     ]
     return paragraphs([*blocks, list(matrix.notes)])
 
@@ -249,10 +251,6 @@ def _about(matrix: Matrix) -> list[list[str]]:
     return [row for row in rows if any(row[1:])]
 
 
-def _standings(matrix: Matrix) -> list[list[str]]:
-    return _client_rows(matrix) + _score_rows(matrix)
-
-
 def _client_rows(matrix: Matrix) -> list[list[str]]:
     def verdict(column: Column, client: str) -> str:
         return answer.shown_verdict(column.clients.get(client, _ABSENT), column.complete)
@@ -264,9 +262,15 @@ def _client_rows(matrix: Matrix) -> list[list[str]]:
 def _score_rows(matrix: Matrix) -> list[list[str]]:
     scores = [column.score for column in matrix.columns]
     return [
-        ["score", *(f"{own.value} ({own.grade})" if own.grade else "incomplete" for own in scores)],
+        ["score", *map(_score_text, scores)],
         ["skipped, inconclusive", *(f"{own.skipped}, {own.inconclusive}" for own in scores)],
     ]
+
+
+def _score_text(score: Score) -> str:
+    if not score.grade:
+        return "incomplete"
+    return f"{score.value} ({score.grade})"
 
 
 def _html_cell(cell: Cell | None) -> Child:
@@ -278,32 +282,33 @@ def _html_cell(cell: Cell | None) -> Child:
 def _html_verdict(verdict: str, condition: str = "") -> Child:
     if verdict == _ABSENT:
         return verdict
-    return pill(verdict, answer.tone(verdict)), tag(
-        "small", prose(condition)
-    ) if condition else None
+    parts = [pill(verdict, answer.tone(verdict))]
+    if condition:
+        parts.append(tag("small", prose(condition)))
+    return parts
+
+
+def _html_capability_row(matrix: Matrix, name: str) -> list[Child]:
+    cells = [_html_verdict(_verdict(one, name), _condition(one, name)) for one in matrix.columns]
+    return [name, *cells]
+
+
+def _html_probe_row(row: Row) -> list[Child]:
+    name = (row.probe, tag("small", row.feature))
+    return [name, *map(_html_cell, row.cells)]
 
 
 def _html(matrix: Matrix) -> str:
     labels = [column.label for column in matrix.columns]
     title = " vs ".join(labels)
-    verdicts = (
-        [
-            name,
-            *(_html_verdict(_verdict(one, name), _condition(one, name)) for one in matrix.columns),
-        ]
-        for name in matrix.capabilities
-    )
+    heading = ["", *labels]
+    verdicts = [_html_capability_row(matrix, name) for name in matrix.capabilities]
     clients = [[name, *map(_html_verdict, words)] for name, *words in _client_rows(matrix)]
-    probes = (
-        ((row.probe, tag("small", row.feature)), *map(_html_cell, row.cells)) for row in matrix.rows
-    )
-    notes = (tag("p.quiet", note) for note in matrix.notes)
+    notes = [tag("p.quiet", note) for note in matrix.notes]
     return page(
         title,
         tag("header.card", tag("p.brand", "llm-handshake"), tag("h1", title), notes),
-        section("Capabilities", tag("div.matrix", grid(["", *labels], verdicts))),
-        section(
-            "Endpoints", grid(["", *labels], [*_about(matrix), *clients, *_score_rows(matrix)])
-        ),
-        section("Probes", grid(["", *labels], probes)),
+        section("Capabilities", tag("div.matrix", grid(heading, verdicts))),
+        section("Endpoints", grid(heading, [*_about(matrix), *clients, *_score_rows(matrix)])),
+        section("Probes", grid(heading, map(_html_probe_row, matrix.rows))),
     )

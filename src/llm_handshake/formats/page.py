@@ -44,8 +44,10 @@ def _attribute(key: str, value: object) -> str:
 
 
 def _joined(child: Child) -> str:
-    if child is None or isinstance(child, Html):
-        return child or ""
+    if child is None:
+        return ""
+    if isinstance(child, Html):
+        return child
     if isinstance(child, str):
         return _escaped("\n".join(inert_lines(child)), quote=False)
     return "".join(map(_joined, child))
@@ -71,10 +73,12 @@ def section(heading: str, *children: Child) -> Html:
 
 def definitions(rows: Iterable[tuple[str, str]]) -> Html:
     """Labelled sentences. One without a label goes under the label before it."""
-    return tag(
-        "dl",
-        ((tag("dt", label) if label else None, tag("dd", prose(text))) for label, text in rows),
-    )
+    parts = []
+    for label, text in rows:
+        if label:
+            parts.append(tag("dt", label))
+        parts.append(tag("dd", prose(text)))
+    return tag("dl", parts)
 
 
 def grid(heading: Iterable[Child], rows: Iterable[Iterable[Child]]) -> Html:
@@ -107,8 +111,11 @@ def page(title: str, *body: Child) -> str:
 
 
 def _asset(name: str) -> Html:
-    return Html((pkgutil.get_data(__name__, name) or b"").decode().replace("\r\n", "\n"))
+    data = pkgutil.get_data(__name__, name) or b""
+    # A browser turns CRLF into LF before it checks the digest.
+    return Html(data.decode().replace("\r\n", "\n"))
 
 
 def _digest(source: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+    digest = hashlib.sha256(source.encode()).digest()
+    return f"'sha256-{base64.b64encode(digest).decode()}'"

@@ -6,10 +6,14 @@ import os
 import textwrap
 import unicodedata
 from collections.abc import Sequence
-from typing import NamedTuple, TextIO
+from typing import TYPE_CHECKING, NamedTuple, TextIO
 
 from ..common.redact import printable
 
+if TYPE_CHECKING:
+    from ..report.model import Excerpt
+
+_LEAST_ROOM = 30  # columns for text, however narrow the terminal is
 _TONES = {
     "bold": "1",
     "dim": "2",
@@ -45,19 +49,20 @@ class Style(NamedTuple):
 
         `deeper` goes before each later line, to tell it from the next item of a list.
         """
-        room = max(self.width - indent, 30)
-        first, *rest = textwrap.wrap(
+        room = max(self.width - indent, _LEAST_ROOM)
+        lines = textwrap.wrap(
             printable(text),
             room,
             subsequent_indent=deeper,
             break_long_words=False,
             break_on_hyphens=False,
-        ) or [""]
+        )
+        first, *rest = lines or [""]
         return [(lead + first).rstrip(), *(" " * indent + line for line in rest)]
 
     def cut(self, text: str, used: int) -> str:
         """As many whole words as fit on a line of which `used` columns are taken."""
-        room = max(self.width - used, 30)
+        room = max(self.width - used, _LEAST_ROOM)
         return textwrap.shorten(printable(text), room, placeholder=" ...")
 
     def table(self, rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
@@ -118,9 +123,11 @@ def verbatim(margin: str, text: str) -> list[str]:
     return [(margin + line).rstrip() for line in inert_lines(text)]
 
 
-def excerpt_lines(before: str, mark: str, after: str) -> list[str]:
+def excerpt_lines(excerpt: Excerpt) -> list[str]:
     """The text on one line, with carets under the marked part."""
-    return [printable(before + mark + after), " " * columns(before) + "^" * max(columns(mark), 1)]
+    text = printable(excerpt.before + excerpt.mark + excerpt.after)
+    carets = "^" * max(columns(excerpt.mark), 1)
+    return [text, " " * columns(excerpt.before) + carets]
 
 
 def paragraphs(blocks: Sequence[Sequence[str]]) -> str:

@@ -1,8 +1,8 @@
 """The report for a terminal, in ASCII, coloured when asked.
 
-By default it is one screen, however much the run found. The capabilities come last, where the
-eye lands, and take their room first. The findings get what is left: those that matter most in
-full, and the others a line each. --verbose has no such limit.
+By default it is one screen, however much the run found. The capabilities are printed last, so
+that they stay in view, but they get their lines first. The findings get the lines that are left:
+the most important in full, and the others one line each. --verbose has no such limit.
 """
 
 from __future__ import annotations
@@ -25,6 +25,7 @@ _MOST_PROBE_ROWS = 16
 _MOST_SIDE_LINES = 3  # for the skipped probes, and for a gateway's repairs
 _MOST_MODELS = 3
 _MOST_ABSENT = 4  # APIs and routes that are named
+_VERDICT_WIDTH = len("limited  ")
 
 Blocks = list[list[str]]
 
@@ -108,7 +109,7 @@ class Page:
         return lines
 
     def least_for_findings(self) -> int:
-        """The first in full, and a line that counts the others."""
+        """The lines that the findings need: the first in full, and one that counts the others."""
         return _height([self.writer.described(entry) for entry in self.problems[:1]]) + 2
 
     def findings(self, room: int = SCREEN) -> Blocks:
@@ -118,10 +119,12 @@ class Page:
             return [self.writer.in_full(entry) for entry in entries + absences]
         in_full: Blocks = []
         for entry in entries[:_MOST_IN_FULL]:
-            # The exchange that --evidence adds was asked for, so it needs no room.
+            # The exchange that --evidence adds is not counted: the user asked for it.
             height = _height([self.writer.described(entry)])
             others = min(len(entries) - len(in_full) - 1, _LEAST_ONE_LINERS)
-            if entry.is_harmless_note or (in_full and height + others + 1 > room):
+            fits = height + others + 1 <= room
+            is_first = not in_full
+            if entry.is_harmless_note or not (fits or is_first):
                 break
             in_full.append(self.writer.in_full(entry))
             room -= height
@@ -187,7 +190,7 @@ class Page:
         tone: str = worst_status(report.results) if report.results else ""
         if not report.complete:
             tone = self._tone_of_stop()
-        # Painted as a whole, so that the line can be found as it stands.
+        # One colour for the whole line: escape codes inside it would defeat a search for it.
         counts, *others = wording.totals(report, with_score=self.verbose)
         return [self.style.paint(counts, tone), *others]
 
@@ -196,8 +199,9 @@ class Page:
         width = max((len(name) for name, _, _ in rows), default=0)
         lines = []
         for name, verdict, exceptions in rows:
-            lead = f"  {name:<{width}}  " + self.style.paint(f"{verdict:<9}", answer.tone(verdict))
-            lines += self.style.hang(lead, width + 13, exceptions)
+            painted = self.style.paint(verdict.ljust(_VERDICT_WIDTH), answer.tone(verdict))
+            lead = f"  {name:<{width}}  {painted}"
+            lines += self.style.hang(lead, width + 4 + _VERDICT_WIDTH, exceptions)
         return self._titled("Clients", lines)
 
     def capabilities(self, room: int) -> list[str]:

@@ -11,9 +11,11 @@ _WIDTH = len("limited")  # of the column of verdicts. "not offered" runs over.
 def table_lines(lines: list[Line], style: Style, room: int | None) -> list[str]:
     """Every capability is named. With too little room, the least important lose the condition."""
     written = _written(lines, style)
+    if room is None:
+        return written
     conditional = sorted((line for line in lines if line.condition), key=lambda line: line.rank)
-    kept = len(conditional)
-    while room is not None and len(written) > room and kept >= 0:
+    kept = len(conditional)  # the first round keeps every condition, and only shortens the names
+    while len(written) > room and kept >= 0:
         shorter = _merged(lines, conditional[kept:])
         written = _written([line._replace(names=_by_api(line.names)) for line in shorter], style)
         kept -= 1

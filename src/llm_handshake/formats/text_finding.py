@@ -8,10 +8,12 @@ from ..verdicts.folding import Entry
 from . import wording
 from .terminal import Style, columns, excerpt_lines, inert_lines, verbatim
 
-_HEAD_LINES, _TAIL_LINES = 14, 5  # of a long request or reply
+# Of a long request or reply, so many lines are shown from the start and from the end.
+_HEAD_LINES = 14
+_TAIL_LINES = 5
 _MARGIN = " " * 6
 _LABEL_WIDTH = 12
-_MOST = 3  # probes or places of one finding, without --verbose
+_MOST_LISTED = 3  # probes or places of one finding, without --verbose
 
 
 class FindingWriter:
@@ -43,7 +45,8 @@ class FindingWriter:
         return lines
 
     def described(self, entry: Entry) -> list[str]:
-        most = None if self.verbose else _MOST
+        """The title, the details and the excerpt."""
+        most = None if self.verbose else _MOST_LISTED
         rows = wording.details(entry, most, self.report.for_clients)
         if entry.label == "setup":
             lines = [self._stop(entry)]
@@ -74,7 +77,7 @@ class FindingWriter:
         excerpt = entry.example.finding.excerpt
         if not excerpt:
             return []
-        quoted, carets = excerpt_lines(excerpt.before, excerpt.mark, excerpt.after)
+        quoted, carets = excerpt_lines(excerpt)
         return [self._label("at") + quoted, self._label("") + self.style.paint(carets, entry.label)]
 
     def exchange(self, request: RequestRecord) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from ..common.words import counted, listed
 from ..report.model import (
@@ -64,11 +65,13 @@ def is_scored(report: Report) -> bool:
 
 def runs_made(report: Report) -> str:
     """Empty without --repeat."""
-    made = report.settings.repeat
-    planned = report.planned_runs or made
-    if made < planned:
-        return f"{made} of {planned} runs"
-    return f"{made} runs" if made > 1 else ""
+    started = report.settings.repeat
+    planned = report.planned_runs or started
+    if started < planned:
+        return f"{started} of {planned} runs"
+    if started > 1:
+        return f"{started} runs"
+    return ""
 
 
 def totals(report: Report, with_score: bool = True) -> list[str]:
@@ -76,14 +79,14 @@ def totals(report: Report, with_score: bool = True) -> list[str]:
     lines = [counts(report.results)]
     if with_score and is_scored(report):
         lines.append(score_line(score(report)))
-    return [*lines, _traffic(report), *spending(report.totals), *_limits(report)]
+    return [*lines, _traffic(report), *spending(report.totals), *_measured_limits(report)]
 
 
 def _is_about_limits(result: Result) -> bool:
     return result.area == "limits" or result.probe == "long-prompt"
 
 
-def _limits(report: Report) -> list[str]:
+def _measured_limits(report: Report) -> list[str]:
     """What the group `limits` measured. A run with rich probes and without it says so."""
     results = [result for result in report.results if _is_about_limits(result)]
     if not results and any(result.probe == "tool-schemas" for result in report.results):
@@ -176,10 +179,9 @@ def _filled(rows: list[Row]) -> list[Row]:
     return [(label, text) for label, text in rows if text]
 
 
-def limits(settings: Settings) -> str:
-    return (
-        f"{settings.token_limit_field} {settings.max_output_tokens}, timeout {settings.timeout:g} s"
-    )
+def limit_settings(settings: Settings) -> str:
+    token_limit = f"{settings.token_limit_field} {settings.max_output_tokens}"
+    return f"{token_limit}, timeout {settings.timeout:g} s"
 
 
 def provenance(report: Report) -> list[Row]:
@@ -191,7 +193,7 @@ def provenance(report: Report) -> list[Row]:
     ]
     if report.kind == "check":
         settings = report.settings
-        parts = [limits(settings), f"concurrency {settings.concurrency}", runs_made(report)]
+        parts = [limit_settings(settings), f"concurrency {settings.concurrency}", runs_made(report)]
         rows.append(("settings", ", ".join(filter(None, parts))))
     clients = [f"{client} {version}" for client, version in report.client_versions.items()]
     rows.append(("clients measured", ", ".join(clients)))
@@ -213,16 +215,14 @@ def metrics(result: Result) -> str:
 
 def codes(result: Result) -> list[str]:
     """Why a probe did not pass."""
-    return list(
-        dict.fromkeys(finding.code for finding in result.findings if finding.severity != "note")
-    )
+    faults = [finding.code for finding in result.findings if finding.severity != "note"]
+    return list(dict.fromkeys(faults))
 
 
 def by_label(entries: Iterable[Entry]) -> str:
     """Such as "2 warn, 1 note"."""
     labels = Counter(entry.label for entry in entries)
-    worst_first = [(label, labels[label]) for label in LABELS if labels[label]]
-    return ", ".join(f"{count} {label}" for label, count in worst_first)
+    return ", ".join(f"{labels[label]} {label}" for label in LABELS if labels[label])
 
 
 def tags(entry: Entry, report: Report, brief: bool = False) -> list[str]:
@@ -259,8 +259,11 @@ def _every_client_throws_on_refusal(entry: Entry) -> bool:
 
 def labelled(label: str, lines: Iterable[str]) -> list[Row]:
     """Only the first line has the label."""
-    filled = filter(None, lines)
-    return [("" if number else label, line) for number, line in enumerate(filled)]
+    rows = []
+    for line in filter(None, lines):
+        rows.append((label, line))
+        label = ""
+    return rows
 
 
 def _case_rows(cases: list[Case], most: int | None) -> list[Row]:
@@ -279,14 +282,19 @@ def _case_rows(cases: list[Case], most: int | None) -> list[Row]:
         lines.append(_case_line(name, case.finding, not same_expected, not same_seen))
     if len(shown) < len(cases):
         lines.append(f"and {len(cases) - len(shown)} more")
-    rows = labelled("where", lines)
     if by_probe:
-        rows = [("where", first.path and f"`{first.path}`"), *labelled("cases", lines)]
+        rows = [("where", _as_code(first.path)), *labelled("cases", lines)]
+    else:
+        rows = labelled("where", lines)
     if same_expected:
         rows.append(("expected", first.expected))
     if same_seen:
         rows.append(("seen", first.seen))
     return rows
+
+
+def _as_code(text: str) -> str:
+    return f"`{text}`" if text else ""
 
 
 def other_case(case: Case, beside: Finding) -> str:
@@ -322,28 +330,47 @@ def _place(finding: Finding) -> str:
 _DESCRIBED_ERRORS = ("the exception for", "on the second turn")
 
 
+class _Harm(NamedTuple):
+    outcome: str  # "raises" or "wrong"
+    error: str
+    limit: str  # see Finding.client_limits
+
+
 def client_lines(entry: Entry, only: Sequence[str] = ()) -> list[str]:
     """What each client does on meeting the fault. Those that do the same share a line."""
     if all(finding.beyond_sdks for finding in entry.findings):
         return ["no SDK sends this request"]
     wanted = only or CLIENTS
-    effects = {name: own for name, own in entry.clients().items() if not only or name in only}
-    alike: dict[tuple[str, str, str], list[str]] = {}
+    effects = entry.clients()
+    if only:
+        effects = {client: effect for client, effect in effects.items() if client in only}
+    alike: dict[_Harm, list[str]] = {}
+    unharmed = []
     for client, (outcome, error) in effects.items():
-        if outcome != "ok":
-            alike.setdefault((outcome, error, _client_limit(entry, client)), []).append(client)
-    # "raises" sorts before "wrong".
-    lines = [_harm_line(alike[harm], *harm) for harm in sorted(alike, key=lambda harm: harm[0])]
+        if outcome == "ok":
+            unharmed.append(client)
+        else:
+            harm = _Harm(outcome, error, _client_limit(entry, client))
+            alike.setdefault(harm, []).append(client)
+    worst_first = sorted(alike, key=lambda harm: harm.outcome != "raises")
+    lines = [_harm_line(alike[harm], harm) for harm in worst_first]
     if entry.any_client:
-        all_named = sum(map(len, alike.values())) == len(wanted)
+        all_named = len(effects) - len(unharmed) == len(wanted)
         if not all_named and entry.finding.cause != "setup":
             lines.append("affects every client")
     elif effects:
-        unharmed = [client for client, (outcome, _) in effects.items() if outcome == "ok"]
         unknown = [client for client in wanted if client not in effects]
-        rest = (("unharmed", unharmed), ("unknown", unknown))
-        lines.append("; ".join(f"{word}: {', '.join(names)}" for word, names in rest if names))
+        lines.append(_other_clients(unharmed, unknown))
     return list(filter(None, lines))
+
+
+def _other_clients(unharmed: list[str], unknown: list[str]) -> str:
+    parts = []
+    if unharmed:
+        parts.append(f"unharmed: {', '.join(unharmed)}")
+    if unknown:
+        parts.append(f"unknown: {', '.join(unknown)}")
+    return "; ".join(parts)
 
 
 def _client_limit(entry: Entry, client: str) -> str:
@@ -353,20 +380,24 @@ def _client_limit(entry: Entry, client: str) -> str:
         for finding in entry.findings
         if finding.clients.get(client) != "ok" and not finding.beyond_sdks
     ]
-    # The longest one names every helper that the others do.
-    return max(limits, key=len) if all(limits) and not entry.any_client else ""
+    if entry.any_client or not all(limits):
+        return ""
+    return max(limits, key=len, default="")  # the longest names every helper that the others do
 
 
-def _harm_line(clients: list[str], outcome: str, error: str, limit: str) -> str:
+def _harm_line(clients: list[str], harm: _Harm) -> str:
     who = ", ".join(clients)
-    if outcome == "wrong":
-        line = f"with {who}, {error or 'the application gets wrong data'}"
+    if harm.outcome == "wrong":
+        line = f"with {who}, {harm.error or 'the application gets wrong data'}"
     else:
         verb = "throws" if len(clients) == 1 else "throw"
-        is_quoted = error and not error.startswith(_DESCRIBED_ERRORS)
-        what = f"`{error}`" if is_quoted else error
-        line = f"{who} {verb} {what}".rstrip()
-    return f"{line} (works, but {limit})" if limit else line
+        error = harm.error
+        if not error.startswith(_DESCRIBED_ERRORS):
+            error = _as_code(error)
+        line = f"{who} {verb} {error}".rstrip()
+    if harm.limit:
+        line += f" (works, but {harm.limit})"
+    return line
 
 
 def exchange(request: RequestRecord) -> list[Row]:
@@ -398,6 +429,11 @@ def commands(entry: Entry) -> list[Row]:
             ("rerun", example.result.rerun),
         ]
     )
+
+
+def titled_commands(entry: Entry) -> list[str]:
+    """Each of `commands` under a shell comment that says what it is for."""
+    return [f"# {COMMAND_TITLES[name]}\n{command}" for name, command in commands(entry)]
 
 
 def _curl(request: RequestRecord | None) -> str:

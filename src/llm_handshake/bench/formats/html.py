@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from ...common.words import counted
 from ...formats.html import findings
+from ...formats.html_answer import target_line
 from ...formats.page import Child, Html, definitions, grid, page, section, tag
-from ...formats.wording import address, facts, title
+from ...formats.timeline import chart
+from ...formats.wording import facts, title
 from ...verdicts.folding import fold
 from ...verdicts.scoring import worst_status
 from ..figures import Figures, figures_of, histogram, observations
@@ -18,14 +20,13 @@ _HEIGHT = 60
 
 def render(report: BenchReport, verbose: bool = False) -> str:
     figures = figures_of(report.samples)
+    run = facts(report) + wording.provenance(report)
     return page(
         title(report.target),
         _header(report, figures),
         _latency(report, figures) if figures.timed else None,
         findings(report, fold(report.results)),
-        section(
-            "Run", tag("div.card.padded", definitions(facts(report) + wording.provenance(report)))
-        ),
+        section("Run", tag("div.card.padded", definitions(run))),
     )
 
 
@@ -38,11 +39,7 @@ def _header(report: BenchReport, figures: Figures) -> Html:
         "div",
         tag("p.brand", "llm-handshake bench"),
         tag("h1", wording.headline(report, figures)),
-        tag(
-            "p.target",
-            tag("b", report.target.name, " ") if report.target.name else None,
-            address(report.target),
-        ),
+        target_line(report.target),
         (tag("p.counts", line) for line in warnings),
         definitions(wording.summary(report, figures)),
         (tag("p.quiet", line) for line in wording.totals(report)),
@@ -84,8 +81,6 @@ def _histogram(label: str, values: list[float]) -> Html:
         role="img",
         aria_label=f"Histogram of {label}: {caption}",
     )
-    ends = (wording.bounds(bins[0])[0], wording.bounds(bins[-1])[1])
-    axis = tag("div.axis", (tag("span", f"{end} ms") for end in ends))
-    return tag(
-        "figure.timeline", tag("figcaption", tag("b", label), tag("span", caption)), picture, axis
-    )
+    low, _ = wording.bounds(bins[0])
+    _, high = wording.bounds(bins[-1])
+    return chart(label, caption, picture, f"{low} ms", f"{high} ms")

@@ -12,8 +12,8 @@ from ..model import MEASURES, BenchReport
 from . import wording
 
 _BINS = 8
-_BAR = 30  # columns
-_LABEL = 11  # columns
+_BAR_WIDTH = 30  # columns
+_LABEL_WIDTH = 11  # columns
 
 
 def render(report: BenchReport, verbose: bool = False, style: Style = PLAIN) -> str:
@@ -43,7 +43,7 @@ def _latency(report: BenchReport, figures: Figures, style: Style) -> list[str]:
 def _summary(report: BenchReport, figures: Figures, style: Style) -> list[str]:
     lines = []
     for label, text in wording.summary(report, figures):
-        lines += style.hang(style.paint(label.ljust(_LABEL), "dim"), _LABEL, text)
+        lines += style.hang(style.paint(label.ljust(_LABEL_WIDTH), "dim"), _LABEL_WIDTH, text)
     return lines
 
 
@@ -66,12 +66,16 @@ def _histogram(label: str, values: list[float]) -> list[str]:
     rows = [("", " to ".join(wording.bounds(one)), f"{one.observations:,}") for one in bins]
     lines = [f"{label}, ms"]
     for row, one in zip(_aligned(rows), bins, strict=True):
-        length = math.ceil(_BAR * one.observations / tallest)  # up, so that one outlier shows
+        length = math.ceil(_BAR_WIDTH * one.observations / tallest)  # up, so that one outlier shows
         lines.append(f"{row}  {'#' * length}".rstrip())
     return lines
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     """Names on the left, and numbers to the right of their columns."""
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows]
+    name_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    lines = []
+    for name, *numbers in rows:
+        cells = [number.rjust(width) for number, width in zip(numbers, widths, strict=True)]
+        lines.append("  ".join([name.ljust(name_width), *cells]))
+    return lines

@@ -123,7 +123,7 @@ def provenance(report: BenchReport) -> list[wording.Row]:
     settings, workload = report.settings, report.workload
     parts = [
         f"{counted(workload.requests, 'request')} at concurrency {settings.concurrency}",
-        wording.limits(settings),
+        wording.limit_settings(settings),
     ]
     if workload.api != DEFAULT_API:
         parts.append(f"with --api {workload.api}")
