@@ -13,7 +13,7 @@ from .api import COMPLETIONS
 from .features import SCORING
 
 # No plain request goes before the first two, so only an error can name their features.
-_FIRST = Expectation(is_small=True)
+_NO_CONTROL = Expectation(is_small=True)
 
 
 def _step(
@@ -49,11 +49,11 @@ def _probe(step: Step, summary: str, capability: str, *needs: str) -> Probe:
 
 # The prompts are the starts of texts, since no chat template is applied. Requests for logprobs
 # keep their temperature: at 0, a server that reports them after sampling has only one token.
-TEXT = _step("completions-text", "Count from 1 to 20: 1, 2, 3,", _FIRST, ("seed",), logprobs=1)
+TEXT = _step("completions-text", "Count from 1 to 20: 1, 2, 3,", _NO_CONTROL, ("seed",), logprobs=1)
 _STREAM = _step(
     "completions-stream",
     "The days of the week are",
-    _FIRST,
+    _NO_CONTROL,
     COMPLETIONS.sampling_members,
     stream=True,
     stream_options={"include_usage": True},

@@ -84,23 +84,24 @@ def _check_places(batch: Reply, vectors: list[Vector], text: str, reference: Vec
         yield rule.at(f"data[{place}].embedding", expected, f"{cosines[place]:.2f}")
 
 
-def _count_vectors(vectors: list[Vector]) -> int:
+def _distinct_vectors(vectors: list[Vector]) -> int:
     return len({tuple(vector) for vector in vectors})
 
 
-def _count_inputs(batch: Reply) -> int:
+def _distinct_inputs(batch: Reply) -> int:
     return len(set(map(str, inputs_of(batch))))
 
 
 def _has_repeats(batch: Reply, vectors: list[Vector]) -> bool:
     """A probe's inputs are short and unrelated, so no tokenizer or truncation makes two alike."""
-    return _count_vectors(vectors) < _count_inputs(batch)
+    return _distinct_vectors(vectors) < _distinct_inputs(batch)
 
 
 def _check_distinct(batch: Reply, vectors: list[Vector]) -> Findings:
-    distinct = _count_vectors(vectors)
-    if distinct > 1 and _has_repeats(batch, vectors):  # the reply alone shows a single vector
-        expected = counted(_count_inputs(batch), "different vector")
+    distinct = _distinct_vectors(vectors)
+    # When all are the same, the rules for a single reply have reported it.
+    if distinct > 1 and _has_repeats(batch, vectors):
+        expected = counted(_distinct_inputs(batch), "different vector")
         yield IDENTICAL.at("data[].embedding", expected, str(distinct))
 
 

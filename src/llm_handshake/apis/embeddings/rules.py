@@ -19,6 +19,7 @@ TOPIC = Topic("Embeddings", order=1)
 
 _SOURCE = openapi("CreateEmbeddingResponse")
 _REQUEST = "CreateEmbeddingRequest"
+_UNIT_TOLERANCE = 0.02  # how far from 1 the length of a normalised vector may be
 
 
 INDEX_WRONG = TOPIC.rule(
@@ -243,7 +244,7 @@ def _check_vector(request: Json, sent: Any, vector: Vector | None, path: str) ->
     if size and len(vector) != size:
         yield DIMENSIONS_IGNORED.at(path, counted(size, "number"), str(len(vector)))
     length = math.hypot(*vector)
-    if abs(length - 1) > 0.02:
+    if abs(length - 1) > _UNIT_TOLERANCE:
         yield NOT_UNIT.at(path, "a length of 1", f"{length:.3g}")
 
 

@@ -14,7 +14,7 @@ from ...wire.reply import Reply
 
 Vector = Sequence[float]
 
-_FLOAT32_LIMIT = 1e39
+_FLOAT32_LIMIT = 1e39  # a round number above the largest 32-bit float
 
 
 def inputs_of(reply: Reply) -> list[Any]:
@@ -54,7 +54,8 @@ def _decode_base64(text: str) -> Vector | None:
 def usable_vectors(reply: Reply) -> list[Vector]:
     """A vector for each input, in the inputs' order. Empty if any is missing or unusable."""
     items = as_objects(reply.body.get("data"))
-    if {as_count(item.get("index")) for item in items} == set(range(len(items))):
+    indexes = {as_count(item.get("index")) for item in items}
+    if indexes == set(range(len(items))):
         items.sort(key=lambda item: item["index"])
     decoded = (decode(item.get("embedding")) for item in items)
     vectors = [vector for vector in decoded if vector and any(vector)]
@@ -64,5 +65,6 @@ def usable_vectors(reply: Reply) -> list[Vector]:
 
 
 def cosine(one: Vector, other: Vector) -> float:
-    scale, other_scale = math.hypot(*one), math.hypot(*other)
-    return sum(a / scale * b / other_scale for a, b in zip(one, other, strict=True))
+    length = math.hypot(*one)
+    other_length = math.hypot(*other)
+    return sum(a / length * b / other_length for a, b in zip(one, other, strict=True))

@@ -6,7 +6,7 @@ from ...dialects.chat.suite import SUITE
 from ...probes.probe import Stage
 from ...report.model import Json
 from ...wire.ask import Ask, Message
-from .samples import square
+from .samples import GREEN_SQUARE
 
 _JPEG = (
     "data:image/jpeg;base64,"
@@ -34,7 +34,7 @@ def _image(url: str, **options: str) -> Json:
 
 
 _CONTENT = [
-    _image(square(64, (0, 160, 0, 255)).uri, detail="auto"),
+    _image(GREEN_SQUARE.uri, detail="auto"),
     _image(_JPEG, detail="low"),
     {"type": "text", "text": "What colour are the images? Answer in one word."},
     _image(_WEBP),

@@ -20,11 +20,11 @@ from ..rerank.steps import ANSWER, BEES, QUERY
 from . import image_formats
 from .api import MEDIA, MEDIA_CHAT
 from .rules import check_cancelled, check_image_seen
-from .samples import BOUNDARY, File, form, silence, square
+from .samples import BOUNDARY, GREEN_SQUARE, File, form, silence, square
 
 _SOUND = silence(1)
 _COLOUR = "green"
-_IMAGE = square(64, (0, 160, 0, 255))  # some vision models refuse anything under 28 pixels
+_IMAGE = GREEN_SQUARE
 _MASK = square(64, (0, 0, 0, 0))
 _PROMPT = "A green square."
 # The emoji makes offsets in code points differ from those in bytes and in UTF-16.
@@ -111,10 +111,11 @@ def _chat_step(name: str, kind: str, content: object, **members: Any) -> Step:
 
 def _vision() -> Probe:
     def ask_both_ways(with_image: Step) -> Run:
-        pictured = yield with_image
-        if not pictured.answered:
+        image_reply = yield with_image
+        if not image_reply.answered:
             return []
-        return check_image_seen(_COLOUR, pictured, without=(yield without))
+        word_reply = yield without
+        return check_image_seen(_COLOUR, image_reply, without=word_reply)
 
     question = {"type": "text", "text": "What colour is the image? Answer in one word."}
     image = {"type": "image_url", "image_url": {"url": _IMAGE.uri}}
@@ -147,7 +148,8 @@ def _upload() -> Probe:
         request = with_id(cancel_request, "<upload id>", created.body.get("id"))
         if request is None:
             return []
-        return check_cancelled((yield cancel.sending(request)))
+        cancelled = yield cancel.sending(request)
+        return check_cancelled(cancelled)
 
     upload = {
         "purpose": "batch",

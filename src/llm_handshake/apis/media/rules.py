@@ -90,8 +90,8 @@ def check(reply: Reply) -> Findings:
         yield from BY_ROUTE[route].check(reply.value)
     if route in _NEVER_EMPTY:
         yield from _check_not_empty(reply, _NEVER_EMPTY[route])
-    if route in _FURTHER:
-        yield from _FURTHER[route](reply)
+    if route in _MORE_CHECKS:
+        yield from _MORE_CHECKS[route](reply)
 
 
 def _check_not_empty(reply: Reply, path: str) -> Findings:
@@ -160,7 +160,7 @@ def _check_classes(reply: Reply) -> Findings:
     return _check_order(reply, "classifications", "score", descending=True)
 
 
-_FURTHER: dict[str, Callable[[Reply], Findings]] = {
+_MORE_CHECKS: dict[str, Callable[[Reply], Findings]] = {
     "/chat/completions": _check_chat,
     "/audio/speech": _check_speech,
     "/images/generations": _check_images,
@@ -182,18 +182,16 @@ _NEVER_EMPTY = {
 
 def check_image_seen(colour: str, with_image: Reply, without: Reply) -> Findings:
     """Naming the colour is better evidence than counts, which some gateways only estimate."""
-    named = any(
-        re.search(rf"\b{colour}\b", choice.text, re.IGNORECASE) for choice in with_image.turns
-    )
+    named = any(re.search(rf"\b{colour}\b", turn.text, re.IGNORECASE) for turn in with_image.turns)
     if named or not (with_image.answered and without.answered):
         return
-    # `without` has one word in the image's place, so equal counts mean that they follow neither.
-    pictured = with_image.usage.input_tokens if with_image.usage else 0
-    worded = without.usage.input_tokens if without.usage else 0
-    if not (pictured and worded) or pictured == worded:
+    # `without` has one word in the image's place, so equal counts cannot be real ones.
+    tokens_with_image = with_image.usage.input_tokens if with_image.usage else 0
+    tokens_with_word = without.usage.input_tokens if without.usage else 0
+    if not (tokens_with_image and tokens_with_word) or tokens_with_image == tokens_with_word:
         yield UNPROVEN.at("usage", "token counts that follow the prompt", "none")
-    elif pictured < worded:
-        seen = f"{pictured} with the image, {worded} with a word in its place"
+    elif tokens_with_image < tokens_with_word:
+        seen = f"{tokens_with_image} with the image, {tokens_with_word} with a word in its place"
         yield IMAGE_DROPPED.at("usage.prompt_tokens", "more tokens with the image", seen)
 
 

@@ -25,12 +25,14 @@ class File(NamedTuple):
 def silence(seconds: float, rate: int = 8000) -> File:
     """16-bit mono PCM."""
     sound = bytes(2 * int(seconds * rate))
+    # The chunk's size, PCM, channels, samples a second, bytes a second, bytes and bits a sample.
     layout = struct.pack("<IHHIIHH", 16, 1, 1, rate, 2 * rate, 2, 16)
     body = b"WAVEfmt " + layout + b"data" + struct.pack("<I", len(sound)) + sound
     return File("silence.wav", "audio/wav", b"RIFF" + struct.pack("<I", len(body)) + body)
 
 
 def square(side: int, rgba: tuple[int, int, int, int]) -> File:
+    """A PNG of one colour."""
     rows = (b"\0" + bytes(rgba) * side) * side
     chunks = (
         b"IHDR" + struct.pack(">IIBBBBB", side, side, 8, 6, 0, 0, 0),
@@ -44,12 +46,17 @@ def square(side: int, rgba: tuple[int, int, int, int]) -> File:
     return File("square.png", "image/png", b"\x89PNG\r\n\x1a\n" + b"".join(framed))
 
 
+GREEN_SQUARE = square(64, (0, 160, 0, 255))  # some vision models refuse anything under 28 pixels
+
+
 def form(fields: Json) -> bytes:
     body = b""
     for name, value in fields.items():
         head = f'--{BOUNDARY}\r\nContent-Disposition: form-data; name="{name}"'
         if isinstance(value, File):
             head += f'; filename="{value.name}"\r\nContent-Type: {value.media_type}'
-        data = value.data if isinstance(value, File) else str(value).encode()
+            data = value.data
+        else:
+            data = str(value).encode()
         body += f"{head}\r\n\r\n".encode() + data + b"\r\n"
     return body + f"--{BOUNDARY}--\r\n".encode()

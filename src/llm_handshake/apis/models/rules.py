@@ -100,10 +100,7 @@ ID_MISSING = TOPIC.rule(
     bad='{"name": "m"}',
     good='{"id": "m"}',
     source=openapi("Model.id"),
-    hides=(
-        NOT_LISTED,
-        MISMATCH,
-    ),
+    hides=(NOT_LISTED, MISMATCH),
 )
 ID_REPEATED = TOPIC.rule(
     "model_id_repeated",
@@ -157,10 +154,7 @@ SDK_BLOCKED = TOPIC.rule(
     bad="User-Agent: OpenAI/Python gets 403",
     good="200 OK",
     source="https://github.com/forpublicai/platform.publicai.co/issues/8",
-    hides=(
-        status.BLOCK_PAGE,
-        status.FORBIDDEN,
-    ),
+    hides=(status.BLOCK_PAGE, status.FORBIDDEN),
 )
 
 _ENTRY = {
@@ -203,8 +197,9 @@ def check_lookup(lookup: Reply, listing: Reply) -> Findings:
         yield MISMATCH.at("owned_by", "the list's value", "another")
 
 
-def check_user_agent(as_sdk: Reply, listing: Reply) -> Findings:
-    if as_sdk.status == 403 and listing.answered:
+def check_user_agent(as_sdk: Reply, control: Reply) -> Findings:
+    """`control` is the reply to the same request with our own User-Agent."""
+    if as_sdk.status == 403 and control.answered:
         yield SDK_BLOCKED.at("status", "HTTP 200", "HTTP 403")
 
 

@@ -14,14 +14,14 @@ from .ranking import ranking
 from .steps import ORDER, rank
 
 _DEPTH = 10
-_ANSWERS = 2  # the grade of a document that answers the query
+_TOP_GRADE = 2  # the grade of a document that answers the query
 _CORPUS = json.loads(pkgutil.get_data(__name__, "corpus.json") or b"")
 
 
 def reciprocal_rank(grades: list[int]) -> float:
-    if _ANSWERS not in grades:
+    if _TOP_GRADE not in grades:
         return 0.0
-    return 1 / (grades.index(_ANSWERS) + 1)
+    return 1 / (grades.index(_TOP_GRADE) + 1)
 
 
 def ndcg(grades: list[int]) -> float:
@@ -39,7 +39,7 @@ def _grades(query: Json, reply: Reply) -> list[int]:
 
 
 def _measure(replies: list[Reply]) -> dict[str, float]:
-    rankings = list(map(_grades, _CORPUS["queries"], replies))
+    rankings = list(map(_grades, _CORPUS["queries"], replies))  # one reply for each query
     if not all(rankings):
         return {}  # a mean over some of the queries could not be compared with another run's
     return {

@@ -53,10 +53,7 @@ COUNT_WRONG = TOPIC.rule(
     good="5 results",
     source=SOURCE,
     any_client=True,
-    hides=(
-        INDEX_INVALID,
-        TEXT_WRONG,
-    ),
+    hides=(INDEX_INVALID, TEXT_WRONG),
 )
 UNREADABLE = TOPIC.rule(
     "rerank_unreadable",
@@ -216,7 +213,8 @@ def _check_count(request: Json, count: int) -> Findings:
 def _check_documents(request: Json, results: list[Json]) -> Findings:
     documents = request["documents"]
     for position, result in enumerate(results):
-        index, path = as_count(result.get("index")), f"results[{position}]"
+        index = as_count(result.get("index"))
+        path = f"results[{position}]"
         if index is None:
             continue
         if index >= len(documents):

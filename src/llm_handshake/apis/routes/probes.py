@@ -1,4 +1,4 @@
-"""A request to each route that no server can take as work. Only the reply's status is kept."""
+"""Asks each route with a request that can start no work. Only the reply's status is kept."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from ...probes.probe import Probe, Run, Stage, compare, script
 from ...probes.step import Step, fixed_step
 from ...wire.api import STATUS_ONLY
 from ...wire.jsontext import as_objects
+from ...wire.reply import Reply
 from ..completions import probes as completions
 from ..embeddings import probes as embeddings
 from ..models import probes as models
@@ -89,13 +90,23 @@ def _route_probe(method: str, route: str, tier: Tier) -> Probe:
 
 def _look_up_a_model(lookup: Step, listing: Step, impossible: Step) -> Run:
     listed = yield listing
-    if lookup.completed_from:  # no model was named, so take the first that the server lists
-        entries = as_objects(listed.body.get("data")) or [{}]
-        request = with_id(_LOOKUP_REQUEST, "<model id>", entries[0].get("id"))
-        if request is None:
-            return rules.check_lookup_route(None, listed, impossible=(yield impossible))
-        lookup = lookup.sending(request)
-    return rules.check_lookup_route((yield lookup), listed, impossible=(yield impossible))
+    step = _lookup_of_a_real_id(lookup, listed)
+    reply = None
+    if step:
+        reply = yield step
+    control = yield impossible
+    return rules.check_lookup_route(reply, listed, impossible=control)
+
+
+def _lookup_of_a_real_id(lookup: Step, listed: Reply) -> Step | None:
+    """If no model was named, it asks for the first that the server lists."""
+    if not lookup.completed_from:
+        return lookup
+    entries = as_objects(listed.body.get("data")) or [{}]
+    request = with_id(_LOOKUP_REQUEST, "<model id>", entries[0].get("id"))
+    if request is None:
+        return None
+    return lookup.sending(request)
 
 
 _PROBES = (

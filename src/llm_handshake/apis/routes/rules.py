@@ -156,8 +156,8 @@ def check_impossible(get: Reply, post: Reply) -> Findings:
     for reply in (get, post):
         status = _status(reply)
         if status and status not in (*NOT_THERE, 501):
-            found = ANSWERS_EVERYTHING if status < 300 else UNPROVEN
-            yield found.at("status", "HTTP 404", f"HTTP {status}", step=reply.step)
+            rule = ANSWERS_EVERYTHING if status < 300 else UNPROVEN
+            yield rule.at("status", "HTTP 404", f"HTTP {status}", step=reply.step)
 
 
 def check_route(tier: Tier, reply: Reply, impossible: Reply) -> Findings:
@@ -165,7 +165,7 @@ def check_route(tier: Tier, reply: Reply, impossible: Reply) -> Findings:
     status = _status(reply)
     if not status or reply.answered:
         return
-    rule = _verdict(tier, status, impossible.status)
+    rule = _rule_for(tier, status, impossible.status)
     if rule is None:
         return
     is_real_request = reply.api is not STATUS_ONLY
@@ -180,7 +180,8 @@ def _is_about_the_request(reply: Reply) -> bool:
     return reply.status == 501 and refused_feature(reply) is not None
 
 
-def _verdict(tier: Tier, status: int, impossible: int | None) -> Rule | None:
+def _rule_for(tier: Tier, status: int, impossible: int | None) -> Rule | None:
+    """None if the status shows that the route exists."""
     if status in NOT_THERE or status == impossible == 501:
         return _ABSENT[tier]
     if status == impossible:
@@ -216,7 +217,7 @@ def check_list_route(listing: Reply, impossible: Reply) -> Findings:
         yield ROUTE_NOT_FOUND.at("status", "HTTP 200", f"HTTP {listing.status}")
     elif listing.status == 401 or listing.answered:
         return
-    elif listing.status is None or _verdict("core", listing.status, impossible.status):
+    elif listing.status is None or _rule_for("core", listing.status, impossible.status):
         yield UNKNOWN.at("status")
 
 
@@ -227,8 +228,8 @@ def check_lookup_route(lookup: Reply | None, listing: Reply, impossible: Reply) 
         return
     wanted = unquote(route_of(lookup).removeprefix("/models/"))
     listed = any(entry.get("id") == wanted for entry in as_objects(listing.body.get("data")))
-    found = _verdict("core", lookup.status, impossible.status) if lookup.status else UNKNOWN
-    if found is CORE_ABSENT and listed:
+    rule = _rule_for("core", lookup.status, impossible.status) if lookup.status else UNKNOWN
+    if rule is CORE_ABSENT and listed:
         yield LOOKUP_MISSING.at("status", "HTTP 200", f"HTTP {lookup.status}")
-    elif found and not lookup.answered:
+    elif rule and not lookup.answered:
         yield UNKNOWN.at("status")
