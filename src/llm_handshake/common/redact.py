@@ -58,7 +58,8 @@ class Redactor:
     def __init__(self, secrets: Iterable[str], private: Iterable[str] = ()) -> None:
         self._secrets: set[str] = set()
         for secret in secrets:
-            self._secrets.update((secret, _SCHEME.sub("", secret, 1)))
+            without_scheme = _SCHEME.sub("", secret, count=1)
+            self._secrets.update((secret, without_scheme))
         self._secrets.discard("")
         self._private = {text for text in private if text}
         self._words = {secret for secret in self._secrets if is_ordinary_word(secret)}

@@ -35,7 +35,7 @@ __all__ = [
     "model_flag",
 ]
 
-_DEFAULT_PROBES = ("models",)  # but none beside the user's own requests
+_DEFAULT_PROBES = ("models",)  # with `requests`, the default is no probes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,7 +122,8 @@ class Config:
     def models(self) -> dict[str, str]:
         """The models that were named, by kind."""
         named = {"chat": self.model, "embedding": self.embedding_model, "rerank": self.rerank_model}
-        return {kind: model for kind, model in {**named, **self.media_models}.items() if model}
+        named.update(self.media_models)
+        return {kind: model for kind, model in named.items() if model}
 
     @cached_property
     def inline_secrets(self) -> InlineSecrets:

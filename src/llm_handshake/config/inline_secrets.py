@@ -49,7 +49,7 @@ class InlineSecrets:
         body: Mapping[str, Any],
         models: Collection[str],
     ) -> None:
-        self.variables: dict[str, str] = {}  # by the secret that each stands for
+        self.variables: dict[str, str] = {}  # each key is a secret, and its value is the variable
         for prefix, members in (("HEADER", headers), ("QUERY", query), ("BODY", body)):
             for name, value in _secret_members(members):
                 if value not in self.variables and value not in models:

@@ -14,6 +14,7 @@ _EVENT_SIZE = 200
 _CONTAINER_SIZE = 200
 _STRING_SIZE = 60
 _VALUE_SIZE = 32
+_FREE_CHARACTERS = 8  # so many of each string fit in _STRING_SIZE
 
 # What is kept of a reply that is too large to parse.
 _SAMPLE_EVENTS = 8
@@ -21,20 +22,20 @@ _SAMPLE_BYTES = 4096
 
 
 def raw_size(exchange: Exchange) -> int:
-    """The memory that it takes before its JSON is parsed."""
+    """The memory that the reply takes before its JSON is parsed."""
     events = exchange.events or ()
     size_of_events = sum(_EVENT_SIZE + len(data or b"") + len(name) for data, name, _ in events)
     return len(exchange.body) + len(exchange.stream_bytes) + size_of_events
 
 
 def footprint(exchange: Exchange) -> int:
-    """The memory that it takes once parsed, from a count of its brackets, quotes and commas."""
+    """The memory that the reply takes once parsed, from its brackets, quotes and commas."""
     data = b"".join([exchange.body, *(event.data or b"" for event in exchange.events or ())])
     containers = data.count(b"{") + data.count(b"[")
     strings = data.count(b'"') // 2
     values = data.count(b",")
     objects = _CONTAINER_SIZE * containers + _STRING_SIZE * strings + _VALUE_SIZE * values
-    characters = max(0, len(data) - 8 * strings)  # a short string fits in _STRING_SIZE
+    characters = max(0, len(data) - _FREE_CHARACTERS * strings)
     text = 2 * characters * _character_size(data)  # held twice: as parsed, and as joined
     return raw_size(exchange) + objects + text
 

@@ -71,22 +71,26 @@ def encode(value: Any) -> Any:
         return value
     fields = fields_of(value.__class__)
     if fields:
-        pairs = ((name, getattr(value, name)) for name in fields)
-        return {
-            name: encode(item)
-            for name, item in pairs
-            if item is not None or name not in _OMITTED_WHEN_UNSET
-        }
+        return _encode_record(value, fields)
     if isinstance(value, dict):
         return {key: encode(item) for key, item in value.items()}
     return [encode(item) for item in value]
+
+
+def _encode_record(record: Any, fields: dict[str, Field]) -> dict[str, Any]:
+    members = {}
+    for name in fields:
+        value = getattr(record, name)
+        if value is not None or name not in _OMITTED_WHEN_UNSET:
+            members[name] = encode(value)
+    return members
 
 
 def decode(hint: Any, value: Any) -> Any:
     """Builds a value of the given type, or raises Mismatch. Unknown fields are ignored."""
     shape, inner = shape_of(hint)
     if shape == "scalar":
-        return _scalar(hint, value)
+        return _decode_scalar(hint, value)
     if shape == "optional":
         return None if value is None else decode(inner[0], value)
     if shape == "choice":
@@ -100,10 +104,10 @@ def decode(hint: Any, value: Any) -> Any:
     _require(isinstance(value, dict), "an object")
     if shape == "map":
         return {key: _decode_part(key, inner[0], item) for key, item in value.items()}
-    return _record(hint, value)
+    return _decode_record(hint, value)
 
 
-def _record(kind: type, value: dict[str, Any]) -> Any:
+def _decode_record(kind: type, value: dict[str, Any]) -> Any:
     fields = fields_of(kind)
     for name, field in fields.items():
         if field.required and name not in value:
@@ -116,7 +120,7 @@ def _record(kind: type, value: dict[str, Any]) -> Any:
     return kind(**members)
 
 
-def _scalar(kind: type, value: Any) -> Any:
+def _decode_scalar(kind: type, value: Any) -> Any:
     if kind is int and type(value) is float and value.is_integer():
         value = int(value)  # JSON does not tell 2.0 from 2
     fits = type(value) is kind or (kind is float and type(value) is int)

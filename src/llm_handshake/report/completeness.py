@@ -35,7 +35,7 @@ def setup_failure(result: Result) -> Finding | None:
 
 
 def lost_probes(report: Report) -> list[str]:
-    """Each probe that a passing failure kept from being judged, with that failure's code."""
+    """Each probe that a temporary failure kept from being judged, with that failure's code."""
     if report.kind != "check":
         return []
     return [

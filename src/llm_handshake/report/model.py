@@ -59,7 +59,7 @@ class Finding:
     # For a client that is harmed only in a helper: "not with the `.stream()` helper".
     client_limits: dict[str, str] = field(default_factory=dict)
     beyond_sdks: bool = False  # no call of any SDK can meet it, as with malformed JSON
-    any_client: bool = False  # wrong whatever the client, such as an ignored parameter
+    any_client: bool = False  # it affects every client, as an ignored parameter does
     origin: Origin | None = None
     ignored: bool = False  # shown, but outside the gate
     excerpt: Excerpt | None = None  # only with evidence
@@ -99,7 +99,7 @@ class RequestRecord:
     status: int | None = None
     duration_ms: float | None = None
     first_delta_ms: float | None = None
-    usage: Usage | None = None  # unknown, never zero
+    usage: Usage | None = None  # None when it is unknown; it is never filled in with zeros
     # Pairs of (ms since the request, events that arrived then). The length is bounded.
     timeline: tuple[tuple[float, int], ...] = ()
     evidence: Evidence | None = None

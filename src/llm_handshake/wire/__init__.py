@@ -1,1 +1,1 @@
-"""Bytes to values, with no I/O: the SSE parser, strict JSON and stream assembly."""
+"""Requests and replies as values, whatever the API. Nothing here does I/O."""

@@ -50,5 +50,6 @@ def _duplicate_key(data: bytes) -> str | None:
             found.append(key)
 
     # The numbers are not needed, and converting them is most of the work in a batch of vectors.
+    # `len` is only a cheap function to call in its place.
     json.loads(data.decode(), object_pairs_hook=look_at, parse_float=len)
     return found[0] if found else None

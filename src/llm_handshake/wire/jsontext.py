@@ -42,11 +42,15 @@ _decode_with_constants = json.JSONDecoder(parse_constant=lambda name: math.inf).
 def loads(data: bytes | str, constants: bool = False) -> Any:
     """With `constants`, NaN and Infinity are read as infinity, as 1e999 always is."""
     try:
-        text = (data.decode() if isinstance(data, bytes) else data).strip(" \t\r\n")
-        containers = text.count("{") + text.count("[") if len(text) > 2 * MAX_DEPTH else 0
+        text = data.decode() if isinstance(data, bytes) else data
+        text = text.strip(" \t\r\n")
+        containers = 0
+        if len(text) > 2 * MAX_DEPTH:  # a shorter text cannot pass either limit
+            containers = text.count("{") + text.count("[")
         if containers > MAX_CONTAINERS:
             raise JsonError("limit")
-        value, end = (_decode_with_constants if constants else _decode)(text)
+        decode = _decode_with_constants if constants else _decode
+        value, end = decode(text)
     except JsonError:
         raise
     except UnicodeDecodeError:
@@ -75,17 +79,22 @@ def dumps(value: Any) -> bytes:
 
 
 def _too_deep(value: Any) -> bool:
-    level = [value]
+    level = [value] if type(value) in (dict, list) else []
     for _ in range(MAX_DEPTH):
-        members = (
-            item.values() if type(item) is dict else item
-            for item in level
-            if type(item) in (dict, list)
-        )
-        level = [member for group in members for member in group if type(member) in (dict, list)]
+        level = _containers_inside(level)
         if not level:
             return False
     return True
+
+
+def _containers_inside(containers: list[Any]) -> list[Any]:
+    inner = []
+    for container in containers:
+        members = container.values() if type(container) is dict else container
+        for member in members:
+            if type(member) in (dict, list):
+                inner.append(member)
+    return inner
 
 
 # A reply may hold anything anywhere. The shape tables report that; other code reads through these.
@@ -96,7 +105,9 @@ def as_object(value: Any) -> Json:
 
 
 def as_objects(value: Any) -> list[Json]:
-    return [item for item in value if type(item) is dict] if type(value) is list else []
+    if type(value) is not list:
+        return []
+    return [item for item in value if type(item) is dict]
 
 
 def as_text(value: Any) -> str:

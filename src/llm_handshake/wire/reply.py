@@ -55,7 +55,8 @@ class Reply:
         self.unreadable: list[tuple[int, JsonError | None]] = []  # None: JSON, but no object
         self.dataless: list[int] = []  # with no data, or empty data
         self.done: list[int] = []  # with the API's end marker
-        # The exception: by a chunk's number, its own piece and those of the events merged into it.
+        # But an event that was merged into an earlier chunk is in none of them (see merging.py).
+        # This has all the pieces of text of such a chunk, by the chunk's number.
         self.merged: dict[int, list[str]] = {}
 
         if exchange.events is None:
@@ -75,7 +76,7 @@ class Reply:
 
     def _read_events(self, events: list[Event]) -> None:
         merge = None
-        merge_name = ""
+        merge_name = ""  # only events of one name are merged
         for number, (data, name, _) in enumerate(events):
             try:
                 value = loads(data or b"")

@@ -49,7 +49,7 @@ def read_usage(usage: Json, names: UsageNames) -> Usage | None:
     if outputs is None:
         return None
 
-    inputs += _input_left_out(usage, names.input, inputs, beyond_output=total - outputs)
+    inputs += _input_left_out(usage, names.input, inputs, total_less_output=total - outputs)
     cached = part_of(usage, names.input, "cached_tokens")
     if names.output is None:
         return Usage(inputs, 0, cached, 0)
@@ -68,10 +68,11 @@ def output_count(usage: Json, names: UsageNames) -> int | None:
     return as_count(usage.get(names.output))
 
 
-def _input_left_out(usage: Json, name: str, sent: int, beyond_output: int) -> int:
-    """A part belongs inside the input count. It is outside only if the numbers show that.
+def _input_left_out(usage: Json, name: str, sent: int, total_less_output: int) -> int:
+    """The cached and audio tokens that the server left out of its input count, `sent`.
 
-    They do if the part is larger than the count, or if the total has it on top of the count.
+    A part belongs inside that count. It is taken as left out only if it is larger than the count,
+    or if the two add up to the total less the output.
     """
     parts = (part_of(usage, name, part) for part in INPUT_PARTS)
-    return sum(part for part in parts if part > sent or sent + part == beyond_output)
+    return sum(part for part in parts if part > sent or sent + part == total_less_output)

@@ -131,13 +131,13 @@ class Outline:
         name = path[-1] if is_key else self.at(path)
         if not isinstance(name, str):
             return
-        home = self._names.setdefault(((kind, scope), name), path)
-        if home == path:
+        first_path = self._names.setdefault(((kind, scope), name), path)
+        if first_path == path:
             plain = f"name{len(self._names):05}"  # nine letters and digits suit every known server
             self.values[path] = Piece(Sort.NAME, path, kind, plain, is_key=is_key)
         else:
-            first = self.values[home]
-            self.values[home] = first._replace(also=(*first.also, path))
+            first = self.values[first_path]
+            self.values[first_path] = first._replace(also=(*first.also, path))
         if not is_key:
             self.public(path)
 
@@ -146,11 +146,12 @@ class Outline:
         self._public.add(path)
 
     def needs(self, path: Path, *options: Path) -> None:
+        """While the member at `path` is there, one of the options must be there too."""
         if options:
             self.links.append(Link((path,), options))
 
     def needs_in_value(self, path: Path, *options: Path) -> None:
-        """As `needs`, but only while the value has not given way to its stand-in."""
+        """As `needs`, but only until the value is replaced by its stand-in."""
         self.links.append(Link((path,), options, of_value=True))
 
     def together(self, one: Path, other: Path) -> None:

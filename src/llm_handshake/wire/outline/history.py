@@ -84,7 +84,7 @@ def _outline_parts(outline: Outline, path: Path, of: str, text_types: Sequence[s
             others.append(part)
             outline.purpose.add(part)
     if not texts:
-        del outline.values[path]  # the list is no choice of form: only it can hold such parts
+        del outline.values[path]  # it must stay a list: a string cannot hold these parts
     outline.needs_in_value(path, *texts, *others)
     if not others:
         joined = "\n".join(as_text(part.get("text")) for part in as_objects(outline.at(path)))

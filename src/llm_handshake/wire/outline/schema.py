@@ -6,9 +6,19 @@ from typing import Any
 
 from . import Link, Outline, Path, keyword, member_kind
 
+# Keywords, by what their value holds.
 _ONE_SCHEMA = (
-    *("items", "additionalProperties", "additionalItems", "contains", "propertyNames"),
-    *("not", "if", "then", "else", "unevaluatedProperties", "unevaluatedItems"),
+    "items",
+    "additionalProperties",
+    "additionalItems",
+    "contains",
+    "propertyNames",
+    "not",
+    "if",
+    "then",
+    "else",
+    "unevaluatedProperties",
+    "unevaluatedItems",
 )
 _SCHEMA_LISTS = ("anyOf", "oneOf", "allOf", "prefixItems")
 _DEFINITIONS = ("$defs", "definitions")
@@ -17,12 +27,17 @@ _IN_PLACE_OF_TYPE = ("anyOf", "oneOf", "allOf", "$ref", "enum", "const")
 _PROSE = ("description", "title", "$comment")
 _SAMPLES = ("default", "const", "enum", "examples", "example")
 _SYNTAX = ("type", "$ref", "$schema", "pattern", "format", "required", "dependentRequired")
+
+_TYPES = ("string", "boolean", "integer", "number", "array", "object")
+# Kinds of piece that the simplest applications send too.
 _BASIC = (
-    *(f"a schema of type `{name}` as a property" for name in ("string", "boolean", "integer")),
-    *(f"a schema of type `{name}` as a property" for name in ("number", "array", "object")),
+    *(f"a schema of type `{name}` as a property" for name in _TYPES),
     *(f"`{name}` in a schema" for name in ("description", "properties", "required")),
-    *("a schema as a property", "a name in `required`", "a property name"),
-    *("a tool of type `function`", "`description` in a tool"),
+    "a schema as a property",
+    "a name in `required`",
+    "a property name",
+    "a tool of type `function`",
+    "`description` in a tool",
 )
 _BOUNDS = {
     "minimum": "maximum",
@@ -64,11 +79,13 @@ class _Schema:
         is_root = path == self.root
         if name in ("type", "items") or (name == "properties" and is_root):
             return  # many servers need these, so a schema without them would mislead
-        instead = None
+        instead = None  # a schema that loses what defined it gets a type
         defining = [one for one in _IN_PLACE_OF_TYPE if one in schema]
         if defining[:1] == [name] and "type" not in schema:
             instead = {"type": "object" if is_root else "string"}
-        place = "the root of a schema" if is_root and name in _IN_PLACE_OF_TYPE else "a schema"
+        place = "a schema"
+        if is_root and name in _IN_PLACE_OF_TYPE:
+            place = "the root of a schema"
         self.outline.optional((*path, name), member_kind(name, schema[name], place), instead)
 
     def _declare_value(self, path: Path, depth: int) -> None:
@@ -99,8 +116,10 @@ class _Schema:
             return
         properties = outline.children((*path, "properties"))
         for child in properties:
-            kind = f"{_described(outline.at(child))} as a property"
-            outline.optional(child, f"a property at depth {depth + 1}" if depth else kind)
+            if depth:
+                outline.optional(child, f"a property at depth {depth + 1}")
+            else:
+                outline.optional(child, f"{_described(outline.at(child))} as a property")
             outline.name(child, "a property name", scope=path, is_key=True)
             self.walk(child, depth + 1)
         if path != self.root:
@@ -126,9 +145,11 @@ class _Schema:
         outline = self.outline
         schema = outline.at(path)
         for lower, upper in _BOUNDS.items():
-            both = (*path, lower), (*path, upper)
-            if all(one in outline.values for one in both) and schema[lower] > 0:
-                outline.links.append(Link(both[:1], both[1:], of_value=True, to_value=True))
+            low = (*path, lower)
+            high = (*path, upper)
+            # If only the upper bound were made small, it could end up below the lower one.
+            if low in outline.values and high in outline.values and schema[lower] > 0:
+                outline.links.append(Link((low,), (high,), of_value=True, to_value=True))
         for branch in ("then", "else"):
             if branch in schema and "if" in schema:
                 outline.needs((*path, branch), (*path, "if"))
