@@ -1,7 +1,7 @@
 """The parts of a request that Chat Completions and Responses spell nearly alike.
 
 Chat nests a tool's name and schema in a member named after its type, and Responses does not.
-Servers accept either form in either API, so both are read.
+Servers accept either form in either API, so both are read. Each dialect nests what it writes.
 """
 
 from __future__ import annotations
@@ -11,6 +11,27 @@ from typing import Any
 from ..report.model import Json
 from ..wire.ask import Ask, OutputFormat, Tool
 from ..wire.jsontext import as_count, as_object, as_objects, as_text
+
+# Members of Chat Completions that the other dialects do not take.
+ONLY_IN_CHAT = ("frequency_penalty", "presence_penalty", "logit_bias", "logprobs", "seed", "stop")
+
+
+def write_tool_members(ask: Ask, tools: list[Json], named_choice: Json) -> Json:
+    """`named_choice` is the dialect's `tool_choice` for the ask's forced tool, if it has one."""
+    members: Json = {}
+    if tools:
+        members["tools"] = tools
+    if ask.forced_tool:
+        members["tool_choice"] = named_choice
+    elif ask.tool_choice:
+        members["tool_choice"] = ask.tool_choice
+    if not ask.parallel_calls:
+        members["parallel_tool_calls"] = False
+    return members
+
+
+def write_named_schema(wanted: OutputFormat) -> Json:
+    return {"name": wanted.name, "strict": wanted.strict, "schema": wanted.schema}
 
 
 def read_common(body: Json, limit_members: tuple[str, ...]) -> Ask:

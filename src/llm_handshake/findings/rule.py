@@ -26,6 +26,7 @@ HTTP1 = "https://www.rfc-editor.org/rfc/rfc9112"
 JSON = "https://www.rfc-editor.org/rfc/rfc8259"
 
 MAX_FINDINGS = 20_000  # from one walk over a reply's events or members; more would say the same
+MAX_TOPIC_FINDINGS = 3 * MAX_FINDINGS  # from the check of one topic, which may make several walks
 
 
 def openapi(schema: str) -> str:

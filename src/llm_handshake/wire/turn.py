@@ -10,7 +10,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from ..report.model import Json
-from .ask import Tool
+from .ask import Tool, ToolCall
 
 MAX_MEMBERS = 256  # turns in a reply, and calls in a turn; any more are not read
 
@@ -88,6 +88,13 @@ class Turn:
     @property
     def declined(self) -> bool:
         return self.refusal or self.ending is Ending.FILTERED
+
+    def join_pieces(self) -> None:
+        self.text = "".join(self.pieces)
+        self.reasoning = "".join(self.reasoning_pieces).strip()
+
+    def calls_to_send_back(self) -> tuple[ToolCall, ...]:
+        return tuple(ToolCall(call.id, call.name, call.arguments) for call in self.calls)
 
     def may_have_cut(self, call: TurnCall) -> bool:
         """Whether the turn may have been cut off inside this call."""

@@ -6,11 +6,11 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from ...config import TOKEN_LIMIT_FIELDS
-from ...findings.rule import MAX_FINDINGS, Findings, Found
+from ...findings.rule import MAX_TOPIC_FINDINGS, Findings, Found
 from ...report.model import Json
 from ...rules.turn import meaning
 from ...wire.api import Dialect, OffSwitch
-from ...wire.ask import Ask, Message, ToolCall
+from ...wire.ask import Ask, Message
 from ...wire.marks import Marks, says
 from ...wire.reply import Reply
 from . import calls, chunks, completion, features, tool_stream, usage_chunk, write
@@ -51,7 +51,7 @@ class Chat(ChatParsing, Dialect):
 
     def check(self, reply: Reply) -> Findings:
         for topic in _WIRE_TOPICS:
-            yield from islice(topic.check(reply), 3 * MAX_FINDINGS)
+            yield from islice(topic.check(reply), MAX_TOPIC_FINDINGS)
         yield from meaning.check(reply)
 
     def area_of(self, reply: Reply) -> str:
@@ -79,8 +79,8 @@ class Chat(ChatParsing, Dialect):
         if reply.turn is None:
             return None
         choice = choices_of(reply)[0]
-        made = tuple(ToolCall(call.id, call.name, call.arguments) for call in choice.calls)
-        return Message("assistant", choice.text or None, made, verbatim=(choice.message,))
+        made_calls = choice.calls_to_send_back()
+        return Message("assistant", choice.text or None, made_calls, verbatim=(choice.message,))
 
 
 CHAT = Chat()

@@ -1,7 +1,8 @@
 """A completion's choices as turns, whether they came whole or as deltas.
 
-A whole message is read as if it were one delta. Joining is forgiving, and keeps what it forgave.
-So the wire rules report a fault once, and the rules about meaning do not report its effects.
+A whole message is read as if it were one delta. Joining goes on after a fault, such as a
+missing index, and keeps the deltas as they came. The wire rules report the fault from those.
+The rules about meaning see only the joined turn, so they do not report the same fault again.
 """
 
 from __future__ import annotations
@@ -84,7 +85,7 @@ class JoinedCall(TurnCall):
         if self.kind == "custom":
             self.takes_json = False
 
-    def is_followed_by(self, fragment: Json) -> bool:
+    def is_ended_by(self, fragment: Json) -> bool:
         """Whether a fragment starts a new call, although its index does not say so."""
         name = as_text(called_in(fragment).get("name"))
         call_id = as_text(fragment.get("id"))
@@ -127,8 +128,7 @@ class Choice(Turn):
 
     def close(self) -> None:
         """Fills in the turn, after the last delta."""
-        self.text = "".join(self.pieces)
-        self.reasoning = "".join(self.reasoning_pieces).strip()
+        self.join_pieces()
         for call in self.joined_calls:
             call.close()
             self.calls.append(call)
@@ -163,7 +163,7 @@ class Choice(Turn):
         if type(index) in (list, dict):  # these cannot be keys
             key = type(index)
         call = self._latest_calls.get(key)
-        if event is None or call is None or call.is_followed_by(fragment):
+        if event is None or call is None or call.is_ended_by(fragment):
             if len(self.joined_calls) == MAX_MEMBERS:
                 return
             call = JoinedCall(f"{self.paths.calls}[{len(self.joined_calls)}]", index)
@@ -189,6 +189,7 @@ def choices_of(reply: Reply) -> list[Choice]:
 
 
 def piece_path(chunk: Json) -> PiecePath:
+    """Where a chunk has its text or arguments, if it adds nothing else. See wire/merging.py."""
     entries = chunk.get("choices")
     if type(entries) is not list or len(entries) != 1 or chunk.get("usage"):
         return ()
@@ -212,9 +213,9 @@ def _adds_only_arguments(fragments: Any) -> bool:
         return False
     fragment = as_object(fragments[0])
     function = as_object(fragment.get("function"))
-    return bool(as_text(function.get("arguments"))) and not (
-        fragment.get("id") or function.get("name")
-    )
+    if fragment.get("id") or function.get("name"):
+        return False
+    return bool(as_text(function.get("arguments")))
 
 
 def _read_messages(body: Json) -> list[Choice]:
@@ -244,7 +245,7 @@ def _join_deltas(reply: Reply) -> list[Choice]:
                 choice.output_events.append(event)
             else:
                 choice.empty_deltas += 1
-            if event in reply.merged:
+            if event in reply.merged:  # this chunk stands for several, so restore their pieces
                 choice.latest_pieces[-1:] = reply.merged[event]
     return list(choices.values())
 

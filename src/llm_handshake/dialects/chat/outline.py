@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from ...config import TOKEN_LIMIT_FIELDS
 from ...report.model import Json
-from ...wire.outline import TINY_LIMIT, Outline, Path, Rewrite, history, keyword
-from ...wire.outline.schema import outline_schema
+from ...wire.outline import TINY_LIMIT, Outline, Path, Rewrite, history
+from .. import outlining
+from ..outlining import keyword_at
 
-_OPEN_OBJECTS = ("stream_options", "metadata", "chat_template_kwargs", "reasoning")
-_USERS_OWN = ("user", "safety_identifier", "prompt_cache_key")
-_REASONING = ("reasoning_content", "reasoning")
-_PAUSE = {"role": "assistant", "content": "OK."}
+_SETTINGS = ("stream_options", "metadata", "chat_template_kwargs", "reasoning")
+_OTHER_TEXTS = ("reasoning_content", "reasoning", "refusal")  # of a message
+_ASSISTANT_OK = {"role": "assistant", "content": "OK."}
 
 
 def outline_request(body: Json) -> Outline:
@@ -27,23 +27,26 @@ def _parameters(outline: Outline) -> None:
     limits = [name for name in TOKEN_LIMIT_FIELDS if outline.at((name,)) is not None]
     outline.optional_members((), but=("model", "messages", *limits[-1:]))
     outline.public(("model",))
-    outline.purpose.update((name,) for name in ("tools", "stream") if outline.at((name,)))
+    outlining.mark_purpose(outline)
     for name in limits:
         outline.number((name,), f"`{name}`", TINY_LIMIT)
-    for name in _OPEN_OBJECTS:
-        outline.optional_members((name,), f"`{name}`")
-        outline.needs((name,), *outline.children((name,)))
-    for path in [(name,) for name in _USERS_OWN] + outline.children(("metadata",)):
-        outline.text(path, f"the text of `{path[0]}`")
-    for path in outline.children(("stop",)):
-        outline.optional(path, "a string in `stop`")
-    for path in outline.children(("stop",)) or [("stop",)]:
-        if isinstance(outline.at(path), str):
-            outline.text(path, "the text of `stop`", f"END{path[-1]}")
-    outline.needs(("stop",), *outline.children(("stop",)))
+    outlining.outline_settings(outline, _SETTINGS)
+    outlining.outline_user_text(outline, outlining.USER_IDS, ("metadata",))
+    _stops(outline)
     outline.member_needs(["stream_options"], "stream")
     outline.member_needs(["top_logprobs"], "logprobs")
     outline.member_needs(["tool_choice", "parallel_tool_calls"], "tools")
+
+
+def _stops(outline: Outline) -> None:
+    """`stop` is one string or a list of them."""
+    listed = outline.children(("stop",))
+    for path in listed:
+        outline.optional(path, "a string in `stop`")
+    for path in listed or [("stop",)]:
+        if isinstance(outline.at(path), str):
+            outline.text(path, "the text of `stop`", f"END{path[-1]}")
+    outline.needs(("stop",), *listed)
 
 
 def _tools(outline: Outline) -> dict[str, Path]:
@@ -51,7 +54,7 @@ def _tools(outline: Outline) -> dict[str, Path]:
     by_name = {}
     tools = outline.children(("tools",))
     for tool in tools:
-        tool_type = keyword(outline.at((*tool, "type")))
+        tool_type = keyword_at(outline, tool, "type")
         inner = (*tool, tool_type)
         outline.optional(tool, f"a tool of type `{tool_type}`")
         outline.optional_members(tool, "a tool", but=("type", tool_type))
@@ -60,8 +63,9 @@ def _tools(outline: Outline) -> dict[str, Path]:
         outline.optional_members(inner, "a tool", but=("name", "parameters"))
         outline.name((*inner, "name"), "a tool name")
         outline.text((*inner, "description"), "the `description` of a tool")
-        outline_schema(outline, (*inner, "parameters"), _strict(outline, inner))
+        outlining.outline_schema_in(outline, inner, "parameters")
         by_name[str(outline.at((*inner, "name")))] = tool
+    # The plainest tool goes first, and that is a function with parameters.
     tools.sort(key=lambda tool: outline.at((*tool, "function", "parameters")) is None)
     outline.needs(("tools",), *tools)
     _tool_choice(outline, by_name)
@@ -70,35 +74,28 @@ def _tools(outline: Outline) -> dict[str, Path]:
 
 def _tool_choice(outline: Outline, tools: dict[str, Path]) -> None:
     choice = ("tool_choice",)
-    if isinstance(outline.at(choice), str):
-        outline.optional(choice, f"`tool_choice` of `{keyword(outline.at(choice))}`")
+    outlining.outline_choice_word(outline)
     allowed = outline.children((*choice, "allowed_tools", "tools"))
     for named in [choice, *allowed]:
-        _refer_to_tool(outline, choice, (*named, keyword(outline.at((*named, "type")))), tools)
+        tool_type = keyword_at(outline, named, "type")
+        _refer_to_tool(outline, choice, (*named, tool_type), tools)
 
 
 def _refer_to_tool(outline: Outline, element: Path, inner: Path, tools: dict[str, Path]) -> None:
+    """`element` can stay only with the tool that `inner` names."""
     name = outline.at((*inner, "name"))
     outline.name((*inner, "name"), "a tool name")
     if isinstance(name, str) and name in tools:
         outline.needs(element, tools[name])
 
 
-def _strict(outline: Outline, holder: Path) -> Path | None:
-    path = (*holder, "strict")
-    return path if outline.at(path) is True else None
-
-
 def _format(outline: Outline) -> None:
     wanted = ("response_format",)
     if isinstance(outline.at(wanted), dict):
-        format_type = keyword(outline.at((*wanted, "type")))
+        format_type = keyword_at(outline, wanted, "type")
         outline.optional(wanted, f"`response_format` of type `{format_type}`")
     inner = (*wanted, "json_schema")
-    outline.optional_members(inner, "`json_schema`", but=("name", "schema"))
-    outline.name((*inner, "name"), "a schema name")
-    outline.text((*inner, "description"), "the `description` of a format")
-    outline_schema(outline, (*inner, "schema"), _strict(outline, inner))
+    outlining.outline_named_schema(outline, inner, "`json_schema`", needed=("name", "schema"))
 
 
 def _messages(outline: Outline, tools: dict[str, Path]) -> None:
@@ -111,13 +108,13 @@ def _messages(outline: Outline, tools: dict[str, Path]) -> None:
             results[entry.path] = (*entry.path, "tool_call_id")
         elif entry.role == history.USER and before and before.role != history.ASSISTANT:
             advice = f"put an assistant message between {before.kind} and a user message"
-            outline.rewrites[entry.path] = Rewrite(advice, (_PAUSE, outline.at(entry.path)))
+            outline.rewrites[entry.path] = Rewrite(advice, (_ASSISTANT_OK, outline.at(entry.path)))
     history.link_results(outline, calls, results)
     history.outline_history(outline, entries)
 
 
 def _message(outline: Outline, path: Path) -> history.Entry:
-    role = keyword(outline.at((*path, "role")))
+    role = keyword_at(outline, path, "role")
     has_calls = bool(outline.at((*path, "tool_calls")))
     kind = history.message_kind(role)
     needed = ["role", "content", "tool_call_id"]
@@ -136,7 +133,7 @@ def _message(outline: Outline, path: Path) -> history.Entry:
         outline.optional_members((*part, "image_url"), "an image", but=("url",))
         history.outline_image(outline, (*part, "image_url", "url"))
     outline.name((*path, "name"), "the `name` of a message")
-    for name in (*_REASONING, "refusal"):
+    for name in _OTHER_TEXTS:
         if isinstance(outline.at((*path, name)), str):
             outline.text((*path, name), f"the text of `{name}`")
     return history.Entry(path, role, kind, has_calls)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ...report.model import Json
 from ...wire.ask import Ask, Message, OutputFormat, Tool, ToolCall
+from ..openai_request import write_named_schema, write_tool_members
 
 
 def write_body(ask: Ask) -> Json:
@@ -59,22 +60,12 @@ def _call(call: ToolCall) -> Json:
 
 
 def _tool_members(ask: Ask) -> Json:
-    members: Json = {}
-    if ask.tools:
-        members["tools"] = [
-            {"type": "function", "function": write_function(tool)} for tool in ask.tools
-        ]
-    if ask.forced_tool:
-        members["tool_choice"] = {"type": "function", "function": {"name": ask.forced_tool}}
-    elif ask.tool_choice:
-        members["tool_choice"] = ask.tool_choice
-    if not ask.parallel_calls:
-        members["parallel_tool_calls"] = False
-    return members
+    tools = [{"type": "function", "function": write_function(tool)} for tool in ask.tools]
+    named_choice = {"type": "function", "function": {"name": ask.forced_tool}}
+    return write_tool_members(ask, tools, named_choice)
 
 
 def _format(wanted: OutputFormat) -> Json:
     if wanted.kind != "json_schema":
         return {"type": wanted.kind}
-    schema = {"name": wanted.name, "strict": wanted.strict, "schema": wanted.schema}
-    return {"type": wanted.kind, "json_schema": schema}
+    return {"type": wanted.kind, "json_schema": write_named_schema(wanted)}

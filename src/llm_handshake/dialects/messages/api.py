@@ -12,7 +12,7 @@ from ...http.exchange import Event
 from ...report.model import Json, Usage
 from ...rules.shapes import COUNT, need
 from ...wire.api import Api, Dialect, OffSwitch
-from ...wire.ask import Ask, Message, ToolCall
+from ...wire.ask import Ask, Message
 from ...wire.jsontext import as_object
 from ...wire.marks import Marks, says
 from ...wire.reply import Reply
@@ -23,7 +23,7 @@ from . import contract, counts, errors, events, features, judging, output, read,
 if TYPE_CHECKING:
     from ...wire.outline import Outline
 
-# Inside a JSON string these quotes would be escaped, so a model's text cannot match.
+# Inside a JSON string the quotes would be escaped, so a model's text cannot match.
 _STOP_TYPE = re.compile(says("type", "message_stop"))
 _WHOLE_MESSAGE = rb'(?s:\A(?=.*"stop_reason"\s*:).*' + says("type", "message") + b")"
 _COUNT = need({"input_tokens": need(COUNT, counts.COUNT_UNREADABLE)}, counts.COUNT_UNREADABLE)
@@ -141,7 +141,7 @@ class Messages(_AnthropicRoute, Dialect):
         turn = output.turn_of(reply)
         if turn is None or not reply.answered:
             return None
-        calls = tuple(ToolCall(call.id, call.name, call.arguments) for call in turn.calls)
+        calls = turn.calls_to_send_back()
         blocks = tuple(block.whole() for block in turn.blocks)
         return Message("assistant", turn.text or None, calls, verbatim=blocks)
 

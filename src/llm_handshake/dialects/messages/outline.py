@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from ...report.model import Json
-from ...wire.outline import TINY_LIMIT, Link, Outline, Path, history, keyword
+from ...wire.outline import TINY_LIMIT, Link, Outline, Path, history
 from ...wire.outline.schema import outline_schema
+from .. import outlining
+from ..outlining import keyword_at
 
-_OPEN_OBJECTS = ("metadata", "output_config")
+_SETTINGS = ("metadata", "output_config")
 _PLAIN_SOURCE = {
     "type": "base64",
     "media_type": "image/png",
     "data": history.PLAIN_IMAGE.partition(",")[2],
 }
-_OF_BLOCK = {
+_NEEDED_IN_BLOCK = {
     "tool_use": ("type", "id", "name", "input"),
     "tool_result": ("type", "tool_use_id", "content"),
     "image": ("type", "source"),
@@ -35,11 +37,9 @@ def _parameters(outline: Outline) -> None:
     outline.optional_members((), but=("model", "messages", "max_tokens"))
     outline.public(("model",))
     outline.public(("context_management",))
-    for name in _OPEN_OBJECTS:
-        outline.optional_members((name,), f"`{name}`")
-        outline.needs((name,), *outline.children((name,)))
-    for path in outline.children(("metadata",)):
-        outline.text(path, "the text of `metadata`")
+    outlining.mark_purpose(outline)
+    outlining.outline_settings(outline, _SETTINGS)
+    outlining.outline_user_text(outline, (), ("metadata",))
     outline.member_needs(["tool_choice"], "tools")
     _thinking(outline)
 
@@ -49,10 +49,12 @@ def _thinking(outline: Outline) -> None:
     outline.number(limit, "`max_tokens`", TINY_LIMIT)
     if not isinstance(outline.at(thinking), dict):
         return
-    outline.optional(thinking, f"`thinking` of type `{keyword(outline.at((*thinking, 'type')))}`")
+    thinking_type = keyword_at(outline, thinking, "type")
+    outline.optional(thinking, f"`thinking` of type `{thinking_type}`")
     outline.optional_members(thinking, "`thinking`", but=("type", "budget_tokens"))
     if "budget_tokens" in outline.at(thinking) and limit in outline.values:
-        outline.links.append(Link((thinking,), (limit,), to_value=True))  # it must stay above
+        # max_tokens must be above the budget, so it cannot be lowered while thinking stays.
+        outline.links.append(Link((thinking,), (limit,), to_value=True))
     if "clear_thinking" in str(outline.at(("context_management",))):
         outline.member_needs(["context_management"], "thinking")
 
@@ -60,13 +62,11 @@ def _thinking(outline: Outline) -> None:
 def _tools(outline: Outline) -> dict[str, Path]:
     tools = outline.children(("tools",))
     for tool in tools:
-        tool_type = keyword(outline.at((*tool, "type")) or "custom")
+        tool_type = keyword_at(outline, tool, "type", default="custom")
         outline.optional(tool, f"a tool of type `{tool_type}`")
         outline.optional_members(tool, "a tool", but=("type", "name", "input_schema"))
         outline.text((*tool, "description"), "the `description` of a tool")
-        strict = (*tool, "strict")
-        is_strict = outline.at(strict) is True
-        outline_schema(outline, (*tool, "input_schema"), strict if is_strict else None)
+        outlining.outline_schema_in(outline, tool, "input_schema")
         if tool_type == "custom":
             outline.name((*tool, "name"), "a tool name")
         else:
@@ -81,12 +81,14 @@ def _tool_choice(outline: Outline, tools: dict[str, Path]) -> None:
     choice = ("tool_choice",)
     if not isinstance(outline.at(choice), dict):
         return
-    outline.optional(choice, f"`tool_choice` of type `{keyword(outline.at((*choice, 'type')))}`")
+    choice_type = keyword_at(outline, choice, "type")
+    outline.optional(choice, f"`tool_choice` of type `{choice_type}`")
     outline.optional_members(choice, "`tool_choice`", but=("type", "name"))
     _refer_to_tool(outline, choice, (*choice, "name"), tools)
 
 
 def _refer_to_tool(outline: Outline, element: Path, place: Path, tools: dict[str, Path]) -> None:
+    """`element` can stay only with the tool whose name is at `place`."""
     tool = tools.get(str(outline.at(place)))
     if tool:
         outline.needs(element, tool)
@@ -122,7 +124,7 @@ def _blocks(outline: Outline, message: Path, block_type: str) -> list[Path]:
 
 
 def _message(outline: Outline, path: Path, tools: dict[str, Path]) -> history.Entry:
-    role = keyword(outline.at((*path, "role")))
+    role = keyword_at(outline, path, "role")
     kind = history.message_kind(role)
     calls = _blocks(outline, path, "tool_use")
     results = _blocks(outline, path, "tool_result")
@@ -140,9 +142,9 @@ def _message(outline: Outline, path: Path, tools: dict[str, Path]) -> history.En
 
 
 def _block(outline: Outline, path: Path, tools: dict[str, Path]) -> None:
-    block_type = keyword(outline.at((*path, "type")))
-    if block_type in _OF_BLOCK:
-        outline.optional_members(path, f"a `{block_type}` block", but=_OF_BLOCK[block_type])
+    block_type = keyword_at(outline, path, "type")
+    if block_type in _NEEDED_IN_BLOCK:
+        outline.optional_members(path, f"a `{block_type}` block", but=_NEEDED_IN_BLOCK[block_type])
     if block_type == "tool_use":
         _refer_to_tool(outline, path, (*path, "name"), tools)
         outline.text((*path, "input"), "the `input` of a call", {})

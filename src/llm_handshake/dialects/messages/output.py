@@ -60,7 +60,7 @@ class MessageTurn(Turn):
 
 
 def turn_of(reply: Reply) -> MessageTurn | None:
-    """Also of a reply that broke off."""
+    """Unlike `reply.turn`, this also gives the turn of a reply that broke off."""
     return next((turn for turn in reply.turns if isinstance(turn, MessageTurn)), None)
 
 
@@ -71,8 +71,7 @@ def read_turns(reply: Reply) -> list[Turn]:
     _read_ending(turn, reply.ask)
     for block in turn.blocks:
         _read_block(turn, block, reply.ask)
-    turn.text = "".join(turn.pieces)
-    turn.reasoning = "".join(turn.reasoning_pieces).strip()
+    turn.join_pieces()
     return [turn]
 
 
@@ -100,7 +99,7 @@ def _read_ending(turn: MessageTurn, ask: Ask) -> None:
     if turn.ending_word:
         turn.ending = ENDINGS.get(turn.ending_word, Ending.OTHER)
     turn.refusal = turn.ending is Ending.FILTERED
-    # A server that never says max_tokens has one fault, and the half answer is not another.
+    # Some servers never say max_tokens. Go by the count too, or the cut answer is a second fault.
     tokens = as_count(as_object(turn.message.get("usage")).get("output_tokens")) or 0
     turn.cut = turn.ending_word in _UNFINISHED or bool(ask.limit and tokens >= ask.limit)
     # A limit of 0 only fills the cache.

@@ -7,16 +7,14 @@ from itertools import groupby, takewhile
 from ...report.model import Json
 from ...wire.ask import Ask, Message, Tool, ToolCall
 from ...wire.jsontext import loads_or_none, merged
+from ..openai_request import ONLY_IN_CHAT
 
 _CHOICE_TYPES = {"": "auto", "auto": "auto", "required": "any", "none": "none"}
-_ONLY_IN_CHAT = (
-    *("frequency_penalty", "presence_penalty", "logit_bias", "logprobs", "seed", "stop"),
-    *("reasoning_effort", "verbosity", "user", "store"),
-)
+_ONLY_IN_OPENAI = (*ONLY_IN_CHAT, "reasoning_effort", "verbosity", "user", "store")
 
 
 def from_chat_members(members: Json) -> Json:
-    result = {name: value for name, value in members.items() if name not in _ONLY_IN_CHAT}
+    result = {name: value for name, value in members.items() if name not in _ONLY_IN_OPENAI}
     effort = members.get("reasoning_effort")
     if effort == "none":
         return merged(result, {"thinking": {"type": "disabled"}})

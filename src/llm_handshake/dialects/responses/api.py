@@ -8,12 +8,12 @@ from itertools import islice
 from types import MappingProxyType
 from typing import TYPE_CHECKING
 
-from ...findings.rule import MAX_FINDINGS, Findings, Found, Rule
+from ...findings.rule import MAX_TOPIC_FINDINGS, Findings, Found, Rule
 from ...http.exchange import Event
 from ...report.model import Json
 from ...rules.turn import meaning
 from ...wire.api import Dialect, OffSwitch
-from ...wire.ask import Ask, Message, ToolCall
+from ...wire.ask import Ask, Message
 from ...wire.jsontext import as_object, as_text
 from ...wire.marks import Marks, says
 from ...wire.merging import PiecePath
@@ -22,11 +22,11 @@ from ...wire.turn import Turn
 from ...wire.usage import INPUT_AND_OUTPUT, UsageNames
 from . import events, features, finished, output, portable_ids, read, write
 
-# Inside a JSON string these quotes would be escaped, so a model's text cannot match.
-_TERMINAL_TYPE = re.compile(rb'"type"\s*:\s*"response\.(?:completed|incomplete|failed)"')
-
 if TYPE_CHECKING:
     from ...wire.outline import Outline
+
+# Inside a JSON string the quotes would be escaped, so a model's text cannot match.
+_TERMINAL_TYPE = re.compile(says("type", r"response\.(?:completed|incomplete|failed)"))
 
 
 class Responses(Dialect):
@@ -55,7 +55,7 @@ class Responses(Dialect):
 
     def check(self, reply: Reply) -> Findings:
         for topic in (finished, events, portable_ids):
-            yield from islice(topic.check(reply), 3 * MAX_FINDINGS)
+            yield from islice(topic.check(reply), MAX_TOPIC_FINDINGS)
         # Without its terminal event, a stream lacks the calls, the ending and the counts.
         _, response = output.final_response(reply)
         if response or reply.exchange.hung_up:
@@ -129,7 +129,7 @@ class Responses(Dialect):
         if reply.turn is None:
             return None
         items = output.items_of(reply.body)
-        calls = tuple(ToolCall(call.id, call.name, call.arguments) for call in reply.turn.calls)
+        calls = reply.turn.calls_to_send_back()
         if any(map(_refers_to_stored_reasoning, items)):
             # Nothing was stored, and OpenAI ties the ids of the calls' items to that reasoning.
             return Message("assistant", None, calls)

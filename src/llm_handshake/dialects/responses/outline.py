@@ -4,13 +4,33 @@ from __future__ import annotations
 
 from ...report.model import Json
 from ...wire.outline import FILLER, TINY_LIMIT, Outline, Path, Rewrite, history, keyword
-from ...wire.outline.schema import outline_schema
+from .. import outlining
+from ..outlining import keyword_at
 
-_OPEN_OBJECTS = ("reasoning", "text", "stream_options", "metadata", "client_metadata")
-_USERS_OWN = ("instructions", "user", "safety_identifier", "prompt_cache_key")
+_SETTINGS = ("reasoning", "text", "stream_options", "metadata", "client_metadata")
+_USER_TEXTS = ("instructions", *outlining.USER_IDS)
 _TEXT_PARTS = ("input_text", "output_text")
-_OF_TOOL = ("type", "name", "parameters", "tools", "server_label", "server_url", "container")
-_OF_ITEM = ("type", "role", "content", "call_id", "name", "arguments", "input", "output", "summary")
+_NEEDED_IN_TOOL = (
+    "type",
+    "name",
+    "parameters",
+    "tools",
+    "server_label",
+    "server_url",
+    "container",
+    "vector_store_ids",
+)
+_NEEDED_IN_ITEM = (
+    "type",
+    "role",
+    "content",
+    "call_id",
+    "name",
+    "arguments",
+    "input",
+    "output",
+    "summary",
+)
 
 
 def outline_request(body: Json) -> Outline:
@@ -29,17 +49,12 @@ def _parameters(outline: Outline) -> None:
     if outline.body.get("max_output_tokens") is not None:
         needed.append("max_output_tokens")
     outline.optional_members((), but=needed)
-    wanted = ("tools", "stream", "instructions")
-    outline.purpose.update((name,) for name in wanted if outline.at((name,)))
+    outlining.mark_purpose(outline, "instructions")
     for name in ("model", "previous_response_id", "conversation", "include"):
         outline.public((name,))
     outline.number(("max_output_tokens",), "`max_output_tokens`", TINY_LIMIT)
-    for name in _OPEN_OBJECTS:
-        outline.optional_members((name,), f"`{name}`")
-        outline.needs((name,), *outline.children((name,)))
-    private = outline.children(("metadata",)) + outline.children(("client_metadata",))
-    for path in [(name,) for name in _USERS_OWN] + private:
-        outline.text(path, f"the text of `{path[0]}`")
+    outlining.outline_settings(outline, _SETTINGS)
+    outlining.outline_user_text(outline, _USER_TEXTS, ("metadata", "client_metadata"))
     for path in outline.children(("include",)):
         outline.optional(path, f"`{keyword(outline.at(path))}` in `include`")
     outline.needs(("include",), *outline.children(("include",)))
@@ -52,36 +67,37 @@ def _tools(outline: Outline, path: Path) -> dict[str, Path]:
     by_name = {}
     tools = outline.children(path)
     for tool in tools:
-        tool_type = keyword(outline.at((*tool, "type")))
-        needed = (*_OF_TOOL, "description") if tool_type == "namespace" else _OF_TOOL
+        tool_type = keyword_at(outline, tool, "type")
+        needed = (*_NEEDED_IN_TOOL, "description") if tool_type == "namespace" else _NEEDED_IN_TOOL
         outline.optional(tool, f"a tool of type `{tool_type}`")
-        outline.optional_members(tool, "a tool", but=(*needed, "vector_store_ids"))
+        outline.optional_members(tool, "a tool", but=needed)
         outline.name((*tool, "name"), "a tool name")
         outline.text((*tool, "description"), "the `description` of a tool")
-        outline.text(
-            (*tool, "format", "definition"), "the grammar of a tool", _grammar(outline, tool)
-        )
-        outline_schema(outline, (*tool, "parameters"), _strict(outline, tool))
+        _grammar(outline, (*tool, "format"))
+        outlining.outline_schema_in(outline, tool, "parameters")
         by_name[str(outline.at((*tool, "name")) or tool_type)] = tool
         by_name |= _tools(outline, (*tool, "tools"))
+    # The plainest tool goes first, and that is a function.
     tools.sort(key=lambda tool: outline.at((*tool, "type")) != "function")
     outline.needs(path, *tools)
     return by_name
 
 
-def _grammar(outline: Outline, tool: Path) -> str:
-    return 'start: "OK"' if outline.at((*tool, "format", "syntax")) == "lark" else "OK"
+def _grammar(outline: Outline, path: Path) -> None:
+    is_lark = outline.at((*path, "syntax")) == "lark"
+    plain = 'start: "OK"' if is_lark else "OK"
+    outline.text((*path, "definition"), "the grammar of a tool", plain)
 
 
 def _tool_choice(outline: Outline, tools: dict[str, Path]) -> None:
     choice = ("tool_choice",)
-    if isinstance(outline.at(choice), str):
-        outline.optional(choice, f"`tool_choice` of `{keyword(outline.at(choice))}`")
+    outlining.outline_choice_word(outline)
     for named in [choice, *outline.children((*choice, "tools"))]:
         _refer_to_tool(outline, choice, named, tools)
 
 
 def _refer_to_tool(outline: Outline, element: Path, holder: Path, tools: dict[str, Path]) -> None:
+    """`element` can stay only with the tool that `holder` names."""
     name = outline.at((*holder, "name")) or outline.at((*holder, "type"))
     outline.name((*holder, "name"), "a tool name")
     outline.name((*holder, "namespace"), "a tool name")
@@ -89,21 +105,14 @@ def _refer_to_tool(outline: Outline, element: Path, holder: Path, tools: dict[st
         outline.needs(element, tools[name])
 
 
-def _strict(outline: Outline, holder: Path) -> Path | None:
-    path = (*holder, "strict")
-    return path if outline.at(path) is True else None
-
-
 def _format(outline: Outline) -> None:
     wanted = ("text", "format")
     if not isinstance(outline.at(wanted), dict):
         return
-    format_type = keyword(outline.at((*wanted, "type")))
+    format_type = keyword_at(outline, wanted, "type")
     outline.optional(wanted, f"`text.format` of type `{format_type}`")
-    outline.optional_members(wanted, "`text.format`", but=("type", "name", "schema"))
-    outline.name((*wanted, "name"), "a schema name")
-    outline.text((*wanted, "description"), "the `description` of a format")
-    outline_schema(outline, (*wanted, "schema"), _strict(outline, wanted))
+    needed = ("type", "name", "schema")
+    outlining.outline_named_schema(outline, wanted, "`text.format`", needed)
 
 
 def _input(outline: Outline, tools: dict[str, Path]) -> None:
@@ -124,13 +133,13 @@ def _input(outline: Outline, tools: dict[str, Path]) -> None:
 
 
 def _item(outline: Outline, path: Path) -> history.Entry:
-    item_type = keyword(outline.at((*path, "type")) or "message")
+    item_type = keyword_at(outline, path, "type", default="message")
     if item_type == "message":
         return _message(outline, path)
     kind = f"an item of type `{item_type}`"
     has_call_id = outline.at((*path, "call_id")) is not None
     if has_call_id or item_type == "reasoning":
-        outline.optional_members(path, kind, but=_OF_ITEM)
+        outline.optional_members(path, kind, but=_NEEDED_IN_ITEM)
     # The server that made these can tell them from any stand-in.
     outline.public((*path, "id"))
     outline.public((*path, "encrypted_content"))
@@ -145,7 +154,7 @@ def _item(outline: Outline, path: Path) -> history.Entry:
 
 
 def _message(outline: Outline, path: Path) -> history.Entry:
-    role = keyword(outline.at((*path, "role")))
+    role = keyword_at(outline, path, "role")
     kind = history.message_kind(role)
     outline.optional_members(path, kind, but=("type", "role", "content"))
     outline.public((*path, "id"))

@@ -1,7 +1,7 @@
 """A response's output as one turn.
 
 A stream's terminal event repeats the whole response, and clients keep that. So the turn is read
-from it, and the deltas give only the pieces. items.py checks that the two agree.
+from it, and the deltas give only the pieces. assembly.py checks that the two agree.
 """
 
 from __future__ import annotations
@@ -21,8 +21,8 @@ ENDING_WORDS = {
     Ending.LIMIT: "incomplete",
     Ending.FILTERED: "incomplete",
 }
+CALL_ITEMS = ("function_call", "custom_tool_call")  # the calls that the application must answer
 
-_NAMED_CALLS = ("function_call", "custom_tool_call")
 _OTHER_HOSTED_ITEMS = ("mcp_approval_request", "program")
 _REASONING_DELTAS = ("response.reasoning_text.delta", "response.reasoning_summary_text.delta")
 _PATHS = TurnPaths(
@@ -37,7 +37,7 @@ _PATHS = TurnPaths(
 
 
 def final_response(reply: Reply) -> tuple[int | None, Json]:
-    """The finished response, after the event that carried it. Empty if there is none."""
+    """The number of the terminal event, and the finished response, which may be empty."""
     if not reply.streamed:
         return None, reply.body
     for event, chunk in reply.chunks:
@@ -91,8 +91,7 @@ def _read_deltas(turn: Turn, reply: Reply) -> None:
             turn.pieces += reply.merged.get(event, [piece])
         elif piece and chunk.get("type") in _REASONING_DELTAS:
             turn.reasoning_pieces += reply.merged.get(event, [piece])
-    turn.text = "".join(turn.pieces)
-    turn.reasoning = "".join(turn.reasoning_pieces).strip()
+    turn.join_pieces()
 
 
 def _read_output(turn: Turn, response: Json) -> None:
@@ -104,7 +103,7 @@ def _read_output(turn: Turn, response: Json) -> None:
     turn.hosted_call = any(map(_is_hosted_call, items))
     turn.loaded_tools = tools_added_by(items)
     for position, item in enumerate(items):
-        if item.get("type") in _NAMED_CALLS and len(turn.calls) < MAX_MEMBERS:
+        if item.get("type") in CALL_ITEMS and len(turn.calls) < MAX_MEMBERS:
             turn.calls.append(_read_call(item, f"output[{position}]"))
 
 
@@ -118,7 +117,7 @@ def _read_ending(turn: Turn, response: Json, reply: Reply) -> None:
         turn.ending = Ending.CALLS if turn.calls else Ending.FINISHED
     else:
         turn.ending = Ending.OTHER
-    # Many servers never say incomplete. That is one fault, and the half answer is not another.
+    # Many servers never say incomplete. Go by the count too, or the cut answer is a second fault.
     usage, limit = reply.usage, reply.ask.limit
     used_up = bool(usage and limit and usage.output_tokens >= limit)
     turn.cut = turn.ending is Ending.LIMIT or used_up
@@ -139,7 +138,7 @@ def _read_call(item: Json, path: str) -> TurnCall:
 
 def _is_hosted_call(item: Json) -> bool:
     kind = as_text(item.get("type"))
-    return kind not in _NAMED_CALLS and (kind.endswith("_call") or kind in _OTHER_HOSTED_ITEMS)
+    return kind not in CALL_ITEMS and (kind.endswith("_call") or kind in _OTHER_HOSTED_ITEMS)
 
 
 def _reasoning_in(items: list[Json]) -> str:

@@ -7,7 +7,8 @@ from ...wire.ask import Ask, Message, Tool, ToolCall
 from ...wire.jsontext import as_object, as_objects, as_text
 from ..openai_request import read_common, read_content, read_format, read_tools
 
-_STORED_CONTEXT = ("previous_response_id", "conversation", "prompt")
+# With one of these, the server holds a part of the conversation.
+STORED_CONTEXT = ("previous_response_id", "conversation", "prompt")
 
 
 def read_ask(body: Json) -> Ask:
@@ -17,7 +18,7 @@ def read_ask(body: Json) -> Ask:
         messages=_messages(body, items),
         tools=ask.tools + tools_added_by(items),
         format=read_format(as_object(body.get("text")).get("format")),
-        stored_context=any(map(body.get, _STORED_CONTEXT)),
+        stored_context=any(map(body.get, STORED_CONTEXT)),
         may_shorten=_may_shorten(body, items),
     )
 

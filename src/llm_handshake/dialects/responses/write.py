@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from ...report.model import Json
-from ...wire.ask import Ask, Message, OutputFormat, Tool
+from ...wire.ask import Ask, Message, OutputFormat, Tool, ToolCall
 from ...wire.jsontext import merged
+from ..openai_request import ONLY_IN_CHAT, write_named_schema, write_tool_members
 
 LEAST_LIMIT = 16  # the API refuses a lower max_output_tokens
 
-# Members of Chat Completions that this API keeps inside another, and those that it lacks.
+# Members of Chat Completions that this API keeps inside another member.
 _MOVED = {"reasoning_effort": ("reasoning", "effort"), "verbosity": ("text", "verbosity")}
-_ONLY_IN_CHAT = ("frequency_penalty", "presence_penalty", "logit_bias", "logprobs", "seed", "stop")
 
 
 def from_chat_members(members: Json) -> Json:
-    result = {
-        name: value for name, value in members.items() if name not in (*_MOVED, *_ONLY_IN_CHAT)
-    }
+    left_out = (*_MOVED, *ONLY_IN_CHAT)
+    result = {name: value for name, value in members.items() if name not in left_out}
     for name, (outer, inner) in _MOVED.items():
         if name in members:
             result = merged(result, {outer: {inner: members[name]}})
@@ -52,18 +51,19 @@ def _items(message: Message) -> list[Json]:
         return list(message.verbatim)
     if message.call_id:
         return [_result(message)]
-    calls = [
-        {
-            "type": "function_call",
-            "call_id": call.id,
-            "name": call.name,
-            "arguments": call.arguments,
-        }
-        for call in message.calls
-    ]
+    calls = [_call(call) for call in message.calls]
     if calls and not message.content:
         return calls
     return [_message(message), *calls]
+
+
+def _call(call: ToolCall) -> Json:
+    return {
+        "type": "function_call",
+        "call_id": call.id,
+        "name": call.name,
+        "arguments": call.arguments,
+    }
 
 
 def _result(message: Message) -> Json:
@@ -88,16 +88,8 @@ def _message(message: Message) -> Json:
 
 
 def _tool_members(ask: Ask) -> Json:
-    members: Json = {}
-    if ask.tools:
-        members["tools"] = [_tool(tool) for tool in ask.tools]
-    if ask.forced_tool:
-        members["tool_choice"] = {"type": "function", "name": ask.forced_tool}
-    elif ask.tool_choice:
-        members["tool_choice"] = ask.tool_choice
-    if not ask.parallel_calls:
-        members["parallel_tool_calls"] = False
-    return members
+    tools = [_tool(tool) for tool in ask.tools]
+    return write_tool_members(ask, tools, {"type": "function", "name": ask.forced_tool})
 
 
 def _tool(tool: Tool) -> Json:
@@ -106,16 +98,11 @@ def _tool(tool: Tool) -> Json:
         "name": tool.name,
         "description": tool.description,
         "parameters": tool.schema,
-        "strict": tool.strict,  # always said, because this API defaults to true
+        "strict": tool.strict,  # always sent, because this API defaults to true
     }
 
 
 def _format(wanted: OutputFormat) -> Json:
     if wanted.kind != "json_schema":
         return {"type": wanted.kind}
-    return {
-        "type": wanted.kind,
-        "name": wanted.name,
-        "strict": wanted.strict,
-        "schema": wanted.schema,
-    }
+    return {"type": wanted.kind, **write_named_schema(wanted)}
