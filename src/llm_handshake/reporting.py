@@ -1,7 +1,7 @@
 """The public API for reports: load, save, render, compare, score and gate them.
 
 A report comes from a check or from a bench. This module chooses the code for each kind.
-Every run imports it, so it imports on use whatever only some runs need.
+Every run imports it. To start quickly, it imports some modules only when they are used.
 """
 
 from __future__ import annotations

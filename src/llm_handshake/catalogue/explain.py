@@ -125,6 +125,7 @@ def _described(rule: Rule, sections: dict[str, list[str]], style: Style) -> list
 
 
 def _measured_clients(rule: Rule) -> list[str]:
+    """The lines that a report would show. They are written for a finding, so we make one up."""
     lines = []
     for variant, cells in clients.for_code(rule.code):
         if variant:

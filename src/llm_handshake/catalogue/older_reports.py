@@ -1,4 +1,4 @@
-"""Adds to a check that release 0.1.0 saved what today's reports say of themselves."""
+"""A report saved by release 0.1.0 has no capabilities or workarounds. This adds them."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ def _with_declared_workaround(finding: Finding) -> Finding:
 
 
 def _with_workarounds_of(saved: Result, proven: Result) -> Result:
-    """A proof can also lower a severity, which must stay as it was saved."""
+    """Takes only the workarounds. `proven` may have lower severities, and the saved ones stay."""
     findings = [
         replace(finding, workaround=other.workaround)
         for finding, other in zip(saved.findings, proven.findings, strict=True)

@@ -66,7 +66,7 @@ def _named_probes(config: Config) -> Selection:
                 raise InputError(f"{name} needs {missing}")
     if not chosen:
         raise InputError(f"{config.probes[0]} needs a model, such as {next(iter(left_out))}")
-    return Selection(_sharing([probe for probe in known if probe.name in chosen]), left_out)
+    return Selection(_share_steps([probe for probe in known if probe.name in chosen]), left_out)
 
 
 def _candidates(names: Sequence[str]) -> Sequence[Probe]:
@@ -92,8 +92,8 @@ def _may_leave_out(name: str, probe: Probe, missing: str) -> bool:
     return name in _OPEN_GROUPS or (is_group and missing == _KEY)
 
 
-def _sharing(probes: list[Probe]) -> tuple[Probe, ...]:
-    """A probe drops its own step where another's serves as well."""
+def _share_steps(probes: list[Probe]) -> tuple[Probe, ...]:
+    """A probe does not send its own step if another probe's step gives the same evidence."""
     sent = {step.name for probe in probes for step in probe.steps}
     shared = []
     for probe in probes:

@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import re
 
+# 400 to 599, unless it is a part of a word, a path or a longer number, or has a unit.
 _NUMBER = r"([45]\d\d)(?![\w/-]|[.:,]\d| ?(?:ms|bytes|tokens)\b)"
+# As in "Error code: 400".
 _LABELLED = re.compile(
     rf"(?:status|code|error|exception|http(?:/[\d.]+)?|answered|returned)\W{{1,4}}{_NUMBER}",
     re.IGNORECASE,
 )
+# As in "404 Not Found".
 _WITH_REASON = re.compile(
     rf"\b{_NUMBER} (?:Bad|Unauth|Payment|Forbidden|Not|Unproc|Too|Internal|Service|Gateway)"
 )
+# A bare number at the end of the text. "line 404" is from a traceback.
 _LAST = re.compile(rf"(?<!line )(?<![\w.:/,-]){_NUMBER}\W{{0,8}}\Z")
+# A bare number on the first line.
 _FIRST = re.compile(rf"\W{{0,8}}{_NUMBER}\s*$", re.MULTILINE)
 
 

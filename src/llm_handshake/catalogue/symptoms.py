@@ -1,8 +1,10 @@
 """From an SDK's exception or a server's message to the rules that can be behind it.
 
 Three things know such texts: the rules that read a server's errors, the table of what each SDK
-raised for each fault, and the messages of the mock's faults. The text is only searched. No part
-of it is in a result, so a secret in it cannot be shown.
+raised for each fault, and the messages of the mock's faults. Each `_by_` function below looks in
+one of them, and gives its matches a score. `matches` keeps those that are near the best.
+
+The text is only searched. No part of it is in a result, so a secret in it cannot be shown.
 """
 
 from __future__ import annotations
@@ -31,15 +33,17 @@ CHECK_REQUEST = "llm-handshake check --base-url URL --request FILE --allow-infer
 
 _MAX_CHARACTERS = 2000  # from each end of the text
 _LEAST_SHARE = 0.6  # of a known text's words, by weight
-_LEAST_SCORE = 0.35
-_NEAR_THE_BEST = 0.75
+_LEAST_SCORE = 0.35  # of a match by likeness
+_NEAR_THE_BEST = 0.75  # a match is kept if it has this share of the best score
+_COVERAGE_POWER = 0.4  # how much it counts that a known text covers more of the line
+_VAGUE_FACTOR = 0.9  # so that a rule which names a cause wins a tie
 _MOST_PROBES = 4
 # What a match is worth, where 1 is a known text, word for word.
 _NAMED_CAUSE = 0.9
 _NAMED_MEMBER = 0.6
 _STATUS_ALONE = 0.4
 _VAGUE = (REQUEST_REJECTED, FEATURE_REJECTED, status.SERVER_ERROR)  # they name no cause
-_FILLER = frozenset("a an the is are be to of in for this with or at n error".split())
+_COMMON_WORDS = frozenset("a an the is are be to of in for this with or at n error".split())
 _REFUSES = re.compile(
     r"not\b|n't|unsupported|unknown|unrecognized|invalid|must|only|require|has to"
 )
@@ -54,7 +58,8 @@ _TRANSPORT_WORDS = {
     "reply_cut": "incomplete chunked read|peer closed connection|premature close|unexpected EOF",
     "response_ending_missing": r"(closed before|receive a) .?response\.completed",
 }
-_OUR_OWN_WORDS = re.compile(r"<[^>]*>| \((in|on) the [^)]*\)?\S*( helper\))?$")
+# What the table of SDKs adds to an exception: <placeholders>, and the place where it was raised.
+_TABLE_NOTES = re.compile(r"<[^>]*>| \((in|on) the [^)]*\)?\S*( helper\))?$")
 
 
 class Fault(Protocol):
@@ -86,9 +91,16 @@ def matches(text: str, faults: Sequence[Fault], with_sdks: bool = True) -> list[
     """The likely rules, the best first."""
     if len(text) > 2 * _MAX_CHARACTERS:
         text = f"{text[:_MAX_CHARACTERS]}\n{text[-_MAX_CHARACTERS:]}"
-    known = [*_fault_messages(faults), *(_sdk_exceptions() if with_sdks else ())]
-    found = [*_by_error_rules(text), *_by_members(text), *_by_features(text)]
-    found += [*_by_transport(text), *_by_likeness(text, known)]
+    known = list(_fault_messages(faults))
+    if with_sdks:
+        known += _sdk_exceptions()
+    found = [
+        *_by_error_rules(text),
+        *_by_members(text),
+        *_by_features(text),
+        *_by_transport(text),
+        *_by_likeness(text, known),
+    ]
     best: dict[str, Match] = {}
     for match in sorted(found, key=lambda match: -match.score):
         best.setdefault(match.rule.code, match)
@@ -125,8 +137,9 @@ def _by_error_rules(text: str) -> Iterator[Match]:
     """Judges the text as if it were the message of an error reply."""
     body = json.dumps({"error": {"message": text[-_MAX_CHARACTERS:]}}).encode()
     reply = Reply(Exchange(None, body=body), STATUS_ONLY)
+    as_bad_request = Reply(Exchange(None, 400, body=body), STATUS_ONLY)
     by_wording = [status.check_without_status(reply)]
-    by_wording += islice(status.check(Reply(Exchange(None, 400, body=body), STATUS_ONLY)), 1)
+    by_wording += islice(status.check(as_bad_request), 1)
     by_wording += filter(None, (api.explain_refusal(reply) for api in all_apis()))
     for finding in by_wording:
         if finding.rule not in _VAGUE:
@@ -157,8 +170,9 @@ def _feature_score(feature: Feature, text: str) -> float:
     own = [member for member in feature.members if re.search(feature.wording, member)]
     if not own:
         return _NAMED_CAUSE
-    # The wording is only a member's name. "stop" or "n" counts only where it is quoted.
-    is_named = len(own[0]) > len("stream") or re.search(rf"['\"`]{own[0]}['\"`]", text)
+    # The wording is only a member's name. A short one, such as "stop", is also an everyday word.
+    is_quoted = re.search(rf"['\"`]{own[0]}['\"`]", text)
+    is_named = is_quoted or len(own[0]) > len("stream")
     return _NAMED_MEMBER if is_named and _REFUSES.search(text) else 0
 
 
@@ -203,7 +217,7 @@ def _fault_messages(faults: Sequence[Fault]) -> Iterator[_Known]:
 def _sdk_exceptions() -> Iterator[_Known]:
     for code in all_rules():
         for client, exception in clients.exceptions_for(code):
-            message = _OUR_OWN_WORDS.sub("", exception)
+            message = _TABLE_NOTES.sub("", exception)
             basis = f"Measured: {client} raises {exception}"
             yield _Known(code, _words(message), basis)
             # People often leave the class out.
@@ -212,30 +226,40 @@ def _sdk_exceptions() -> Iterator[_Known]:
 
 def _words(text: str) -> frozenset[str]:
     """The words, and each pair of neighbours, so that their order counts."""
-    words = [word for word in re.findall(r"[a-z][a-z_]*", text.lower()) if word not in _FILLER]
+    words = [
+        word for word in re.findall(r"[a-z][a-z_]*", text.lower()) if word not in _COMMON_WORDS
+    ]
     return frozenset([*words, *map(" ".join, pairwise(words))])
 
 
 def _by_likeness(text: str, known: list[_Known]) -> Iterator[Match]:
+    scores = _likeness_scores(text, {one.words for one in known if len(one.words) > 1})
+    for one in known:
+        score = scores.get(one.words, 0)
+        if score < _LEAST_SCORE:
+            continue
+        rule = all_rules()[one.code]
+        if rule in _VAGUE:
+            score *= _VAGUE_FACTOR
+        yield Match(rule, score, one.basis, one.probes)
+
+
+def _likeness_scores(text: str, known_texts: set[frozenset[str]]) -> dict[frozenset[str], float]:
     """A known text matches a line that has most of its words. Rare words count for more."""
-    texts = {one.words for one in known if len(one.words) > 1}
-    counts = Counter(word for words in texts for word in words)
+    counts = Counter(word for words in known_texts for word in words)
+    total = len(known_texts)
 
     def weight(words: frozenset[str]) -> float:
-        return sum(math.log(1 + len(texts) / (counts[word] or len(texts))) for word in words)
+        # A word that is in no known text weighs as little as one that is in all of them.
+        return sum(math.log(1 + total / (counts[word] or total)) for word in words)
 
     lines = {_words(line) for line in text.splitlines()}
     scores = {}
-    for words in texts:
+    for words in known_texts:
         line = max(lines, key=lambda line: len(line & words), default=frozenset())
         shared = weight(line & words)
         share = shared / weight(words)
         if share >= _LEAST_SHARE:
             # Of two texts that are both in the line, the one that explains more of it wins.
-            scores[words] = share * (shared / weight(line)) ** 0.4
-    rules = all_rules()
-    for one in known:
-        score = scores.get(one.words, 0)
-        if score >= _LEAST_SCORE:
-            rule = rules[one.code]
-            yield Match(rule, score * 0.9 if rule in _VAGUE else score, one.basis, one.probes)
+            scores[words] = share * (shared / weight(line)) ** _COVERAGE_POWER
+    return scores

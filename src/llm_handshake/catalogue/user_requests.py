@@ -30,9 +30,11 @@ def user_probes(config: Config) -> list[Probe]:
 
 
 def _changes(request: UserRequest, config: Config) -> tuple[str, ...]:
+    """What we change in the request without being told to, as sentences for the user."""
     api = _api_of(request)
     sentences = []
-    if api.limit_members and not _own_limits(request, api) and not config.max_output_tokens:
+    lacks_limit = api.limit_members and not _own_limits(request, api)
+    if lacks_limit and not config.max_output_tokens:
         sentences.append(f"Added a token limit of {ADDED_LIMIT} to a request that had none.")
     if request.dropped:
         sentences.append(f"Left out as credentials: {printable(', '.join(request.dropped))}.")
@@ -68,7 +70,7 @@ def _model_kind(api: Api, config: Config) -> str | None:
         return api.model_kind
     kinds = {_api_of(request).model_kind for request in config.requests}
     if config.model and len(kinds) == 1:
-        return "chat"  # --model, which here has nothing else to mean
+        return "chat"  # all the requests take one kind of model, so --model must mean that kind
     return None
 
 
@@ -77,10 +79,11 @@ def _own_limits(request: UserRequest, api: Api) -> list[str]:
 
 
 def _limits(request: UserRequest, api: Api, tuning: Tuning) -> Json:
-    """A value such as -1 means no limit to some servers, so it is replaced too."""
+    """The token limit that we set. Some servers take -1 as no limit, so we replace that too."""
     config = tuning.config
-    own = _own_limits(request, api)
-    if not api.limit_members or (own and not config.max_output_tokens):
+    if not api.limit_members:
+        return {}
+    if _own_limits(request, api) and not config.max_output_tokens:
         return {}
     given = [name for name in api.limit_members if request.body.get(name) is not None]
     usual = tuning.limit_member

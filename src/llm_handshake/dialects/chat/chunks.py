@@ -70,7 +70,7 @@ ROLE_MISSING = TOPIC.rule(
     "fail",
     "server",
     "No delta of the stream has the assistant role.",
-    why="Stream helpers throw when they build the final message, or file it under no role.",
+    why="Stream helpers throw when they build the final message, or leave its role empty.",
     fix='Send "role": "assistant" in the first delta of each choice.',
     bad='"delta": {"content": "Hi"}',
     good='"delta": {"role": "assistant", "content": "Hi"}',
@@ -154,7 +154,7 @@ INDEX_MISSING = TOPIC.rule(
     "fail",
     "server",
     "A streamed choice has no index.",
-    why="Stream helpers file each delta under its choice's index, and throw without one.",
+    why="Stream helpers find each delta's choice by its index, and throw without one.",
     fix='Send "index": 0, or the choice\'s position when there are several.',
     bad='{"delta": {"content": "Hi"}}',
     good='{"index": 0, "delta": {"content": "Hi"}}',
@@ -213,7 +213,7 @@ ID_CHANGES = TOPIC.rule(
     "warn",
     "server",
     "The completion's id changes within one stream.",
-    why="Most SDKs cope, but openai-go's accumulator drops every chunk that has another id.",
+    why="Most SDKs accept it, but openai-go's accumulator drops every chunk that has another id.",
     fix="Make the id once for each request.",
     bad='"id": "c1", then "id": "c2"',
     good='"id": "c1" throughout',
@@ -224,7 +224,7 @@ MODEL_CHANGES = TOPIC.rule(
     "warn",
     "server",
     "The model's name changes within one stream.",
-    why="Cost tracking and tracing file the reply under whichever name they happen to keep.",
+    why="Cost tracking and tracing keep one of the names, which may be the wrong one.",
     fix="Send the same model on every chunk.",
     bad='"model": "a", then "model": "b"',
     good='"model": "a" throughout',
@@ -273,7 +273,7 @@ FILTER_WITHOUT_DELTA = TOPIC.rule(
     "warn",
     "server",
     "A content filter's results come in a choice that has no delta.",
-    why="Azure's asynchronous filter does this. The SDKs cope, but code that reads "
+    why="Azure's asynchronous filter does this. The SDKs accept it, but code that reads "
     "choice.delta.content on every chunk crashes.",
     fix='Send "delta": {} in the choice.',
     bad='{"index": 0, "content_filter_offsets": {...}}',
@@ -302,12 +302,13 @@ TEXT_REPEATED = TOPIC.rule(
     ),
 )
 
-# The empty string has a rule of its own, below.
+# The empty string passes here, because FINISH_EMPTY reports it.
+_FINISH_WORDS = FINISH_REASONS | {""}
 FINISH = may(
     Limited(
         (str,),
         "stop, length, tool_calls, content_filter or null",
-        (FINISH_REASONS | {""}).__contains__,
+        lambda word: word in _FINISH_WORDS,
     ),
     invalid=FINISH_UNKNOWN,
 )
@@ -368,7 +369,7 @@ def _check_role(choice: Choice) -> Findings:
 
 
 def _soften_after_answer(reply: Reply, findings: Findings) -> Findings:
-    """A client that skips a chunk for its wrong object loses less once the answer is whole."""
+    """Clients skip a chunk whose `object` is wrong. After the last output, that loses no text."""
     answer_end = max(reply.api.output_events(reply), default=math.inf)
     for finding in findings:
         if finding.rule is OBJECT_WRONG and (finding.event or 0) > answer_end:
@@ -405,10 +406,10 @@ def _is_requested_moderation(chunk: Json, request: Json) -> bool:
 def _check_chunks(reply: Reply) -> Findings:
     first_values: Json = {}
     for event, chunk in reply.chunks:
-        for member, changes in _CONSTANT_MEMBERS:
+        for member, rule in _CONSTANT_MEMBERS:
             value = chunk.get(member)
             if value and value != first_values.setdefault(member, value):
-                yield changes.at(member, f"the first chunk's {member}", "another", event)
+                yield rule.at(member, f"the first chunk's {member}", "another", event)
         if _is_choiceless(chunk) and not _is_requested_moderation(chunk, reply.asked):
             yield CHOICELESS.at("choices", "a choice, or usage", "neither", event)
         elif _is_late_filter_result(chunk):
@@ -462,13 +463,11 @@ def _check_done(reply: Reply) -> Findings:
 
 def _check_repeats(choice: Choice) -> Findings:
     pieces = choice.pieces
-    # A looping model repeats itself too, but not in these exact patterns over differing tokens.
+    # A model in a loop also repeats itself. With three different pieces or more, it does not
+    # match the patterns below by chance.
     if len(pieces) < 4 or len(set(pieces[:100])) < 3:
         return
-    if all(
-        len(later) > len(earlier) and later.startswith(earlier)
-        for earlier, later in pairwise(pieces)
-    ):
+    if all(_extends(earlier, later) for earlier, later in pairwise(pieces)):
         seen = "all the text so far in each delta"
     elif pieces[-1] * 2 == choice.text:
         seen = "the whole text again in the last delta"
@@ -477,3 +476,7 @@ def _check_repeats(choice: Choice) -> Findings:
     else:
         return
     yield TEXT_REPEATED.at(choice.paths.text, "only new text", seen, choice.output_events[-1])
+
+
+def _extends(earlier: str, later: str) -> bool:
+    return len(later) > len(earlier) and later.startswith(earlier)

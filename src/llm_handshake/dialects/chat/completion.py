@@ -155,8 +155,8 @@ CHOICE_INDEX = TOPIC.rule(
     "fail",
     "server",
     "The choices are not numbered 0, 1, 2 and so on, one for each asked for.",
-    why="Clients file text under its index, so it is merged, "
-    "dropped or left beside an empty first choice.",
+    why="Clients group text by this index. With a wrong one they merge or drop text, "
+    "or show an empty first choice.",
     fix="Number the choices from 0, and keep each one's index for the whole stream.",
     bad='"index": 1 for the only choice',
     good='"index": 0',

@@ -29,10 +29,12 @@ _VENDOR_MEMBER = re.compile(
 
 
 def _has_valid_sampling(request: Json) -> bool:
-    """A value outside the API's range is the caller's mistake, and no feature."""
+    """A value outside the API's range is the caller's mistake, so the server may refuse it."""
     for name, (lowest, highest) in _SAMPLING_RANGES.items():
         value = request.get(name)
-        if value is not None and not (type(value) in (int, float) and lowest <= value <= highest):
+        if value is None:
+            continue
+        if type(value) not in (int, float) or not lowest <= value <= highest:
             return False
     return any(name in request for name in _SAMPLING_MEMBERS)
 
@@ -97,7 +99,9 @@ def missing_vendor_member(reply: Reply) -> Found | None:
     text = complaint(reply)
     if not _VENDOR_MEMBER.search(text):
         return None
-    path = "messages[].tool_calls" if "signature" in text else "messages"
-    wanted = "a thought signature" if "signature" in text else "earlier reasoning"
+    if "signature" in text:
+        path, wanted = "messages[].tool_calls", "a thought signature"
+    else:
+        path, wanted = "messages", "earlier reasoning"
     seen = f"HTTP {reply.status}, and its error asks for {wanted}"
     return VENDOR_FIELDS.at(path, "HTTP 200", seen)

@@ -27,5 +27,6 @@ DROPPED = TOPIC.rule(
 def check_offered(offered: Reply, short: Reply, long: Reply) -> Findings:
     """`offered` is `long` with functions added. A call shows that they arrived."""
     turn = offered.turn
-    if not (turn and (turn.calls or turn.ending_word == "function_call")):
-        yield from check_delivered(DROPPED, offered, long, short, long)
+    if turn and (turn.calls or turn.ending_word == "function_call"):
+        return
+    yield from check_delivered(DROPPED, offered, long, short, long)

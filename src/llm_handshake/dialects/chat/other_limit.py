@@ -12,8 +12,6 @@ from ...wire.text import count_words
 
 TOPIC = Topic("Chat: the other token-limit field", order=7)
 
-_REQUEST = "CreateChatCompletionRequest"
-
 FIELD_UNSUPPORTED = TOPIC.rule(
     "token_field_unsupported",
     "warn",
@@ -23,7 +21,7 @@ FIELD_UNSUPPORTED = TOPIC.rule(
     fix="Accept both fields.",
     bad="400 for max_completion_tokens",
     good="200 for either field",
-    source=openapi(f"{_REQUEST}.max_completion_tokens"),
+    source=openapi("CreateChatCompletionRequest.max_completion_tokens"),
     hides=(status.TOKEN_FIELD_REJECTED, refusal_rules.REQUEST_REJECTED),
 )
 
@@ -42,11 +40,11 @@ def _check_reasoning_counts(streamed: Reply, plain: Reply) -> Findings:
     limit, member = streamed.ask.limit, streamed.ask.limit_member
     if not limit or member != "max_completion_tokens":
         return
-    for joined, whole in zip(streamed.turns, plain.turns, strict=False):
+    for streamed_turn, plain_turn in zip(streamed.turns, plain.turns, strict=False):
         # A plain reply with no text shows that the server can cut reasoning off.
-        if whole.text or joined.ending_word:
+        if plain_turn.text or streamed_turn.ending_word:
             continue
-        deltas = len(joined.reasoning_pieces)
-        if min(deltas, count_words(joined.reasoning)) > 2 * limit:
+        deltas = len(streamed_turn.reasoning_pieces)
+        if min(deltas, count_words(streamed_turn.reasoning)) > 2 * limit:
             expected = f"at most {counted(limit, 'token')}"
             yield LIMIT_IGNORED.at(member, expected, f"{deltas} deltas of reasoning")

@@ -1,10 +1,10 @@
-"""The turn after a tool call, sent four ways so that a refusal shows what it is a refusal of."""
+"""Judges the four forms of a second turn that second_turn.py sends."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
-from ...findings.rule import Findings, Found, Topic, openapi
+from ...findings.rule import Findings, Found, Rule, Topic, openapi
 from ...rules.errors import features, status
 from ...rules.errors.complaints import was_accepted
 from ...rules.turn import lost_input
@@ -124,14 +124,19 @@ def _refusal(sent: SecondTurns, called: Reply | None) -> Found | None:
         (OMITTED_CONTENT, sent.bare, sent.narrated),
     )
     for rule, refused, accepted in contrasts:
-        if refused and accepted and _is_refused(refused) and accepted.answered:
-            # SDKs differ in which they keep: a vendor's members on a call, or on the message.
-            path = "messages"
-            if rule is VENDOR_FIELDS and called and _has_vendor_members_on_calls(called):
-                path = "messages[].tool_calls"
-            seen = f"HTTP {refused.status}"
+        if refused is None or accepted is None:
+            continue
+        if _is_refused(refused) and accepted.answered:
+            path, seen = _refused_path(rule, called), f"HTTP {refused.status}"
             return rule.at(path, "HTTP 200", seen, step=refused.step, against=accepted.step)
     return None
+
+
+def _refused_path(rule: Rule, called: Reply | None) -> str:
+    """Some SDKs keep a vendor's members on a call, and others those on the message."""
+    if rule is VENDOR_FIELDS and called and _has_vendor_members_on_calls(called):
+        return "messages[].tool_calls"
+    return "messages"
 
 
 def _is_refused(reply: Reply) -> bool:

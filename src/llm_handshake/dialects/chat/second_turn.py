@@ -1,4 +1,7 @@
-"""The turn after a tool call, sent four ways, so that a refusal shows what is refused."""
+"""The turn after a tool call, sent four ways, so that a refusal shows its cause.
+
+replay.py describes the four forms, and judges the replies.
+"""
 
 from __future__ import annotations
 
@@ -46,12 +49,16 @@ _VERBATIM = _template(_verbatim(_edited(PLACEHOLDER_CALL, {"<other members>": "<
 
 
 def _call_to_send_back(reply: Reply) -> Message | None:
+    """None if the message is malformed, because a server is then right to refuse it."""
     message = CHAT.as_message(reply)
     if message is None or not can_be_sent_back(message):
         return None
     sent = message.verbatim[0]
-    typed = all(call.get("type") == "function" for call in as_objects(sent.get("tool_calls")))
-    return message if typed and sent.get("role") == "assistant" else None
+    if sent.get("role") != "assistant":
+        return None
+    if any(call.get("type") != "function" for call in as_objects(sent.get("tool_calls"))):
+        return None
+    return message
 
 
 def _send_four_ways(
@@ -63,8 +70,12 @@ def _send_four_ways(
     if called:
         standard = yield _standard(called)
         verbatim = yield _verbatim(called)
-    sent = SecondTurns(standard, verbatim, bare=(yield bare), narrated=(yield narrated))
-    return check_second_turn(sent, first_turns, short=(yield short), long=(yield long))
+    bare_reply = yield bare
+    narrated_reply = yield narrated
+    short_reply = yield short
+    long_reply = yield long
+    sent = SecondTurns(standard, verbatim, bare_reply, narrated_reply)
+    return check_second_turn(sent, first_turns, short_reply, long_reply)
 
 
 PROBE = Probe(

@@ -46,7 +46,7 @@ INDEX_SHARED = TOPIC.rule(
     "fail",
     "server",
     "Different tool calls are streamed under one index.",
-    why="Clients glue their names and arguments into one call that cannot be parsed.",
+    why="Clients join their names and arguments into one call that cannot be parsed.",
     fix="Give each call of the turn its own index.",
     bad='two ids, both with "index": 0',
     good='"index": 0, then "index": 1',
@@ -57,7 +57,7 @@ INDEX_CHANGES = TOPIC.rule(
     "fail",
     "server",
     "One tool call's fragments come under different indexes.",
-    why="Clients see several nameless calls, each with a scrap of the arguments.",
+    why="Clients see several nameless calls, each with a part of the arguments.",
     fix="Keep one index for all the deltas of a call.",
     bad='"index" counts the deltas',
     good='"index" counts the calls',
@@ -134,7 +134,7 @@ NAME_LATE = TOPIC.rule(
     "warn",
     "server",
     "A tool call's first delta has no name.",
-    why="Most SDKs cope, but clients that open the call on its first delta throw, "
+    why="Most SDKs accept it, but clients that open the call on its first delta throw, "
     "or leave it without a name.",
     fix="Hold the call back until its name is known.",
     bad='"name": "", then "name": "get_time"',
@@ -168,6 +168,7 @@ ARGUMENTS_RESENT = TOPIC.rule(
 )
 
 FRAGMENT = need({"index": need(int, INDEX_MISSING), **CALL_MEMBERS})
+_COMPARED = 6  # characters that must match, to show that the arguments start again
 
 
 def check(reply: Reply) -> Findings:
@@ -200,9 +201,9 @@ def _check_indexes(choice: Choice) -> Findings:
 
 
 def _check_id(call: JoinedCall) -> Findings:
-    different = len(set(call.ids))
-    if different > 1:
-        yield ID_CHANGES.at(call.paths.id, "one id", counted(different, "id"), call.last_event)
+    distinct = len(set(call.ids))
+    if distinct > 1:
+        yield ID_CHANGES.at(call.paths.id, "one id", counted(distinct, "id"), call.last_event)
     elif len(call.ids) > 1:
         yield ID_RESENT.at(call.paths.id, "once", counted(len(call.ids), "time"), call.last_event)
 
@@ -252,6 +253,11 @@ def _resends_arguments(call: JoinedCall) -> bool:
         return True
     if len(pieces) > 2 and all(later.startswith(earlier) for earlier, later in pairwise(pieces)):
         return True  # each delta has all the arguments so far
-    opening = call.arguments[:6]
-    starts = (n for n in range(1, len(pieces)) if pieces[n].startswith("{"))
-    return any("".join(pieces[n : n + 6]).startswith(opening) for n in starts)
+    beginning = call.arguments[:_COMPARED]
+    for position in range(1, len(pieces)):
+        if pieces[position].startswith("{"):
+            # No piece is empty, so these hold enough characters.
+            following = "".join(pieces[position : position + _COMPARED])
+            if following.startswith(beginning):
+                return True
+    return False

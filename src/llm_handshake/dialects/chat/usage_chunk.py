@@ -12,7 +12,6 @@ from ...wire.reply import Reply
 
 TOPIC = Topic("Chat: usage in a stream", order=6)
 
-_SOURCE = openapi("CompletionUsage")
 _OPTIONS = openapi("ChatCompletionStreamOptions.include_usage")
 
 UNREQUESTED = TOPIC.rule(
@@ -95,13 +94,14 @@ USAGE = may(
 
 
 def check(reply: Reply) -> Findings:
-    carriers = [(event, chunk) for event, chunk in reply.chunks if chunk.get("usage")]
-    if not carriers or reply.exchange.hung_up:
+    with_usage = [(event, chunk) for event, chunk in reply.chunks if chunk.get("usage")]
+    if not with_usage or reply.exchange.hung_up:
         return
-    event, chunk = carriers[-1]
+    event, chunk = with_usage[-1]
     choices = as_objects(chunk.get("choices"))
-    if len(carriers) > 1:
-        yield REPEATED.at("usage", "on one chunk", f"on {len(carriers)}", carriers[0][0])
+    if len(with_usage) > 1:
+        first_event, _ = with_usage[0]
+        yield REPEATED.at("usage", "on one chunk", f"on {len(with_usage)}", first_event)
     elif not choices and reply.ask.known and not reply.ask.stream_usage:
         yield UNREQUESTED.at("choices", "a choice in every chunk", "an empty array", event)
     elif any(later > event and other.get("choices") for later, other in reply.chunks):

@@ -59,7 +59,8 @@ def _check_tools(body: Json) -> Findings:
             yield REQUEST_INVALID.at(f"tools[{index}].function.name", "a name", "a tool with none")
     choice = body.get("tool_choice")
     forced = _name_of(as_object(choice))
-    if (forced and forced not in names) or (choice == "required" and not names):
+    forces_unknown_tool = forced and forced not in names
+    if forces_unknown_tool or (choice == "required" and not names):
         yield tool_not_offered()
 
 

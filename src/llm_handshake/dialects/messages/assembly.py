@@ -49,12 +49,12 @@ class Block:
 
     @property
     def text_pieces(self) -> list[str]:
-        """Of a text or thinking block."""
+        """The text that a text or thinking block started with, and then that of its deltas."""
         first = as_text(self.members.get(self.type))
         return [first, *self.pieces] if first else self.pieces
 
     def whole(self) -> Json:
-        """As a plain reply would have it."""
+        """The block as a plain reply would have it."""
         if not self.pieces:
             return self.members
         if self.type in ("text", "thinking"):
@@ -135,7 +135,7 @@ class Assembly:
             return
         self._note_all(members.MESSAGE_START.check(chunk, event=event))
         self.message = dict(as_object(chunk.get("message")))
-        # It is empty, except when code that the server runs has called a tool.
+        # The content is empty here, except when code that the server runs has called a tool.
         self.blocks = blocks_of(self.message)
         if not self.blocks:
             self.message["stop_reason"] = None
@@ -158,6 +158,7 @@ class Assembly:
         return block
 
     def _block_at(self, event: int, chunk: Json) -> Block:
+        """An unknown index is reported, and taken to mean the open block or else a new one."""
         index = as_count(chunk.get("index"))
         block = self._by_index.get(index)
         if block:
@@ -182,6 +183,7 @@ class Assembly:
             block.event = event
 
     def _add_other_delta(self, event: int, block: Block, delta: Json) -> None:
+        """For a delta that is malformed, a signature, or meant for another type of block."""
         kind = as_text(delta.get("type"))
         if not kind or kind == block.delta_type:
             member = block.fragment_member if kind else "type"
@@ -220,8 +222,9 @@ class Assembly:
         totals = {name: count for name, count in as_object(given).items() if count is not None}
         if not totals:
             return
-        if earlier.get("input_tokens") == 0 == counts.prompt(earlier) and counts.prompt(totals):
-            seen = f"{counts.prompt(totals)} here, and 0 in message_start"
+        started_at_zero = earlier.get("input_tokens") == 0 and not counts.prompt_tokens(earlier)
+        if started_at_zero and counts.prompt_tokens(totals):
+            seen = f"{counts.prompt_tokens(totals)} here, and 0 in message_start"
             expected = "the count in message_start"
             self._note(events.LATE_INPUT_COUNT.at("usage.input_tokens", expected, seen, event))
         self.message["usage"] = earlier | totals

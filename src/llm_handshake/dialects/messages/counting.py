@@ -16,7 +16,8 @@ from .api import COUNT_TOKENS
 from .suite import SUITE
 from .write import write_body
 
-# The request has this three times. It is so long that no chat template can make up for one.
+# The request has this text three times. It is long, so that the tokens which a chat template adds
+# cannot hide a missing copy.
 _PART = " ".join([FILLER] * 10)
 _WORDS = 3 * count_words(_PART)
 _CALL_ID = "call00000"

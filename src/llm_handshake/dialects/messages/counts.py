@@ -54,27 +54,28 @@ COUNT_TOO_LOW = TOPIC.rule(
 _INPUTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
-def prompt(usage: Json) -> int:
+def prompt_tokens(usage: Json) -> int:
     return sum(as_count(usage.get(name)) or 0 for name in _INPUTS)
 
 
 def read_usage(usage: Json) -> Usage | None:
     outputs = as_count(usage.get("output_tokens"))
-    if not prompt(usage) or outputs is None:  # no request is free, so a zero is a placeholder
+    if not prompt_tokens(usage) or outputs is None:  # no prompt is empty, so 0 is a placeholder
         return None
     cached = as_count(usage.get("cache_read_input_tokens")) or 0
     details = as_object(usage.get("output_tokens_details"))
     thinking = as_count(details.get("thinking_tokens")) or 0
-    return Usage(prompt(usage), outputs, cached, min(thinking, outputs))
+    return Usage(prompt_tokens(usage), outputs, cached, min(thinking, outputs))
 
 
 def check_disjoint(first: Reply, again: Reply) -> Findings:
     """Both answer one prompt. When more of it comes from the cache, input_tokens must fall."""
     if not (first.usage and again.usage):
         return
-    before, after = first.usage.input_tokens, again.usage.input_tokens
-    one, other = (reply.reported_usage.get("input_tokens") for reply in (first, again))
-    if before != after and one == other:
+    sum_before, sum_after = first.usage.input_tokens, again.usage.input_tokens
+    sent_before = first.reported_usage.get("input_tokens")
+    sent_after = again.reported_usage.get("input_tokens")
+    if sum_before != sum_after and sent_before == sent_after:
         expected = "counts with the same sum for the same prompt"
-        seen = f"sums of {before} and {after}, with input_tokens unchanged"
+        seen = f"sums of {sum_before} and {sum_after}, with input_tokens unchanged"
         yield OVERLAP.at("usage.input_tokens", expected, seen, step=again.step)

@@ -14,8 +14,6 @@ from . import contract
 
 TOPIC = Topic("Messages: errors", order=5)
 
-_GOOD = '{"type": "error", "error": {"type": "invalid_request_error", "message": "..."}}'
-
 NOT_ANTHROPICS = TOPIC.rule(
     "messages_error_envelope",
     "warn",
@@ -24,7 +22,7 @@ NOT_ANTHROPICS = TOPIC.rule(
     why="Clients that read that envelope cannot tell what kind of error it is.",
     fix='Send "type": "error" at the top, and an error object with a type and a message.',
     bad='{"error": {"message": "...", "code": 400}}',
-    good=_GOOD,
+    good='{"type": "error", "error": {"type": "invalid_request_error", "message": "..."}}',
     source=contract.ERRORS,
 )
 PRINTED_OBJECT = TOPIC.rule(
@@ -55,13 +53,13 @@ _ERROR = {"type": need(NAME, envelope.TYPE_MISSING), "message": need(NAME, envel
 _ENVELOPE = need({"type": need({"error"}, NOT_ANTHROPICS), "error": need(_ERROR, NOT_ANTHROPICS)})
 _PRINTED_DICT = re.compile(r"""\{'\w+': ['"{\[(]|^b['"]\{""")
 _ANTHROPICS_OVERFLOW = re.compile(r"prompt is too long|exceed context limit")
-_READ = 2000  # characters of a message
+_MAX_CHARACTERS = 2000  # that are read of a message
 
 
 class ErrorBody:
     def check(self, value: Any) -> Findings:
         yield from _ENVELOPE.check(value)
-        message = as_text(as_object(value.get("error")).get("message"))[:_READ].lower()
+        message = as_text(as_object(value.get("error")).get("message"))[:_MAX_CHARACTERS].lower()
         if _PRINTED_DICT.search(message):
             yield PRINTED_OBJECT.at("error.message", "a sentence", "a printed dictionary")
         if says_too_long(message) and not _ANTHROPICS_OVERFLOW.search(message):

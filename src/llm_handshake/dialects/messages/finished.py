@@ -9,6 +9,7 @@ from ...wire.ask import Ask
 from ...wire.jsontext import as_text
 from ...wire.reply import Reply
 from ...wire.text import count_words
+from ..chat.completion import FINISH_REASONS as CHAT_FINISH_REASONS
 from . import contract, members
 from .output import ENDINGS, THINKING_BLOCKS, MessageTurn, turn_of
 from .read import thinking_type
@@ -20,7 +21,8 @@ FOREIGN_REASON = TOPIC.rule(
     "fail",
     "server",
     "The stop_reason is one of OpenAI's finish reasons.",
-    why="Applications do not run the tool, or miss a cut. OpenCode asks again, without end.",
+    why="Applications do not run the tool, or take a cut answer for a whole one. "
+    "OpenCode retries in an endless loop.",
     fix="Translate stop to end_turn, length to max_tokens, and tool_calls to tool_use.",
     bad='"stop_reason": "stop"',
     good='"stop_reason": "end_turn"',
@@ -85,8 +87,6 @@ THINKING_DROPPED = TOPIC.rule(
     source=contract.THINKING,
 )
 
-_OPENAI_REASONS = ("stop", "length", "tool_calls", "function_call", "content_filter")
-
 
 def check(ask: Ask, turn: MessageTurn) -> Findings:
     yield from _check_reason(turn)
@@ -101,7 +101,7 @@ def _check_reason(turn: MessageTurn) -> Findings:
     if not word:
         seen = kind_of(turn.message.get("stop_reason", ABSENT))
         yield members.STOP_REASON_MISSING.at(path, expected, seen, event)
-    elif word in _OPENAI_REASONS:
+    elif word in CHAT_FINISH_REASONS:
         yield FOREIGN_REASON.at(path, expected, keyword(word), event)
     elif word not in ENDINGS:
         yield UNKNOWN_REASON.at(path, expected, keyword(word), event)

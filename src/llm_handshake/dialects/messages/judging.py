@@ -58,5 +58,5 @@ def _check_stream(reply: Reply, assembly: Assembly) -> Findings:
 
 
 def _is_whole(turn: MessageTurn) -> bool:
-    """A stream that just breaks off lacks its ending and its counts, and half of its answer."""
+    """A stream that breaks off has no ending, no counts and only a part of the answer to judge."""
     return turn.assembly is None or turn.assembly.has_stopped or bool(turn.ending_word)

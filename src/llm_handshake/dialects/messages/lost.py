@@ -19,7 +19,7 @@ SYSTEM_DROPPED = dropped_rule(
 SYSTEM_TURN_DROPPED = dropped_rule(
     "messages_system_turn_dropped",
     "A system turn inside messages is",
-    "Render the turn where it stands, or refuse it with a 400: Claude Code then does without.",
+    "Render the turn where it stands, or refuse it with a 400: Claude Code then uses a user turn.",
     workaround="Put the text in a user turn.",
     source=contract.REFERENCE,
     topic=TOPIC,

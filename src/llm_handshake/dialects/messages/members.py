@@ -89,7 +89,7 @@ STOP_REASON_MISSING = TOPIC.rule(
     "fail",
     "server",
     "The message never says how it ended.",
-    why="Agents cannot tell whether to run a tool. OpenCode asks again at once, without end.",
+    why="Agents cannot tell whether to run a tool. OpenCode retries at once, in an endless loop.",
     fix="Send stop_reason in the message, or in a stream's message_delta.",
     bad='"stop_reason": null',
     good='"stop_reason": "end_turn"',

@@ -90,8 +90,10 @@ class Responses(Dialect):
         ]
 
     def piece_path(self, chunk: Json) -> PiecePath:
-        is_delta = as_text(chunk.get("type")).endswith(".delta") and as_text(chunk.get("delta"))
-        return ("delta",) if is_delta and not chunk.get("logprobs") else ()
+        is_delta = as_text(chunk.get("type")).endswith(".delta")
+        if is_delta and as_text(chunk.get("delta")) and not chunk.get("logprobs"):
+            return ("delta",)
+        return ()
 
     def is_error_event(self, name: str, data: Json) -> bool:
         if "response" in data:  # the wire rules judge an error that stands beside a response
@@ -131,7 +133,8 @@ class Responses(Dialect):
         items = output.items_of(reply.body)
         calls = reply.turn.calls_to_send_back()
         if any(map(_refers_to_stored_reasoning, items)):
-            # Nothing was stored, and OpenAI ties the ids of the calls' items to that reasoning.
+            # We send "store": false, so the server cannot look this reasoning up. OpenAI also
+            # refuses the calls' own items without it, so the calls are written again with no ids.
             return Message("assistant", None, calls)
         return Message("assistant", None, calls, verbatim=tuple(items))
 

@@ -29,7 +29,8 @@ from .items import (
 )
 
 _ARGUMENTS = "function_call_arguments"
-# What comes in deltas. For each: the done event's member for the whole, and its index member.
+# What comes in deltas. For each: the member of its done event that holds the whole text, and the
+# member that holds its index.
 _STREAMED = {
     "output_text": ("text", "content_index"),
     "refusal": ("refusal", "content_index"),
@@ -42,7 +43,7 @@ _VISIBLE = ("output_text", "refusal")
 
 
 class _Text:
-    """Text or arguments, as the deltas have spelled them so far."""
+    """Text or arguments, as far as their deltas have come."""
 
     def __init__(self, start: str = "") -> None:
         self.pieces = [start] if start else []
@@ -54,8 +55,13 @@ class _Text:
         self._size += len(piece)
 
     def check(self, whole: object, path: str, event: int, needs_deltas: bool) -> Findings:
-        """Arguments may come whole, with no delta. Text that does so is never shown."""
-        if not isinstance(whole, str) or not (self.pieces or needs_deltas):
+        """Compares the deltas with `whole`, the copy in a closing event.
+
+        Arguments may come with no delta. Text `needs_deltas`, or clients never show it.
+        """
+        if not isinstance(whole, str):
+            return
+        if not self.pieces and not needs_deltas:
             return
         if self._size == len(whole):
             # The join is kept, so that many done events cannot make this slow.
@@ -68,6 +74,8 @@ class _Text:
 
 
 class _Item:
+    """One output item: a message, a call or reasoning."""
+
     def __init__(self, index: int | None, item_id: str, opening: Json) -> None:
         self.index = index
         self.id = item_id
@@ -161,6 +169,8 @@ class _Item:
 
 
 class Assembly:
+    """Give it each event with `take`, and then the terminal event with `finish`."""
+
     def __init__(self) -> None:
         self._items: list[_Item] = []
         self._by_id: dict[str, _Item] = {}
@@ -190,9 +200,9 @@ class Assembly:
         else:
             yield from item.take_text(subject, stage, data, event)
 
-    def finish(self, event: int, response: Json, whole: bool) -> Findings:
-        """Compares the items with the final response. Unless it is `whole`, some may be open."""
-        if whole and not all(item.done for item in self._items):
+    def finish(self, event: int, response: Json, completed: bool) -> Findings:
+        """Compares the items with the final response. Unless it `completed`, some may be open."""
+        if completed and not all(item.done for item in self._items):
             expected = "response.output_item.done for every item"
             yield ITEM_UNCLOSED.at("type", expected, "none for one", event)
         if not isinstance(response.get("output"), list):

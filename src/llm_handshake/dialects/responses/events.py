@@ -71,7 +71,7 @@ NAME_MISSING = TOPIC.rule(
     "warn",
     "server",
     "An event has no event line that matches its type.",
-    why="OpenAI's SDKs do without it, "
+    why="OpenAI's SDKs do not need it, "
     "but EventSource and clients that dispatch on the line miss the event.",
     fix="Write event: and the type before each data line.",
     bad='data: {"type": "response.created"}',
@@ -200,13 +200,14 @@ _TABLES: dict[str, Json] = {
     "reasoning_summary_text.delta": {**_IN_SUMMARY, **_DELTA},
     "reasoning_summary_text.done": {**_IN_SUMMARY, **_TEXT},
     "function_call_arguments.delta": {**_IN_ITEM, **_DELTA},
-    # The document requires name here, but clients take it from the item.
+    # The spec requires name here, but clients take it from the item.
     "function_call_arguments.done": {**_IN_ITEM, "arguments": need(str), "name": may(str)},
 }
 _SEQUENCE = need(COUNT, missing=SEQUENCE_MISSING)
 _SHAPES = {f"response.{name}": need(table) for name, table in _TABLES.items()}
 _LIFECYCLE = ("response.created", "response.queued", "response.in_progress", *TERMINAL_EVENTS)
 _CONSTANT_MEMBERS = {"id": ID_CHANGES, "model": MODEL_CHANGES}
+_STRAY_DATA = frozenset({"stray_line", "stray_json"})  # flaws of a stream: data outside any event
 
 Events = list[tuple[int, str, Json]]  # each event's number, type and data
 
@@ -218,9 +219,10 @@ def check(reply: Reply) -> Findings:
     yield from bounded(_check_names(reply))
     yield from bounded(_check_members(events))
     # Events that could not be read leave holes, which would look like faults of order.
-    if not (reply.unreadable or {"stray_line", "stray_json"} & set(reply.exchange.stream_flaws)):
-        yield from bounded(_check_sequence(reply))
-        yield from _first_difference_only(_check_order(reply, events))
+    if reply.unreadable or _STRAY_DATA.intersection(reply.exchange.stream_flaws):
+        return
+    yield from bounded(_check_sequence(reply))
+    yield from _first_difference_only(_check_order(reply, events))
 
 
 def _own_events(reply: Reply) -> Events:
@@ -260,11 +262,11 @@ def _check_members(events: Events) -> Findings:
         yield from check_members(response, "response.", number, finished=kind in TERMINAL_EVENTS)
         if kind == "response.created":
             yield from _check_beginning(response, number)
-        for member, changes in _CONSTANT_MEMBERS.items():
+        for member, rule in _CONSTANT_MEMBERS.items():
             value = as_text(response.get(member))
             if value and value != first_values.setdefault(member, value):
                 expected = f"the first event's {member}"
-                yield changes.at(f"response.{member}", expected, "another", number)
+                yield rule.at(f"response.{member}", expected, "another", number)
 
 
 def _check_beginning(response: Json, event: int) -> Findings:
@@ -317,7 +319,8 @@ def _check_order(reply: Reply, events: Events) -> Findings:
 
 
 def _check_created(kinds: list[str]) -> Findings:
-    expected, times = "response.created, first and once", kinds.count("response.created")
+    expected = "response.created, first and once"
+    times = kinds.count("response.created")
     if times != 1:
         yield CREATED_MISSING.at("type", expected, counted(times, "time"), 0)
     elif kinds[0] != "response.created":
@@ -336,4 +339,4 @@ def _check_ending(reply: Reply, from_terminal: Events, assembly: Assembly) -> Fi
         expected = keyword(kind.removeprefix("response."))
         yield ENDING_MISMATCH.at("response.status", expected, keyword(status), number)
     if kind != "response.failed":
-        yield from assembly.finish(number, response, whole=status == "completed")
+        yield from assembly.finish(number, response, completed=status == "completed")

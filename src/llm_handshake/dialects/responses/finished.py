@@ -40,19 +40,19 @@ ITEM_ID_REPEATED = TOPIC.rule(
     fix="Give each item an id of its own.",
     bad='"fc_1" and "fc_1"',
     good='"fc_1" and "fc_2"',
-    source=openapi("OutputItem"),
+    source=_SOURCE,
 )
 ITEM_UNKNOWN = TOPIC.rule(
     "response_item_unknown",
     "warn",
     "server",
-    "The output has an item of a type that the request cannot lead to.",
+    "The output has an item of a type that no tool in the request can produce.",
     why="Most SDKs pass it on, but LiteLLM then gives up typing the response, "
     "and hands over every item as a dict.",
     fix="Put a vendor's own data in a member of the response, not in its output.",
     bad='"output": [{"type": "vendor_note"}, ...]',
     good="message, reasoning and function_call items",
-    source=openapi("OutputItem"),
+    source=_SOURCE,
 )
 INCOMPLETE_REASON = TOPIC.rule(
     "response_incomplete_reason",
@@ -144,7 +144,7 @@ def check(reply: Reply) -> Findings:
 def in_terminal_event(reply: Reply, findings: Iterable[Found]) -> Findings:
     """In a stream, points findings about the response at the event that holds it."""
     found = list(findings)
-    if not found:  # as is usual, and then a long stream need not be searched
+    if not found:  # the usual case, in which a long stream need not be searched
         return
     event, _ = final_response(reply)
     for finding in found:
@@ -187,14 +187,11 @@ def _has_error(response: Json) -> bool:
 
 
 def _check_reason(status: object, reason: object) -> Findings:
+    path = "incomplete_details.reason"
     if status == "incomplete" and reason not in ("max_output_tokens", "content_filter"):
-        yield INCOMPLETE_REASON.at(
-            "incomplete_details.reason", "max_output_tokens or content_filter", keyword(reason)
-        )
+        yield INCOMPLETE_REASON.at(path, "max_output_tokens or content_filter", keyword(reason))
     elif status == "completed" and reason:
-        yield INCOMPLETE_REASON.at(
-            "incomplete_details.reason", "none for a completed response", keyword(reason)
-        )
+        yield INCOMPLETE_REASON.at(path, "none for a completed response", keyword(reason))
 
 
 def _check_completed(response: Json) -> Findings:

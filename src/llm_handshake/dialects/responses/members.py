@@ -87,7 +87,7 @@ USAGE_DETAILS = TOPIC.rule(
     why="Typed clients and gateways require both details objects, "
     "and lose the usage or the whole response.",
     fix="Send input_tokens_details.cached_tokens and output_tokens_details.reasoning_tokens, "
-    "as 0 if need be.",
+    "as 0 if there are none.",
     bad='"output_tokens_details": null',
     good='"output_tokens_details": {"reasoning_tokens": 0}',
     source=openapi("ResponseUsage"),
@@ -155,14 +155,18 @@ _FUNCTION = {
 }
 _FORMAT = {"type": need(str), "name": may(str), "schema": may(dict), "strict": may(bool)}
 _CHOSEN_TOOL = need(ByType({"function": {"name": may(str)}}))
-_TOOL_CHOICE = Limited(
-    (str, dict),
-    "a word, or an object with a type",
-    lambda it: bool(as_text(it)) or not _CHOSEN_TOOL.problems(it),
-)
-_INSTRUCTIONS = Limited(
-    (str, list), "a string or an array of items", lambda it: type(it) is str or as_objects(it) == it
-)
+
+
+def _is_tool_choice(value: object) -> bool:
+    return bool(as_text(value)) or not _CHOSEN_TOOL.problems(value)
+
+
+def _is_instructions(value: object) -> bool:
+    return type(value) is str or as_objects(value) == value
+
+
+_TOOL_CHOICE = Limited((str, dict), "a word, or an object with a type", _is_tool_choice)
+_INSTRUCTIONS = Limited((str, list), "a string or an array of items", _is_instructions)
 _MEMBERS = {
     "id": need(NAME, missing=ID_MISSING, invalid=ID_MISSING),
     "object": need({"response"}),
@@ -208,9 +212,8 @@ def check_members(
     # Servers that lack one of these lack most, so each group is one finding.
     settings = [name for name in _SETTINGS if response.get(name) is None]
     if settings:
-        yield SETTINGS_MISSING.at(
-            prefix + settings[0], ", ".join(settings), "absent or null", event
-        )
+        path = prefix + settings[0]
+        yield SETTINGS_MISSING.at(path, ", ".join(settings), "absent or null", event)
     nulls = [name for name in _NULLABLE if name not in response]
     if nulls:
         yield NULLS_OMITTED.at(prefix + nulls[0], ", ".join(nulls), "absent", event)

@@ -28,10 +28,8 @@ _LONGEST_ID = 64
 def check(reply: Reply) -> Findings:
     event, response = final_response(reply)
     for position, item in enumerate(items_of(response)):
-        too_long = [
-            name for name in ("call_id", "id") if len(as_text(item.get(name))) > _LONGEST_ID
-        ]
-        if too_long:
-            name = too_long[0]
-            expected = f"at most {_LONGEST_ID} characters"
-            yield NOT_PORTABLE.at(f"output[{position}].{name}", expected, "a longer id", event)
+        for name in ("call_id", "id"):
+            if len(as_text(item.get(name))) > _LONGEST_ID:
+                expected = f"at most {_LONGEST_ID} characters"
+                yield NOT_PORTABLE.at(f"output[{position}].{name}", expected, "a longer id", event)
+                break

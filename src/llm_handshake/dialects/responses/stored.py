@@ -1,4 +1,4 @@
-"""The only probe that stores anything on the server. It deletes that again."""
+"""The only probe that stores anything on the server. It then deletes what it stored."""
 
 from __future__ import annotations
 
@@ -68,7 +68,8 @@ def _continue_and_delete(suite: Suite, store: Step, short: Step) -> Run:
     request = with_id(_DELETE_REQUEST, _ID, response_id)
     if request:
         deletion = yield _DELETE.sending(request)
-    return _check(stored, follow_up, deletion, short=(yield short))
+    short_reply = yield short
+    return _check(stored, follow_up, deletion, short_reply)
 
 
 def _check(stored: Reply, follow_up: Reply, deletion: Reply | None, short: Reply) -> Findings:
