@@ -12,39 +12,13 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 SOURCE = ROOT / "src"
 SHIPPED = {".py", ".typed", ".json", ".css", ".js", ".ini"}
-
-# Written for any Python, so that an old one gets a message and not a syntax error.
-MAIN = """\
-import sys
-
-if sys.version_info < (3, 10):
-    sys.stderr.write("llm-handshake needs Python 3.10 or newer\\n")
-    sys.exit(2)
-
-import os
-import zipimport
-
-
-class Importer(zipimport.zipimporter):
-    def get_filename(self, fullname):
-        # zipimport compiles a whole module just to learn its file name, and then again to run it.
-        ending = "/__init__.py" if self.is_package(fullname) else ".py"
-        last = fullname.rpartition(".")[2] + ending
-        return os.path.join(self.archive, self.prefix, *last.split("/"))
-
-
-sys.path_hooks.insert(0, Importer)
-
-from llm_handshake.cli import main
-
-sys.exit(main())
-"""
+MAIN = ROOT / "scripts" / "zipapp_main.py"
 
 
 def build() -> bytes:
     package = (path for path in (SOURCE / "llm_handshake").rglob("*") if path.suffix in SHIPPED)
     members = {path.relative_to(SOURCE).as_posix(): path.read_bytes() for path in package}
-    members |= {"__main__.py": MAIN.encode(), "LICENSE": (ROOT / "LICENSE").read_bytes()}
+    members |= {"__main__.py": MAIN.read_bytes(), "LICENSE": (ROOT / "LICENSE").read_bytes()}
     output = io.BytesIO()
     output.write(b"#!/usr/bin/env python3\n")
     # Stored, not deflated: zlib builds differ in their output, and inflating slows every start.

@@ -6,8 +6,9 @@ import re
 from pathlib import Path
 from unittest import mock
 
-from llm_handshake.cli import Parser, bench, check
+from llm_handshake.cli import bench, check
 from llm_handshake.cli.options import config_from
+from llm_handshake.cli.parser import Parser
 from llm_handshake.mock import MockServer
 from tests.terminal import TerminalCase
 

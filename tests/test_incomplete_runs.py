@@ -11,8 +11,8 @@ from unittest import mock
 from xml.etree import ElementTree
 
 from llm_handshake import InputError, reporting
-from llm_handshake.cli import Parser
 from llm_handshake.cli.output import Delivery, add_gate_arguments, add_output_arguments
+from llm_handshake.cli.parser import Parser
 from llm_handshake.engine.ledger import Ledger
 from llm_handshake.mock import MockServer
 from llm_handshake.mock.messages import refusal

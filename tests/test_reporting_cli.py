@@ -7,8 +7,9 @@ from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import replace
 from unittest import mock
 
-from llm_handshake.cli import Parser, main
+from llm_handshake.cli import main
 from llm_handshake.cli.output import Delivery, add_gate_arguments, add_output_arguments
+from llm_handshake.cli.parser import Parser
 from llm_handshake.common.errors import InputError
 from llm_handshake.report.model import Settings
 from llm_handshake.reporting import load, render, save

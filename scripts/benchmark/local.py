@@ -14,6 +14,7 @@ _USUAL_EVENTS = 2000
 # A child starts with its parent's peak memory, so a small process in between does the measuring.
 _PEAK = """
 import resource, subprocess, sys
+import shutil
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL)
 units_per_mib = 2**20 if sys.platform == "darwin" else 2**10
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / units_per_mib)
@@ -22,11 +23,17 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / units_per_mib)
 
 def start_up(lab: Lab) -> Iterator[Row]:
     runs = 7 * lab.options.runs
-    bare, *times = medians(
-        [[lab.python, "-I", "-c", ""], [*lab.zipapp, "--help"], [*lab.zipapp, "demo"]], runs
-    )
+    # Bytecode is kept by the zipapp's path, and -B keeps none. So this copy is always compiled.
+    unseen = shutil.copy(lab.folder / "app.pyz", lab.folder / "unseen.pyz")
+    commands = [
+        [lab.python, "-I", "-c", ""],
+        [*lab.zipapp, "--help"],
+        [*lab.zipapp, "demo"],
+        [lab.python, "-I", "-B", unseen, "demo"],
+    ]
+    bare, *times, first = medians(commands, runs)
     lab.notes.append(f"Start-up times are medians of {runs}.")
-    for (command, most), seconds in zip((("--help", 5), ("demo", 25)), times, strict=True):
+    for (command, most), seconds in zip((("--help", 3), ("demo", 25)), times, strict=True):
         result = f"{seconds / bare:.1f}x ({seconds * 1000:.0f} ms and {bare * 1000:.1f} ms)"
         yield Row(
             f"`{command}` from the zipapp",
@@ -34,6 +41,8 @@ def start_up(lab: Lab) -> Iterator[Row]:
             result,
             seconds <= most * bare,
         )
+    result = f"{first / bare:.1f}x ({first * 1000:.0f} ms)"
+    yield Row("`demo` from the zipapp, on its first run", "none", result, None)
 
 
 def scaling(lab: Lab) -> Iterator[Row]:

@@ -6,7 +6,6 @@ is used. Other imports here are inside functions for the same reason: `--help` m
 
 from __future__ import annotations
 
-import argparse
 import gc
 import io
 import os
@@ -26,7 +25,7 @@ from ..common.errors import (
 
 TYPE_CHECKING = False  # so that `--help` does not import typing
 if TYPE_CHECKING:
-    from typing import NoReturn, TextIO
+    from typing import TextIO
 
 COMMANDS = {
     "plan": "print the requests that check would send, and send nothing",
@@ -41,34 +40,19 @@ COMMANDS = {
     "init": "write a commented config file",
     "mock-server": "serve the mock on loopback, healthy or with a fault",
 }
+_OVERVIEW = """\
+usage: llm-handshake COMMAND [options]
 
+Find out what an OpenAI-compatible endpoint will break.
 
-class Parser(argparse.ArgumentParser):
-    """Raises InputError for a mistake, and reads the config file that the options name."""
+commands:
+{commands}
 
-    def error(self, message: str) -> NoReturn:
-        from ..common.redact import REDACTED, looks_like_key
+options:
+  -h, --help   show this help; after a command, show its options
+  --version    show the version
 
-        # argparse quotes a value that it cannot convert, and that value may be a key.
-        for word in message.split(" "):
-            if looks_like_key(word):
-                message = message.replace(word, REDACTED)
-        raise InputError(f"{message} (see {self.prog} --help)")
-
-    def read(self, words: Sequence[str]) -> argparse.Namespace:
-        """The options in these words, and then those in the config file that they name."""
-        args, extra = self.parse_known_args(words)
-        if extra:
-            raise _unexpected(extra[0], self)
-        if getattr(args, "config", None) is not None:
-            from .config_file import apply_config
-
-            apply_config(args, self)
-        elif getattr(args, "endpoint", None) is not None:
-            raise InputError(
-                "--endpoint names a section of --config FILE; for a URL, use --base-url"
-            )
-        return args
+Start with: llm-handshake demo --broken"""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -110,57 +94,36 @@ def _prepare_stream(name: str) -> None:
 
 def _run_command(argv: list[str]) -> int:
     if not argv or argv[0].startswith("-"):
-        overview = _overview()
-        overview.parse_args(argv[:1])  # exits for --help and --version
-        overview.print_help(sys.stderr)
-        return EXIT_INPUT
+        return _without_command(argv[:1])
+    from .parser import Parser, short_usage
+
     name = argv[0]
     if name not in COMMANDS:
         raise unknown("command", name, COMMANDS, "see llm-handshake --help")
     command = import_module(f".{name.replace('-', '_')}", __name__)
     parser = Parser(prog=f"llm-handshake {name}", description=command.__doc__, allow_abbrev=False)
     command.add_arguments(parser)
-    parser.usage = _usage(parser)
+    parser.usage = short_usage(parser)
     code: int = command.run(parser.read(argv[1:]))
     return code
 
 
-def _usage(parser: Parser) -> str:
-    """A short usage line. That of argparse lists every option, and fills a screen."""
-    forms: dict[object, str] = {None: "{}", "?": "[{}]", "+": "{}...", "...": "[options] [-- {}]"}
-    operands = [
-        forms[action.nargs].format(action.metavar)
-        for action in parser._actions
-        if not action.option_strings
-    ]
-    if not any("[options]" in operand for operand in operands):
-        operands.append("[options]")
-    return " ".join([parser.prog, *operands])
+def _without_command(words: list[str]) -> int:
+    if words in (["-h"], ["--help"]):
+        print(_overview())
+        return 0
+    if words == ["--version"]:
+        print(f"llm-handshake {__version__}")
+        return 0
+    if words:
+        raise InputError("the command comes before its options (see llm-handshake --help)")
+    print(_overview(), file=sys.stderr)
+    return EXIT_INPUT
 
 
-def _overview() -> Parser:
+def _overview() -> str:
     commands = "\n".join(f"  {name:<13}{summary}" for name, summary in COMMANDS.items())
-    purpose = "Find out what an OpenAI-compatible endpoint will break."
-    parser = Parser(
-        prog="llm-handshake",
-        usage="llm-handshake COMMAND [options]",
-        description=f"{purpose}\n\ncommands:\n{commands}",
-        epilog="Start with: llm-handshake demo --broken",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
-    parser.add_argument("--version", action="version", version=f"llm-handshake {__version__}")
-    return parser
-
-
-def _unexpected(word: str, parser: Parser) -> InputError:
-    """Names a stray option but never a value, which may be a key."""
-    advice = f"see {parser.prog} --help"
-    if not word.startswith("--"):
-        return InputError(
-            "unexpected argument; a list takes commas, "
-            f"and a value with spaces takes quotes; {advice}"
-        )
-    return unknown("option", word.partition("=")[0], parser._option_string_actions, advice)
+    return _OVERVIEW.format(commands=commands)
 
 
 def _write_or_drop(stream: TextIO, text: str) -> None:
