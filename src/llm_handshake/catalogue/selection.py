@@ -66,7 +66,16 @@ def _named_probes(config: Config) -> Selection:
                 raise InputError(f"{name} needs {missing}")
     if not chosen:
         raise InputError(f"{config.probes[0]} needs a model, such as {next(iter(left_out))}")
-    return Selection(_share_steps([probe for probe in known if probe.name in chosen]), left_out)
+    probes = [probe for probe in known if probe.name in chosen]
+    return Selection(_share_steps(_with_fallbacks(config, probes)), left_out)
+
+
+def _with_fallbacks(config: Config, probes: list[Probe]) -> list[Probe]:
+    if "app" not in config.probes:
+        return probes
+    from ..probes.app import with_json_mode  # the handshake starts sooner without it
+
+    return with_json_mode(SUITE, probes)
 
 
 def _candidates(names: Sequence[str]) -> Sequence[Probe]:

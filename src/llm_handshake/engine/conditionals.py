@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..common.words import counted, listed
 from ..config import DEFAULT_OUTPUT_TOKENS, Config
 from ..probes.step import Tuning
 from ..report.model import Usage
@@ -41,6 +42,26 @@ def conditionals_of(config: Config, planned: Sequence[Planned]) -> list[Conditio
     found = [source(config, ours) for source in sources]
     found += [_shrinking(config, planned), _resends(config, planned)]
     return [conditional for conditional in found if conditional.requests]
+
+
+def conditional_probes(config: Config, planned: Sequence[Planned]) -> list[Conditional]:
+    """One for each condition of these steps."""
+    by_condition: dict[str, list[Planned]] = {}
+    for one in planned:
+        by_condition.setdefault(one.step.only_if, []).append(one)
+    found = []
+    for condition, steps in by_condition.items():
+        names = listed(list(dict.fromkeys(one.probe.name for one in steps)))
+        usage = total(one.most_usage(one.request) for one in steps) or Usage(0, 0)
+        found.append(
+            Conditional(
+                f"If {condition}, up to {counted(len(steps), 'request')} may follow, for {names}.",
+                len(steps) * config.repeat,
+                usage.output_tokens * config.repeat,
+                input_tokens=usage.input_tokens * config.repeat,
+            )
+        )
+    return found
 
 
 def _first_forms(config: Config, planned: Sequence[Planned]) -> Conditional:

@@ -13,6 +13,7 @@ from ..findings.rule import Findings, Found
 from ..findings.settling import blocked, settle
 from ..http.exchange import Exchange, Request
 from ..rules.errors import absence, mistakes, status
+from ..rules.errors.variants import is_left_to_the_script
 from ..rules.http import connection, events, framing, rate_limits
 from ..wire.api import Api
 from ..wire.expectation import NOTHING, Expectation
@@ -89,6 +90,8 @@ def _findings(reply: Reply) -> Findings:
         yield absent
     elif mistake:
         yield from mistakes.check_mistake(reply, mistake)
+    elif is_left_to_the_script(reply):
+        return
     elif reply.refused:
         yield from status.check(reply)
     else:

@@ -74,7 +74,8 @@ class Ledger:
             self._assumed_cost += cost_of(planned.most_usage(request), self._config.prices) or 0
 
     def show_progress(self, planned: Planned, judged: Judged) -> None:
-        self._steps_done += 1
+        if not planned.step.only_if:  # the progress counts the fixed requests
+            self._steps_done += 1
         if self._progress:
             self._show(planned, self._server_message(judged))
 

@@ -35,7 +35,9 @@ class Outcomes:
         self.stops = Stops(plan)
         self.scripts = Scripts(plan.probes)
         self._dropped: dict[str, Skip] = {}  # by step
-        self._planned = {planned.step.name: planned for planned in plan.planned}
+        # Those that must go alone stay last.
+        self.in_order = sorted((*plan.planned, *plan.on_condition), key=lambda one: one.step.alone)
+        self._planned = {planned.step.name: planned for planned in self.in_order}
         self._findings: dict[str, list[Found]] = {}  # of finished probes
 
     def record(self, planned: Planned, judged: Judged) -> None:
@@ -52,6 +54,11 @@ class Outcomes:
 
     def finished(self, probe: Probe) -> bool:
         return all(self._is_settled(step.name) for step in probe.all_steps)
+
+    def is_unneeded(self, probe: Probe) -> bool:
+        """Whether it has a condition, and its script has asked for none of its requests."""
+        is_asked_for = any(step.name in self.scripts.completed for step in probe.steps)
+        return bool(probe.only_if) and not is_asked_for
 
     def _is_settled(self, step: str) -> bool:
         return step in self.judged or step in self._dropped

@@ -12,7 +12,7 @@ from ..http.exchange import Request
 from ..probes.probe import Probe
 from ..probes.step import Step, Tuning
 from ..report.model import Usage
-from .conditionals import Conditional, conditionals_of
+from .conditionals import Conditional, conditional_probes, conditionals_of
 from .cost import cost_of, estimated_input_tokens, total
 
 
@@ -86,11 +86,23 @@ class Plan(NamedTuple):
     # The conditional part.
 
     @property
+    def on_condition(self) -> list[Planned]:
+        """The steps of one pass that are sent only if their probe's script asks for them."""
+        tuning = Tuning(self.config)
+        return [
+            Planned(step, probe, step.build(tuning))
+            for probe in self.probes
+            for step in probe.steps
+            if step.only_if
+        ]
+
+    @property
     def conditionals(self) -> list[Conditional]:
         """Those of one side."""
         if not self.adapts:
             return []
-        return conditionals_of(self.config, self.planned)
+        of_probes = conditional_probes(self.config, self.on_condition)
+        return conditionals_of(self.config, self.planned) + of_probes
 
     @property
     def conditional_requests(self) -> int:
@@ -190,7 +202,7 @@ def planned_requests(config: Config, probes: Iterable[Probe]) -> tuple[Planned, 
         # A borrowed step whose own probe is not selected goes first, as it is the simpler request.
         unowned = [step for step in probe.borrowed if step.name not in owned]
         for step in (*unowned, *probe.steps):
-            if step.name not in planned:
+            if step.name not in planned and not step.only_if:
                 planned[step.name] = Planned(step, probe, step.build(tuning))
     # Those that must go alone come last, where they hold nothing up.
     return tuple(sorted(planned.values(), key=lambda one: one.step.alone))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ..apis.models.api import MODEL, MODELS
@@ -19,6 +20,7 @@ from .advice import with_advice
 from .commands import check_command
 from .experiments import needs_control, with_controls, without_unproven_blame
 from .outcomes import Outcomes, Skip
+from .plan import Plan
 from .records import Recorder, Sent
 
 
@@ -29,7 +31,23 @@ def results_of(outcomes: Outcomes, recorder: Recorder) -> list[Result]:
     ]
 
 
+def without_unneeded(plan: Plan, results: Iterable[Result]) -> tuple[Result, ...]:
+    """Leaves out the probes whose condition was not met, unless the user has named them."""
+    unneeded = {
+        (probe.name, _unmet(probe))
+        for probe in plan.probes
+        if probe.only_if and probe.name not in plan.config.probes
+    }
+    return tuple(result for result in results if (result.probe, result.reason) not in unneeded)
+
+
+def _unmet(probe: Probe) -> str:
+    return f"it runs only if {probe.only_if}"
+
+
 def _result(outcomes: Outcomes, probe: Probe, recorder: Recorder) -> Result:
+    if outcomes.is_unneeded(probe) and not outcomes.findings(probe):
+        return Result(probe.name, "skip", probe.area, reason=_unmet(probe))
     findings, skip = _verdict(outcomes, probe)
     rerun = recorder.redact(_rerun_command(outcomes, probe))
     if skip and not findings:
@@ -72,7 +90,7 @@ def _sent(outcomes: Outcomes, probe: Probe, findings: list[Found]) -> list[Sent]
     steps = [*probe.steps, *(step for step in probe.borrowed if step.name in pointed_at)]
     templates = {
         planned.step.name: planned.request
-        for planned in outcomes.plan.planned
+        for planned in outcomes.in_order
         if planned.step.completed_from
     }
     for step in steps:

@@ -27,7 +27,7 @@ from .merge import assign_origins, merge_passes, repairs_of
 from .outcomes import Outcomes
 from .plan import Plan, build_plan, require_consent
 from .records import Recorder, check_ignored, quoted_name, stamped
-from .results import results_of
+from .results import results_of, without_unneeded
 from .schedule import Pass
 from .stopping import Stop
 
@@ -126,7 +126,7 @@ def _report(sides: list[_Side], ledger: Ledger, redact: Redactor) -> Report:
     tuning = front.learned.calibration.tuning
     report = replace(
         bare_report(config, front.target, len(front.passes), ledger),
-        results=merge_passes(front.passes),
+        results=without_unneeded(front.plan, merge_passes(front.passes)),
         stopped=front.stop_reason,
         planned_runs=config.repeat,
         selection=tuple(config.probes),

@@ -31,7 +31,7 @@ from .judge import Judged, judge_exchange
 from .learned import Learned
 from .ledger import Ledger
 from .memory import Memory
-from .outcomes import Outcomes
+from .outcomes import Outcomes, Skip
 from .pace import Work, work_of
 from .plan import Plan, Planned
 from .stopping import Stop
@@ -75,7 +75,7 @@ class Pass(Outcomes):
         self._explaining = learned.explaining
         self._pace = learned.pace
         self._throttle = learned.throttle
-        self._waiting = list(plan.planned)
+        self._waiting = list(self.in_order)
         self._queued: deque[_Job] = deque()  # each has a request that is ready to go
         self._flights: dict[str, _Flight] = {}  # by step
         self._arrivals: SimpleQueue[tuple[_Flight, Exchange | BaseException]] = SimpleQueue()
@@ -171,8 +171,12 @@ class Pass(Outcomes):
         if self._throttle.seconds_to_wait() or not self.has_room(job.planned, job.request):
             return False
         self._queued.popleft()
-        if self._ledger.admit(job.planned, job.request, conditional=job.has_started):
+        step = job.planned.step
+        is_conditional = job.has_started or bool(step.only_if)
+        if self._ledger.admit(job.planned, job.request, is_conditional):
             self._launch(job)
+        elif step.only_if and not job.has_started:
+            self.drop(step.name, Skip("the plan's ceiling has no room left for it"))
         else:
             self._resume(job, job.throttled)
         return True

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import replace
 
 from ..dialects.chat.other_limit import FIELD_UNSUPPORTED
@@ -10,7 +9,7 @@ from ..findings.rule import Findings, Found, Rule
 from ..probes.step import Step, Tuning
 from ..report.model import refused_step
 from ..rules.errors.refusals import named_paths
-from ..rules.errors.variants import FORCED_CHOICE_REJECTED, REFUSED_WHILE_THINKING
+from ..rules.errors.variants import FORCED_CHOICE_REJECTED, REFUSED_WHILE_THINKING, turn_thinking_off
 from ..rules.turn.limits import SMALL_LIMIT_REJECTED
 from ..wire.api import OffSwitch
 from .judge import Judged
@@ -48,15 +47,13 @@ def _changes(step: Step, refusal: Trial, last: Trial) -> Findings:
 
 
 def _refused_while_thinking(step: Step, refusal: Trial, switch: OffSwitch) -> Found:
-    how = f'with "{switch.member}": {json.dumps(switch.value)}'
     # The API may know what the thinking mode wants, such as its reasoning sent back.
     known = step.api.explain_refusal(refusal.reply)
     if known and known.workaround:
-        workaround = f"{known.workaround} Or turn thinking off, {how}."
+        workaround = f"{known.workaround} Or turn thinking off, with {switch.as_written}."
         return _finding(REFUSED_WHILE_THINKING, known.path, refusal, workaround)
     path = next(iter(named_paths(refusal.reply).values()), "status")
-    workaround = f"Turn thinking off for this request, {how}."
-    return _finding(REFUSED_WHILE_THINKING, path, refusal, workaround)
+    return _finding(REFUSED_WHILE_THINKING, path, refusal, turn_thinking_off(switch))
 
 
 def forced_choice_refused(refusal: Trial, working: Tuning) -> Found:

@@ -84,6 +84,9 @@ def _message(sent: Json) -> Message:
         else:
             required(part, kind, dict)
             message.media.append(_MEDIA_PARTS[kind])
+    reasoning = sent.get("reasoning_content") or sent.get("reasoning")
+    if calls and isinstance(reasoning, str):  # as templates do, only inside a tool loop
+        message.texts.append(reasoning)
     for function in map(_function, calls):
         name = required(function, "name", str)
         message.calls.append((name, required(function, "arguments", str)))

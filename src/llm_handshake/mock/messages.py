@@ -45,6 +45,20 @@ class Request:
         return self.json or {}
 
     @property
+    def switches_thinking_off(self) -> bool:
+        def inner(name: str, member: str) -> object:
+            holder = self.sent.get(name)
+            return holder.get(member) if isinstance(holder, dict) else None
+
+        return (
+            self.sent.get("reasoning_effort") == "none"
+            or self.sent.get("enable_thinking") is False
+            or inner("reasoning", "effort") == "none"
+            or inner("thinking", "type") == "disabled"
+            or inner("chat_template_kwargs", "enable_thinking") is False
+        )
+
+    @property
     def route(self) -> str:
         """The path below /v1, or "" for a path outside it."""
         path = self.path.partition("?")[0]

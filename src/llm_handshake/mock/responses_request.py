@@ -47,6 +47,8 @@ def _message(item: Json) -> Message:
         return Message("assistant", calls=[call])
     if kind in _RESULTS:
         return _with_parts(Message("tool"), _parts(item, "output"))
+    if kind == "reasoning":
+        return Message(kind, [required(part, "text", str) for part in items(item, "content")])
     if kind in _UNREAD:
         return Message(kind)
     return _with_parts(Message(one_of(item, "role", _ROLES)), _parts(item, "content"))

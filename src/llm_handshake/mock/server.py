@@ -77,7 +77,7 @@ class MockServer:
         """What to send, and the slot to hold while sending it."""
         self.requests.append(request)
         request.faults = self.faults
-        if not _switches_thinking_off(request.sent):
+        if not request.switches_thinking_off:
             request.thinking = self.thinking
         request.state = self._state
         reply = self._reply(request)
@@ -121,20 +121,6 @@ class MockServer:
             return
         message = "Incorrect API key provided." if key else "No API key provided."
         raise refusal(message, 401, code="invalid_api_key")
-
-
-def _switches_thinking_off(body: Json) -> bool:
-    def inner(name: str, member: str) -> object:
-        holder = body.get(name)
-        return holder.get(member) if isinstance(holder, dict) else None
-
-    return (
-        body.get("reasoning_effort") == "none"
-        or body.get("enable_thinking") is False
-        or inner("reasoning", "effort") == "none"
-        or inner("thinking", "type") == "disabled"
-        or inner("chat_template_kwargs", "enable_thinking") is False
-    )
 
 
 def _key_of(request: Request) -> str:

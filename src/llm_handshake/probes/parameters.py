@@ -55,7 +55,7 @@ def probes(suite: Suite) -> list[Probe]:
     if "logprobs" in suite.dialect.can_ask:
         found.append(_logprobs_probe(suite))
     if "json_mode" in suite.dialect.can_ask:
-        found.append(_json_mode_probe(suite))
+        found.append(json_mode_probe(suite))
     return [*found, _nested_schema_probe(suite)]
 
 
@@ -98,7 +98,7 @@ def _logprobs_probe(suite: Suite) -> Probe:
     return suite.probe(step, "parameters", summary, _GROUPS, ("chat",), exercises=("logprobs",))
 
 
-def _json_mode_probe(suite: Suite) -> Probe:
+def json_mode_probe(suite: Suite) -> Probe:
     ask = Ask(user(_ABOUT_JSON), limit=64, format=OutputFormat("json_object"))
     return suite.probe(
         suite.step("json-object", ask, tests=features.JSON_OBJECT),

@@ -103,5 +103,12 @@ class Probe(NamedTuple):
         return tuple(step for name, step in used.items() if name not in own)
 
     @property
+    def only_if(self) -> str:
+        """Its condition, if all of its own steps have one. Else it is empty."""
+        if self.steps and all(step.only_if for step in self.steps):
+            return self.steps[0].only_if
+        return ""
+
+    @property
     def all_steps(self) -> tuple[Step, ...]:
         return self.steps + self.borrowed

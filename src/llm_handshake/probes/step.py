@@ -68,6 +68,9 @@ class Step(NamedTuple):
     # Set for a template: the steps whose reply completes it. The plan shows it with
     # <placeholders>, and it is sent only if the probe's script yields it, completed.
     completed_from: tuple[str, ...] = ()
+    # Set for a template that is conditional: when it is sent, such as "the model thinks".
+    # The plan shows that in place of the request, which comes out of the plan's spare room.
+    only_if: str = ""
 
     def sending(self, request: Request) -> Step:
         """The same step with this exact request."""

@@ -66,6 +66,7 @@ class Suite:
         tests: Feature | None = None,
         mistake: Mistake | None = None,
         any_answer: bool = False,
+        may_be_refused: bool = False,
         tests_limit: bool = False,
         greedy: bool = True,
         repeatable: bool = True,
@@ -92,7 +93,8 @@ class Suite:
             return post(self.dialect, body, tuning, sampling, **request or {})
 
         is_small = options.get("plain", False)
-        expect = Expectation(self._tests.get(name, tests), mistake, any_answer, is_small)
+        feature = self._tests.get(name, tests)
+        expect = Expectation(feature, mistake, any_answer, may_be_refused, is_small)
         return Step(
             self.name(name),
             self.dialect,

@@ -91,13 +91,18 @@ def shown_capabilities(report: Report) -> dict[str, Capability]:
 
 
 def not_offered(report: Report) -> list[str]:
-    """The optional APIs and routes that the server does not have. They have no capabilities."""
+    """The optional APIs, routes and settings that the server lacks. They have no capabilities."""
     routes = [
         result.probe.removeprefix("route-")
         for result in report.results
         if any(finding.code in _ABSENT_ROUTES for finding in result.findings)
     ]
-    return list(dict.fromkeys([*absent_apis(report), *routes]))
+    options = [exercised_by(result)[0] for result in report.results if _lacks_option(result)]
+    return list(dict.fromkeys([*absent_apis(report), *routes, *options]))
+
+
+def _lacks_option(result: Result) -> bool:
+    return any(finding.code.endswith("_not_offered") for finding in result.findings)
 
 
 def absent_apis(report: Report) -> list[str]:
@@ -113,7 +118,7 @@ def _of_offered_apis(report: Report) -> list[Result]:
     return [
         result
         for result in report.results
-        if _api_of(result) not in absent and result.reason not in reasons
+        if _api_of(result) not in absent and result.reason not in reasons and not _lacks_option(result)
     ]
 
 

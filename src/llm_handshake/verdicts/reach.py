@@ -70,6 +70,7 @@ OF_A_DIALECT = (
     "portable-ids",
     "prompt-cache",
     "thinking",
+    "effort-setting",
     "headers",
     "errors",
     "user-agent",

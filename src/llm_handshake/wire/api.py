@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
@@ -32,6 +33,10 @@ class OffSwitch(NamedTuple):
 
     member: str
     value: Any
+
+    @property
+    def as_written(self) -> str:
+        return f'"{self.member}": {json.dumps(self.value)}'
 
 
 class Api:

@@ -43,6 +43,8 @@ class Expectation(NamedTuple):
     mistake: Mistake | None = None
     # The answer's text is not needed, so the lack of one is not inconclusive.
     any_answer: bool = False
+    # The probe's script judges a refusal, because only other replies show what it means.
+    may_be_refused: bool = False
     # The prompt fits any context, so "too long" is about the setup.
     is_small: bool = False
     # False once it is known that no request without the tested feature was accepted.

@@ -12,6 +12,7 @@ from ...findings.rule import Findings
 from ...probes import common, comparisons
 from ...probes.probe import Probe, compare
 from ...probes.prompts import FILLER, GREETING, STORY
+from ...probes.thinking import effort_probe
 from ...rules.turn import lost_input
 from ...wire.ask import Ask, Message, user
 from ...wire.reply import Reply
@@ -118,7 +119,7 @@ def _with_reported_stop(probe: Probe) -> Probe:
 
 def _probes() -> list[Probe]:
     own = [_stream(), _system_turn(), _x_api_key(), _bearer(), thinking.PROBE]
-    own += comparisons.probes(SUITE)
+    own += [*comparisons.probes(SUITE), effort_probe(SUITE)]
     probes = [_with_reported_stop(probe) for probe in common.probes(SUITE, own)]
     return [*common.in_short_and_extended(SUITE, probes, _EVERYDAY), counting.PROBE]
 

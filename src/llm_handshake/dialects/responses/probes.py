@@ -9,7 +9,7 @@ from __future__ import annotations
 from functools import partial
 
 from ...findings.rule import Findings
-from ...probes import common, comparisons
+from ...probes import common, comparisons, thinking
 from ...probes.probe import Probe, compare
 from ...probes.prompts import (
     CLOCK,
@@ -29,6 +29,7 @@ from ...wire.ask import Ask, Message, user
 from ...wire.reply import Reply
 from . import agent_forms, features, stored
 from .api import RESPONSES
+from .thinking import REPLAYS
 
 # Two calls, from a model that can make them, show whether the items are kept apart.
 _TWO_CALLS = Ask(
@@ -71,6 +72,10 @@ _EVERYDAY = {
     "tool-result": ("chat", "tools"),
     "agent-items": ("chat", "stream"),
     "tool-kinds": ("chat",),
+    "effort": ("chat", "tools"),
+    "thinking-off": ("chat",),
+    "thinking-replay": ("chat",),
+    "thinking-json": ("chat", "json"),
 }
 
 _EARLIER = (Message("user", "Wait."), Message("assistant", (FILLER,)))
@@ -118,7 +123,7 @@ def _own_probes() -> list[Probe]:
         exercises=("token-limit",),
     )
     others = [stored.probe(SUITE), *agent_forms.probes(SUITE), *comparisons.probes(SUITE)]
-    return [history, stream, limit, *others]
+    return [history, stream, limit, *others, *thinking.probes(SUITE, REPLAYS)]
 
 
 PROBES = common.in_short_and_extended(SUITE, common.probes(SUITE, _own_probes()), _EVERYDAY)

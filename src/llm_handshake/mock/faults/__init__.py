@@ -48,6 +48,7 @@ TOPICS = (
     "chat.tool_streams",
     "chat.replay",
     "chat.reasoning",
+    "chat.thinking",
     "chat.parameters",
     "chat.logprobs",
     "chat.refusals",

@@ -3,6 +3,11 @@
 from __future__ import annotations
 
 from ...findings.rule import Topic, openapi
+from ...wire.api import OffSwitch
+from ...wire.reply import Reply
+from . import status
+from .complaints import wants_higher_limit, was_accepted
+from .refusals import named_paths
 
 TOPIC = Topic("Refusals that have a workaround")
 
@@ -30,3 +35,19 @@ FORCED_CHOICE_REJECTED = TOPIC.rule(
     source=openapi("CreateChatCompletionRequest.tool_choice"),
     any_client=True,
 )
+
+
+def turn_thinking_off(switch: OffSwitch) -> str:
+    """The workaround for REFUSED_WHILE_THINKING."""
+    return f"Turn thinking off for this request, with {switch.as_written}."
+
+
+def is_left_to_the_script(reply: Reply) -> bool:
+    """Whether it is a refusal that its probe expects. One of the token limit is not."""
+    if not reply.expected.may_be_refused or reply.status not in (400, 422):
+        return False
+    if was_accepted(reply) or wants_higher_limit(reply):
+        return False
+    if named_paths(reply).keys() & reply.api.limit_members:
+        return False
+    return all(finding.cause != "setup" for finding in status.check(reply))

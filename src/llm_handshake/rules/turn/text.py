@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import unicodedata
+from dataclasses import replace
 from typing import Any
 
 from ...findings.rule import JSON, Findings, Topic, openapi
@@ -164,6 +165,7 @@ def check(reply: Reply) -> Findings:
     for turn in reply.turns:
         yield from _check_leaks(reply.ask, turn)
         yield from _check_characters(reply.ask, turn)
+        yield from _check_reasoning(reply.ask, turn)
 
 
 def _check_leaks(ask: Ask, turn: Turn) -> Findings:
@@ -180,18 +182,36 @@ def _has_unprompted(pattern: re.Pattern[str], ask: Ask, text: str) -> bool:
 
 
 def _check_characters(ask: Ask, turn: Turn) -> Findings:
-    path, expected = turn.paths.text, "whole characters"
-    if _SURROGATE.search(turn.text):
+    yield from _check_whole(ask, turn.text, turn.paths.text, turn.cut)
+    for call in turn.calls:
+        if _SURROGATE.search(call.arguments):
+            yield SURROGATE.at(call.paths.arguments, "whole characters", "half a pair")
+
+
+def _check_whole(ask: Ask, text: str, path: str, is_cut: bool) -> Findings:
+    expected = "whole characters"
+    if _SURROGATE.search(text):
         yield SURROGATE.at(path, expected, "half a pair")
-    if "\ufffd" in turn.text and "\ufffd" not in ask.prompt_text:
-        only_at_end = "\ufffd" not in turn.text.rstrip("\ufffd")
-        if turn.cut and only_at_end:
+    if "\ufffd" in text and "\ufffd" not in ask.prompt_text:
+        only_at_end = "\ufffd" not in text.rstrip("\ufffd")
+        if is_cut and only_at_end:
             yield REPLACED_AT_LIMIT.at(path, expected, "U+FFFD")
         else:
             yield REPLACEMENT_UNPROVEN.at(path, expected, "U+FFFD")
-    for call in turn.calls:
-        if _SURROGATE.search(call.arguments):
-            yield SURROGATE.at(call.paths.arguments, expected, "half a pair")
+
+
+def _check_reasoning(ask: Ask, turn: Turn) -> Findings:
+    path = turn.paths.message
+    if _has_unprompted(_TEMPLATE_TOKEN, ask, turn.reasoning):
+        yield replace(
+            TEMPLATE_TOKEN.at(path, "only the reasoning", "a control token"),
+            severity="warn",  # the answer is whole
+            message="A chat template's control token is left in the reasoning.",
+            workaround="Remove control tokens from reasoning before you show it or send it back.",
+        )
+    for found in _check_whole(ask, turn.reasoning, path, turn.cut and not turn.text):
+        if not found.rule.inconclusive:  # the answer can still be judged
+            yield replace(found, seen=f"{found.seen}, in the reasoning")
 
 
 def check_constant(wrong: Misfit, path: str, enforced: bool) -> Findings:

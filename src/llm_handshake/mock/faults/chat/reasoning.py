@@ -13,6 +13,8 @@ from .parts import chunk_like, messages
 @fault("events", "", "stream", name="stream-reasoning-field-name-varies")
 def reasoning_field_name_varies(reply: Json | list[Any], request: Request) -> None:
     """Reasoning comes under reasoning, not reasoning_content."""
+    if request.switches_thinking_off:
+        return
     for message in messages(reply)[:1]:
         message["reasoning"] = "The user wants an answer."
 

@@ -61,7 +61,9 @@ _rows.refuses(
 )
 
 
-def _add_reasoning(reply: Reply) -> None:
+def _add_reasoning(reply: Reply, request: Request) -> None:
+    if request.switches_thinking_off:
+        return
     for message in messages(reply.events or reply.body)[:1]:
         message["reasoning_content"] = "A tool will help here."
 
@@ -87,7 +89,7 @@ def thought_signature_required(reply: Reply, request: Request) -> None:
 @fault("reply", "vendor_fields_required", "tool-result")
 def reasoning_replay_required(reply: Reply, request: Request) -> None:
     """The turn after a call is refused unless its reasoning_content is sent back."""
-    _add_reasoning(reply)
+    _add_reasoning(reply, request)
     for message in _checked_messages(request):
         if "reasoning_content" not in message:
             raise refusal("No reasoning_content.")
@@ -96,7 +98,7 @@ def reasoning_replay_required(reply: Reply, request: Request) -> None:
 @fault("reply", "own_reply_rejected", "tool-result")
 def reasoning_replay_rejected(reply: Reply, request: Request) -> None:
     """Replies have reasoning_content, and a history that has it is refused."""
-    _add_reasoning(reply)
+    _add_reasoning(reply, request)
     for message in _sent_back(request.body):
         if "reasoning_content" in message:
             raise refusal("Unknown field: reasoning_content.")

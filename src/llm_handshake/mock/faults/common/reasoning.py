@@ -48,3 +48,11 @@ def spent_budget_as_error(output: Output, request: Request) -> None:
         raise refusal(
             "Could not finish the message because max_tokens or model output limit was reached."
         )
+
+
+@common("output", "template_token_leaked", "chat stream")
+def template_token_in_reasoning(output: Output, request: Request) -> None:
+    """The reasoning ends with a control token of the chat template."""
+    if output.finish == "stop" and not request.switches_thinking_off:
+        output.reasoning = [*output.reasoning, "Easy.", "<|end|>"]
+        output.tokens += 2

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ...messages import Json
-from .. import RESPONSES
+from ...messages import Json, Request
+from .. import RESPONSES, fault
 from ..members import objects
 from ..rows import Rows, always
 
@@ -111,3 +111,13 @@ _rows.ignores(
     "store",
     "Every response is stored.",
 )
+
+
+@fault("request", "replayed_reasoning_dropped", "responses-thinking-replay", RESPONSES)
+def responses_replayed_reasoning_dropped(body: Json, request: Request) -> None:
+    """The model thinks when asked, and a reasoning item that is sent back never reaches it."""
+    if body.get("reasoning", {}).get("effort") == "low":
+        request.thinking = 100
+    for item in objects(body.get("input")):
+        if item.get("type") == "reasoning":
+            item.pop("content", None)

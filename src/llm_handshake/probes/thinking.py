@@ -1,0 +1,200 @@
+"""Thinking: the effort setting, the off switch, and reasoning that is sent back in a tool loop.
+
+Only the effort setting goes to every model, because some models think only when they are asked.
+The other probes are conditional. If the model thinks by default, the ordinary probes have already
+tried tools and schemas while it thinks.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from ..findings.rule import Rule
+from ..report.model import Json
+from ..rules.errors import features
+from ..rules.errors.variants import is_left_to_the_script
+from ..rules.turn import thinking
+from ..rules.turn.thinking import Replayed, thinks
+from ..wire.api import OffSwitch
+from ..wire.ask import Ask, Message, user
+from ..wire.reply import Reply
+from .probe import Probe, Run, Stage, compare, script
+from .prompts import FEW_TOKENS, FILLER, GREETING, PROSE_QUESTION, RECORD, RECORD_ORDER, TALLY_FORMAT
+from .step import Step
+from .suite import Suite
+from .tool_loop import PLACEHOLDER_CALL, can_be_sent_back
+
+_GROUPS = ("thinking",)
+_THINKS = "the model thinks"
+_CALL = Ask(user(RECORD_ORDER), tools=(RECORD,), limit=256)  # many force no call while thinking
+
+
+class Replay(NamedTuple):
+    """One form of an assistant's turn that has a call and its reasoning."""
+
+    name: str  # of what holds the reasoning
+    message: Message
+    reasoning: str
+    is_usual: bool = True
+
+
+class Replays(NamedTuple):
+    """How a dialect sends reasoning back."""
+
+    forms_of: Callable[[Reply, Message], list[Replay]]  # the server's own form first
+    count: int  # of forms, at most
+    rejected: Rule  # for a refusal of the server's own form
+
+
+def probes(suite: Suite, replays: Replays) -> list[Probe]:
+    effort = effort_probe(suite)
+    alone, with_tools = effort.steps
+    return [
+        effort,
+        _off_probe(suite),
+        _replay_probe(suite, replays, with_tools),
+        _schema_probe(suite, alone),
+    ]
+
+
+def _low_effort(suite: Suite) -> Json:
+    return suite.dialect.in_own_form({"reasoning_effort": "low"})
+
+
+def _step(suite: Suite, name: str, ask: Ask) -> Step:
+    """With no temperature, which a model may refuse as soon as it thinks."""
+    return suite.step(
+        name, ask, any_answer=True, may_be_refused=True, greedy=False, asks_to_think=True
+    )
+
+
+def _if_thinking(step: Step, after: Step) -> Step:
+    return step._replace(only_if=_THINKS, completed_from=(after.name,))
+
+
+def effort_probe(suite: Suite) -> Probe:
+    members = _low_effort(suite)
+    alone = _step(suite, "effort", Ask(user(GREETING), limit=FEW_TOKENS, members=members))
+    with_tools = _step(suite, "effort-tools", _CALL._replace(members=members))
+    with_tools = with_tools._replace(needs_answer=True)  # so that it has room to make the call
+    return Probe(
+        alone.name,
+        "parameters",
+        "a low effort of thinking is accepted, alone and with tools",
+        (alone, with_tools),
+        _GROUPS,
+        compare(
+            partial(thinking.check_effort, next(iter(members))),
+            alone=alone,
+            with_tools=with_tools,
+            plain=suite.greeting,
+            tools=suite.forced_call,
+        ),
+        needs=suite.names("chat"),
+        unless=suite.names("tools-offered"),
+        stage=Stage.LATE,
+        exercises=("effort-setting",),
+    )
+
+
+def _off_probe(suite: Suite) -> Probe:
+    steps = []
+    for number, switch in enumerate(suite.dialect.off_switches, 1):
+        ask = Ask(user(GREETING), limit=64, members={switch.member: switch.value})
+        name = f"thinking-off-{number}" if steps else "thinking-off"
+        steps.append(_if_thinking(_step(suite, name, ask), suite.greeting))
+    switches = list(zip(suite.dialect.off_switches, steps, strict=True))
+    return Probe(
+        steps[0].name,
+        "parameters",
+        "if the model thinks: the usual switch turns that off, or else which one does",
+        tuple(steps),
+        _GROUPS,
+        script(partial(_find_switch, switches), plain=suite.greeting),
+        needs=suite.names("chat"),
+        exercises=("thinking",),
+    )
+
+
+def _find_switch(switches: list[tuple[OffSwitch, Step]], plain: Step) -> Run:
+    usual = yield plain
+    is_set_by_user = any(switch.member in usual.asked for switch, _ in switches)
+    if is_set_by_user or not thinks(usual):
+        return []
+    tried = []
+    for switch, step in switches:
+        reply = yield step
+        tried.append((switch, reply))
+        if not (thinks(reply) or is_left_to_the_script(reply)):
+            break
+    return thinking.check_switches(tried, usual)
+
+
+def _replay_step(suite: Suite, number: int, called: Message) -> Step:
+    results = [Message("tool", "ok", call_id=call.id) for call in called.calls]
+    messages = (*_CALL.messages, called, *results)
+    ask = _CALL._replace(messages=messages, limit=FEW_TOKENS, members=_low_effort(suite))
+    return _step(suite, f"thinking-replay-{number + 1}" if number else "thinking-replay", ask)
+
+
+def _replay_probe(suite: Suite, replays: Replays, first: Step) -> Probe:
+    placeholder = PLACEHOLDER_CALL._replace(content="<reasoning>")
+    steps = [_replay_step(suite, number, placeholder) for number in range(replays.count)]
+    return Probe(
+        steps[0].name,
+        "tools",
+        "if the model shows its reasoning: sent back in a tool loop, it reaches the model",
+        tuple(_if_thinking(step, first) for step in steps),
+        _GROUPS,
+        script(partial(_send_back, suite, replays), first=first),
+        needs=suite.names("chat"),
+        stage=Stage.LATE,
+        exercises=("thinking",),
+    )
+
+
+def _send_back(suite: Suite, replays: Replays, first: Step) -> Run:
+    """Inside a tool loop, because a template may rightly drop the reasoning of earlier turns."""
+    thought = yield first
+    called = suite.dialect.as_message(thought)
+    if not (thought.turn and thought.turn.reasoning and called and can_be_sent_back(called)):
+        return []
+    sent = {}
+    for number, form in enumerate(replays.forms_of(thought, called)):
+        reply = yield _replay_step(suite, number, form.message)
+        sent[form.name] = Replayed(reply, form.reasoning, form.is_usual)
+    if not sent:
+        return []
+    return thinking.check_replays(sent, thought, replays.rejected)
+
+
+def lengthened(reasoning: str) -> str:
+    """Far longer than a call and its result, so that its loss shows in the token count."""
+    return " ".join([reasoning, FILLER, FILLER, FILLER])
+
+
+def _schema_probe(suite: Suite, asked: Step) -> Probe:
+    ask = Ask(user(PROSE_QUESTION), format=TALLY_FORMAT, limit=1024, members=_low_effort(suite))
+    step = suite.step(
+        "thinking-json", ask, tests=features.JSON_SCHEMA, greedy=False, asks_to_think=True
+    )
+    step = step._replace(only_if="the model thinks only when asked", completed_from=(asked.name,))
+    return suite.probe(
+        step,
+        "structured output",
+        "if the model thinks only when asked: a strict schema while it thinks",
+        _GROUPS,
+        ("chat", "json"),
+        script=script(partial(_send_schema, step), asked=asked, plain=suite.greeting),
+        stage=Stage.LATE,
+        exercises=("thinking",),
+    )
+
+
+def _send_schema(schema: Step, asked: Step, plain: Step) -> Run:
+    usual = yield plain
+    if thinks((yield asked)) and not thinks(usual):
+        yield schema
+    return []
