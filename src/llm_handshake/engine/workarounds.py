@@ -9,7 +9,11 @@ from ..findings.rule import Findings, Found, Rule
 from ..probes.step import Step, Tuning
 from ..report.model import refused_step
 from ..rules.errors.refusals import named_paths
-from ..rules.errors.variants import FORCED_CHOICE_REJECTED, REFUSED_WHILE_THINKING, turn_thinking_off
+from ..rules.errors.variants import (
+    FORCED_CHOICE_REJECTED,
+    REFUSED_WHILE_THINKING,
+    turn_thinking_off,
+)
 from ..rules.turn.limits import SMALL_LIMIT_REJECTED
 from ..wire.api import OffSwitch
 from .judge import Judged

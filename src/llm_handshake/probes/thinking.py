@@ -21,7 +21,15 @@ from ..wire.api import OffSwitch
 from ..wire.ask import Ask, Message, user
 from ..wire.reply import Reply
 from .probe import Probe, Run, Stage, compare, script
-from .prompts import FEW_TOKENS, FILLER, GREETING, PROSE_QUESTION, RECORD, RECORD_ORDER, TALLY_FORMAT
+from .prompts import (
+    FEW_TOKENS,
+    FILLER,
+    GREETING,
+    PROSE_QUESTION,
+    RECORD,
+    RECORD_ORDER,
+    TALLY_FORMAT,
+)
 from .step import Step
 from .suite import Suite
 from .tool_loop import PLACEHOLDER_CALL, can_be_sent_back
@@ -44,7 +52,7 @@ class Replays(NamedTuple):
     """How a dialect sends reasoning back."""
 
     forms_of: Callable[[Reply, Message], list[Replay]]  # the server's own form first
-    count: int  # of forms, at most
+    most_forms: int
     rejected: Rule  # for a refusal of the server's own form
 
 
@@ -100,7 +108,7 @@ def effort_probe(suite: Suite) -> Probe:
 
 
 def _off_probe(suite: Suite) -> Probe:
-    steps = []
+    steps: list[Step] = []
     for number, switch in enumerate(suite.dialect.off_switches, 1):
         ask = Ask(user(GREETING), limit=64, members={switch.member: switch.value})
         name = f"thinking-off-{number}" if steps else "thinking-off"
@@ -141,7 +149,7 @@ def _replay_step(suite: Suite, number: int, called: Message) -> Step:
 
 def _replay_probe(suite: Suite, replays: Replays, first: Step) -> Probe:
     placeholder = PLACEHOLDER_CALL._replace(content="<reasoning>")
-    steps = [_replay_step(suite, number, placeholder) for number in range(replays.count)]
+    steps = [_replay_step(suite, number, placeholder) for number in range(replays.most_forms)]
     return Probe(
         steps[0].name,
         "tools",

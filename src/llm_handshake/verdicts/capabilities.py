@@ -118,7 +118,9 @@ def _of_offered_apis(report: Report) -> list[Result]:
     return [
         result
         for result in report.results
-        if _api_of(result) not in absent and result.reason not in reasons and not _lacks_option(result)
+        if _api_of(result) not in absent
+        and result.reason not in reasons
+        and not _lacks_option(result)
     ]
 
 

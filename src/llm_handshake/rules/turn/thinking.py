@@ -191,7 +191,9 @@ def check_replays(sent: Mapping[str, Replayed], first: Reply, rejected: Rule) ->
         return
     if not (first.usage and own.reply.usage):
         yield UNPROVEN.at("usage", "token counts", "none", step=own.reply.step)
-    lost = [name for name, one in sent.items() if is_reasoning_lost(one.reasoning, first, one.reply)]
+    lost = [
+        name for name, one in sent.items() if is_reasoning_lost(one.reasoning, first, one.reply)
+    ]
     arrived = [name for name, one in sent.items() if one.reply.answered and name not in lost]
     for name, one in sent.items():
         if name in lost and one.is_usual:
