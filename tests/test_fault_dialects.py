@@ -26,6 +26,8 @@ NO_STOP = "Responses has no stop sequences"
 NO_CALL_ENDING = "a response ends as completed, with calls or without"
 NO_LOGPROBS = "Responses gives log probabilities only with `include`, in another layout"
 NO_SMALL_LIMIT = "Responses refuses a limit below 16"
+OWN_EFFORT_MEMBER = "it reads reasoning_effort, which only chat has"
+TWO_NAMES = "only chat has two names for reasoning"
 DELTAS_ONLY = "a Responses stream repeats everything in its last event, and clients keep that"
 
 # Common faults for which Responses raises other codes: those codes, and why.
@@ -85,6 +87,13 @@ MESSAGES_CODES = {
 # Faults about meaning that the other dialect cannot express, and why.
 ONE_DIALECT = {
     "namespaced-tools-dropped": "only Responses has namespaces",
+    "effort-not-offered": OWN_EFFORT_MEMBER,
+    "effort-rejected": OWN_EFFORT_MEMBER,
+    "effort-with-tools-rejected": OWN_EFFORT_MEMBER,
+    "effort-none-ignored": OWN_EFFORT_MEMBER,
+    "effort-none-rejected": OWN_EFFORT_MEMBER,
+    "replayed-reasoning-under-one-name": TWO_NAMES,
+    "reasoning-replay-required": TWO_NAMES,
     "n-ignored": "Responses has no n",
     "logprobs-ignored": NO_LOGPROBS,
     "top-logprobs-ignored": NO_LOGPROBS,
@@ -118,6 +127,7 @@ ONE_DIALECT = {
 
 # Faults of one dialect's wire form, each with a fault that shows the same in the other.
 TWINS = {
+    "replayed-reasoning-dropped": "responses-replayed-reasoning-dropped",
     "text-lost": "response-text-lost",
     "arguments-as-object": "response-arguments-as-object",
     "completion-id-constant": "response-id-reused",

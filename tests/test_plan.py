@@ -50,6 +50,7 @@ class PlanTest(unittest.TestCase):
         self.assertTrue(all(p.output_tokens for p in chat.planned if p.step.inference))
         # tests/test_messages.py and tests/test_rich_probes.py have the budgets of these.
         others = plan("messages,rich,responses-agent-items,responses-tool-kinds").requests
+        others += 4  # the two requests of `effort`, in chat and in Responses
         self.assertLessEqual(everything.requests - others, 90)
         self.assertLessEqual(everything.inference_requests - others, 68)
 

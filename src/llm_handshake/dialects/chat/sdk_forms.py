@@ -17,7 +17,6 @@ _AGENT_MEMBERS = {
     "modalities": ["text"],
     "service_tier": "auto",
     "safety_identifier": "llm-handshake",
-    "reasoning_effort": "low",
     "verbosity": "medium",
 }
 _NULL_MEMBERS = (

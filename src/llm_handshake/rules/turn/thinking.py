@@ -111,7 +111,12 @@ OTHER_NAME_UNREAD = TOPIC.rule(
 def thinks(reply: Reply) -> bool:
     if any(turn.reasoning for turn in reply.turns):
         return True
-    return reply.usage is not None and reply.usage.reasoning_tokens > _EMPTY_THOUGHT_TOKENS
+    usage = reply.usage
+    if usage is None or usage.reasoning_tokens <= _EMPTY_THOUGHT_TOKENS:
+        return False
+    # A count that leaves no token for the answer is wrong, and shows nothing.
+    has_answer = any(turn.text or turn.calls for turn in reply.turns)
+    return usage.reasoning_tokens < usage.output_tokens or not has_answer
 
 
 def switch_in(reply: Reply) -> OffSwitch | None:

@@ -86,7 +86,7 @@ def thought_signature_required(reply: Reply, request: Request) -> None:
             raise refusal("No thought_signature.")
 
 
-@fault("reply", "vendor_fields_required", "tool-result")
+@fault("reply", "vendor_fields_required reasoning_name_unread", "tool-result thinking-replay")
 def reasoning_replay_required(reply: Reply, request: Request) -> None:
     """The turn after a call is refused unless its reasoning_content is sent back."""
     _add_reasoning(reply, request)
