@@ -82,7 +82,7 @@ class CapabilityTests(unittest.TestCase):
             if body.get("reasoning_effort") and not body.get("reasoning"):
                 raise refusal("This model does not support thinking")
 
-        (finding,) = findings(run(["agent-parameters"], own_fault("request", edit)))
+        (finding,) = findings(run(["effort"], own_fault("request", edit)))
         self.assertEqual(finding.path, "reasoning_effort")
 
     def test_an_assistant_item_without_its_type_is_not_blamed_on_the_next_item(self):

@@ -128,7 +128,7 @@ def _off_probe(suite: Suite) -> Probe:
 
 def _find_switch(switches: list[tuple[OffSwitch, Step]], plain: Step) -> Run:
     usual = yield plain
-    is_set_by_user = any(switch.member in usual.asked for switch, _ in switches)
+    is_set_by_user = any(switch.member in usual.ask.members for switch, _ in switches)
     if is_set_by_user or not thinks(usual):
         return []
     tried = []

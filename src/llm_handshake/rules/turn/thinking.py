@@ -10,8 +10,9 @@ from ...findings.rule import Findings, Found, Rule, Topic, openapi
 from ...wire.api import OffSwitch
 from ...wire.reply import Reply
 from ...wire.text import count_words
+from ..errors import variants
 from ..errors.complaints import complaint, was_accepted
-from ..errors.variants import REFUSED_WHILE_THINKING, is_left_to_the_script, turn_thinking_off
+from ..errors.variants import is_left_to_the_script, turn_thinking_off
 from .lost_input import UNPROVEN
 
 TOPIC = Topic("Thinking")
@@ -122,7 +123,7 @@ def thinks(reply: Reply) -> bool:
 def switch_in(reply: Reply) -> OffSwitch | None:
     """The off switch that the request had."""
     switches = reply.api.off_switches
-    return next((one for one in switches if reply.asked.get(one.member) == one.value), None)
+    return next((one for one in switches if reply.ask.members.get(one.member) == one.value), None)
 
 
 def refusal(rule: Rule, path: str, refused: Reply, accepted: Reply, of: str = "") -> Found:
@@ -141,7 +142,7 @@ def check_effort(
         found = refusal(EFFORT_WITH_TOOLS, member, with_tools, alone, f"for {member} with tools")
         switch = switch_in(tools)
         if switch and not switch_in(plain):  # the run has had to turn thinking off for tools
-            found = refusal(REFUSED_WHILE_THINKING, "tools", with_tools, alone)
+            found = refusal(variants.REFUSED_WHILE_THINKING, "tools", with_tools, alone)
             found = replace(found, workaround=turn_thinking_off(switch))
         yield found
 
