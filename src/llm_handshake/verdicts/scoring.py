@@ -100,7 +100,8 @@ def _mean_points(results: Sequence[Result]) -> int:
     known: set[tuple[str, str]] = set()
     for result in filter(judged, map(without_ignored, results)):
         faults = [finding for finding in result.findings if finding.severity != "note"]
-        new = tuple(finding for finding in faults if _cause(finding) not in known)
+        of_server = [finding for finding in faults if finding.cause != "model"]
+        new = tuple(finding for finding in of_server if _cause(finding) not in known)
         known.update(map(_cause, faults))
         if new:
             points.append(_POINTS[standing(replace(result, findings=new, status=status_of(new)))])
