@@ -59,6 +59,7 @@ class PlanTests(unittest.TestCase):
         everything = plan("all", model="m", api_key="k", **RETRIEVAL)
         own_budgets = "messages,rich,responses-agent-items,responses-tool-kinds"
         others = plan(own_budgets, model="m").requests
+        others += 4  # the two requests of `effort`, in chat and in Responses
         self.assertLessEqual(everything.requests - others, 90)
         self.assertLessEqual(everything.inference_requests - others, 68)
 
