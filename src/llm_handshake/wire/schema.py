@@ -48,10 +48,7 @@ class _Fitter:
         reference = schema.get("$ref")
         if isinstance(reference, str):
             return self.check(value, self._resolve(reference), path)
-        options = schema.get("anyOf") or schema.get("oneOf")
-        if isinstance(options, list) and all(
-            self.check(value, as_object(option), path) for option in options
-        ):
+        if self._fits_no_alternative(value, schema, path):
             return Misfit(path, "one of the schema's alternatives", value)
         return (
             _wrong_type(value, schema, path)
@@ -60,9 +57,19 @@ class _Fitter:
             or self._inside(value, schema, path)
         )
 
+    def _fits_no_alternative(self, value: Any, schema: Json, path: str) -> bool:
+        options = schema.get("anyOf") or schema.get("oneOf")
+        if not isinstance(options, list):
+            return False
+        return all(self.check(value, as_object(option), path) for option in options)
+
     def _resolve(self, reference: str) -> Json:
+        """Only a pointer into this schema is followed. Any other reference allows anything."""
+        start, *names = reference.split("/")
+        if start != "#":
+            return {}
         target = self.root
-        for name in reference.split("/")[1:]:
+        for name in names:
             target = as_object(target.get(name))
         return target
 
@@ -78,11 +85,18 @@ def _members(value: Any, schema: Json, path: str) -> Iterator[tuple[Any, Any, st
     """Each member that the schema describes, with its own schema and its path."""
     if isinstance(value, list):
         for position, item in enumerate(value[:_MAX_STEPS]):
-            yield item, schema.get("items"), f"{path}[{position}]"
+            yield item, _item_schema(schema, position), f"{path}[{position}]"
     elif isinstance(value, dict):
         for name, part in as_object(schema.get("properties")).items():
             if name in value:
                 yield value[name], part, f"{path}.{name}"
+
+
+def _item_schema(schema: Json, position: int) -> Any:
+    prefix = schema.get("prefixItems")
+    if isinstance(prefix, list) and position < len(prefix):
+        return prefix[position]
+    return schema.get("items")
 
 
 def _wrong_type(value: Any, schema: Json, path: str) -> Misfit | None:
@@ -115,7 +129,8 @@ def _wrong_value(value: Any, schema: Json, path: str) -> Misfit | None:
 
 
 def _is_less(first: Any, second: Any) -> bool:
-    return {type(first), type(second)} <= {int, float} and bool(first < second)
+    are_numbers = type(first) in (int, float) and type(second) in (int, float)
+    return are_numbers and bool(first < second)
 
 
 def _wrong_members(value: Any, schema: Json, path: str) -> Misfit | None:
@@ -126,6 +141,8 @@ def _wrong_members(value: Any, schema: Json, path: str) -> Misfit | None:
         for name in required:
             if isinstance(name, str) and name not in value:
                 return Misfit(path, f"an object with {name}", value)
+    if schema.get("patternProperties"):
+        return None  # the patterns are not run, so any member may be one that they allow
     unlisted = value.keys() - as_object(schema.get("properties")).keys()
     if unlisted and schema.get("additionalProperties") is False:
         return Misfit(path, "an object with only the schema's members", value)
