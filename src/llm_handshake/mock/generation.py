@@ -124,7 +124,8 @@ def generate(task: Task, request: Request, thinking: int = 0) -> Output:
     else:
         text = _text(task)
         kept = _before_stop(text, task.stops)
-        output.text, output.after_stop = output.spend(tokenize(kept)), text[len(kept) :]
+        output.text = output.spend(tokenize(kept))
+        output.after_stop = text[len(kept) :]
     request.apply("output", output)
     return output
 

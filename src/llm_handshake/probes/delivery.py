@@ -32,7 +32,7 @@ def probes(suite: Suite) -> list[Probe]:
             "the server still answers after a client leaves in mid-stream",
             (abandoned, long),
             ("delivery",),
-            script=compare(delivery.check_survival, left=abandoned, following=long),
+            script=compare(delivery.check_survival, abandoned=abandoned, following=long),
             needs=suite.names("stream"),
             stage=Stage.LAST,
             exercises=("streaming",),
@@ -44,7 +44,7 @@ def probes(suite: Suite) -> list[Probe]:
             ("delivery",),
             ("stream",),
             script=compare(
-                delivery.check_buffering, stream=long, left=abandoned, short=suite.greeting
+                delivery.check_buffering, stream=long, abandoned=abandoned, short=suite.greeting
             ),
             stage=Stage.LAST,
             exercises=("streaming",),

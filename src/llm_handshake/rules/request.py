@@ -36,7 +36,7 @@ class CallLedger:
             yield REQUEST_INVALID.at(path, "the id of an open call", "a tool result with no call")
 
     def close(self) -> Findings:
-        """For the place by which every call must have its result."""
+        """Reports the calls that still have no result. Call it where all must have one."""
         for path in self._waiting.values():
             yield REQUEST_INVALID.at(path, "a result for each call", "a tool call with no result")
         self._waiting.clear()

@@ -93,7 +93,9 @@ class ByType(NamedTuple):
 
 
 class MapOf(NamedTuple):
-    """An object whose members are all alike. A path has * for their names: the server's text."""
+    """An object whose members are all alike. A path has * for their names, which are the
+    server's own text.
+    """
 
     member: Shape
 
@@ -123,8 +125,8 @@ class Shape:
         "members",
         "missing",
         "null",
-        "settled",
         "types",
+        "unchecked_types",
         "variants",
         "wrong",
     )
@@ -132,22 +134,25 @@ class Shape:
     def __init__(
         self,
         kind: Any,
-        excused: Iterable[type],
+        excused: Iterable[type],  # other types that get no finding, such as that of None
         missing: Rule,
         null: Rule,
         wrong: Rule,
         invalid: Rule,
     ) -> None:
-        self.missing, self.null, self.wrong, self.invalid = missing, null, wrong, invalid
+        self.missing = missing
+        self.null = null
+        self.wrong = wrong
+        self.invalid = invalid
         self.allows: Callable[[Any], bool] | None = None
         self.members: tuple[tuple[str, frozenset[type], Shape], ...] = ()
         self.item: Shape | None = None
         self.variants: dict[str, Shape] = {}
         self._read(kind)
         # Types that need no closer look. Most members stop here, which keeps long streams quick.
-        self.settled = frozenset(excused)
+        self.unchecked_types = frozenset(excused)
         if not (self.allows or self.members or self.item or self.variants):
-            self.settled |= frozenset(self.types)
+            self.unchecked_types |= frozenset(self.types)
 
     def _read(self, kind: Any) -> None:
         base = kind
@@ -165,7 +170,9 @@ class Shape:
             self.item = kind.member
         elif isinstance(kind, dict):
             base = dict
-            self.members = tuple((name, shape.settled, shape) for name, shape in kind.items())
+            self.members = tuple(
+                (name, shape.unchecked_types, shape) for name, shape in kind.items()
+            )
         elif isinstance(kind, list):
             base = list
             item = kind[0]
@@ -181,10 +188,13 @@ class Shape:
             yield rule.at((path + below).lstrip(".") or "body", expected, seen, event)
 
     def check_each(self, chunks: Iterable[tuple[int, Json]]) -> Findings:
-        faulty = (entry for entry in chunks if self.problems(entry[1]))
-        return bounded(
-            finding for event, chunk in faulty for finding in self.check(chunk, event=event)
-        )
+        """Checks a stream's chunks. Each comes with the number of its event."""
+        return bounded(self._check_chunks(chunks))
+
+    def _check_chunks(self, chunks: Iterable[tuple[int, Json]]) -> Findings:
+        for event, chunk in chunks:
+            if self.problems(chunk):  # quicker than to start a generator for a valid chunk
+                yield from self.check(chunk, event=event)
 
     def problems(self, value: Any) -> list[Problem]:
         if type(value) not in self.types:
@@ -194,10 +204,10 @@ class Shape:
                 return []
             return [(self.invalid, "", self.description, keyword(value))]
         found: list[Problem] = []
-        for name, settled, shape in self.members:
+        for name, unchecked_types, shape in self.members:
             member = value.get(name, ABSENT)
-            # Most of the time is spent here, so a sound member is passed without a call.
-            if type(member) in settled:
+            # Most of the time is spent here, so a valid member is skipped without a call.
+            if type(member) in unchecked_types:
                 continue
             if shape.allows and type(member) in shape.types and shape.allows(member):
                 continue
@@ -205,19 +215,13 @@ class Shape:
             if inner:
                 found += _below(f".{name}", inner)
         if self.item:
-            is_array = type(value) is list
-            for position, item in enumerate(value if is_array else value.values()):
-                inner = self.item.problems(item)
-                if inner:
-                    found += _below(f"[{position}]" if is_array else ".*", inner)
-                    if len(found) >= _MAX_FAULTY_ITEMS:
-                        break
-        elif self.variants and not found and value["type"] in self.variants:
+            return _problems_of_items(self.item, value)
+        if self.variants and not found and value["type"] in self.variants:
             return self.variants[value["type"]].problems(value)
         return found
 
     def _problems_of_type(self, value: Any) -> list[Problem]:
-        if type(value) in self.settled:
+        if type(value) in self.unchecked_types:
             return []
         rule = self.wrong
         if value is ABSENT:
@@ -225,6 +229,21 @@ class Shape:
         elif value is None:
             rule = self.null
         return [(rule, "", self.description, kind_of(value))]
+
+
+def _problems_of_items(shape: Shape, holder: list[Any] | Json) -> list[Problem]:
+    """Checks the items of an array, or the members of a MapOf."""
+    found: list[Problem] = []
+    items = holder if isinstance(holder, list) else holder.values()
+    for position, item in enumerate(items):
+        inner = shape.problems(item)
+        if not inner:
+            continue
+        step = f"[{position}]" if isinstance(holder, list) else ".*"
+        found += _below(step, inner)
+        if len(found) >= _MAX_FAULTY_ITEMS:
+            break
+    return found
 
 
 def _below(step: str, problems: list[Problem]) -> list[Problem]:
@@ -241,7 +260,11 @@ def need(
     invalid: Rule | None = None,
     excused: Iterable[type] = (),
 ) -> Shape:
-    """A member that must be there. `always` is the rule for every way of getting it wrong."""
+    """A member that must be there.
+
+    `missing` is the rule for an absent member, `null` for a null, `wrong` for another JSON type and
+    `invalid` for a value that fails its test. `always` stands in for any of them that is not given.
+    """
     return Shape(
         kind,
         excused,
@@ -253,6 +276,6 @@ def need(
 
 
 def may(kind: Any, always: Rule | None = None, *, null: Rule | None = None, **rules: Any) -> Shape:
-    """A member that may be absent, or null unless `null` names the rule against that."""
+    """A member that may be absent or null. If `null` is given, a null breaks that rule."""
     excused = (Absent,) if null else (Absent, type(None))
     return need(kind, always, null=null, excused=excused, **rules)

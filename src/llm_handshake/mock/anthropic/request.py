@@ -9,7 +9,8 @@ from ..fields import integer, invalid, items, number, one_of, optional, required
 from ..messages import Json, Request, refusal, to_json
 from ..task import Message, Task, Tool
 
-FIRST_VERSION, LATEST_VERSION = "2023-06-01", "2026-10-21"
+FIRST_VERSION = "2023-06-01"
+LATEST_VERSION = "2026-10-21"
 COUNTED_MEMBERS = (
     *("model", "messages", "system", "tools", "tool_choice", "thinking"),
     *("output_config", "cache_control", "context_management"),

@@ -1,4 +1,6 @@
-"""What the server's own error says about its cause. Its text is searched, and never shown.
+"""What the server's own error says about its cause.
+
+The error's text is called its complaint. It is searched, and never shown.
 
 An error names a request member in its `param`, in a pydantic `loc`, or in its wording. The first
 two are exact, so they win. A name counts only if the request has that member.
@@ -38,7 +40,8 @@ _LIMIT_TOO_LOW = re.compile(
     r"max_\w*tokens.{0,80}(minimum|at least|greater than|>=|too (small|low))|_below_min_"
 )
 _LEAST_LIMIT = re.compile(
-    r"(?:at least|>=|or equal to|minimum(?: value)?(?: of| is|:)?|(greater than|>)) ?(\d{1,6})\b"
+    r"(?:at least|>=|or equal to|minimum(?: value)?(?: of| is|:)?|(?P<above>greater than|>))"
+    r" ?(?P<number>\d{1,6})\b"
 )
 _THINKING = re.compile(r"think|reason(ing|er)")
 _UNPARSED_OUTPUT = re.compile(
@@ -56,7 +59,9 @@ _UNPARSED_CALL = re.compile(
     r"|(invalid json|tool error): eof while parsing"  # vLLM and TGI, for a call that was cut off
 )
 
+# Such as tools[0].function.strict, or any single word.
 _PATH = re.compile(r"(?<![\w.\\/-])[a-z_]\w*(?:\.\w+|\[\d+\])*", re.ASCII)
+# pydantic's `loc`, as a list or as a dotted path.
 _LOCATION = re.compile(r"""['"]loc['"]: (?:[(\[]['"]body['"], ([^)\]]+)|['"](body\.[\w.]+))""")
 # What FastAPI and Go put before a member's name.
 _WHOLE_BODY = re.compile(r"^(body|\w*request)\.", re.IGNORECASE)
@@ -89,6 +94,7 @@ _EVERYDAY_WORDS = frozenset(
         "user",
     ]
 )
+# What shows that an everyday word is used as a member's name.
 _BEFORE_A_NAME = re.compile(r"\b(field|param|parameter|argument|supplied|property|key)s?:? $")
 _AFTER_A_NAME = re.compile(r" (param|field|argument|sequence)")
 _STARTS_A_CLAUSE = re.compile(r"(^|[.:,] )$")
@@ -141,8 +147,11 @@ def demanded_member(reply: Reply) -> str:
     if not (request and request.body):
         return ""
     text = " " + complaint(reply, ("message",))
-    names = (name for pattern in _DEMANDS for name in pattern.findall(text))
-    return next((name for name in names if name.encode() not in request.body.lower()), "")
+    for pattern in _DEMANDS:
+        for match in pattern.finditer(text):
+            if match[1].encode() not in request.body.lower():
+                return match[1]
+    return ""
 
 
 def _names_in(text: str) -> list[str]:
@@ -156,7 +165,8 @@ def _is_used_as_a_name(match: re.Match[str]) -> bool:
         return True
     before = match.string[: match.start()][-20:]
     after = match.string[match.end() :]
-    if before.endswith(("'", '"', "`")) and after.startswith(before[-1]):
+    is_quoted = before.endswith(("'", '"', "`")) and after.startswith(before[-1])
+    if is_quoted:  # it is a name, unless it is a value such as the role 'user'
         return not before[:-1].endswith(("role ", "role: ", "variant ", "expected "))
     if _BEFORE_A_NAME.search(before) or _AFTER_A_NAME.match(after):
         return True
@@ -164,6 +174,7 @@ def _is_used_as_a_name(match: re.Match[str]) -> bool:
 
 
 def _in_request(names: list[str], reply: Reply) -> dict[str, str]:
+    """The paths that the request has among these names, by top-level member."""
     paths: dict[str, str] = {}
     for name in names:
         path = _WHOLE_BODY.sub("", name[:_MAX_CHARACTERS])
@@ -189,6 +200,7 @@ def _existing_path(steps: list[str], value: Any) -> str:
 
 
 def _says(pattern: re.Pattern[str], reply: Reply, statuses: tuple[int, ...] = (400, 422)) -> bool:
+    """Whether the reply is an error that matches. An error event or a saved body counts too."""
     is_error = reply.status in (*statuses, None) or bool(reply.error_events)
     return is_error and not reply.answered and bool(pattern.search(complaint(reply)))
 
@@ -197,17 +209,18 @@ def ran_out_of_tokens(reply: Reply) -> bool:
     return _says(_OUT_OF_TOKENS, reply)
 
 
-def botched_output(reply: Reply) -> bool:
+def output_was_discarded(reply: Reply) -> bool:
     """Whether the error is about what the model wrote, and not about the request."""
     statuses = (400, 422, 500)
-    # No model can write plain text wrongly, so a parser that fails on it is at fault itself.
-    is_parsed = bool(reply.ask.tools or reply.ask.format)
+    # Plain text has no syntax. If a parser fails on it, the fault is the server's.
+    needs_parsing = bool(reply.ask.tools or reply.ask.format)
     if _says(_UNPARSED_OUTPUT, reply, statuses):
-        return is_parsed or not reply.asked
-    return _says(_UNPARSED_CALL, reply, statuses) and is_parsed and _history_is_sound(reply)
+        return needs_parsing or not reply.asked
+    return _says(_UNPARSED_CALL, reply, statuses) and needs_parsing and _history_parses(reply)
 
 
-def _history_is_sound(reply: Reply) -> bool:
+def _history_parses(reply: Reply) -> bool:
+    """Whether every call in the request's history has JSON as its arguments."""
     calls = (call for message in reply.ask.messages for call in message.calls)
     return all(loads_or_none(call.arguments) is not None for call in calls)
 
@@ -221,7 +234,8 @@ def least_limit_named(reply: Reply) -> int:
     stated = _LEAST_LIMIT.search(complaint(reply, ("message",)))
     if stated is None or not wants_higher_limit(reply):
         return 0
-    return int(stated[2]) + bool(stated[1])
+    number = int(stated["number"])
+    return number + 1 if stated["above"] else number
 
 
 def blames_thinking(reply: Reply) -> bool:
@@ -230,4 +244,4 @@ def blames_thinking(reply: Reply) -> bool:
 
 def was_accepted(reply: Reply) -> bool:
     """Whether the model ran, though what it wrote may have been turned into an error."""
-    return reply.answered or ran_out_of_tokens(reply) or botched_output(reply)
+    return reply.answered or ran_out_of_tokens(reply) or output_was_discarded(reply)

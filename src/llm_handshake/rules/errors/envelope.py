@@ -107,7 +107,7 @@ def check_envelope(reply: Reply) -> Findings:
     elif type(reply.value) is not dict:
         yield NOT_NESTED.at("body", "an object", kind_of(reply.value))
     elif "detail" in reply.value and not reply.value.get("error"):
-        # This has its own path, because more SDKs miss it than a top-level message.
+        # It has its own path, because fewer SDKs can read it than a top-level message.
         yield NOT_NESTED.at("detail", "an error object", "a detail member")
     else:
         shape = reply.api.error_shape or OPENAI_ENVELOPE

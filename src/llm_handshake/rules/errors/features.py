@@ -345,6 +345,7 @@ JSON_SCHEMA = Feature(REQUEST_REJECTED, "a strict JSON schema", ("response_forma
 
 ONE_STRICT_CALL = several("parallel_tool_calls and a strict tool", "parallel_tool_calls", "tools")
 
+# The features that an error's wording can name, the most specific first.
 NAMEABLE = (
     TOOLS_WITH_SCHEMA,
     TOOL_CHOICE,

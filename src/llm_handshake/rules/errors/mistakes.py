@@ -106,7 +106,8 @@ def check_mistake(reply: Reply, mistake: Mistake) -> Findings:
     elif carries_error(reply):
         yield from error_with_200(reply)
     else:
-        yield _ACCEPTED.get(mistake, INVALID_ACCEPTED).at("status", "a 4xx status", seen)
+        rule = _ACCEPTED.get(mistake, INVALID_ACCEPTED)
+        yield rule.at("status", "a 4xx status", seen)
 
 
 def _check_refused_mistake(reply: Reply, mistake: Mistake, seen: str) -> Findings:

@@ -54,7 +54,9 @@ def check_recognised(reply: Reply) -> Findings:
 def stated_context(replies: list[Reply]) -> dict[str, float]:
     """The context's size as a metric, if a refusal gives it."""
     for reply in replies:
-        stated = _STATED_SIZE.search(complaint(reply)) if reply.refused else None
+        if not reply.refused:
+            continue
+        stated = _STATED_SIZE.search(complaint(reply))
         if stated:
             return {"context_tokens_stated": int(stated[1])}
     return {}

@@ -56,6 +56,7 @@ def refusal_rule(
     severity: Severity = "warn",
     why: str = "It is part of the API, so applications that use it get an error.",
 ) -> Rule:
+    """Declares the rule for the refusal of one feature."""
     return topic.rule(
         code,
         severity,

@@ -1,6 +1,6 @@
 """Why a request was refused.
 
-A cause is named on two kinds of evidence, and what the request happens to hold is neither:
+A feature is not blamed only because the request has it. There are two kinds of evidence:
 
 1. The server's error names a feature or a member that the request has.
 2. A probe says that its request adds only one feature to a request that the server accepts.
@@ -27,24 +27,32 @@ _WRONG_VALUE = re.compile(r"_(above_max|below_min)_|invalid_type|_not_found|miss
 def check(reply: Reply) -> Found:
     """The finding for a refusal that is not about the setup."""
     status = f"HTTP {reply.status}" if reply.status else "an error, saved without its status"
-    paths = named_paths(reply)
     feature = refused_feature(reply)
-    if feature is None and paths:
-        path = next(iter(paths.values()))
-        return REQUEST_REJECTED.at(path, "HTTP 200", f"{status}, and its error names this member")
+    if feature is None:
+        return _finding_without_feature(reply, status)
+    return _finding_for_feature(feature, reply, status)
+
+
+def _finding_without_feature(reply: Reply, status: str) -> Found:
+    paths = list(named_paths(reply).values())
+    if paths:
+        seen = f"{status}, and its error names this member"
+        return REQUEST_REJECTED.at(paths[0], "HTTP 200", seen)
     demanded = demanded_member(reply)
-    if feature is None and demanded:
+    if demanded:
         seen = f"{status}, and its error asks for `{demanded}`, which the request does not have"
         return REQUEST_REJECTED.at("status", "HTTP 200", seen)
-    if feature is None:
-        return REQUEST_REJECTED.at("status", "HTTP 200", f"{status}; the cause is unknown")
+    return REQUEST_REJECTED.at("status", "HTTP 200", f"{status}; the cause is unknown")
 
+
+def _finding_for_feature(feature: Feature, reply: Reply, status: str) -> Found:
+    paths = named_paths(reply)
     members = _members_of(feature, reply)
     named = [paths[member] for member in members if member in paths]
     if feature.rule is FEATURE_REJECTED and not named:
         return FEATURE_REJECTED.at("status", "HTTP 200", f"{status} for {feature.label}")
     path = named[0] if named else members[0]
-    if feature.rule in (REQUEST_REJECTED, FEATURE_REJECTED):
+    if feature.rule in (REQUEST_REJECTED, FEATURE_REJECTED):  # their messages name no feature
         return feature.rule.at(path, "HTTP 200", f"{status} for {feature.label}")
     finding = feature.rule.at(path, "HTTP 200", status)
     if feature is reply.expected.tests:
@@ -58,7 +66,7 @@ def _members_of(feature: Feature, reply: Reply) -> list[str]:
 
 
 def at_least_a_warning(finding: Found) -> Found:
-    """A refusal is a mere note only for a probe that takes it as a good answer."""
+    """A refusal stays a note only in a probe for which a refusal is a right answer."""
     return replace(finding, severity="warn") if finding.severity == "note" else finding
 
 
@@ -80,11 +88,12 @@ def refused_feature(reply: Reply) -> Feature | None:
 
 
 def named_feature(reply: Reply) -> Feature | None:
+    """The feature that the error's wording names. Of several, the tested one comes first."""
     named = [feature for feature in reply.api.features if _is_named(feature, reply)]
     if reply.expected.tests in named:
         return reply.expected.tests
-    is_probe_value = reply.expected.tests is not None  # a probe's values are valid
-    if _WRONG_VALUE.search(complaint(reply, ("code",))) and not is_probe_value:
+    may_have_wrong_value = reply.expected.tests is None  # a probe's values are valid
+    if may_have_wrong_value and _WRONG_VALUE.search(complaint(reply, ("code",))):
         return None
     return named[0] if named else None
 
@@ -96,7 +105,7 @@ def _is_named(feature: Feature, reply: Reply) -> bool:
     members = named_paths(reply).keys()
     if members:
         return _is_about(feature, reply, list(members))
-    # A feature with a member of its own is named only by that member: "user" is a role too.
+    # The error names no member. If the wording is a member's name, it was only an everyday word.
     return not any(re.search(feature.wording, member) for member in _members_of(feature, reply))
 
 

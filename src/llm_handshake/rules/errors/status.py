@@ -1,4 +1,14 @@
-"""An error status that nobody provoked: the user's setup, a server error, or a refusal."""
+"""An error status for a request that was meant to succeed.
+
+`check` tries the causes in this order, and the first that fits is the finding:
+
+1. The model ran, and the server turned its output into an error.
+2. The user's setup: the quota, the key, the base URL, the model's name or the token limit.
+3. An error of the server itself.
+4. A refusal of something in the request. refusals.py finds the part.
+
+mistakes.py judges the requests that are wrong on purpose.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +21,7 @@ from ..http.connection import PROXY
 from ..http.framing import is_web_page
 from ..turn.answer import REASONING_BUDGET
 from . import refusals
-from .complaints import OUTPUT_DISCARDED, botched_output, complaint, ran_out_of_tokens
+from .complaints import OUTPUT_DISCARDED, complaint, output_was_discarded, ran_out_of_tokens
 from .envelope import check_envelope
 from .refusal_rules import REQUEST_REJECTED
 
@@ -190,13 +200,14 @@ _NO_SUCH_ROUTE = re.compile(r"^\W*(404\W*)?not found\W*$|\b(url|route|path|page|
 _TOO_LONG = re.compile(
     r"context.{0,3}(length|size|window)|(prompt|input) is too (long|large)|maximum context"
 )
-# Several providers send these two with a plain 400.
+# Several providers report a wrong key, or no credit, with a plain 400.
 _BAD_KEY = re.compile(
     r"(invalid|incorrect|valid).api.key|api.key.{0,12}(not valid|invalid|expired)"
 )
 _NO_CREDIT = re.compile(r"insufficient.(quota|balance|credit)|credit balance is too low")
 _BUSY = re.compile(r"overload|busy|capacity|high demand|too many|queue|loading|try again|slow down")
 _BOT_CHALLENGE = re.compile(r"cloudflare|error code: 10\d\d|request was blocked|attention required")
+# Wordings that show the cause even when the status is not known.
 _CLEAR_WITHOUT_STATUS = (
     (_BAD_KEY, KEY_REJECTED),
     (_NO_CREDIT, QUOTA),
@@ -209,33 +220,47 @@ _CLEAR_WITHOUT_STATUS = (
 def check(reply: Reply) -> Findings:
     status = reply.status or 0
     seen = f"HTTP {status}"
-    setup = throttled(reply) or _access_problem(reply) or _setup_mistake(reply)
-    if setup in (KEY_REJECTED, FORBIDDEN) and _only_moved_the_key(reply):
-        setup = None
+    setup = _setup_rule(reply)
     if ran_out_of_tokens(reply):
         seen += ", saying that the limit was reached"
         yield REASONING_BUDGET.at("status", "an answer", seen)
-    elif botched_output(reply):
+    elif output_was_discarded(reply):
         yield OUTPUT_DISCARDED.at("status", "HTTP 200", seen)
     elif setup:
-        has_headers = reply.exchange.headers is not None
-        if setup is RATE_LIMITED and has_headers and "retry-after" not in reply.headers:
+        if setup is RATE_LIMITED and _lacks_retry_after(reply):
             seen += " without Retry-After"
         yield setup.at("status", "HTTP 200", seen)
     elif status >= 500 and status != 501:
-        feature = refusals.refused_feature(reply)
-        wrapped = reply.api.explain_refusal(reply)  # a gateway may wrap its upstream's refusal
-        if wrapped:
-            seen = wrapped.seen
-        elif feature:
-            seen += f" for {feature.label}"
-        yield SERVER_ERROR.at("status", "HTTP 200", seen)
+        yield _server_error(reply, seen)
     else:
         yield _refusal(reply, seen)
         yield from check_envelope(reply)
 
 
+def _setup_rule(reply: Reply) -> Rule | None:
+    rule = throttled(reply) or _access_problem(reply) or _setup_mistake(reply)
+    if rule in (KEY_REJECTED, FORBIDDEN) and _only_moved_the_key(reply):
+        return None
+    return rule
+
+
+def _lacks_retry_after(reply: Reply) -> bool:
+    """False for a reply that was saved without its headers."""
+    return reply.exchange.headers is not None and "retry-after" not in reply.headers
+
+
+def _server_error(reply: Reply, seen: str) -> Found:
+    feature = refusals.refused_feature(reply)
+    wrapped = reply.api.explain_refusal(reply)  # a gateway may wrap its upstream's refusal
+    if wrapped:
+        seen = wrapped.seen
+    elif feature:
+        seen += f" for {feature.label}"
+    return SERVER_ERROR.at("status", "HTTP 200", seen)
+
+
 def _only_moved_the_key(reply: Reply) -> bool:
+    """Whether the same key was accepted in the usual header, so that the key is not wrong."""
     tested = reply.expected.tests
     return tested is not None and tested.moves_key and reply.expected.has_control
 
@@ -245,7 +270,7 @@ def check_without_status(reply: Reply) -> Found:
     for pattern, cause in _CLEAR_WITHOUT_STATUS:
         if pattern.search(complaint(reply)):
             return cause.at("error", "an answer", "an error")
-    if botched_output(reply):
+    if output_was_discarded(reply):
         return OUTPUT_DISCARDED.at("error", "an answer", "an error")
     return refusals.check(reply)
 
@@ -269,12 +294,16 @@ def says_too_long(text: str) -> bool:
 
 
 def throttled(reply: Reply) -> Rule | None:
-    """The statuses that no request of ours provokes on purpose."""
+    """The rule for a quota, a rate limit or a proxy's login, which can stop any request."""
     if reply.status == 402:
         return QUOTA
     if reply.status in (400, 403, 429) and _NO_CREDIT.search(complaint(reply)):
         return QUOTA
-    return {407: PROXY, 429: RATE_LIMITED}.get(reply.status or 0)
+    if reply.status == 407:
+        return PROXY
+    if reply.status == 429:
+        return RATE_LIMITED
+    return None
 
 
 def asks_to_wait(reply: Reply) -> bool:
@@ -291,7 +320,10 @@ def check_throttled(reply: Reply) -> Findings:
 
 
 def is_about_the_model(reply: Reply) -> bool:
-    """For a 404. The model list is asked for with no model, though its route has the word."""
+    """Whether a 404 is about the model and not about the route.
+
+    An error of /models has the word "model" in its path, so the API must take a model.
+    """
     return reply.api.takes_model and not reply.json_error and "model" in complaint(reply)
 
 

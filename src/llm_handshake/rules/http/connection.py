@@ -190,12 +190,15 @@ _BY_KIND: dict[FailureKind, Rule] = {
 
 
 def check(reply: Reply) -> Findings:
-    failure, events = reply.exchange.failure, reply.exchange.events
+    failure = reply.exchange.failure
     assert failure is not None
-    if failure.kind == "timeout" and reply.turns and all(turn.ending_word for turn in reply.turns):
-        # This has its own path: most SDKs leave at the last event, but all wait without it.
+    answer_ended = reply.turns and all(turn.ending_word for turn in reply.turns)
+    if failure.kind == "timeout" and answer_ended:
+        # It has its own path: most SDKs stop reading at the last event, but here none came.
         expected = f"{reply.api.last_event} and the end of the body"
         yield LEFT_OPEN.at("data", expected, "neither, until the deadline")
         return
-    progress = f", after {counted(len(events), 'event')}" if events else ""
-    yield _BY_KIND[failure.kind].at(seen=(failure.detail + progress).lstrip(", "))
+    details = [failure.detail]
+    if reply.exchange.events:
+        details.append(f"after {counted(len(reply.exchange.events), 'event')}")
+    yield _BY_KIND[failure.kind].at(seen=", ".join(filter(None, details)))

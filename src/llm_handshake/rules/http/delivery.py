@@ -1,4 +1,10 @@
-"""Whether a stream arrives as it is made, and whether the server outlives a client that leaves."""
+"""Whether a stream arrives as it is made, and whether the server works after a client leaves.
+
+The evidence for buffering is the time at which each delta arrives. Deltas that arrive together are
+a burst, and a long gap between two deltas is a hold. A buffered stream has few bursts, with a hold
+between them. A stream that is one burst may come from a fast model, so it is compared with a short
+reply.
+"""
 
 from __future__ import annotations
 
@@ -17,7 +23,8 @@ _SAME_BURST = 0.002  # seconds; no model makes tokens this close together for lo
 _HELD = 0.1  # seconds between bursts that scheduling noise does not explain
 _STALL = 0.5  # seconds; a busy client can stop reading once, for less than this
 _WAITED = 0.25  # seconds beyond a short reply that show generation taking time
-_MANY = 16  # deltas
+_ENOUGH_DELTAS = 16  # with fewer, their times prove nothing
+_DELTAS_IN_A_BURST = 6  # on average, at least, in a buffered stream
 
 BUFFERED = TOPIC.rule(
     "stream_buffered",
@@ -83,23 +90,34 @@ def check(reply: Reply) -> Findings:
     if "content-length" in reply.headers:
         seen = "a length, known only at the end"
         yield _buffered(reply).at("Content-Length", "a body of unknown length", seen)
-    elif len(times) >= _MANY:
-        bursts, holds = _bursts(times), _holds(times)
-        if holds and bursts <= min(len(times) / 6, len(holds) + 2):
-            seen = f"{len(times)} deltas in {bursts} bursts over {_ms(times[-1] - times[0])}"
-            yield _buffered(reply).at("timing", "deltas as they are made", seen)
+    elif len(times) >= _ENOUGH_DELTAS and _comes_in_bursts(times):
+        seen = f"{len(times)} deltas in {_bursts(times)} bursts over {_ms(times[-1] - times[0])}"
+        yield _buffered(reply).at("timing", "deltas as they are made", seen)
 
 
-def check_buffering(stream: Reply, left: Reply, short: Reply) -> Findings:
-    if stream.answered:
-        shown_alone = list(check(stream))
-        yield from shown_alone or _check_one_burst(stream, [left, short])
+def _comes_in_bursts(times: list[float]) -> bool:
+    """Whether the bursts are large, and nearly all of them follow a hold."""
+    bursts = _bursts(times)
+    holds = len(_holds(times))
+    are_large = bursts <= len(times) / _DELTAS_IN_A_BURST
+    return holds > 0 and are_large and bursts <= holds + 2
+
+
+def check_buffering(stream: Reply, abandoned: Reply, short: Reply) -> Findings:
+    """`abandoned` is a stream that the client left early, so it is short too."""
+    if not stream.answered:
+        return
+    findings = list(check(stream))
+    if findings:
+        yield from findings
+    else:
+        yield from _check_one_burst(stream, [abandoned, short])
 
 
 def _check_one_burst(stream: Reply, short_replies: list[Reply]) -> Findings:
     """One burst may be a fast model. It is buffering if it took much longer than a short reply."""
     times = stream.delta_times
-    if len(times) < _MANY or _bursts(times) > 2 or times[-1] - times[0] >= _HELD:
+    if len(times) < _ENOUGH_DELTAS or _bursts(times) > 2 or times[-1] - times[0] >= _HELD:
         return
     durations = [reply.exchange.duration for reply in short_replies if reply.answered]
     quickest = min((duration for duration in durations if duration is not None), default=None)
@@ -109,18 +127,20 @@ def _check_one_burst(stream: Reply, short_replies: list[Reply]) -> Findings:
         yield _buffered(stream).at("timing", "deltas as they are made", seen)
 
 
-def check_streams_with_tools(offered: Reply, plain: Reply) -> Findings:
-    for turn, usual in zip(offered.turns, plain.turns, strict=False):
+def check_streams_with_tools(with_tools: Reply, without_tools: Reply) -> Findings:
+    for turn, usual in zip(with_tools.turns, without_tools.turns, strict=False):
         words = count_words(turn.text)
-        if len(turn.pieces) == 1 and words >= 8 and len(usual.pieces) >= 4:
+        is_one_long_delta = len(turn.pieces) == 1 and words >= 8
+        usually_streams = len(usual.pieces) >= 4
+        if is_one_long_delta and usually_streams:
             seen = f"{counted(words, 'word')} in one"
             yield TOOLS_STOP_STREAMING.at(turn.paths.text, "many deltas", seen)
 
 
-def check_survival(left: Reply, following: Reply) -> Findings:
+def check_survival(abandoned: Reply, following: Reply) -> Findings:
     failure = following.exchange.failure
     unreachable = failure and failure.kind in ("timeout", "connect", "reset", "cut")
-    if left.answered and (unreachable or (following.status or 0) >= 500):
+    if abandoned.answered and (unreachable or (following.status or 0) >= 500):
         seen = f"no whole reply: {failure.kind}" if failure else f"HTTP {following.status}"
         yield DOWN.at("status", "HTTP 200", seen, step=following.step)
 

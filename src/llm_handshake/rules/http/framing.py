@@ -9,7 +9,7 @@ from ...findings.rule import HTTP, JSON, SSE, Findings, Topic, openapi
 from ...wire.duplicates import duplicate_keys
 from ...wire.jsontext import JsonError
 from ...wire.reply import Reply
-from ..errors.complaints import OUTPUT_DISCARDED, botched_output
+from ..errors.complaints import OUTPUT_DISCARDED, output_was_discarded
 from ..shapes import FIELD_TYPE, FIELD_VALUE
 
 TOPIC = Topic("The body", order=2)
@@ -187,6 +187,8 @@ LEFT_OPEN = TOPIC.rule(
     effect="blocks",
 )
 
+_BY_JSON_ERROR = {"empty": BODY_EMPTY, "utf8": BODY_NOT_UTF8}
+
 
 def check(reply: Reply) -> Findings:
     request = reply.exchange.request
@@ -251,8 +253,8 @@ def _check_unparsed(reply: Reply, error: JsonError) -> Findings:
     elif reply.exchange.body.startswith(BOM_UTF8):
         yield BODY_BOM.at("body", "JSON", "a byte order mark")
     else:
-        broken = {"empty": BODY_EMPTY, "utf8": BODY_NOT_UTF8}.get(error.kind, BODY_NOT_JSON)
-        yield broken.at("body", "JSON", str(error))
+        rule = _BY_JSON_ERROR.get(error.kind, BODY_NOT_JSON)
+        yield rule.at("body", "JSON", str(error))
 
 
 def _check_stream(reply: Reply) -> Findings:
@@ -263,7 +265,7 @@ def _check_stream(reply: Reply) -> Findings:
     if exchange.headers is not None and reply.media_type != "text/event-stream":
         yield STREAM_CONTENT_TYPE.at("Content-Type", "text/event-stream", _label(reply))
     event = _first_error_event(reply)
-    if botched_output(reply):
+    if output_was_discarded(reply):
         yield OUTPUT_DISCARDED.at("error", "a finished answer", "an error event", event)
     elif carries_error(reply) and not reply.chunks:  # after a chunk, it is too late for a status
         yield from error_with_200(reply)

@@ -23,6 +23,7 @@ RATE_LIMIT_HEADER = TOPIC.rule(
 )
 
 _NUMBER = r"-?\d{1,18}(\.\d{1,18})?"  # some gateways send -1 for no limit
+# A pattern for the header's name, a pattern for its value, and that value in words.
 _HEADER_FORMS = (
     (r"x-ratelimit-(limit|remaining)-(requests|tokens)", _NUMBER, "a number"),
     (

@@ -1,4 +1,4 @@
-"""Whether there is an answer to judge, and if not, whose doing that is."""
+"""Whether there is an answer to judge, and if not, whether the server or the model is the cause."""
 
 from __future__ import annotations
 
@@ -108,24 +108,31 @@ def _is_silent(turn: Turn) -> bool:
 
 
 def _explain_silence(reply: Reply, turn: Turn) -> Found:
-    ask, usage, path = reply.ask, reply.usage, turn.paths.content
+    """The finding for a turn with no text and no call."""
+    ask = reply.ask
+    usage = reply.usage
+    path = turn.paths.content
     cut = turn.cut and not turn.pieces
     if turn.reasoning or turn.hidden_work or (usage and usage.reasoning_tokens):
         if cut:
             return REASONING_BUDGET.at(path, "an answer", "only reasoning")
         return EMPTY_REPLY.at(path, "text", "only reasoning")
 
-    if usage:
-        generated, unit = usage.output_tokens // len(reply.turns), "token"
-    else:
-        generated, unit = turn.empty_deltas - _FRAMING_DELTAS, "delta"
+    generated, unit = _amount_generated(reply, turn)
     if cut and ask.tools:
         seen = "neither, as a parser holds half a call back"
         return TRUNCATED.at(turn.paths.message, "a call or text", seen)
     if cut and (usage or generated < _LOST_TOKENS):
         return REASONING_BUDGET.at(path, "an answer", "no text")
-    # A stop sequence or a tool parser can rightly swallow what a weak model wrote.
+    # A stop sequence or a tool parser may correctly remove all that a weak model wrote.
     explained = turn.pieces or ask.stops or ask.tools or not ask.known
     if generated >= _LOST_TOKENS and not explained:
         return TEXT_LOST.at(path, "text", f"none, from {counted(generated, unit)}")
     return EMPTY_REPLY.at(path, "text", "none")
+
+
+def _amount_generated(reply: Reply, turn: Turn) -> tuple[int, str]:
+    """A number and its unit. Without usage, each empty delta is taken for a token."""
+    if reply.usage:
+        return reply.usage.output_tokens // len(reply.turns), "token"
+    return turn.empty_deltas - _FRAMING_DELTAS, "delta"

@@ -35,13 +35,14 @@ USAGE_DIFFERS = TOPIC.rule(
 )
 
 _END_TOKENS = 2  # counted as output, and never sent in a delta
-_FEW_DELTAS = 5
+_NEARLY_DOUBLE = 1.7
+_ENOUGH_DELTAS = 5  # with fewer, their number proves nothing
 _SAME_PROMPT = "as in the plain reply"
 
 
 def check_agreement(plain: Reply, streamed: Reply, other: Reply) -> Findings:
     """`plain` and `streamed` answer one prompt, and `other` a different one."""
-    # It takes three: some servers draw ids from a thousand values, so two alike may be chance.
+    # Three replies are needed. Some servers have only a thousand ids, so two may match by chance.
     yield from check_ids(plain, streamed, other, seen="one id for three replies")
     yield from _check_input_counts(plain, streamed)
     yield from _check_output_counts(plain, streamed)
@@ -62,38 +63,48 @@ def shows_unreliable_input_count(finding: Found) -> bool:
 def _check_input_counts(plain: Reply, streamed: Reply) -> Findings:
     if not (plain.usage and streamed.usage):
         return
-    whole, joined = plain.usage.input_tokens, streamed.usage.input_tokens
-    if abs(whole - joined) > max(3, whole / 4):
+    plain_count = plain.usage.input_tokens
+    stream_count = streamed.usage.input_tokens
+    tolerance = max(3, plain_count / 4)
+    if abs(plain_count - stream_count) > tolerance:
         path = streamed.usage_names.input_path
-        yield USAGE_DIFFERS.at(path, f"{whole}, {_SAME_PROMPT}", str(joined), step=streamed.step)
+        expected = f"{plain_count}, {_SAME_PROMPT}"
+        yield USAGE_DIFFERS.at(path, expected, str(stream_count), step=streamed.step)
 
 
 def _check_output_counts(plain: Reply, streamed: Reply) -> Findings:
     """Finds a stream that counts its answer twice. The two answers may have different words."""
-    plain_count, stream_count = _tokens_of_text(plain), _tokens_of_text(streamed)
+    plain_count = _tokens_of_text(plain)
+    stream_count = _tokens_of_text(streamed)
     if not (plain_count and stream_count):
         return
-    whole, joined = plain.turns[0], streamed.turns[0]
-    at_plain_rate = plain_count * len(joined.text) / len(whole.text)
-    if stream_count < max(1.7 * at_plain_rate, at_plain_rate + 2 * _END_TOKENS):
+    plain_turn = plain.turns[0]
+    stream_turn = streamed.turns[0]
+    at_plain_rate = plain_count * len(stream_turn.text) / len(plain_turn.text)
+    if stream_count < max(_NEARLY_DOUBLE * at_plain_rate, at_plain_rate + 2 * _END_TOKENS):
         return
     # Other words may simply take more tokens, so then the deltas must show the doubling too.
-    deltas = len(joined.pieces)
-    twice_the_deltas = deltas >= _FEW_DELTAS and 0 <= stream_count - 2 * deltas <= 2 * _END_TOKENS
-    if whole.text == joined.text or twice_the_deltas:
+    deltas = len(stream_turn.pieces)
+    excess = stream_count - 2 * deltas
+    twice_the_deltas = deltas >= _ENOUGH_DELTAS and 0 <= excess <= 2 * _END_TOKENS
+    if plain_turn.text == stream_turn.text or twice_the_deltas:
         path = streamed.usage_names.output_path
         expected = f"about {at_plain_rate:.0f}, going by the plain reply"
         yield USAGE_DIFFERS.at(path, expected, str(stream_count), step=streamed.step)
 
 
 def _check_nothing_lost(plain: Reply, streamed: Reply) -> Findings:
-    """A model can answer in other words. It cannot write a part of an answer in as many tokens."""
+    """Finds a stream that has only a part of the plain answer, but the same token count.
+
+    A model may answer in other words. But a shorter answer would have fewer tokens.
+    """
     count = _tokens_of_text(plain)
     if not count or count != _tokens_of_text(streamed):
         return
-    whole, joined = plain.turns[0].text.split(), streamed.turns[0].text.split()
+    plain_words = plain.turns[0].text.split()
+    stream_words = streamed.turns[0].text.split()
     # Without the spaces, so that lost spaces show as well as lost words.
-    if len(joined) < len(whole) and "".join(joined) in "".join(whole):
+    if len(stream_words) < len(plain_words) and "".join(stream_words) in "".join(plain_words):
         seen = "only a part of it, with the same token count"
         path = streamed.turns[0].paths.text
         yield STREAM_DIFFERS.at(path, "the text of the plain reply", seen, step=streamed.step)
@@ -101,10 +112,11 @@ def _check_nothing_lost(plain: Reply, streamed: Reply) -> Findings:
 
 def _tokens_of_text(reply: Reply) -> int | None:
     """The output count, if it can be that of the answer's text alone."""
-    usage, turn = reply.usage, reply.turn
+    usage = reply.usage
+    turn = reply.turn
     if not (usage and turn) or reply.shows_thinking or turn.hidden_work or turn.calls:
         return None
-    # A count beyond a token a character includes thinking that the server does not list.
+    # A count above one token for each character includes thinking that the server does not list.
     if count_words(turn.text) <= usage.output_tokens <= len(turn.text):
         return usage.output_tokens
     return None

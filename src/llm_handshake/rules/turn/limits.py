@@ -137,8 +137,8 @@ N_IGNORED = TOPIC.rule(
     any_client=True,
 )
 
-_USUAL_MINIMUM = 16  # the Responses API's, which gateways to it pass on
-_LABEL_TOKENS = 3  # a limit this small is for an answer that is no sentence
+_USUAL_MINIMUM = 16  # the Responses API's lowest limit, which gateways to it also have
+_LABEL_TOKENS = 3  # a limit this small is for a label, not for a sentence
 _SENTENCE_ENDS = tuple(".!?\"')]}`*>…。！？”")
 _SAYS_CUT = "an ending that says it was cut off"
 
@@ -151,7 +151,9 @@ def check(reply: Reply) -> Findings:
         return
     for turn in reply.turns:
         overrun = list(_check_length(reply, turn, ask.limit))
-        yield from overrun or _check_ending(reply, turn, ask.limit)
+        yield from overrun
+        if not overrun:
+            yield from _check_ending(reply, turn, ask.limit)
         yield from _check_deltas_at_limit(reply, turn)
 
 
@@ -167,14 +169,15 @@ def check_limit_reached(reply: Reply) -> Findings:
 
 
 def check_cut_reasoning(streamed: Reply, plain: Reply) -> Findings:
-    """One prompt and limit, both ways. What the stream calls reasoning is not the answer."""
-    for joined, whole in zip(streamed.turns, plain.turns, strict=False):
-        both_cut = joined.ending is Ending.LIMIT and whole.ending is Ending.LIMIT
-        only_reasoning = joined.reasoning and not joined.text
-        only_text = whole.text.strip() and not whole.reasoning
+    """Both have the same prompt and limit. What the stream calls reasoning is not the answer."""
+    for stream_turn, plain_turn in zip(streamed.turns, plain.turns, strict=False):
+        both_cut = stream_turn.ending is Ending.LIMIT and plain_turn.ending is Ending.LIMIT
+        only_reasoning = stream_turn.reasoning and not stream_turn.text
+        only_text = plain_turn.text.strip() and not plain_turn.reasoning
         if both_cut and only_reasoning and only_text:
+            path = plain_turn.paths.text
             expected = "reasoning, as in the stream"
-            yield REASONING_AS_CONTENT.at(whole.paths.text, expected, "content", step=plain.step)
+            yield REASONING_AS_CONTENT.at(path, expected, "content", step=plain.step)
 
 
 def _output_of(turn: Turn) -> str:
@@ -189,10 +192,13 @@ def _visible_tokens(reply: Reply) -> int:
 
 
 def _check_length(reply: Reply, turn: Turn, limit: int) -> Findings:
+    """Whether the output is longer than the limit allows."""
     output = _output_of(turn)
-    words, tokens = count_words(output), _visible_tokens(reply)
+    words = count_words(output)
+    tokens = _visible_tokens(reply)
     says_cut = turn.ending is Ending.LIMIT
-    member, expected = reply.ask.limit_member, f"at most {counted(limit, 'token')}"
+    member = reply.ask.limit_member
+    expected = f"at most {counted(limit, 'token')}"
     if says_cut and _was_raised_to_minimum(reply, limit, words):
         yield SMALL_LIMIT_RAISED.at(member, expected, f"cut off at {_USUAL_MINIMUM}")
     elif words > limit * 1.5 + 1:
@@ -213,9 +219,11 @@ def _was_raised_to_minimum(reply: Reply, limit: int, words: int) -> bool:
 
 
 def _check_ending(reply: Reply, turn: Turn, limit: int) -> Findings:
+    """Whether the reported ending agrees with the token count."""
     if not reply.usage or len(reply.turns) > 1:
         return
-    output, tokens = _output_of(turn), reply.usage.output_tokens
+    output = _output_of(turn)
+    tokens = reply.usage.output_tokens
     seen = f"{keyword(turn.ending_word)} after {tokens} of {counted(limit, 'token')}"
     if turn.ending in (Ending.FINISHED, Ending.CALLS):
         if _visible_tokens(reply) >= limit and not _could_be_whole(reply.ask, output):

@@ -82,12 +82,16 @@ def check(reply: Reply) -> Findings:
     for turn in reply.turns:
         if turn.text:
             miscounted = list(_check_counts(turn, reply.ask.top_logprobs))
-            yield from miscounted or _check_entries(turn)
+            yield from miscounted
+            if not miscounted:
+                yield from _check_entries(turn)
 
 
 def _check_counts(turn: Turn, wanted: int) -> Findings:
     """`wanted` is the number of alternatives for each token."""
-    path, entries, words = turn.paths.logprobs, turn.logprobs, count_words(turn.text)
+    path = turn.paths.logprobs
+    entries = turn.logprobs
+    words = count_words(turn.text)
     most = max((len(_alternatives(entry)) for entry in entries), default=0)
     expected = f"up to {wanted} alternatives"
     if not entries:
@@ -105,7 +109,8 @@ def _check_entries(turn: Turn) -> Findings:
     path = turn.paths.logprobs
     spelled = "".join(as_text(entry.get("token")) for entry in turn.logprobs)
     words = re.findall("[A-Za-z]{3,}", turn.text[:1000])
-    if len(words) >= 3 and sum(word in spelled for word in words) < len(words) / 2:
+    matching = sum(word in spelled for word in words)
+    if len(words) >= 3 and matching < len(words) / 2:
         yield LOGPROBS_MISMATCH.at(f"{path}[].token", "the answer's own tokens", "other text")
     for position, entry in enumerate(turn.logprobs[:_MAX_ENTRIES]):
         yield from _check_bytes(entry, f"{path}[{position}].bytes")
@@ -118,7 +123,8 @@ def _alternatives(entry: Json) -> list[Json]:
 
 
 def _check_bytes(entry: Json, path: str) -> Findings:
-    word, given = as_text(entry.get("token")).strip(), entry.get("bytes")
+    word = as_text(entry.get("token")).strip()
+    given = entry.get("bytes")
     is_plain = word.isascii() and word.isalpha()
     if is_plain and isinstance(given, list) and given and ord(word[0]) not in given:
         yield LOGPROBS_MISMATCH.at(path, "the token's UTF-8 bytes", "other numbers")
@@ -136,6 +142,7 @@ def _check_sum(entry: Json, path: str) -> Findings:
 def _check_order(entry: Json, path: str) -> Findings:
     alternatives = _alternatives(entry)
     given = [other.get("logprob") for other in alternatives]
+    # JSON can hold an integer that is too large to subtract from a float.
     scores = [score for score in given if isinstance(score, (int, float)) and abs(score) < 1e300]
     if any(later - earlier > _ROUNDING for earlier, later in pairwise(scores)):
         sampled_first = alternatives[0].get("token") == entry.get("token")

@@ -1,4 +1,9 @@
-"""Input that never reaches the model. Token counts show it, whatever the model's skill."""
+"""Input that never reaches the model. Token counts show it, whatever the model's skill.
+
+A probe sends a request with the input and without it. If the prompt's token count does not grow,
+the input was dropped. Some servers report a constant count, so two plain prompts of different
+lengths are the control.
+"""
 
 from __future__ import annotations
 
@@ -17,7 +22,7 @@ from .usage import IMPLAUSIBLE, MISSING
 TOPIC = Topic("Lost input")
 
 _SOURCE = openapi("CompletionUsage.prompt_tokens")
-_NOISE = 2  # tokens; what is added to a request is always dozens
+_NOISE = 2  # tokens; a probe always adds dozens
 LONG_PROMPT_WORDS = 400
 
 
@@ -241,11 +246,14 @@ def check_added(dropped: Rule, text: str, more: Reply, less: Reply, short: Reply
 def check_tools_delivered(offered: Reply, called: Reply, short: Reply, long: Reply) -> Findings:
     """A real call is better evidence than counts: some gateways count only the messages."""
     if not any(turn.calls for turn in (*offered.turns, *called.turns)):
-        yield from check_delivered(TOOLS_DROPPED, offered, long, short, long)
+        yield from check_delivered(TOOLS_DROPPED, more=offered, less=long, short=short, long=long)
 
 
 def discount_unreliable(findings: list[Found], whole_run: Iterable[Found]) -> list[Found]:
-    """One probe's findings. If the run saw two counts for one prompt, no count proves a loss."""
+    """One probe's findings, with each claim of lost input made unproven if counts are unreliable.
+
+    They are unreliable if the run saw two different counts for one prompt.
+    """
     if not any(map(_is_shown_by_counts, findings)):
         return findings
     if not any(map(shows_unreliable_input_count, whole_run)):

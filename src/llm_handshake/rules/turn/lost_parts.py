@@ -59,7 +59,10 @@ def check_parts(parts: Sequence[Part], padded: Reply, short: Reply) -> Findings:
 
 
 def _parts_of_size(parts: Sequence[Part], tokens: int) -> tuple[Part, ...]:
-    """Never all of them: a part that did arrive shows that the counts follow the prompt."""
+    """The fewest parts whose padding has exactly that many tokens, or none.
+
+    It is never all of them. Only a part that did arrive shows that the counts follow the prompt.
+    """
     for count in range(1, len(parts)):
         for some in combinations(parts, count):
             if sum(part.tokens for part in some) == tokens:

@@ -61,6 +61,8 @@ STOP_UNPROVEN = TOPIC.rule(
     source=openapi("StopConfiguration"),
 )
 
+_LONGEST_STOP = 64  # characters of a stop sequence that are compared
+_CONTEXT = 5  # characters before the sequence that must match the prompt too
 _AN_END = "an end at the stop sequence"
 _NO_SEQUENCE = "text without the stop sequence"
 
@@ -77,17 +79,24 @@ def check(reply: Reply) -> Findings:
 
 def check_stop_reached(reply: Reply) -> Findings:
     """The probe asks for a sentence with the stop sequence in it. It must end just before that."""
-    turn, ask = reply.turn, reply.ask
+    turn = reply.turn
+    ask = reply.ask
     if turn is None:
         return
-    last_words = tuple(ask.prompt_text.partition(stop)[0].split()[-1] for stop in ask.stops)
+    last_words = tuple(_word_before(stop, ask.prompt_text) for stop in ask.stops)
     if turn.ending is not Ending.FINISHED or not turn.text.rstrip().endswith(last_words):
         expected = "text that ends where the sequence begins"
         yield STOP_UNPROVEN.at(turn.paths.text, expected, "other text")
 
 
+def _word_before(stop: str, prompt: str) -> str:
+    before, _, _ = prompt.partition(stop)
+    return before.split()[-1]
+
+
 def _check_sequence(turn: Turn, stop: str, prompt: str) -> Findings:
-    path, text = turn.paths.text, turn.text.rstrip()
+    path = turn.paths.text
+    text = turn.text.rstrip()
     _, found, after = turn.text.partition(stop)
     if found and after.strip():
         yield STOP_IGNORED.at(path, _AN_END, "the sequence, and more text")
@@ -105,18 +114,20 @@ def _has_hole(text: str, stop: str, prompt: str) -> bool:
     A model can skip words too, but it does not keep the spaces on both sides of them.
     """
     for before, after in islice(pairwise(prompt.split(stop)), 20):
-        seam = before[-6:] + after[:4]
+        around_hole = before[-6:] + after[:4]
         keeps_spaces = before.endswith(" ") and after.startswith(" ")
         between_words = before[-6:].strip() and after[:4].strip()
-        if keeps_spaces and between_words and seam in text and seam not in prompt:
+        if keeps_spaces and between_words and around_hole in text and around_hole not in prompt:
             return True
     return False
 
 
 def _ends_inside(text: str, stop: str, prompt: str) -> bool:
     """Whether a repetition of the prompt breaks off partway through the stop sequence."""
-    sizes = range(2, min(len(stop), 64))
-    return any(
-        text.endswith(stop[:n]) and len(text) > n + 5 and text[-n - 5 :] + stop[n:] in prompt
-        for n in sizes
-    )
+    for size in range(2, min(len(stop), _LONGEST_STOP)):
+        if not text.endswith(stop[:size]):
+            continue
+        before = text[:-size]
+        if len(before) > _CONTEXT and before[-_CONTEXT:] + stop in prompt:
+            return True
+    return False

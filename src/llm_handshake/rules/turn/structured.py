@@ -116,7 +116,7 @@ TRUNCATED = TOPIC.rule(
 )
 
 _OBJECT_INSIDE = re.compile(r'\{\s*["}]')
-_MAY_END_WELL = ("{", "[", "`", "<")  # beginnings of JSON, of a fence or of reasoning
+_VALID_STARTS = ("{", "[", "`", "<")  # of JSON, of a fence or of reasoning
 
 
 def check(reply: Reply) -> Findings:
@@ -150,13 +150,16 @@ def _check_text(wanted: OutputFormat, turn: Turn) -> Findings:
     elif wanted.strict:
         wrong = misfit(value, wanted.schema)
         if wrong:
-            mismatch = SAMPLE.at(path, f"{wrong.expected} at {wrong.path}", kind_of(wrong.value))
-            yield next(check_constant(wrong, path, enforced=True), mismatch)
+            damage = next(check_constant(wrong, path, enforced=True), None)
+            expected = f"{wrong.expected} at {wrong.path}"
+            yield damage or SAMPLE.at(path, expected, kind_of(wrong.value))
 
 
 def _explain_unparsed(wanted: OutputFormat, turn: Turn, error: JsonError) -> Found:
-    text, path, expected = turn.text.strip(), turn.paths.text, f"JSON, for {wanted.kind}"
-    if turn.cut and text.startswith(_MAY_END_WELL):
+    text = turn.text.strip()
+    path = turn.paths.text
+    expected = f"JSON, for {wanted.kind}"
+    if turn.cut and text.startswith(_VALID_STARTS):
         return TRUNCATED.at(path, expected, "its beginning")
     if text.startswith("```") and "{" in text:
         return FENCED.at(path, expected, "a code fence")
@@ -166,5 +169,5 @@ def _explain_unparsed(wanted: OutputFormat, turn: Turn, error: JsonError) -> Fou
         return IGNORED.at(path, expected, "prose")
     if error.kind == "extra":
         return SURROUNDED.at(path, expected, "JSON, then text")
-    invalid = INVALID.at(path, expected, str(error))
-    return next(check_lost_escapes(text, wanted.schema, path), invalid)
+    damage = next(check_lost_escapes(text, wanted.schema, path), None)
+    return damage or INVALID.at(path, expected, str(error))

@@ -218,7 +218,7 @@ def check_constant(wrong: Misfit, path: str, enforced: bool) -> Findings:
     """Names the damage when a value should have been a fixed text.
 
     Unless the text was `enforced`, the model copied it. Then the server is blamed only for
-    damage that no model does.
+    damage that a model cannot cause.
     """
     text = wrong.value
     if not wrong.constants or not isinstance(text, str):
@@ -273,14 +273,19 @@ def _constants_in(schema: Any) -> dict[str, list[str]]:
 
 
 def _has_mojibake(wanted: str, text: str) -> bool:
-    encoded = [char.encode(errors="ignore") for char in set(wanted) if not char.isascii()]
-    forms = (data.decode(codec, "replace") for data in encoded for codec in ("latin-1", "cp1252"))
-    return any(len(form) > 1 and form in text and form not in wanted for form in forms)
+    """Whether the text has a wanted character whose UTF-8 bytes were decoded one by one."""
+    for character in set(wanted):
+        for codec in ("latin-1", "cp1252"):
+            garbled = character.encode(errors="ignore").decode(codec, "replace")
+            if len(garbled) > 1 and garbled in text and garbled not in wanted:
+                return True
+    return False
 
 
 def _lost_backslashes(wanted: str, text: str) -> bool:
-    lead = wanted.partition("\\")[0][-3:]
-    return text.count("\\") < wanted.count("\\") and lead in text and _is_variant(wanted, text)
+    before_backslash, _, _ = wanted.partition("\\")
+    has_fewer = text.count("\\") < wanted.count("\\")
+    return has_fewer and before_backslash[-3:] in text and _is_variant(wanted, text)
 
 
 def _is_variant(wanted: str, text: str) -> bool:

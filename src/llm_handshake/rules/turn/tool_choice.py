@@ -37,6 +37,13 @@ IGNORED = TOPIC.rule(
     any_client=True,
     symptom_of=(tools.NAME_MISSING, tools.NAME_ALTERED, tools.CALLS_LOST),
 )
+_SYMPTOMS_OF_UNPARSED_CALL = (
+    complaints.OUTPUT_DISCARDED,
+    IGNORED,
+    tools.CALLS_LOST,
+    structured.IGNORED,
+    structured.SURROUNDED,
+)
 IN_CONTENT = TOPIC.rule(
     "tool_call_in_content",
     "fail",
@@ -48,13 +55,7 @@ IN_CONTENT = TOPIC.rule(
     good='"tool_calls": [...]',
     source=openapi("ChatCompletionResponseMessage.tool_calls"),
     any_client=True,
-    hides=(
-        complaints.OUTPUT_DISCARDED,
-        IGNORED,
-        tools.CALLS_LOST,
-        structured.IGNORED,
-        structured.SURROUNDED,
-    ),
+    hides=_SYMPTOMS_OF_UNPARSED_CALL,
 )
 IN_REASONING = TOPIC.rule(
     "tool_call_in_reasoning",
@@ -68,13 +69,7 @@ IN_REASONING = TOPIC.rule(
     good='"tool_calls": [...]',
     source=openapi("ChatCompletionResponseMessage.tool_calls"),
     any_client=True,
-    hides=(
-        complaints.OUTPUT_DISCARDED,
-        IGNORED,
-        tools.CALLS_LOST,
-        structured.IGNORED,
-        structured.SURROUNDED,
-    ),
+    hides=_SYMPTOMS_OF_UNPARSED_CALL,
 )
 NO_CALL = TOPIC.rule(
     "no_tool_call",
@@ -201,7 +196,8 @@ def _is_whole(turn: Turn) -> bool:
 
 
 def _check_markup(ask: Ask, turn: Turn) -> Findings:
-    path, expected = turn.paths.content, "text without markup"
+    path = turn.paths.content
+    expected = "text without markup"
     lacks_call = not turn.calls and ask.tool_choice != "none"
     if ask.tool_choice == "none" and turn.cut:
         return  # the model began a call that it may not make, and never finished it
@@ -225,12 +221,13 @@ def _has_call_in_reasoning(ask: Ask, turn: Turn) -> bool:
 
 def _check_obeyed(ask: Ask, turn: Turn) -> Findings:
     called = {call.name for call in turn.calls}
+    others_called = called - {ask.forced_tool, ""}  # a call with no name has its own rule
     # The tool rules judge a turn that claims calls and has none.
     has_call = turn.calls or turn.hosted_call or turn.ending is Ending.CALLS
     demanded = "a call to the named function" if ask.forced_tool else 'a call for "required"'
     if ask.tool_choice == "none" and called:
         yield IGNORED.at("tool_choice", 'no call for "none"', counted(len(turn.calls), "call"))
-    elif ask.forced_tool and called - {ask.forced_tool, ""} and _is_whole(turn):
+    elif ask.forced_tool and others_called and _is_whole(turn):
         yield IGNORED.at("tool_choice", demanded, "a call to another")
     elif called & ask.forbidden_tools:
         yield IGNORED.at("tool_choice", "a call to one of the allowed tools", "a call to another")
@@ -249,13 +246,18 @@ def _is_written_call(ask: Ask, text: str) -> bool:
         candidates.append(text)
         if _is_bare_arguments(ask, text):
             return True
-    for value in map(loads_or_none, candidates):
-        if isinstance(value, list) and value:
-            value = value[0]
-        call = as_object(value)
-        if as_text(call.get("name")) in offered and call.keys() & {"arguments", "parameters"}:
-            return True
+    if any(_is_call_as_json(ask, candidate) for candidate in candidates):
+        return True
     return any(name in offered for name in _TAGGED_NAME.findall(text[:_SEARCHED]))
+
+
+def _is_call_as_json(ask: Ask, text: str) -> bool:
+    value = loads_or_none(text)
+    if isinstance(value, list) and value:  # some formats write an array of calls
+        value = value[0]
+    call = as_object(value)
+    has_arguments = "arguments" in call or "parameters" in call
+    return has_arguments and as_text(call.get("name")) in ask.functions
 
 
 def _is_bare_arguments(ask: Ask, text: str) -> bool:
@@ -305,6 +307,7 @@ def _ignores_named_choice(reply: Reply) -> bool:
 
 
 def check_with_schema(both: Reply, auto: Reply) -> Findings:
+    """`both` has tools and a response format. `auto` has only the tools."""
     yield from check_called(both)
     if both.turn and calls_in(auto) and not calls_in(both):
         member = both.api.member_names.get("response_format", "response_format")

@@ -193,11 +193,7 @@ def check(reply: Reply) -> Findings:
             yield from _check_missing_calls(ask, turn)
             continue
         yield from _check_ids(ask, turn)
-        must_say_so = reply.api.forced_call_ends_as_call or (ask.known and not ask.forced_tool)
-        if turn.ending is Ending.FINISHED and must_say_so:
-            expected = keyword(reply.api.ending_words[Ending.CALLS])
-            seen = keyword(turn.ending_word)
-            yield FINISH.at(turn.paths.ending, expected, seen, turn.ending_event)
+        yield from _check_ending(reply, turn)
         for call in turn.calls:
             if call.takes_json:
                 yield from _check_call(ask, call, turn.may_have_cut(call))
@@ -211,6 +207,7 @@ def ask_during(ask: Ask, turn: Turn) -> Ask:
 
 
 def check_distinct(repeated: Rule, given: Iterable[object], path: str) -> Findings:
+    """Reports `repeated` if an id comes twice. Other rules judge empty and mistyped ids."""
     ids = list(filter(as_text, given))
     if len(set(ids)) < len(ids):
         yield repeated.at(path, counted(len(ids), "id"), str(len(set(ids))))
@@ -219,7 +216,7 @@ def check_distinct(repeated: Rule, given: Iterable[object], path: str) -> Findin
 def check_ids_differ(replies: Iterable[Reply]) -> Findings:
     """Looks for one id in the replies to separate requests.
 
-    Some servers number the calls of a conversation, which is sound. So a repeat counts only
+    Some servers number the calls of a conversation, which is allowed. So a repeat counts only
     when the two histories hold different numbers of calls.
     """
     history_sizes: dict[str, int] = {}  # by call id
@@ -234,15 +231,27 @@ def check_ids_differ(replies: Iterable[Reply]) -> Findings:
                 return
 
 
+def _check_ending(reply: Reply, turn: Turn) -> Findings:
+    """For a turn with calls. In some APIs a forced call may end as an ordinary answer."""
+    may_be_forced = not reply.ask.known or reply.ask.forced_tool
+    if may_be_forced and not reply.api.forced_call_ends_as_call:
+        return
+    if turn.ending is Ending.FINISHED:
+        expected = keyword(reply.api.ending_words[Ending.CALLS])
+        yield FINISH.at(turn.paths.ending, expected, keyword(turn.ending_word), turn.ending_event)
+
+
 def _check_ids(ask: Ask, turn: Turn) -> Findings:
-    ids, path = [call.id for call in turn.calls], turn.paths.call_ids
+    ids = [call.id for call in turn.calls]
+    path = turn.paths.call_ids
     yield from check_distinct(ID_REPEATED, ids, path)
     if ask.call_ids.intersection(ids):
         yield ID_REUSED.at(path, "a new id", "the id of a call in the request's history")
 
 
 def _check_missing_calls(ask: Ask, turn: Turn) -> Findings:
-    path, expected = turn.paths.calls, "at least one call"
+    path = turn.paths.calls
+    expected = "at least one call"
     claims_calls = turn.ending is Ending.CALLS
     if turn.misplaced_call and (ask.tools or claims_calls):
         yield CALLS_LOST.at(path, expected, turn.misplaced_call)
@@ -266,7 +275,8 @@ def _server_had_a_call(ask: Ask, turn: Turn) -> bool:
 
 
 def _check_call(ask: Ask, call: TurnCall, cut: bool) -> Findings:
-    path, event = call.paths.arguments, call.last_event
+    path = call.paths.arguments
+    event = call.last_event
     offered = ask.functions
     function = offered.get(f"{call.namespace}.{call.name}") or offered.get(call.name)
     try:
@@ -287,10 +297,11 @@ def _check_fit(value: object, function: Tool, call: TurnCall) -> Findings:
     wrong = misfit(value, function.schema)
     if wrong is None:
         return
-    path, expected = call.paths.arguments, f"{wrong.expected} at {wrong.path}"
+    path = call.paths.arguments
+    expected = f"{wrong.expected} at {wrong.path}"
     rule = STRICT_IGNORED if function.strict else ARGUMENTS_MISMATCH
-    mismatch = rule.at(path, expected, kind_of(wrong.value), call.last_event)
-    yield next(check_constant(wrong, path, enforced=False), mismatch)
+    damage = next(check_constant(wrong, path, enforced=False), None)
+    yield damage or rule.at(path, expected, kind_of(wrong.value), call.last_event)
 
 
 def _rule_for_unparsed(text: str, error: JsonError, function: Tool | None) -> Rule:
@@ -307,16 +318,18 @@ def _rule_for_other_value(value: object, function: Tool | None) -> Rule:
         return ARGUMENTS
     needs_arguments = function and as_object(function.schema).get("required")
     if value is None and not needs_arguments:
-        return ARGUMENTS  # the model rightly gave no arguments, and the server wrote null for that
+        return ARGUMENTS  # no arguments were needed, and the server wrote null in place of {}
     return ARGUMENTS_MISMATCH
 
 
 def _check_name(ask: Ask, call: TurnCall) -> Findings:
     """For a call whose name is not that of an offered function."""
-    path, event, offered = call.paths.name, call.last_event, ask.tool_names
+    path = call.paths.name
+    event = call.last_event
+    offered = ask.tool_names
     if not call.name or call.name in offered:
         return
     if ask.forced_tool and ask.forced_tool in call.name:
         yield NAME_ALTERED.at(path, "the function's name", "that name with more around it", event)
-    elif offered and not ask.stored_context:  # which may add tools
+    elif offered and not ask.stored_context:  # stored turns may have offered more tools
         yield UNKNOWN_TOOL.at(path, "an offered function", "another name", event)

@@ -93,8 +93,9 @@ def check(reply: Reply) -> Findings:
 
 def check_counts(reply: Reply) -> Findings:
     """What the counts alone can show, in any API that has them."""
-    usage, names = as_object(reply.reported_usage), reply.usage_names
-    # An API may count cached input apart, and then a zero can be right.
+    usage = as_object(reply.reported_usage)
+    names = reply.usage_names
+    # An API may count cached input separately, and then a zero can be right.
     if as_count(usage.get(names.input)) == 0 and not reply.usage:
         yield IMPLAUSIBLE.at(names.input_path, "at least 1", "0")
     yield from _check_total(usage, names)
@@ -138,7 +139,7 @@ def _check_against_text(reply: Reply) -> Findings:
     tokens = output_count(as_object(reply.reported_usage), reply.usage_names)
     if tokens is None or reply.ask.may_echo:
         return
-    # The longest turn alone: some servers count only one of several.
+    # Only the longest turn is compared, because some servers count only one of several.
     words = max((count_words(turn.text) for turn in reply.turns), default=0)
     called = any(turn.calls for turn in reply.turns)
     if tokens < words / 2 or (tokens == 0 and called):

@@ -36,7 +36,8 @@ def _both(
             change(event[stream_place])
 
     add(__name__, f"messages-{name}", summary, "body", MESSAGES, codes, probes[0], edit_body)
-    stream_name, stream_summary = f"messages-stream-{name}", in_a_stream(summary)
+    stream_name = f"messages-stream-{name}"
+    stream_summary = in_a_stream(summary)
     add(__name__, stream_name, stream_summary, "event", MESSAGES, codes, probes[1], edit_event)
 
 
