@@ -59,7 +59,8 @@ def tokens(headers: dict[str, str], name: str) -> list[str]:
 
 
 def read_request_head(connection: Connection) -> RequestHead:
-    line, room = "", MAX_HEAD_BYTES
+    line = ""
+    room = MAX_HEAD_BYTES
     while not line:  # some clients send a line break after a body
         line, room = _read_line(connection, room)
     request_line = _REQUEST_LINE.fullmatch(line)

@@ -22,9 +22,10 @@ _STATUSES_WITHOUT_BODY = (101, 204, 304)
 
 
 class IncomingBody:
-    """A request's body. It is read once, with `pieces`.
+    """A request's body, and the base class for a reply. It is read once, with `pieces`.
 
-    That yields what arrived before any damage, and then raises TransportError. No piece is empty.
+    That method yields what arrived before any damage, and then raises TransportError.
+    No piece is empty.
     """
 
     def __init__(self, connection: Connection, headers: dict[str, str]) -> None:
