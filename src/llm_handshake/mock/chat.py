@@ -27,7 +27,7 @@ def create(request: Request) -> Reply:
     model = chosen_model(body, "chat", "vision", "omni")
     task = read_task(body)
     request.apply("task", task)
-    if uses_legacy_functions(body):  # only now, since a fault in `tools` does not affect them
+    if uses_legacy_functions(body):  # read after the faults, which are meant for `tools`
         read_legacy_functions(task, body)
     input_tokens = prompt_tokens(task)
     check_context(input_tokens, "messages")
@@ -37,19 +37,14 @@ def create(request: Request) -> Reply:
     count = integer(body, "n", 1, 128, default=1)
     outputs = [generate(task, request, request.thinking) for _ in range(count)]
     usage = count_usage(input_tokens, outputs, request)
-    head = {
-        "id": new_id("chatcmpl-"),
-        "object": "chat.completion",
-        "created": int(time.time()),
-        "model": model,
-    }
     if body.get("stream"):
-        head["object"] = "chat.completion.chunk"
+        head = new_head("chatcmpl-", "chat.completion.chunk", model)
         choices: list[Json] = []
         for index, output in enumerate(outputs):
             choices += _streamed(index, output, top)
         reply = stream(head, choices, usage if with_usage else None)
     else:
+        head = new_head("chatcmpl-", "chat.completion", model)
         whole = [_choice(index, output, top) for index, output in enumerate(outputs)]
         reply = plain(head, whole, usage, outputs)
     if uses_legacy_functions(body):
@@ -61,8 +56,9 @@ def create(request: Request) -> Reply:
 
 def _use_function_call(reply: Reply) -> None:
     """Rewrites a reply's tool call in the form that answers the deprecated `functions`."""
-    chunks = [chunk for chunk in reply.events or [reply.body] if isinstance(chunk, dict)]
-    for chunk in chunks:
+    for chunk in reply.events or [reply.body]:
+        if chunk == DONE:
+            continue
         for choice in chunk["choices"]:
             message = choice.get("message") or choice["delta"]
             if "tool_calls" in message:
@@ -82,6 +78,11 @@ def _usage(usage: Usage) -> Any:
         "completion_tokens_details": {"reasoning_tokens": usage.reasoning},
     }
     return present(counts)
+
+
+def new_head(id_prefix: str, kind: str, model: str) -> Json:
+    """The members that a plain reply, or every chunk of a stream, starts with."""
+    return {"id": new_id(id_prefix), "object": kind, "created": int(time.time()), "model": model}
 
 
 def plain(head: Json, choices: list[Json], usage: Usage, outputs: list[Output]) -> Reply:
@@ -151,18 +152,25 @@ def _call(call: GeneratedCall, arguments: str) -> Json:
 
 
 def alternatives(token: str, count: int) -> dict[str, float]:
-    """The likeliest tokens at a place, with their logprobs: first the one that was chosen."""
-    return {f"{token}{'s' * rank}": -0.25 - 2.0 * rank for rank in range(count)}
+    """The likeliest tokens at a place, with their logprobs: first the one that was chosen.
+
+    The others are made up: "cat" is followed by "cats", "catss" and so on.
+    """
+    return {token + "s" * rank: -0.25 - 2.0 * rank for rank in range(count)}
 
 
 def _logprobs(tokens: list[str], top: int | None) -> Json | None:
-    def entries(token: str, count: int) -> list[Json]:
-        return [
-            {"token": text, "logprob": logprob, "bytes": list(text.encode(errors="replace"))}
-            for text, logprob in alternatives(token, count).items()
-        ]
-
     if top is None:
         return None
-    content = [{**entries(token, 1)[0], "top_logprobs": entries(token, top)} for token in tokens]
+    content = []
+    for token in tokens:
+        chosen = _logprob_entries(token, 1)[0]
+        content.append({**chosen, "top_logprobs": _logprob_entries(token, top)})
     return {"content": content, "refusal": None}
+
+
+def _logprob_entries(token: str, count: int) -> list[Json]:
+    return [
+        {"token": text, "logprob": logprob, "bytes": list(text.encode(errors="replace"))}
+        for text, logprob in alternatives(token, count).items()
+    ]

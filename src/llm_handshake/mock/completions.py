@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterator
 from itertools import accumulate
 
-from .chat import alternatives, plain, stream
+from .chat import alternatives, new_head, plain, stream
 from .fields import check_sampling, integer, optional, stop_strings, stream_usage, texts
 from .generation import Output, check_context, count_tokens, count_usage, generate, tokenize
-from .messages import Json, Reply, Request, TokenEvent, new_id
+from .messages import Json, Reply, Request, TokenEvent
 from .models import chosen_model
 from .task import Message, Task
 
@@ -33,19 +32,14 @@ def create(request: Request) -> Reply:
         runs += [(echoed, generate(task, request)) for _ in range(count)]
     outputs = [output for _, output in runs]
     usage = count_usage(sum(map(count_tokens, prompts)), outputs, request)
-    head = {
-        "id": new_id("cmpl-"),
-        "object": "text_completion",
-        "created": int(time.time()),
-        "model": model,
-    }
+    head = new_head("cmpl-", "text_completion", model)
     if body.get("stream"):
         choices: list[Json] = []
         for index, (echoed, output) in enumerate(runs):
             choices += _streamed(index, echoed, output, top)
         return stream(head, choices, usage if with_usage else None)
     whole = [
-        _choice(index, echoed, output.text, top, 0, output.finish)
+        _choice(index, echoed, output.text, top, finish=output.finish)
         for index, (echoed, output) in enumerate(runs)
     ]
     return plain(head, whole, usage, outputs)
@@ -53,7 +47,7 @@ def create(request: Request) -> Reply:
 
 def _streamed(index: int, echoed: list[str], output: Output, top: int | None) -> Iterator[Json]:
     if echoed:
-        yield _choice(index, echoed, [], top, 0)
+        yield _choice(index, echoed, [], top)
     offset = sum(map(len, echoed))
     for token in output.text:
         yield TokenEvent(_choice(index, [], [token], top, offset))
@@ -66,7 +60,7 @@ def _choice(
     echoed: list[str],
     generated: list[str],
     top: int | None,
-    offset: int,
+    offset: int = 0,  # of the first token, in characters
     finish: str | None = None,
 ) -> Json:
     tokens = echoed + generated
@@ -80,9 +74,10 @@ def _logprobs(tokens: list[str], top: int, offset: int, echoed: bool) -> Json:
     if echoed:  # nothing comes before a prompt's first token, so it has no probability
         chosen[0] = None
         likeliest[0] = None
+    boundaries = list(accumulate(map(len, tokens), initial=offset))
     return {
         "tokens": tokens,
         "token_logprobs": chosen,
         "top_logprobs": likeliest,
-        "text_offset": list(accumulate(map(len, tokens), initial=offset))[:-1],
+        "text_offset": boundaries[:-1],
     }

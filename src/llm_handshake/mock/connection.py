@@ -81,7 +81,7 @@ class _Handler(BaseHTTPRequestHandler):
         return self.rfile.read(size)
 
     def _send(self, wire: Wire) -> None:
-        """Pauses count from the start, so that lateness does not add up."""
+        """Each piece is due at a time counted from the start, so that delays do not add up."""
         due = time.perf_counter()
         ready: list[bytes] = []
         try:

@@ -56,7 +56,9 @@ class MockGateway(MockServer):
             return super().respond(request)
         path = self._upstream.path.rstrip("/") + request.path.removeprefix("/v1")
         headers = _end_to_end(request.headers.items())
-        body = request.raw if request.body == request.sent else encode(request.body)
+        body = request.raw
+        if request.body != request.sent:  # a defect has edited it
+            body = encode(request.body)
         try:
             with closing(HTTPConnection(self._upstream.netloc, timeout=_TIMEOUT)) as connection:
                 connection.request(request.method, path, body or None, headers)
@@ -80,8 +82,8 @@ def _parse(data: bytes, content_type: str) -> Reply:
     try:
         if not content_type.startswith("text/event-stream"):
             return Reply(json.loads(data))
-        lines = data.decode().split("\n")
-        reply = Reply(events=[_event(line[6:]) for line in lines if line.startswith("data: ")])
+        lines = [line for line in data.decode().split("\n") if line.startswith("data: ")]
+        reply = Reply(events=[_event(line.removeprefix("data: ")) for line in lines])
     except ValueError:
         return Reply(data)
     reply.named_events = data.startswith(b"event:")

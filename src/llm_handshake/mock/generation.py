@@ -53,7 +53,7 @@ class Output:
         self.task = task
         self.reasoning: list[str] = []
         self.text: list[str] = []
-        self.after_stop = ""  # what a stop sequence kept from being generated, itself included
+        self.after_stop = ""  # the stop sequence that matched, and the text after it
         self.calls: list[GeneratedCall] = []
         self.finish = "stop"  # or "length", "tool_calls" or "content_filter"
         self.tokens = 0
@@ -61,7 +61,9 @@ class Output:
 
     def spend(self, tokens: list[str]) -> list[str]:
         """As many of the tokens as the limit still allows."""
-        kept = tokens if self._limit is None else tokens[: self._limit - self.tokens]
+        kept = tokens
+        if self._limit is not None:
+            kept = tokens[: self._limit - self.tokens]
         self.tokens += len(kept)
         if len(kept) < len(tokens):
             self.finish = "length"
@@ -148,7 +150,7 @@ def _generate_calls(output: Output, calls: list[tuple[str, object]]) -> None:
     if output.finish != "length":
         output.finish = "tool_calls"
     for name, arguments in calls:
-        if output.spend([name]):
+        if output.spend([name]):  # a call's name takes one token
             tokens = output.spend(tokenize(to_json(arguments)))
             output.calls.append(GeneratedCall(name, tokens))
 
@@ -163,6 +165,7 @@ def _text(task: Task) -> str:
 
 
 def _follow(prompt: str) -> str:
+    """The answer to the prompt's instruction, or the greeting if it has none."""
     repeat = re.search(r"\bRepeat\b[^:]{0,200}:\s*(.+)", prompt, re.DOTALL | re.IGNORECASE)
     if repeat:
         return repeat[1]
@@ -186,11 +189,11 @@ def _calls(task: Task) -> list[tuple[str, object]]:
     if not schemas or task.tool_choice == "none":
         return []
     must_call = task.tool_choice in ("required", "named")
-    roles = [message.role for message in task.conversation if message.role != "system"]
     asked = _mentions(task.prompt, list(schemas))
     if "one at a time" in task.prompt:
-        asked = asked[_results_since_prompt(task) :][:1]
-    elif roles and roles[-1] in ("tool", "function") and not must_call:
+        done = _results_since_prompt(task)
+        asked = asked[done : done + 1]
+    elif _ends_with_result(task) and not must_call:
         return []
     if task.named_tool:
         asked = [(name, arguments) for name, arguments in asked if name == task.named_tool][:1]
@@ -202,6 +205,11 @@ def _calls(task: Task) -> list[tuple[str, object]]:
         (name, sample(schemas[name]) if arguments is None else arguments)
         for name, arguments in asked
     ]
+
+
+def _ends_with_result(task: Task) -> bool:
+    roles = [message.role for message in task.conversation if message.role != "system"]
+    return bool(roles) and roles[-1] in ("tool", "function")
 
 
 def _results_since_prompt(task: Task) -> int:

@@ -80,21 +80,20 @@ def _moderation(body: Json) -> Json:
 
 
 def _video(body: Json) -> Json:
-    unset = dict.fromkeys(("completed_at", "expires_at", "remixed_from_video_id", "error"))
-    job = {
+    return {
         "id": new_id("video_"),
         "object": "video",
         "model": body["model"],
         "status": "queued",
         "progress": 0,
-    }
-    return {
-        **job,
         "created_at": int(time.time()),
         "prompt": body["prompt"],
         "size": "720x1280",
         "seconds": "4",
-        **unset,
+        "completed_at": None,
+        "expires_at": None,
+        "remixed_from_video_id": None,
+        "error": None,
     }
 
 

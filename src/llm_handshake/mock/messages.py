@@ -1,4 +1,7 @@
-"""A request, its reply, and the reply as timed bytes: the three things that a fault can edit."""
+"""HTTP messages: a request, its reply, and the reply as timed bytes.
+
+The Messages API is in `anthropic/`.
+"""
 
 from __future__ import annotations
 
@@ -27,7 +30,7 @@ class Request:
         self.raw = raw
         self.body: Json = self.json or {}  # what the endpoint reads; faults edit this
         self.faults: Sequence[Editor] = ()
-        self.thinking = 0
+        self.thinking = 0  # tokens of reasoning before the answer
         self.state: Json = {}  # the server's memory, shared by all its requests
 
     @property
@@ -133,11 +136,12 @@ class Wire:
     def __init__(self, reply: Reply, delay: float, token_delay: float) -> None:
         self.status = reply.status
         self.headers = dict(reply.headers)
-        self.streamed = self.chunked = reply.events is not None
+        self.streamed = reply.events is not None
+        self.chunked = self.streamed
         self.pause = delay + reply.tokens * token_delay  # before the status line
         # "cut" closes the connection and "hang" leaves it open, both without the last chunk.
         self.ending: Literal["complete", "cut", "hang"] = "complete"
-        if reply.status == 101:
+        if reply.status == 101:  # the connection is now a WebSocket
             self.ending = "hang"
         self.raw = False  # send only the pieces, with no status line, headers or framing
         # Called if the client leaves before the last piece.

@@ -52,11 +52,7 @@ def create(request: Request) -> Reply:
     output = generate(task, request, request.thinking)
     response = _response(body, model, output, count_usage(input_tokens, [output], request))
     if optional(body, "store", bool, default=True):
-        store = _store(request)
-        conversation = recalled + input_items(body) + response["output"]
-        store[response["id"]] = _Stored(response, conversation)
-        if len(store) > STORED_RESPONSES:
-            store.popitem(last=False)
+        _save(request, response, recalled + input_items(body) + response["output"])
     if not optional(body, "stream", bool):
         return Reply(copied(response), tokens=output.tokens)
     reply = Reply(events=events(response, output))
@@ -65,11 +61,11 @@ def create(request: Request) -> Reply:
 
 
 def retrieve(request: Request, response_id: str) -> Reply:
-    return Reply(copied(_stored(request, response_id).response))
+    return Reply(copied(_find_stored(request, response_id).response))
 
 
 def delete(request: Request, response_id: str) -> Reply:
-    _stored(request, response_id)
+    _find_stored(request, response_id)  # refuses an unknown id
     _store(request).pop(response_id, None)
     return Reply({"id": response_id, "object": "response", "deleted": True})
 
@@ -88,7 +84,14 @@ def _store(request: Request) -> OrderedDict[str, _Stored]:
     return store
 
 
-def _stored(
+def _save(request: Request, response: Json, conversation: list[Json]) -> None:
+    store = _store(request)
+    store[response["id"]] = _Stored(response, conversation)
+    if len(store) > STORED_RESPONSES:
+        store.popitem(last=False)  # the oldest
+
+
+def _find_stored(
     request: Request, response_id: str, status: int = 404, param: str | None = None
 ) -> _Stored:
     stored = _store(request).get(response_id)
@@ -104,7 +107,7 @@ def _recalled(request: Request) -> list[Json]:
     previous_id = optional(request.body, "previous_response_id", str)
     if not previous_id:
         return []
-    return _stored(request, previous_id, 400, "previous_response_id").conversation
+    return _find_stored(request, previous_id, 400, "previous_response_id").conversation
 
 
 def _response(body: Json, model: str, output: Output, usage: Usage) -> Json:

@@ -14,6 +14,7 @@ from .messages import Json, Reply, Request, new_id
 from .models import chosen_model
 
 DIMENSIONS = 256
+_MEAN_BYTE = 127.49  # taken from each byte of a hash, so that directions centre on zero
 
 
 def embed(request: Request) -> Reply:
@@ -26,11 +27,11 @@ def embed(request: Request) -> Reply:
     check_context(tokens, "input")
     size = integer(body, "dimensions", 1, DIMENSIONS, default=DIMENSIONS)
     packed = one_of(body, "encoding_format", ("float", "base64"), "float") == "base64"
-    vectors = [_vector(text, size) for text in inputs]
-    data = [
-        {"object": "embedding", "index": index, "embedding": pack(vector) if packed else vector}
-        for index, vector in enumerate(vectors)
-    ]
+    data = []
+    for index, text in enumerate(inputs):
+        vector = _vector(text, size)
+        embedding = pack(vector) if packed else vector
+        data.append({"object": "embedding", "index": index, "embedding": embedding})
     usage = {"prompt_tokens": tokens, "total_tokens": tokens}
     return Reply({"object": "list", "data": data, "model": model, "usage": usage})
 
@@ -43,7 +44,7 @@ def _vector(text: str, size: int) -> list[float]:
     """The text and each word hash to a direction. In their sum, shared words bring texts closer."""
     words = [text, *(token.strip().lower() for token in tokenize(text))]
     directions = [hashlib.shake_128(word.encode(errors="replace")).digest(size) for word in words]
-    vector = [sum(column) - 127.49 * len(words) for column in zip(*directions, strict=True)]
+    vector = [sum(column) - _MEAN_BYTE * len(words) for column in zip(*directions, strict=True)]
     length = math.hypot(*vector) or 1.0
     return [round(value / length, 8) for value in vector]
 
@@ -70,10 +71,12 @@ def rerank(request: Request) -> Reply:
 
 
 def _documents(body: Json) -> list[str]:
-    documents = [
-        required(document, "text", str) if isinstance(document, dict) else document
-        for document in required(body, "documents", list)
-    ]
+    documents = []
+    for document in required(body, "documents", list):
+        if isinstance(document, dict):
+            documents.append(required(document, "text", str))
+        else:
+            documents.append(document)
     if not all(isinstance(document, str) for document in documents):
         raise invalid("documents", "strings, or objects with a 'text'", "invalid_type")
     return documents

@@ -7,6 +7,7 @@ from typing import Any
 
 from .messages import Json, refusal
 
+_WORD = "sample"
 _MAX_VALUES = 10_000
 _SHALLOW = 8  # deeper than this, take the smallest option, so that a recursive schema ends
 
@@ -22,7 +23,7 @@ def sample(schema: Json) -> Any:
 class _Sampler:
     def __init__(self, root: Json) -> None:
         self.root = root
-        self.room = _MAX_VALUES
+        self.values_left = _MAX_VALUES
 
     def value(self, schema: Any, depth: int) -> Any:
         self._spend(1)
@@ -48,12 +49,13 @@ class _Sampler:
             names = properties if is_shallow else schema.get("required", [])
             return {name: self.value(properties.get(name, True), depth + 1) for name in names}
         if kind == "array":
-            length = _within(int(is_shallow), schema.get("minItems"), schema.get("maxItems"))
+            wanted = 1 if is_shallow else 0
+            length = _within(wanted, schema.get("minItems"), schema.get("maxItems"))
             return [self.value(schema.get("items", True), depth + 1) for _ in range(length)]
         if kind == "string":
-            length = _within(6, schema.get("minLength"), schema.get("maxLength"))
-            self._spend(length // 6)
-            return "sample".ljust(length, "s")[:length]
+            length = _within(len(_WORD), schema.get("minLength"), schema.get("maxLength"))
+            self._spend(length // len(_WORD))
+            return _WORD.ljust(length, "s")[:length]
         if kind in ("integer", "number"):
             return _number(schema, kind == "integer")
         return {"boolean": True, "null": None}[kind]
@@ -65,12 +67,13 @@ class _Sampler:
         return target
 
     def _spend(self, values: int) -> None:
-        self.room -= values
-        if self.room < 0:
+        self.values_left -= values
+        if self.values_left < 0:
             raise ValueError("too large")
 
 
 def _type_of(schema: Json, is_shallow: bool) -> Any:
+    """The type to make. Of a list of types, null is taken only to end a deep recursion."""
     kind = schema.get("type", "array" if "items" in schema else "object")
     if not isinstance(kind, list):
         return kind
@@ -80,6 +83,7 @@ def _type_of(schema: Json, is_shallow: bool) -> Any:
 
 
 def _within(wanted: Any, low: Any, high: Any) -> Any:
+    """The value nearest to the wanted one, between the bounds that are given."""
     if low is not None:
         wanted = max(wanted, low)
     if high is not None:

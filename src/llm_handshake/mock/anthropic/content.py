@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ..generation import GeneratedCall, Output
@@ -11,8 +12,8 @@ from .request import signature_of
 
 
 class Block(NamedTuple):
-    whole: Json
-    started: Json
+    whole: Json  # as in a plain reply
+    started: Json  # as in content_block_start
     deltas: list[Json]
 
 
@@ -49,24 +50,24 @@ def _input(text: str, is_cut: bool) -> Any:
         value = json.loads(text)
     except ValueError:
         return {} if is_cut else text  # a fault has damaged it
-    return {} if isinstance(value, list) else value  # a model's array has no place in a block
+    return {} if isinstance(value, list) else value  # a block cannot hold an array
 
 
 def events(message: Json, blocks: list[Block]) -> list[Json]:
     ending = {name: message[name] for name in ("stop_reason", "stop_sequence")}
-    started = copied({**message, **dict.fromkeys(ending), "content": []})
+    started = copied({**message, "stop_reason": None, "stop_sequence": None, "content": []})
     closing: Json = {"type": "message_delta", "delta": ending}
     if "usage" in message:
         started["usage"] |= {"output_tokens": 1, "output_tokens_details": None}
         closing["usage"] = copied(message["usage"])
     stream: list[Json] = [{"type": "message_start", "message": started}, {"type": "ping"}]
     for index, block in enumerate(blocks):
-        stream.append(
-            {"type": "content_block_start", "index": index, "content_block": block.started}
-        )
-        stream += [
-            TokenEvent(type="content_block_delta", index=index, delta=delta)
-            for delta in block.deltas
-        ]
-        stream.append({"type": "content_block_stop", "index": index})
+        stream += _block_events(block, index)
     return [*stream, closing, {"type": "message_stop"}]
+
+
+def _block_events(block: Block, index: int) -> Iterator[Json]:
+    yield {"type": "content_block_start", "index": index, "content_block": block.started}
+    for delta in block.deltas:
+        yield TokenEvent(type="content_block_delta", index=index, delta=delta)
+    yield {"type": "content_block_stop", "index": index}

@@ -16,7 +16,7 @@ _TYPES = {
 
 
 def rewrap(reply: Reply) -> None:
-    """Shared code refuses in OpenAI's envelope. Any other body stays as it is."""
+    """Moves an error from OpenAI's envelope to Anthropic's. Any other body stays as it is."""
     error = reply.body.get("error") if isinstance(reply.body, dict) else None
     if not isinstance(error, dict) or "param" not in error:
         return

@@ -21,8 +21,8 @@ MEMBERS = (
     *_SAMPLING,
     *("max_tokens", "stop_sequences", "stream", "metadata", "service_tier"),
 )
-# Anthropic refuses every other member. The mock lets a vendor's own through, as in its other APIs.
-_OPENAIS_MEMBERS = (
+# Anthropic refuses every other member. The mock refuses only OpenAI's, and accepts a vendor's own.
+_OPENAI_MEMBERS = (
     *("max_completion_tokens", "max_output_tokens", "stop", "stream_options", "response_format"),
     *("n", "seed", "user", "store", "logprobs", "frequency_penalty", "presence_penalty"),
     *("parallel_tool_calls", "reasoning", "reasoning_effort", "input", "instructions"),
@@ -49,7 +49,9 @@ def read_task(request: Request, allowed: tuple[str, ...]) -> Task:
     turns = items(body, "messages")
     if not turns:
         raise invalid("messages", "at least one message")
-    task = Task(_system(body) + [message for turn in turns for message in _messages(turn)])
+    task = Task(_system(body))
+    for turn in turns:
+        task.messages += _messages(turn)
     _check_results(turns)
     task.limit = integer(body, "max_tokens", 0)
     task.stops = [stop for stop in items(body, "stop_sequences", str) if stop]
@@ -64,7 +66,7 @@ def _check_members(request: Request, allowed: tuple[str, ...]) -> None:
     if version not in (FIRST_VERSION, LATEST_VERSION):
         raise refusal(f"anthropic-version: must be {FIRST_VERSION} or {LATEST_VERSION}")
     for name in request.body:
-        is_misplaced = name not in allowed and name in (*MEMBERS, *_OPENAIS_MEMBERS)
+        is_misplaced = name not in allowed and name in (*MEMBERS, *_OPENAI_MEMBERS)
         if is_misplaced or (name in _SAMPLING and version == LATEST_VERSION):
             raise refusal(f"{name}: Extra inputs are not permitted")
     number(request.body, "temperature", 0, 1)
@@ -77,7 +79,8 @@ def _blocks(holder: Json, name: str, role: str) -> list[Json]:
         return [{"type": "text", "text": content}] if content else []
     blocks = items(holder, name)
     for block in blocks:
-        if one_of(block, "type", _BLOCKS[role]) == "text" and not required(block, "text", str):
+        kind = one_of(block, "type", _BLOCKS[role])
+        if kind == "text" and not required(block, "text", str):
             raise refusal("messages: text content blocks must be non-empty")
     return blocks
 
@@ -127,9 +130,10 @@ def _signed_thinking(block: Json) -> str:
 
 
 def _check_results(turns: list[Json]) -> None:
-    spoken = [turn for turn in turns if turn["role"] != "system"]
-    calls = [_ids(turn, "tool_use", "id") for turn in spoken]
-    results = [_ids(turn, "tool_result", "tool_use_id") for turn in spoken]
+    dialogue = [turn for turn in turns if turn["role"] != "system"]
+    calls = [_ids(turn, "tool_use", "id") for turn in dialogue]
+    results = [_ids(turn, "tool_result", "tool_use_id") for turn in dialogue]
+    # Each turn's results must be for exactly the calls of the turn before it.
     if [set(), *calls] != [*results, set()]:
         raise refusal("messages: each `tool_use` needs its `tool_result` in the next message")
 

@@ -52,8 +52,9 @@ def gateway_hides_errors(reply: Reply, request: Request) -> None:
 def gateway_repeats_index(body: Json, request: Request) -> None:
     """The second rerank result has the index of the first."""
     results = objects(body.get("results"))
-    for result in results[1:2]:
-        result.update(results[0], relevance_score=result["relevance_score"])
+    if len(results) >= 2:
+        first, second = results[:2]
+        second.update(first, relevance_score=second["relevance_score"])
 
 
 @fault("request", "rerank_top_n_ignored", "rerank-top-n", "/rerank")
@@ -65,5 +66,6 @@ def gateway_drops_top_n(body: Json, request: Request) -> None:
 @fault("body", "json_not_finite", "rerank-order", "/rerank")
 def gateway_nan_scores(body: Json, request: Request) -> None:
     """The last rerank score is NaN, which JSON does not have."""
-    for result in objects(body.get("results"))[-1:]:
-        result["relevance_score"] = math.nan
+    results = objects(body.get("results"))
+    if results:
+        results[-1]["relevance_score"] = math.nan

@@ -15,6 +15,13 @@ def objects(value: Any) -> list[Json]:
     return [item for item in value if isinstance(item, dict)]
 
 
+def one_or_many(value: Any) -> list[Json]:
+    """The objects in an array, or the value itself if it is an object."""
+    if isinstance(value, dict):
+        return [value]
+    return objects(value)
+
+
 def put(root: Json, path: str, value: Any) -> None:
     """Sets the member at a dotted path, in which an array stands for each of its objects.
 
@@ -41,6 +48,5 @@ def _holders(holder: Json, path: list[str]) -> Iterator[Json]:
     if not path:
         yield holder
         return
-    member = holder.get(path[0])
-    for inner in objects(member) or objects([member]):
+    for inner in one_or_many(holder.get(path[0])):
         yield from _holders(inner, path[1:])

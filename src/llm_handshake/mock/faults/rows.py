@@ -83,3 +83,8 @@ def answers_with(status: int, message: str) -> str:
 def always(body: Json) -> bool:
     """The test of a fault that refuses every request."""
     return True
+
+
+def has_body(body: Json) -> bool:
+    """The same, except that a request which only looks for the route gets its usual answer."""
+    return bool(body)

@@ -24,11 +24,16 @@ def _both(
     change: Callable[[Json], object],
     summary: str,
 ) -> None:
-    """Two faults. `places` has the members that hold what is changed, plain and streamed."""
+    """Declares two faults, `messages-NAME` and `messages-stream-NAME`.
+
+    `probes` and `places` are pairs: plain, then streamed. A place is the member of the reply, or of
+    an event, that `change` gets. "" is the reply itself.
+    """
     plain_place, stream_place = places
 
     def edit_body(body: Json, request: Request) -> None:
-        for holder in objects(body[plain_place]) if plain_place else [body]:
+        holders = objects(body[plain_place]) if plain_place else [body]
+        for holder in holders:
             change(holder)
 
     def edit_event(event: Json, request: Request) -> None:

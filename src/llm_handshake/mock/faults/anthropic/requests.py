@@ -19,8 +19,10 @@ def _has_system_turn(body: Json) -> bool:
 
 
 def _has_thinking_block(body: Json) -> bool:
-    blocks = [b for turn in objects(body.get("messages")) for b in objects(turn.get("content"))]
-    return any(block.get("type") == "thinking" for block in blocks)
+    for turn in objects(body.get("messages")):
+        if any(block.get("type") == "thinking" for block in objects(turn.get("content"))):
+            return True
+    return False
 
 
 def _thinking_type(body: Json) -> object:

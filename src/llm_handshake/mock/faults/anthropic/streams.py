@@ -31,6 +31,8 @@ def _of_kind(events: list[Json], kind: str) -> list[Json]:
 
 
 def _drops(name: str, codes: str, probes: str, kinds: str, summary: str) -> None:
+    """Leaves out the events of those kinds, separated by spaces."""
+
     def edit(events: list[Json], request: Request) -> None:
         events[:] = [event for event in events if _kind(event) not in kinds.split()]
 
@@ -155,7 +157,7 @@ def messages_blocks_stopped_at_end(events: list[Json], request: Request) -> None
 @_events("tool_arguments", _CALLS)
 def messages_parallel_calls_merged(events: list[Json], request: Request) -> None:
     """The arguments of the next call are added to a tool_use block."""
-    for last in _of_kind(events, "input_json_delta")[::-1]:
+    for last in reversed(_of_kind(events, "input_json_delta")):
         if last["delta"]["partial_json"]:
             last["delta"]["partial_json"] += "{}"
             return
@@ -192,7 +194,10 @@ def messages_error_event(events: list[Json], request: Request) -> None:
 def messages_pings_and_new_events(events: list[Json], request: Request) -> None:
     """A ping and an event of a new type come before every event."""
     extras: list[Json] = [{"type": "ping"}, {"type": "content_block_progress", "index": 7}]
-    events[:] = [each for event in events for each in (*extras, event)]
+    padded = []
+    for event in events:
+        padded += [*extras, event]
+    events[:] = padded
 
 
 @_events("", _STREAM)

@@ -9,7 +9,7 @@ from ...messages import ABSENT, Json, Request
 from ...retrieval import pack
 from .. import fault
 from ..members import objects, put
-from ..rows import Rows, always
+from ..rows import Rows, always, has_body
 
 _ROUTE = "/embeddings"
 _SINGLE = "embeddings-single"
@@ -56,7 +56,7 @@ _rows.refuses(
     "embedding-model-unknown",
     "model_rejected",
     _SINGLE,
-    lambda body: body,
+    has_body,
     "The model does not exist",
     404,
 )
@@ -231,22 +231,25 @@ def embeddings_misplaced(body: Json, request: Request) -> None:
 @fault("body", "embeddings_identical", _BATCH, _ROUTE)
 def embeddings_identical(body: Json, request: Request) -> None:
     """Every input of a batch gets the first one's vector."""
-    for first in _batch(body)[:1]:
-        put(body, "data.embedding", first["embedding"])
+    items = _batch(body)
+    if items:
+        put(body, "data.embedding", items[0]["embedding"])
 
 
 @fault("body", "embeddings_identical", _BATCH, _ROUTE)
 def embedding_buffer_reused(body: Json, request: Request) -> None:
     """The third input of a batch gets the first one's vector."""
-    for third in _batch(body)[2:3]:
-        third["embedding"] = body["data"][0]["embedding"]
+    items = _batch(body)
+    if len(items) >= 3:
+        items[2]["embedding"] = items[0]["embedding"]
 
 
 @fault("body", "embedding_lengths_differ", _BATCH, _ROUTE)
 def embedding_lengths_differ(body: Json, request: Request) -> None:
     """The last vector of a batch has an extra number."""
-    for last in _batch(body)[-1:]:
-        last["embedding"].append(0.0)
+    items = _batch(body)
+    if items:
+        items[-1]["embedding"].append(0.0)
 
 
 @fault("request", "embedding_differs", _BATCH, _ROUTE)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...messages import ABSENT, Json, Request, new_id
 from .. import fault
 from ..members import objects
-from ..rows import Rows, always
+from ..rows import Rows, always, has_body
 
 _TEXT = "completions-text"
 _STREAM = "completions-stream"
@@ -31,7 +31,7 @@ _rows.refuses(
     "completions-not-for-chat-model",
     "completions_absent",
     "completions",
-    lambda body: body,
+    has_body,
     "This is a chat model and not supported in the v1/completions endpoint",
     404,
 )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..rows import Rows, always
+from ..rows import Rows, always, has_body
 
 _APIS = (
     ("embeddings", "/embeddings", "embeddings-single"),
@@ -12,8 +12,8 @@ _APIS = (
 
 for _api, _route, _probe in _APIS:
     _rows = Rows(__name__, _route)
-    _rows.refuses(f"{_api}-crash", "server_error", _probe, bool, "Internal error", 500)
-    _rows.refuses(f"{_api}-refused", "request_rejected", _probe, bool, "Bad request")
+    _rows.refuses(f"{_api}-crash", "server_error", _probe, has_body, "Internal error", 500)
+    _rows.refuses(f"{_api}-refused", "request_rejected", _probe, has_body, "Bad request")
 
 Rows(__name__, "/models").refuses(
     "models-crash", "server_error", "models", always, "Internal error", 500

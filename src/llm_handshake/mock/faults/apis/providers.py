@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...messages import Json, Request, refusal
 from .. import fault
-from ..rows import Rows
+from ..rows import Rows, always
 
 _rows = Rows(__name__)
 
@@ -28,7 +28,7 @@ _rows.refuses(
     "Neither 'max_tokens' nor 'max_completion_tokens' is supported with this model",
 )
 Rows(__name__, "/models").refuses(
-    "models-refuse-the-key", "models_refused", "models chat", lambda body: True, "Bad token", 401
+    "models-refuse-the-key", "models_refused", "models chat", always, "Bad token", 401
 )
 
 

@@ -213,7 +213,7 @@ def completion_id_constant(reply: Reply, request: Request) -> None:
 def free_form_ids(reply: Json, request: Request) -> None:
     """Completion and tool-call ids lack OpenAI's prefixes."""
     for path in ("id", "choices.message.tool_calls.id", "choices.delta.tool_calls.id"):
-        put(reply, path, lambda identity: identity[-12:])
+        put(reply, path, lambda old: old[-12:])
 
 
 @fault("body", "", "chat")

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from ...messages import Json
 from ..members import objects
 from ..rows import Rows
+from .parts import offered_functions
 
 _rows = Rows(__name__)
 _PROBE = "tool-schemas"
 
 
 def _any_property(test: Callable[[Json], object]) -> Callable[[Json], bool]:
-    def has_one(body: Json) -> bool:
-        functions = objects([tool.get("function") for tool in objects(body.get("tools"))])
-        schemas = objects([function.get("parameters") for function in functions])
-        tables = objects([schema.get("properties") for schema in schemas])
-        return any(test(one) for table in tables for one in objects(list(table.values())))
+    """A test of a request, from a test of the schema of a tool's parameter."""
+    return lambda body: any(map(test, _parameter_schemas(body)))
 
-    return has_one
+
+def _parameter_schemas(body: Json) -> Iterator[Json]:
+    for function in offered_functions(body):
+        schema = function.get("parameters")
+        if isinstance(schema, dict) and isinstance(schema.get("properties"), dict):
+            yield from objects(list(schema["properties"].values()))
 
 
 _rows.refuses(

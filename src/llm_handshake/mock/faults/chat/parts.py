@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...messages import Json, copied, refusal
-from ..members import objects
+from ..members import objects, one_or_many
 
 
 def choices(reply: Any) -> list[Json]:
     """The choices of a completion, of a chunk, or of every chunk in a list of events."""
-    holders = objects(reply) or objects([reply])
-    return [choice for holder in holders for choice in objects(holder.get("choices"))]
+    return [choice for holder in one_or_many(reply) for choice in objects(holder.get("choices"))]
 
 
 def messages(reply: Any) -> list[Json]:
@@ -49,6 +48,15 @@ def finish_position(events: list[Any]) -> int:
 def chunk_like(events: list[Any], delta: Json) -> Json:
     """A new chunk for this stream."""
     return {**copied(events[0]), "choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
+
+
+def usage_chunks(events: list[Any]) -> list[Json]:
+    return [chunk for chunk in objects(events) if chunk.get("usage")]
+
+
+def offered_functions(body: Json) -> list[Json]:
+    """The functions of a request's tools."""
+    return objects([tool.get("function") for tool in objects(body.get("tools"))])
 
 
 def history(body: Json, role: str) -> list[Json]:

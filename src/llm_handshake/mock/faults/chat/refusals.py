@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...messages import Json
 from ..members import objects
 from ..rows import Rows
-from .parts import format_of
+from .parts import format_of, offered_functions
 
 _rows = Rows(__name__)
 
@@ -14,10 +14,6 @@ def _has_parts(body: Json) -> bool:
     return any(
         isinstance(message.get("content"), list) for message in objects(body.get("messages"))
     )
-
-
-def _functions(body: Json) -> list[Json]:
-    return objects([tool.get("function") for tool in objects(body.get("tools"))])
 
 
 _rows.refuses(
@@ -55,14 +51,14 @@ _rows.refuses(
     "tools-rejected",
     "request_rejected tools_rejected",
     "tools tools-offered",
-    _functions,
+    offered_functions,
     "This model does not support tools",
 )
 _rows.refuses(
     "auto-tool-choice-rejected",
     "tools_rejected",
     "tools-offered",
-    lambda body: _functions(body) and body.get("tool_choice", "auto") == "auto",
+    lambda body: offered_functions(body) and body.get("tool_choice", "auto") == "auto",
     "Automatic tool choice needs a tool parser",
 )
 _rows.refuses(
@@ -90,7 +86,7 @@ _rows.refuses(
     "strict-tool-rejected",
     "strict_tool_rejected",
     "tool-parallel-off",
-    lambda body: any("strict" in function for function in _functions(body)),
+    lambda body: any("strict" in function for function in offered_functions(body)),
     "Unknown field: strict",
 )
 _rows.refuses(

@@ -1,4 +1,7 @@
-"""Faults in one chunk of a chat stream. An SDK may accept in one chunk what it refuses in all."""
+"""Faults in only one chunk of a chat stream.
+
+An SDK may accept a fault in one chunk, and fail when every chunk has it.
+"""
 
 from __future__ import annotations
 
@@ -9,12 +12,12 @@ from ... import chat
 from ...messages import ABSENT, Json, Request, copied, encode, new_id
 from .. import CHAT, add, fault
 from ..members import objects, put
-from .parts import error_event, finish_position
+from .parts import error_event, finish_position, usage_chunks
 
 _CHUNKS: dict[str, Callable[[list[Any]], list[Json]]] = {
     "first": lambda events: objects(events)[:1],
     "finishing": lambda events: objects([events[finish_position(events)]]),
-    "usage": lambda events: [chunk for chunk in objects(events) if chunk.get("usage")],
+    "usage": usage_chunks,
 }
 
 
@@ -78,7 +81,8 @@ def _usage_of(request: Request) -> Json:
 
 
 def _drop_usage_chunk(events: list[Any]) -> None:
-    events[:] = [event for event in events if event not in _CHUNKS["usage"](events)]
+    for chunk in usage_chunks(events):
+        events.remove(chunk)
 
 
 @fault("events", "usage_on_finish_chunk", "stream-usage")
@@ -91,7 +95,7 @@ def usage_always_on_finishing_chunk(events: list[Any], request: Request) -> None
 @fault("events", "usage_repeated", "stream-usage")
 def usage_on_finishing_chunk_and_after(events: list[Any], request: Request) -> None:
     """The finishing chunk has the usage, and so has the usage chunk."""
-    for chunk in _CHUNKS["usage"](events):
+    for chunk in usage_chunks(events):
         events[finish_position(events)]["usage"] = chunk["usage"]
 
 

@@ -214,8 +214,10 @@ def explicit_nulls_in_delta(chunk: Json, request: Request) -> None:
     """A delta's unused members, other than a call's type, are null and not absent."""
     for delta in messages(chunk):
         for call in objects(delta.get("tool_calls")):
-            call.update({"id": None, **call, "function": {"name": None, **call["function"]}})
-        delta.update({"role": None, "content": None, "tool_calls": None, **delta})
+            call.setdefault("id", None)
+            call["function"] = {"name": None, **call["function"]}
+        for member in ("role", "content", "tool_calls"):
+            delta.setdefault(member, None)
 
 
 @fault("events", "", "stream")

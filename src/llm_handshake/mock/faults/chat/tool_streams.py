@@ -113,6 +113,7 @@ def tool_name_repeated(events: list[Any], request: Request) -> None:
 
 
 def _delay_name(events: list[Any], kept: int) -> None:
+    """Keeps that many characters of each name in its opening delta. The rest follow in another."""
     for call in opened_calls(events):
         name = call["function"]["name"]
         call["function"]["name"] = name[:kept]
@@ -174,7 +175,9 @@ def whole_tool_call_in_one_chunk(events: list[Any], request: Request) -> None:
 @fault("events", "", "tool-parallel-stream")
 def parallel_calls_interleaved(events: list[Any], request: Request) -> None:
     """All the calls are opened first, and their arguments follow."""
-    events[1:] = sorted(events[1:], key=lambda event: not opened_calls(event))
+    opening = [event for event in events[1:] if opened_calls(event)]
+    others = [event for event in events[1:] if not opened_calls(event)]
+    events[1:] = opening + others
 
 
 @fault("event", "tool_type_null", "tool-stream")

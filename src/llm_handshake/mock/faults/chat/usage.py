@@ -6,9 +6,9 @@ from typing import Any
 
 from ...messages import Json, Request, copied
 from .. import fault
-from ..members import objects
+from ..members import objects, put
 from ..rows import Rows
-from .parts import chunk_like, finish_position
+from .parts import chunk_like, finish_position, usage_chunks
 
 _rows = Rows(__name__)
 
@@ -23,11 +23,11 @@ _rows.ignores(
 
 
 def _take_usage_chunk(events: list[Any]) -> Json | None:
-    for chunk in objects(events):
-        if chunk.get("usage"):
-            events.remove(chunk)
-            return chunk
-    return None
+    chunks = usage_chunks(events)
+    if not chunks:
+        return None
+    events.remove(chunks[0])
+    return chunks[0]
 
 
 @fault("request", "usage_chunk_unrequested", "stream")
@@ -84,5 +84,5 @@ def usage_null_on_other_chunks(chunk: Json, request: Request) -> None:
 @fault("body", "", "chat system")
 def usage_with_zeros_of_other_api(body: Json, request: Request) -> None:
     """Chat usage also has input_tokens and output_tokens, both 0."""
-    for usage in objects([body.get("usage")]):
-        usage.update(input_tokens=0, output_tokens=0)
+    put(body, "usage.input_tokens", 0)
+    put(body, "usage.output_tokens", 0)

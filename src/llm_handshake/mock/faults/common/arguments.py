@@ -17,7 +17,7 @@ def _is_strict(task: Task) -> bool:
 
 
 def _break_schema(output: Output) -> None:
-    """Gives each finished call that has arguments others that its schema does not allow."""
+    """Replaces the arguments of each finished call with some that its schema does not allow."""
     if output.finish != "tool_calls":
         return
     for call in output.calls:

@@ -39,6 +39,7 @@ def split_characters(text: str) -> str:
 
 def unescape(text: str) -> str:
     """Undoes JSON escapes that were meant as text."""
+    # NUL stands for an escaped backslash meanwhile, so that it starts no other escape.
     return (
         text.replace("\\\\", "\0")
         .replace("\\n", "\n")

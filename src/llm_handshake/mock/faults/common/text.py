@@ -26,7 +26,8 @@ def _without_four_byte_characters(text: str) -> str:
 def _first_surrogate(character: str) -> str:
     if character <= _LAST_16_BIT:
         return character
-    return chr(0xD7C0 + (ord(character) >> 10))
+    first_unit = character.encode("utf-16-be")[:2]
+    return chr(int.from_bytes(first_unit, "big"))
 
 
 @pair("output", "replacement_character", "unicode", "unicode-stream")

@@ -24,6 +24,12 @@ def _renumber(events: list[Any]) -> None:
         event["sequence_number"] = number
 
 
+def _move_to_end(events: list[Any], kind: str) -> None:
+    moved = [event for event in events if _has_type(event, kind)]
+    others = [event for event in events if not _has_type(event, kind)]
+    events[:] = others + moved
+
+
 def _drops(name: str, codes: str, probes: str, kinds: str, summary: str) -> None:
     """Leaves out the events of those types, separated by spaces."""
 
@@ -383,9 +389,8 @@ def response_calls_known_by_call_id(events: list[Any], request: Request) -> None
         put(event, "item_id", call_ids.get)
         for path in ("output_index", "item.id", "response.output.id"):
             put(event, path, ABSENT)
-    events.sort(
-        key=lambda event: (_has_type(event, "completed"), _has_type(event, "output_item.done"))
-    )
+    _move_to_end(events, "output_item.done")
+    _move_to_end(events, "completed")
     _renumber(events)
 
 
