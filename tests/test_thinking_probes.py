@@ -1,11 +1,11 @@
-"""The probes of thinking, and JSON mode as the fallback of `app`. Both are conditional."""
+"""The probes of thinking, and JSON mode as the fallback of a schema. Both are conditional."""
 
 import unittest
 
 from llm_handshake import Config, build_plan
 from llm_handshake.mock import MockServer
 from llm_handshake.verdicts.capabilities import capabilities, not_offered
-from tests.stand_ins import StandIn, refusing
+from tests.stand_ins import StandIn, all_of, refusing
 from tests.support import check, codes
 
 
@@ -116,16 +116,32 @@ class ReplayTest(unittest.TestCase):
             self.assertEqual(codes(check(mock.base_url, "thinking-replay")), ["input_unproven"])
 
 
+class ShrinkingTest(unittest.TestCase):
+    def test_a_second_cause_is_found_with_thinking_off(self):
+        def has_tools_and_thinks(request):
+            return "tools" in request.body and not request.switches_thinking_off
+
+        rule = all_of(
+            refusing(has_tools_and_thinks, "Tools need an effort of none."),
+            refusing(lambda request: "stop" in request.body, "Not supported.", param="stop"),
+        )
+        with StandIn(rule, thinking=9) as mock:
+            result = check(mock.base_url, "chat,agent-parameters").results[-1]
+        self.assertEqual([(one.path, one.severity) for one in result.findings], [("stop", "warn")])
+
+
 class JsonModeTest(unittest.TestCase):
-    def test_app_tries_json_mode_only_if_the_schema_is_refused(self):
+    def test_json_mode_is_tried_only_if_the_schema_is_refused(self):
         def has_schema(request):
             return request.body.get("response_format", {}).get("type") == "json_schema"
 
-        with StandIn(refusing(has_schema)) as mock:
-            structured = capabilities(check(mock.base_url, "app"))["structured-output"]
-        self.assertEqual(structured.verdict, "limited")
-        self.assertIn("json_object", structured.condition)
-        with MockServer() as mock:
-            report = check(mock.base_url, "app")
-        self.assertNotIn("json-object", probes(report))
-        self.assertEqual(len(mock.requests), plan_of("app").requests)
+        for group in ("core", "app"):
+            with self.subTest(group):
+                with StandIn(refusing(has_schema)) as mock:
+                    structured = capabilities(check(mock.base_url, group))["structured-output"]
+                self.assertEqual(structured.verdict, "limited")
+                self.assertIn("json_object", structured.condition)
+                with MockServer() as mock:
+                    report = check(mock.base_url, group)
+                self.assertNotIn("json-object", probes(report))
+                self.assertEqual(len(mock.requests), plan_of(group).requests)

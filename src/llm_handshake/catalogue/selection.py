@@ -10,11 +10,13 @@ from ..common.errors import InputError, unknown
 from ..config import Config, model_flag
 from ..dialects.chat.suite import SUITE
 from ..probes import core
+from ..probes.json_mode import with_json_mode
 from ..probes.probe import Probe
 from .registry import all_probes
 
 # These groups take whatever the named models allow. Any other group needs all of its models.
 _OPEN_GROUPS = ("all", "media", "limits")
+_GROUPS_WITH_FALLBACK = ("core", "app")  # they have a schema, and no probe of JSON mode
 _KEY = "a key in place of --no-auth"
 
 
@@ -67,15 +69,9 @@ def _named_probes(config: Config) -> Selection:
     if not chosen:
         raise InputError(f"{config.probes[0]} needs a model, such as {next(iter(left_out))}")
     probes = [probe for probe in known if probe.name in chosen]
-    return Selection(_share_steps(_with_fallbacks(config, probes)), left_out)
-
-
-def _with_fallbacks(config: Config, probes: list[Probe]) -> list[Probe]:
-    if "app" not in config.probes:
-        return probes
-    from ..probes.app import with_json_mode  # the handshake starts sooner without it
-
-    return with_json_mode(SUITE, probes)
+    if any(group in config.probes for group in _GROUPS_WITH_FALLBACK):
+        probes = with_json_mode(SUITE, probes)
+    return Selection(_share_steps(probes), left_out)
 
 
 def _candidates(names: Sequence[str]) -> Sequence[Probe]:

@@ -6,6 +6,7 @@ from ..config import Config
 from ..findings.rule import Rule
 from ..probes.step import Step
 from ..rules.errors.complaints import blames_thinking, complaint, refused_members
+from ..rules.errors.refusals import named_paths
 from ..rules.turn.answer import REASONING_BUDGET
 from ..rules.turn.text import THINK_TAGS
 from ..wire.api import OffSwitch
@@ -110,7 +111,10 @@ class Switches:
         self._searched: set[str] = set()  # the APIs where a search without a clue found nothing
 
     def try_without_thinking(self, step: Step, refusal: Trial) -> Sending[Trial | None]:
-        """The accepted request, if thinking was the only reason for the refusal."""
+        """The accepted request, if thinking was the only reason for the refusal.
+
+        For a step that can be shrunk, it may also be the refusal that is left with thinking off.
+        """
         if not may_switch_off(step, refusal.tuning.config):
             return None
         if any(switch.member in refusal.reply.asked for switch in step.api.off_switches):
@@ -132,6 +136,8 @@ class Switches:
             is_new_complaint = complaint(trial.reply) != complaint(refusal.reply)
             if is_new_complaint and switch.member in refused_members(trial.reply):
                 self._refused.add((api, switch.member))
+            elif is_new_complaint and step.shrink and named_paths(trial.reply):
+                return trial  # the switch helped, and the shrinker goes on from here
         self._searched.add(api)
         return None
 

@@ -12,7 +12,6 @@ from ..rules.errors import features
 from ..rules.turn import lost_input, tool_choice
 from ..wire.ask import Message
 from ..wire.reply import Reply
-from .parameters import json_mode_probe
 from .probe import Probe, Run, Stage, compare, script
 from .prompts import PRIMED, record_call
 from .step import Step
@@ -63,24 +62,6 @@ def probes(suite: Suite) -> list[Probe]:
             stage=Stage.LATE,
         ),
     ]
-
-
-def with_json_mode(suite: Suite, chosen: list[Probe]) -> list[Probe]:
-    """Adds JSON mode, which is the usual workaround, for when the schema is refused."""
-    by_name = {probe.name: probe for probe in chosen}
-    probe = json_mode_probe(suite)
-    if probe.name in by_name:
-        return chosen
-    schema = by_name[suite.name("json")].steps[0]
-    step = probe.steps[0]._replace(only_if="the schema is refused", completed_from=(schema.name,))
-    run = script(partial(_send_if_refused, step), first=schema)
-    return [*chosen, probe._replace(steps=(step,), script=run)]
-
-
-def _send_if_refused(fallback: Step, first: Step) -> Run:
-    if (yield first).status in (400, 422, 500):
-        yield fallback
-    return []
 
 
 def _check_called(streamed: Reply, forced: Reply, short: Reply, long: Reply) -> Findings:

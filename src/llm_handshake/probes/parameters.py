@@ -8,7 +8,8 @@ from ..findings.rule import Findings
 from ..rules.errors import features
 from ..rules.turn import limits, stop
 from ..rules.turn.answer import check_countable
-from ..wire.ask import Ask, Message, OutputFormat, user
+from ..wire.ask import Ask, Message, user
+from .json_mode import json_mode_probe
 from .probe import Probe, compare
 from .prompts import FEW_TOKENS, GREETING, PROSE_QUESTION, closed_object, strict_format
 from .step import Step
@@ -26,8 +27,6 @@ _STOP_PROMPT = (
 # The stop sequence spans tokens, which shows leaks.
 _STOP = Ask(_STOP_PROMPT, limit=32, stops=("fox jumps",))
 
-# OpenAI refuses JSON mode unless the prompt has the word. This has it, and still asks for prose.
-_ABOUT_JSON = "Is JSON a text format? Answer in one short sentence."
 
 _NESTED = {
     **closed_object(
@@ -96,18 +95,6 @@ def _logprobs_probe(suite: Suite) -> Probe:
     step = suite.step("logprobs", ask, tests=features.LOGPROBS, greedy=False)
     summary = "log probabilities and their alternatives come back"
     return suite.probe(step, "parameters", summary, _GROUPS, ("chat",), exercises=("logprobs",))
-
-
-def json_mode_probe(suite: Suite) -> Probe:
-    ask = Ask(user(_ABOUT_JSON), limit=64, format=OutputFormat("json_object"))
-    return suite.probe(
-        suite.step("json-object", ask, tests=features.JSON_OBJECT),
-        "structured output",
-        "JSON mode gives a JSON object, though the prompt asks for prose",
-        _GROUPS,
-        ("chat",),
-        exercises=("json-mode",),
-    )
 
 
 def _nested_schema_probe(suite: Suite) -> Probe:

@@ -36,7 +36,7 @@ from .tool_loop import PLACEHOLDER_CALL, can_be_sent_back
 
 _GROUPS = ("thinking",)
 _THINKS = "the model thinks"
-_CALL = Ask(user(RECORD_ORDER), tools=(RECORD,), limit=256)  # many force no call while thinking
+_CALL = Ask(user(RECORD_ORDER), tools=(RECORD,))  # many force no call while thinking
 
 
 class Replay(NamedTuple):

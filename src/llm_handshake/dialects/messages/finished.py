@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...findings.describe import ABSENT, keyword, kind_of
 from ...findings.rule import Findings, Topic
 from ...rules.turn import limits, stop
+from ...rules.turn.thinking import is_reasoning_lost
 from ...wire.ask import Ask
 from ...wire.jsontext import as_text
 from ...wire.reply import Reply
@@ -145,12 +146,12 @@ def check_stop_reported(reply: Reply) -> Findings:
 
 
 def check_thinking_arrived(thought: Reply, replayed: Reply) -> Findings:
-    """`replayed` adds the whole turn of `thought` to its prompt. A word is at least a token."""
+    """`replayed` adds the whole turn of `thought` to its prompt."""
     if not (thought.turn and thought.usage and replayed.usage):
         return
     words = count_words(thought.turn.reasoning)
     added = replayed.usage.input_tokens - thought.usage.input_tokens
-    if 0 < added < words:
+    if is_reasoning_lost(thought.turn.reasoning, thought, replayed):
         expected = f"at least {words} more than in the first turn"
         yield THINKING_DROPPED.at(
             "usage.input_tokens", expected, f"{added} more", step=replayed.step
