@@ -1,4 +1,15 @@
-"""Judges replies that were captured elsewhere. Nothing is sent."""
+"""Judges replies that were captured elsewhere. Nothing is sent.
+
+A file goes through these steps:
+
+1. har.py or curl.py splits it into captures. A capture is one saved reply, with its request.
+2. pastes.py undoes what a terminal, a logger or an editor did to each capture's body.
+3. judging.py finds the API and applies its rules. fragments.py then drops the findings that may
+   come only from what the capture lacks.
+
+The message of a reader's InputError has no subject, as in "is empty". This module puts the file's
+name in front.
+"""
 
 from __future__ import annotations
 
@@ -126,30 +137,40 @@ def _about(name: str) -> Iterator[None]:
 def _report(
     sources: Iterable[_Source], config: Config, secrets: list[str], faults: Faults
 ) -> Report:
-    every: list[Inspected] = []
-    problems = []
-    for source in sources:
-        try:
-            every += _inspected(source, config, secrets, faults)
-        except InputError as error:
-            problems.append(f"{source.name} {error}")
-            every.append(_skipped(source.name, error, secrets))
-    if all(one.result.status == "skip" for one in every):
-        problems.append(f"cannot judge {every[0].result.probe}: {every[0].result.reason}")
-        raise InputError(problems[0])
-    results = _with_unique_names(one.result for one in every)
+    replies = _inspect_all(sources, config, secrets, faults)
+    results = _with_unique_names(one.result for one in replies)
     target = Target(
         name=config.name,
         server_version=config.server_version,
-        server_header=_agreed(one.server for one in every),
-        answered_model=_agreed(one.model for one in every),
+        server_header=_agreed(one.server for one in replies),
+        answered_model=_agreed(one.model for one in replies),
     )
     usage = total(record.usage for result in results for record in result.requests)
     report = Report(tuple(results), target, totals=Totals(usage=usage), kind="inspect")
-    remarks = tuple(remark for one in every for remark in one.remarks)
-    command = next((one.next_command for one in every if one.next_command), "")
+    remarks = tuple(remark for one in replies for remark in one.remarks)
+    command = next((one.next_command for one in replies if one.next_command), "")
     stopped = nothing_reached(results)
     return stamped(replace(report, remarks=remarks, next_command=command, stopped=stopped))
+
+
+def _inspect_all(
+    sources: Iterable[_Source], config: Config, secrets: list[str], faults: Faults
+) -> list[Inspected]:
+    """A file that cannot be read is skipped. It is an error only if nothing else was judged."""
+    replies: list[Inspected] = []
+    problems = []
+    for source in sources:
+        try:
+            replies += _inspect_source(source, config, secrets, faults)
+        except InputError as error:
+            problems.append(f"{source.name} {error}")
+            replies.append(_skipped(source.name, error, secrets))
+    if any(one.result.status != "skip" for one in replies):
+        return replies
+    if problems:
+        raise InputError(problems[0])
+    first = replies[0].result
+    raise InputError(f"cannot judge {first.probe}: {first.reason}")
 
 
 def _skipped(name: str, error: InputError, secrets: list[str]) -> Inspected:
@@ -171,12 +192,12 @@ def _with_unique_names(results: Iterable[Result]) -> list[Result]:
 
 
 def _agreed(texts: Iterable[str]) -> str:
-    """The text that all replies have, apart from those that have none. Empty if they differ."""
+    """The one text that all replies share, leaving out empty ones. Empty if the texts differ."""
     distinct = set(texts) - {""}
     return distinct.pop() if len(distinct) == 1 else ""
 
 
-def _inspected(
+def _inspect_source(
     source: _Source, config: Config, secrets: list[str], faults: Faults
 ) -> list[Inspected]:
     found = []
@@ -205,12 +226,14 @@ def _captures(source: _Source) -> Iterator[Capture]:
     if not data or data.isspace():
         raise InputError("is empty; if curl failed, 2>&1 keeps its message")
     if is_har(data):
-        captures, around = read_har(data), []
+        captures = read_har(data)
+        secrets = []
     else:
-        captures, around = read_curl(data, source.piped), secrets_around(data)
+        captures = read_curl(data, source.piped)
+        secrets = secrets_around(data)
     for capture in captures:
         request = _combined(capture.request, source.request)
-        yield capture._replace(request=request, secrets=tuple(around))
+        yield capture._replace(request=request, secrets=tuple(secrets))
 
 
 def _combined(shown: SavedRequest | None, given: SavedRequest | None) -> SavedRequest | None:

@@ -13,13 +13,14 @@ Faults = Callable[[], Sequence[Fault]]  # they are loaded only when there is an 
 
 
 def advice_on(reply: Reply, findings: list[Found], faults: Faults) -> tuple[str, str]:
-    """A sentence, which may be empty, and a command."""
+    """A sentence on another cause that the message suggests, or "", and a command to run next."""
     known = faults()
     rule = findings[0].rule
     likely = matches(complaint(reply), known, with_sdks=False)
-    own = [match for match in likely if match.rule is rule]
-    if rule.cause == "setup" or not likely or likely[0] in own:
-        return "", settling_command(own or [Match(rule, 1, "")], known)
+    same_rule = [match for match in likely if match.rule is rule]
+    suggests_another_rule = bool(likely) and likely[0].rule is not rule
+    if rule.cause == "setup" or not suggests_another_rule:
+        return "", settling_command(same_rule or [Match(rule, score=1, basis="")], known)
     command = settling_command(likely[:1], known)
     if not names_a_cause(likely[0]):
         return "", command

@@ -48,19 +48,19 @@ def address_of(request: SavedRequest) -> Address:
 def api_of(exchange: Exchange, request: SavedRequest, address: Address) -> Api | None:
     if address.api is None:
         return api_by_marks(exchange, request)
-    if _may_be_an_applications(address):
+    if _may_be_application_route(address):
         return _api_of_reply(exchange) or address.api
     return address.api
 
 
-def _may_be_an_applications(address: Address) -> bool:
-    """An application may pass the replies of any API on under such a route."""
+def _may_be_application_route(address: Address) -> bool:
+    """An application may have its own route of this name, and relay any API's replies there."""
     is_common = address.api is not None and address.api.marks.is_common_route
     return is_common and not re.search(_ENDS_IN_VERSION, address.base)
 
 
 def api_by_marks(exchange: Exchange, request: SavedRequest) -> Api | None:
-    """For an exchange whose route is not known, or is that of no API."""
+    """For an exchange whose route is unknown, or belongs to no API."""
     replied = _api_of_reply(exchange)
     if request.url:  # a route of some other API, or an application's own
         return replied
@@ -116,12 +116,12 @@ def is_related(capture: Capture, request: SavedRequest, address: Address) -> boo
     replied = None
     if is_bare(capture.body):
         replied = _api_of_reply(Exchange(None, body=capture.body))
-    names_model = b'"model"' in (request.body or b"")
     if address.api is None:
         names_object = b'"object"' in capture.body[:4096]
         return request.method == "POST" and replied is not None and names_object
     if request.method != address.api.method:
         return False
+    names_model = b'"model"' in (request.body or b"")
     if replied or names_model or re.search(_ENDS_IN_VERSION, address.base):
         return True
     error = as_object(as_object(loads_or_none(capture.body)).get("error"))

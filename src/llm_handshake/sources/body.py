@@ -22,7 +22,7 @@ from .capture import MAX_FILE_BYTES, Capture
 
 
 def decoded(capture: Capture) -> Capture:
-    """Without its chunks and its compression."""
+    """The capture with its body's chunk framing and compression removed."""
     headers = capture.headers or {}
     body = _without_chunks(capture.body, headers)
     capture = _decompressed(capture._replace(body=body))
@@ -34,7 +34,7 @@ def decoded(capture: Capture) -> Capture:
 
 
 def _lacks_body(capture: Capture) -> bool:
-    """Whether the body was left out of the text, and not by the server."""
+    """Whether the server sent a body that was not saved."""
     headers = capture.headers or {}
     if capture.body.strip():
         return False
@@ -62,7 +62,8 @@ def _check_limits(exchange: Exchange) -> None:
 
 def _without_chunks(body: bytes, headers: dict[str, str]) -> bytes:
     """curl has removed the framing already, unless it ran with --raw."""
-    if "chunked" not in headers.get("transfer-encoding", "").lower() or not starts_with_chunk(body):
+    was_chunked = "chunked" in headers.get("transfer-encoding", "").lower()
+    if not (was_chunked and starts_with_chunk(body)):
         return body
     decoder = ChunkDecoder(MAX_FILE_BYTES)
     content = bytearray()
@@ -76,7 +77,7 @@ def _without_chunks(body: bytes, headers: dict[str, str]) -> bytes:
 
 
 def content_length(headers: dict[str, str]) -> int:
-    """Of the decoded body. 0 when it is not known."""
+    """The length that the decoded body should have. 0 when it is not known."""
     length = headers.get("content-length", "")
     if "content-encoding" in headers or not re.fullmatch(r"[0-9]{1,18}", length):
         return 0
@@ -89,7 +90,7 @@ def _decompressed(capture: Capture) -> Capture:
     if coding == "identity" or not body:
         return capture
     if is_binary(body):
-        return capture._replace(body=_inflated(body, coding, capture.failure is not None))
+        return capture._replace(body=_inflated(body, coding, may_be_cut=bool(capture.failure)))
     # curl inflates only what it asked for. If it asked for nothing, the server sent this text.
     if _asked_for_identity(capture) and not capture.failure:
         failure = Failure("encoding", "a plain body under a Content-Encoding")

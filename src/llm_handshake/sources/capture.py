@@ -19,7 +19,7 @@ Loss = Literal[
     "end",  # it stops inside an event, or says that there was more
     "events",  # some were left out or shortened
     "framing",  # its events were picked out of other text
-    "fields",  # and they had no data: before them
+    "fields",  # its events had no `data:` before them
     "nulls",  # an SDK has put null for each absent member
     "wrapper",  # it was inside another object
     "body",  # an error's body is cut or changed
@@ -30,7 +30,7 @@ class SavedRequest(NamedTuple):
     """Each part is None, or empty, where the file does not show it."""
 
     method: str = ""
-    url: str = ""  # whole, or from the path on
+    url: str = ""  # the whole URL, or only its path and query
     headers: dict[str, str] | None = None  # names in lower case
     body: bytes | None = None
 
@@ -48,7 +48,7 @@ class Capture(NamedTuple):
     whole: bool = False  # a stream that ends between two events was ended by the server
     losses: frozenset[Loss] = frozenset()
     secrets: tuple[str, ...] = ()  # from the text around it
-    entry: int | None = None  # in a HAR file, from 1
+    entry: int | None = None  # its number in a HAR file, from 1; None in any other file
     missing: str = ""  # why there is nothing to judge
 
 

@@ -115,9 +115,10 @@ def _captures(text: bytes, request: SavedRequest | None, piped: bool) -> Iterato
     """The replies in the output of -i. The request and any error belong to the last one."""
     text, error = _without_error(text)
     replies = list(_replies(text, piped))
-    if not (replies or error):
-        replies = [Capture(text)]  # any other text may still hold a reply
-    *earlier, last = replies or [Capture(b"")]
+    if not replies:
+        # Text without a status line may still hold a reply, unless curl failed.
+        replies = [Capture(b"" if error else text)]
+    *earlier, last = replies
     yield from earlier
     failure = failure_of(error, answered=last.status is not None)
     yield last._replace(request=request, failure=failure)
@@ -130,8 +131,9 @@ def _verbose_exchanges(data: bytes) -> Iterator[tuple[SavedRequest | None, bytes
     if not lines:
         _, text = _split_verbose(data)
         yield None, text
+        return
     ends = [line.start() for line in lines[1:]] + [len(data)]
-    for line, end in zip(lines, ends, strict=False):
+    for line, end in zip(lines, ends, strict=True):
         headers, text = _split_verbose(data[line.end() + 1 : end])
         if line is not lines[-1] and all(map(_is_intermediate, _replies(text, piped=False))):
             continue  # a tunnel or a redirect
@@ -157,18 +159,22 @@ def _replies(data: bytes, piped: bool) -> Iterator[Capture]:
         headers, start = _headers(data, status.end())
         following = _NEXT_STATUS.search(data, start)
         end = following.start() if following else len(data)
-        body = data[start:end]
-        # curl ends a status line with CRLF. A tool that rewrites line endings would have removed
-        # that CR, or added one to the body.
-        verbatim = status[0].endswith(b"\r\n") and not status[0].endswith(b"\r\r\n")
-        exact = piped and verbatim and b"\r" not in body[-2:]
-        whole = verbatim and (exact or body.endswith(b"\n\n"))
-        reply = Capture(
-            body, int(status[1]) or None, headers, exact=exact, verbatim=verbatim, whole=whole
-        )
+        reply = _reply(status, headers, data[start:end], piped)
         if following is None or not _is_intermediate(reply):
             yield reply
         status = _STATUS_LINE.match(data, end)
+
+
+def _reply(
+    status_line: re.Match[bytes], headers: dict[str, str], body: bytes, piped: bool
+) -> Capture:
+    # curl ends a status line with CRLF. A tool that rewrites line endings would have removed
+    # that CR, or added one to the body.
+    verbatim = status_line[0].endswith(b"\r\n") and not status_line[0].endswith(b"\r\r\n")
+    exact = piped and verbatim and b"\r" not in body[-2:]
+    whole = verbatim and (exact or body.endswith(b"\n\n"))
+    status = int(status_line[1]) or None
+    return Capture(body, status, headers, exact=exact, verbatim=verbatim, whole=whole)
 
 
 def _is_intermediate(reply: Capture) -> bool:
@@ -179,7 +185,7 @@ def _is_intermediate(reply: Capture) -> bool:
 
 
 def _headers(data: bytes, position: int) -> tuple[dict[str, str], int]:
-    """The header lines from a position on, and where the body starts."""
+    """The headers that start at this position, and where the body starts."""
     headers: dict[str, str] = {}
     for _ in range(MAX_HEADERS):
         line = _HEADER.match(data, position)

@@ -10,7 +10,7 @@ _BY_FORMAT = {"json_schema": "structured-output", "json_object": "json-mode"}
 
 
 def exercised_by(reply: Reply) -> tuple[str, ...]:
-    """Empty outside the dialects, where the result's area is its capability."""
+    """Empty for an API that is not a dialect. There, the result's area names the capability."""
     if not isinstance(reply.api, Dialect):
         return ()
     names = [_kind_of(reply)]

@@ -1,4 +1,10 @@
-"""Judges a capture only for what it can show, and says what that leaves out."""
+"""Judges a capture only for what it can show, and says what that leaves out.
+
+People paste a part of a stream. A missing event may then be the server's fault or the paste's, and
+the server is blamed only when the text proves it. So the exchange is judged once as it is. If it
+looks like a fragment, it is judged again as if the client had hung up, and the findings that the
+missing part could explain are dropped.
+"""
 
 from __future__ import annotations
 
@@ -51,14 +57,11 @@ def _judge_stream(judged: Judged, capture: Capture, judge: Judge) -> tuple[Judge
     reply = judged.reply
     signs = [found for found in judged.findings if found.rule in reply.api.signs_of_gaps]
     has_end = capture.whole or _has_end(reply)
-    endings = [turn.ending for turn in reply.turns]
-    is_finished = bool(endings) and Ending.UNSAID not in endings
-    lacks_only_marker = is_finished and _takes_end_marker(reply)
-    is_cut = not (has_end or lacks_only_marker)
+    is_cut = not (has_end or _lacks_only_end_marker(reply))
     may_have_gaps = bool(signs) and not capture.verbatim
-    is_surely_a_part = is_cut or (len(reply.chunks) == 1 and not has_end)
+    is_surely_a_fragment = is_cut or (len(reply.chunks) == 1 and not has_end)
 
-    if "events" in capture.losses or (may_have_gaps and is_surely_a_part):
+    if "events" in capture.losses or (may_have_gaps and is_surely_a_fragment):
         return _judge_with_gaps(reply.exchange, judge), _GAPS
     if may_have_gaps:
         partial = _judge_with_gaps(reply.exchange, judge)
@@ -66,23 +69,29 @@ def _judge_stream(judged: Judged, capture: Capture, judge: Judge) -> tuple[Judge
         return partial._replace(findings=partial.findings + doubts), _MAY_HAVE_GAPS
     if is_cut:
         cut = judge(replace(reply.exchange, hung_up=True))
-        return _without(cut, lambda found: _needs_the_rest(found) and found not in signs), _NO_END
+        cut = _without(cut, lambda found: _needs_the_rest(found) and found not in signs)
+        return cut, _NO_END
 
     if not has_end:
         judged = _judge_without_last_events(judged, capture, judge)
-    return judged, _REFRAMED if "framing" in capture.losses else ""
+    remark = _REFRAMED if "framing" in capture.losses else ""
+    return judged, remark
 
 
 def _has_end(reply: Reply) -> bool:
     return bool(reply.error_events) or any(map(reply.api.ends_stream, reply.exchange.events or ()))
 
 
-def _takes_end_marker(reply: Reply) -> bool:
+def _lacks_only_end_marker(reply: Reply) -> bool:
+    """Whether every turn is finished, in an API whose streams then end with a marker."""
+    endings = [turn.ending for turn in reply.turns]
+    if not endings or Ending.UNSAID in endings:
+        return False
     return reply.api.ends_stream(Event(reply.api.end_marker))
 
 
 def _judge_with_gaps(exchange: Exchange, judge: Judge) -> Judged:
-    """The rules know a gap already: to a client, a stray line is an event that was lost."""
+    """Marks the stream as having a stray line, which the rules already treat as a lost event."""
     judged = judge(replace(exchange, hung_up=True, stream_flaws=["stray_line"]))
     api = judged.reply.api
     judged = _without(judged, lambda found: found.rule in api.signs_of_gaps + api.order_rules)

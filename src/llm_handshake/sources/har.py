@@ -1,4 +1,7 @@
-"""HTTP Archives, as browsers and proxies export them. http://www.softwareishard.com/blog/har-12-spec/"""
+"""HTTP Archives, as browsers and proxies export them.
+
+http://www.softwareishard.com/blog/har-12-spec/
+"""
 
 from __future__ import annotations
 
@@ -14,9 +17,13 @@ from ..wire.jsontext import as_object, as_objects, as_text
 from .capture import METHODS, Capture, SavedRequest
 from .request import headers_from
 
+# An object with a "log" member. A few members with string values may come before it.
+_START = re.compile(rb'\s*\{\s*(?:"[^"\\]*"\s*:\s*"[^"\\]*"\s*,\s*){0,8}"log"\s*:\s*\{')
+_NO_STATUS = "it has no status of the server's: the request failed, or came from a cache"
+
 
 def is_har(data: bytes) -> bool:
-    return bool(re.match(rb'\s*\{\s*(?:"[^"\\]*"\s*:\s*"[^"\\]*"\s*,\s*){0,8}"log"\s*:\s*\{', data))
+    return bool(_START.match(data))
 
 
 def read_har(data: bytes) -> Iterator[Capture]:
@@ -33,7 +40,8 @@ def read_har(data: bytes) -> Iterator[Capture]:
     for number, entry in enumerate(map(as_object, entries), 1):
         request = _request(as_object(entry.get("request")))
         if request.method in METHODS:
-            yield _reply(as_object(entry.get("response")))._replace(request=request, entry=number)
+            reply = _reply(as_object(entry.get("response")))
+            yield reply._replace(request=request, entry=number)
 
 
 def _request(request: Json) -> SavedRequest:
@@ -48,19 +56,11 @@ def _request(request: Json) -> SavedRequest:
 
 
 def _reply(response: Json) -> Capture:
-    digits = re.fullmatch(r"([1-5][0-9][0-9])(\.0)?", str(response.get("status")))
-    status, content = int(digits[1]) if digits else None, as_object(response.get("content"))
+    status = _status(response)
     if not status or status == 304:
-        return Capture(
-            b"",
-            missing="it has no status of the server's: the request failed, or came from a cache",
-        )
-    headers = _with_cookies(response, "set-cookie")
-    if media_type := as_text(content.get("mimeType")):
-        headers.setdefault("content-type", media_type)
-    # A HAR file holds the body with its encodings undone, so these no longer describe it.
-    for name in ("content-encoding", "transfer-encoding"):
-        headers.pop(name, None)
+        return Capture(b"", missing=_NO_STATUS)
+    content = as_object(response.get("content"))
+    headers = _reply_headers(response, content)
     try:
         body = _body(content)
     except ValueError:
@@ -71,8 +71,25 @@ def _reply(response: Json) -> Capture:
     return _with_ending(capture, response)
 
 
+def _status(response: Json) -> int | None:
+    """It may be written as 200, 200.0 or "200"."""
+    digits = re.fullmatch(r"([1-5][0-9][0-9])(\.0)?", str(response.get("status")))
+    return int(digits[1]) if digits else None
+
+
+def _reply_headers(response: Json, content: Json) -> dict[str, str]:
+    headers = _with_cookies(response, "set-cookie")
+    media_type = as_text(content.get("mimeType"))
+    if media_type:
+        headers.setdefault("content-type", media_type)
+    # A HAR file holds the body with its encodings undone, so these no longer describe it.
+    for name in ("content-encoding", "transfer-encoding"):
+        headers.pop(name, None)
+    return headers
+
+
 def _with_ending(capture: Capture, response: Json) -> Capture:
-    """HAR does not say who ended a reply, and users stop answers. Chrome adds that in _error."""
+    """HAR does not say whether the server or the user ended a reply. Chrome says it in _error."""
     error = as_text(response.get("_error"))
     if re.search("INCOMPLETE_CHUNKED|LENGTH_MISMATCH|CONNECTION_(RESET|CLOSED)", error):
         return capture._replace(failure=Failure("cut", "the browser's network error"))
@@ -89,11 +106,10 @@ def _body(content: Json) -> bytes:
 
 
 def _with_cookies(message: Json, name: str) -> dict[str, str]:
-    """The headers, and the cookies where only the list has them: they are secrets too."""
+    """The headers. Cookies are secrets, so the `cookies` list stands in for a missing header."""
     headers = headers_from(message.get("headers"))
-    cookies = [cookie.get("value") for cookie in as_objects(message.get("cookies"))]
-    return (
-        {name: "; ".join(f"={as_text(value)}" for value in cookies), **headers}
-        if cookies
-        else headers
-    )
+    values = [as_text(cookie.get("value")) for cookie in as_objects(message.get("cookies"))]
+    if not values:
+        return headers
+    cookie_header = "; ".join(f"={value}" for value in values)
+    return {name: cookie_header, **headers}

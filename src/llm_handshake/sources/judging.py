@@ -65,23 +65,27 @@ def inspected(
     judged, remark = judge_shown(exchange, capture, lambda one: _judge(one, api, capture, config))
     findings = findings_to_report(judged)
     if not findings and not _is_recognised(judged.reply):
-        reason = _UNKNOWN_API
-        if not capture.request:
-            reason += "; if it is meant to be, add --request"
-        return Inspected(Result(name, "skip", reason=reason))
+        return Inspected(Result(name, "skip", reason=_why_unrecognised(capture)))
 
     reply = judged.reply
     redact = without_paths(redact, address.base, config, reply)
     result = result_of(name, reply, findings, saved, config, redact)
     result = replace(result, fragment=is_fragment(judged))
     server = quoted_name(reply.headers.get("server", ""), redact)
+    model = quoted_name(reply.answered_model, redact)
     advice, command = "", ""
-    if findings and (reply.refused or reply.error_events or _is_error_without_status(reply)):
+    if findings and _is_error(reply):
         advice, command = advice_on(reply, findings, faults)
     elif result.fragment:
         command = WATCH_COMMAND
     remarks = tuple(f"{name}: {sentence}" for sentence in (remark, advice) if sentence)
-    return Inspected(result, server, quoted_name(reply.answered_model, redact), remarks, command)
+    return Inspected(result, server, model, remarks, command)
+
+
+def _why_unrecognised(capture: Capture) -> str:
+    if capture.request:
+        return _UNKNOWN_API
+    return f"{_UNKNOWN_API}; if it is meant to be, add --request"
 
 
 def without_paths(redact: Redactor, base_path: str, config: Config, reply: Reply) -> Redactor:
@@ -118,7 +122,7 @@ def is_call(capture: Capture) -> bool:
 
 
 def request_of(saved: SavedRequest, route: str) -> Request | None:
-    """None unless all that matters of it is known: rules read a missing body as an empty one."""
+    """None if the route, method or body is unknown. Rules would take a missing body as empty."""
     lacks_body = saved.method != "GET" and saved.body is None
     if not route or saved.method not in METHODS or lacks_body:
         return None
@@ -130,7 +134,8 @@ def request_of(saved: SavedRequest, route: str) -> Request | None:
         kept.append(("Content-Type", printable(headers["content-type"])))
     has_wrong_key = any(WRONG_KEY in value for value in headers.values())
     key = WRONG_KEY if has_wrong_key else None
-    return Request(saved.method, quote(route, "/%", errors="replace"), saved.body, tuple(kept), key)
+    route = quote(route, safe="/%", errors="replace")
+    return Request(saved.method, route, saved.body, tuple(kept), key)
 
 
 def _judge(exchange: Exchange, api: Api, capture: Capture, config: Config) -> Judged:
@@ -156,7 +161,7 @@ def model_in(body: bytes) -> str:
 def evident_mistake(exchange: Exchange, api: Api) -> Mistake | None:
     """What makes someone else's request invalid on every server, so that it needs a 4xx."""
     if 400 <= (exchange.status or 0) < 500:
-        return None  # the right answer to a mistake, but its sender wants to see the refusal
+        return None  # the refusal is correct, but it is still reported: the user wants its cause
     if not (api.required_members and exchange.request and exchange.request.body):
         return None
     value = loads_or_none(exchange.request.body)
@@ -169,7 +174,7 @@ def evident_mistake(exchange: Exchange, api: Api) -> Mistake | None:
 
 
 def findings_to_report(judged: Judged) -> list[Found]:
-    """What to report. A refusal is at least a warning, as a note would make the result a pass."""
+    """A refusal is at least a warning, because a note would make the result a pass."""
     reply = judged.reply
     if _is_error_without_status(reply):
         cause = refusals.at_least_a_warning(status.check_without_status(reply))
@@ -185,6 +190,10 @@ def findings_to_report(judged: Judged) -> list[Found]:
 def _is_recognised(reply: Reply) -> bool:
     is_ours = bool(reply.step)
     return is_ours or reply.api is not STATUS_ONLY or reply.refused
+
+
+def _is_error(reply: Reply) -> bool:
+    return reply.refused or bool(reply.error_events) or _is_error_without_status(reply)
 
 
 def _is_error_without_status(reply: Reply) -> bool:
@@ -203,7 +212,10 @@ def _without_prompt(request: Request | None) -> Request | None:
 
 
 def _config_for_commands(config: Config, saved: SavedRequest) -> Config:
-    """So that a curl command names no other endpoint, and sends a key where this request did."""
+    """The settings for the report's curl command.
+
+    The command must not name another endpoint. It sends a key in the header that this request used.
+    """
     if "://" in saved.url and not saved.url.startswith(f"{config.base_url}/"):
         config = replace(config, base_url=UNKNOWN_URL)
     header: str | None = "authorization"  # if the headers were not saved, it may have had one

@@ -37,9 +37,12 @@ def replies_in(saved: Capture) -> list[Capture]:
     length = content_length(capture.headers or {})
     if capture.failure or not capture.body.strip():
         return [capture]
-    if length and len(capture.body.rstrip()) <= length <= len(capture.body):
+    stripped = capture.body.rstrip()
+    if length and len(stripped) <= length <= len(capture.body):
         return [capture._replace(verbatim=True)]
-    if length or (b"\r" in capture.body.rstrip() and not capture.entry):
+    has_wrong_length = length > 0
+    may_have_new_line_endings = b"\r" in stripped and not capture.entry
+    if has_wrong_length or may_have_new_line_endings:
         capture = capture._replace(verbatim=False)
 
     text = capture.body.decode(errors="surrogateescape")
@@ -74,8 +77,8 @@ def _intact_body(capture: Capture, text: str) -> Capture | None:
             return capture
         return _verbatim_body(capture, text) if capture.verbatim else None
     has_events = any(map(is_event, as_objects(value) or [as_object(value)]))
-    is_plain = "json" in (capture.headers or {}).get("content-type", "")
-    if has_events and not (capture.verbatim or is_plain):
+    sent_as_json = "json" in (capture.headers or {}).get("content-type", "")
+    if has_events and not (capture.verbatim or sent_as_json):
         return None
     if _is_list_of_replies(capture, value):
         return None
@@ -98,7 +101,7 @@ def _in_log_record(capture: Capture, text: str, value: Json) -> Capture | None:
 
 
 def _verbatim_body(capture: Capture, text: str) -> Capture | None:
-    """It is not JSON. That is the server's doing, unless only its end is wrong."""
+    """For a body that is not JSON. The server sent it so, unless only its end is wrong."""
     if _has_elided_line(text):
         return None
     pieces = pieces_in(text)
@@ -112,7 +115,7 @@ def _verbatim_body(capture: Capture, text: str) -> Capture | None:
     if capture.entry:
         return capture
     if any(map(is_from_server, pieces)):
-        # Values in a row are the server's. Text between them shows another command.
+        # Objects with nothing between them are one body. Text between them is from another command.
         return capture if rest.lstrip().startswith("{") else None
     return _with_text(capture, first.text)
 
@@ -126,9 +129,11 @@ def _intact_stream(capture: Capture, text: str) -> Capture | None:
         return None
     if "data:" not in text and not capture.whole:
         return None  # it stops before its first event
-    if not capture.verbatim:
-        return trimmed if _is_well_formed(trimmed.body) else None
-    return None if _has_elided_line(trimmed.body.decode(errors="replace")) else trimmed
+    if capture.verbatim:
+        is_intact = not _has_elided_line(trimmed.body.decode(errors="replace"))
+    else:
+        is_intact = _is_well_formed(trimmed.body)
+    return trimmed if is_intact else None
 
 
 def _has_elided_line(text: str) -> bool:
@@ -138,7 +143,7 @@ def _has_elided_line(text: str) -> bool:
 
 
 def _without_tail(capture: Capture, text: str) -> Capture | None:
-    """Removes half an event, or any text after the last one."""
+    """Removes half an event, or any text after the last one. None if the stream is not intact."""
     start = text.rfind("\ndata:") + 1
     pieces = pieces_in(text[start:])
     last = next(pieces, None)
@@ -154,8 +159,8 @@ def _without_tail(capture: Capture, text: str) -> Capture | None:
     if is_half and not (capture.verbatim and text.endswith("\n\n")):
         return _cut_at(capture, text, start)
     tail = text[end:]
-    is_field = tail.endswith("\n\n") and not _OTHER_LINE.search(tail)
-    if is_half or is_field or not tail.strip():
+    tail_is_of_stream = tail.endswith("\n\n") and not _OTHER_LINE.search(tail)
+    if is_half or tail_is_of_stream or not tail.strip():
         return _with_text(capture, text)
     return _with_text(capture, text[:end] + "\n\n")._replace(whole=False)
 
@@ -165,6 +170,7 @@ def _is_start_of_data(data: str) -> bool:
 
 
 def _cut_at(capture: Capture, text: str, position: int) -> Capture | None:
+    """Keeps the whole events before this position. None if there is no clean place to cut."""
     kept, blank_line, rest = text[:position].rpartition("\n\n")
     if "data:" not in kept or "data:" in rest:
         return None
@@ -183,7 +189,8 @@ def _is_well_formed(body: bytes) -> bool:
     broken = [event.data or b"" for event in events if _may_be_damaged(event)]
     if len(broken) != 1:
         return not broken
-    # One event may be broken by the server. A screen cuts the longest, and people mark a cut.
+    # A single broken event may be the server's fault. It is more likely the copy's if it is the
+    # longest (a screen cut it), has a line break (a screen wrapped it), or has "..." in it.
     (data,) = broken
     is_longest = len(data) >= max(len(event.data or b"") for event in events)
     return not (is_longest or b"\n" in data or ELISION.search(data.decode(errors="replace")))
@@ -195,8 +202,9 @@ def _may_be_damaged(event: Event) -> bool:
     try:
         loads(event.data, constants=True)
     except JsonError as error:
-        # No copy puts two objects in one data field.
-        return not (error.kind == "extra" and b"}{" in event.data and b"\n" not in event.data)
+        # Copying never puts two objects in one data field, so the server did that.
+        has_two_objects = error.kind == "extra" and b"}{" in event.data
+        return not has_two_objects or b"\n" in event.data
     return False
 
 
@@ -211,8 +219,15 @@ def _from_changed_text(capture: Capture, text: str) -> list[Capture]:
         replies, saw_damage = rebuilt(capture, _QUOTED_JSON.sub(_unquoted, plain))
     if replies:
         return replies
-    if (capture.status or 0) >= 300:  # the status alone says much
-        return [capture._replace(losses=frozenset({"body"})) if saw_damage else capture]
+    return [_without_json(capture, text, saw_damage)]
+
+
+def _without_json(capture: Capture, text: str, saw_damage: bool) -> Capture:
+    """For a text with no whole reply in it. Raises InputError unless its head can be judged."""
+    if (capture.status or 0) >= 300:  # an error's status is worth judging alone
+        if saw_damage:
+            return capture._replace(losses=frozenset({"body"}))
+        return capture
     if _SDK_OBJECT.search(text):
         raise InputError(f"is an SDK's view of a reply, not what the server sent; {_SAVE_IT}")
     if saw_damage or ELISION.match(text.lstrip()):
@@ -220,7 +235,7 @@ def _from_changed_text(capture: Capture, text: str) -> list[Capture]:
     if capture.status and looks_like_sse(capture.body[:4096]) is not False:
         raise InputError(f"stops before its first whole event; {_SAVE_IT}")
     if capture.status and not re.search(r"\{|data:", text[:200]):
-        return [capture]  # such as a web page, or audio
+        return capture  # such as a web page, or audio
     raise InputError(
         "is not output of curl or a HAR file, and has no reply or error in JSON; "
         f'for a message, try llm-handshake explain "TEXT"; or {_SAVE_IT}'

@@ -34,9 +34,7 @@ def matches(
     request: Request, sent_headers: dict[str, str], model: str, base: Config
 ) -> list[Match]:
     for tuning in _tunings(base, model, request):
-        candidates = [
-            Match(probe, step, step.build(tuning)) for probe in all_probes() for step in probe.steps
-        ]
+        candidates = list(_candidates(tuning))
         found = [one for one in candidates if _is_same(one.request, request, sent_headers)]
         if found:  # a step that only adds a header to another's request is the closer match
             most = max(len(match.request.headers) for match in found)
@@ -45,6 +43,12 @@ def matches(
             if _completes_template(match.request, request):
                 return [match._replace(request=request)]
     return []
+
+
+def _candidates(tuning: Tuning) -> Iterator[Match]:
+    for probe in all_probes():
+        for step in probe.steps:
+            yield Match(probe, step, step.build(tuning))
 
 
 def _is_same(built: Request, saved: Request, sent_headers: dict[str, str]) -> bool:
@@ -99,8 +103,9 @@ def _findings_of_script(match: Match, reply: Reply) -> list[Found]:
     def reply_to(step: Step) -> Reply:
         return reply if step.name == match.step.name else not_sent(step.api).reply
 
-    first = probe.all_steps[0].name
-    found = [one for one in probe.script.run_on(reply_to) if (one.step or first) == match.step.name]
+    first_step = probe.all_steps[0].name  # a finding that names no step is about this one
+    findings = probe.script.run_on(reply_to)
+    found = [one for one in findings if (one.step or first_step) == match.step.name]
     if len(probe.all_steps) == 1:
         return found
     # The probe would be inconclusive only because its other replies are not here.
@@ -117,8 +122,9 @@ def _tunings(base: Config, model: str, request: Request) -> Iterator[Tuning]:
     body = as_object(loads_or_none(request.body or b""))
     omitted = frozenset(REPEATABLE_SAMPLING.keys() - body.keys())
     limit = _token_limit(body)
+    token_limits = [None] if limit is None else [None, limit]  # None is each step's own limit
     limit_fields = TOKEN_LIMIT_FIELDS if limit else TOKEN_LIMIT_FIELDS[:1]
-    for tokens, limit_field in product(dict.fromkeys((None, limit)), limit_fields):
+    for tokens, limit_field in product(token_limits, limit_fields):
         try:
             config = replace(
                 base,

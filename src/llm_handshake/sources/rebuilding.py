@@ -28,10 +28,11 @@ ELISION = re.compile(
 )
 _LABEL = re.compile(r"\bdata: *\Z")
 _EVENT_NAME = re.compile(r"\bevent: ?([\w.-]+)[ \t]*\n.*\Z")
+# Signs, in the text before or after an object, that it is inside another object.
 _MEMBER_NAME = re.compile(r"""["']\s?:\s?\Z""")
 _LIST_ITEM = re.compile(r"""(\A\s*|[]}]),\s*\Z|["']\s?:\s?\[\s*\Z""")
 _MORE_MEMBERS = re.compile(r"""\s*(\}|,\s*["']\w+["']\s?:)""")
-_END_OF_OBJECT = re.compile(r"""["\]}]\}""")
+_END_OF_OBJECT = re.compile(r"""["\]}]\}""")  # of an event whose start is lost
 _PRINTED_BYTES = re.compile(r"\bb'(?=\{|data:|event:)[^'\\\n]*(?:\\.[^'\\\n]*)*'")
 # Quote marks, or a name and a bar, before each line. No line of JSON starts so.
 _MARGIN = re.compile(r"^(?:(?:> ?)+|[\w.-]{0,60} {0,40}[|│] )", re.MULTILINE)
@@ -41,28 +42,25 @@ _MAX_REPLIES = 1000
 
 @dataclass
 class _Stream:
+    """The events of one reply, so far."""
+
     blocks: list[str] = field(default_factory=list)
     losses: set[Loss] = field(default_factory=set)
     id: str = ""
-    objects: int = 0
+    has_objects: bool = False
     finished: bool = False  # a choice has its finish_reason
     ended: bool = False
     is_typed: bool = False  # its events say their type
 
     def add(self, piece: Piece) -> None:
-        named = _EVENT_NAME.search(piece.before)
-        name = named[1] if named else as_text(piece.value.get("type"))
-        if not re.fullmatch(r"[\w.-]+", name):
-            name = ""
-        data = re.sub(r"\n\s*", "", piece.text)  # a JSON string cannot hold a line break
-        self.blocks.append(f"event: {name}\ndata: {data}" if name else f"data: {data}")
+        self.blocks.append(_as_event(piece))
         if len(self.blocks) > MAX_EVENTS:
             raise InputError(f"has more than {MAX_EVENTS:,} events, which is the limit")
         if piece.value and not _LABEL.search(piece.before):
             self.losses.add("fields")
         if piece.value and _is_from_sdk(piece):
             self.losses.add("nulls")
-        self.objects += bool(piece.value)
+        self.has_objects |= bool(piece.value)
         self.id = self.id or _id_of(piece.value)
         self.finished |= any(choice.get("finish_reason") for choice in _choices(piece.value))
         self.is_typed |= _is_typed(piece.value)
@@ -75,7 +73,19 @@ class _Stream:
         return self.ended or (self.finished and bool(_choices(value)))
 
 
+def _as_event(piece: Piece) -> str:
+    """The lines of an event that has this piece as its data."""
+    data = re.sub(r"\n\s*", "", piece.text)  # a JSON string cannot hold a line break
+    named = _EVENT_NAME.search(piece.before)
+    name = named[1] if named else as_text(piece.value.get("type"))
+    if re.fullmatch(r"[\w.-]+", name):
+        return f"event: {name}\ndata: {data}"
+    return f"data: {data}"
+
+
 class _Gatherer:
+    """Takes the pieces of a text in order, and sorts them into replies."""
+
     def __init__(self, capture: Capture, text: str) -> None:
         self._capture = capture
         self._text = text
@@ -97,7 +107,7 @@ class _Gatherer:
             if not stream.ended:
                 stream.losses.add("events")
         elif not piece.value:
-            if stream.objects:
+            if stream.has_objects:
                 stream.add(piece)
         elif self._is_event(piece, labelled):
             if stream.is_over_at(piece.value):
@@ -118,13 +128,13 @@ class _Gatherer:
     def _is_event(self, piece: Piece, labelled: bool) -> bool:
         if is_event(piece.value):
             return True
-        if not self._stream.objects:
+        if not self._stream.has_objects:
             return False
         # The last chunk of a legacy completion looks like a whole reply.
         is_legacy = any("text" in choice for choice in _choices(piece.value))
         if is_legacy and _id_of(piece.value) == self._stream.id:
             return True
-        # Not every type of event is a mark of its API.
+        # `is_event` knows only the types that identify an API. Accept the others within a stream.
         return labelled or (self._stream.is_typed and _is_typed(piece.value))
 
     def _add_error(self, piece: Piece) -> None:
@@ -146,7 +156,7 @@ class _Gatherer:
         stream, self._stream = self._stream, _Stream()
         if is_cut:
             stream.losses.add("end")
-        if stream.objects:
+        if stream.has_objects:
             body = "".join(f"{block}\n\n" for block in stream.blocks)
             self._add(self._capture, body, stream.losses | {"framing"})
 
@@ -182,8 +192,8 @@ def _printed_bytes(found: re.Match[str]) -> str:
 def _unwrapped(piece: Piece, depth: int) -> Iterator[Piece]:
     """A structured log has the reply in a member, as an object or as text."""
     yield piece
-    is_own = is_from_server(piece) or _is_typed(piece.value) or _LABEL.search(piece.before)
-    if is_own or not depth:
+    is_payload = is_from_server(piece) or _is_typed(piece.value) or _LABEL.search(piece.before)
+    if is_payload or not depth:
         return
     for member in piece.value.values():
         if isinstance(member, dict):
@@ -213,7 +223,7 @@ def is_event(value: Json) -> bool:
 
 
 def _is_typed(value: Json) -> bool:
-    """An event with a type has no id of its own, as a whole reply has."""
+    """Whether it is an event that names its type. Replies, errors and tools have a type too."""
     kind = as_text(value.get("type"))
     return bool(kind) and not value.keys() & {"id", "error", "role", "function", "properties"}
 
@@ -232,10 +242,12 @@ def _is_error(value: Json) -> bool:
 
 def _is_reply(piece: Piece) -> bool:
     """Marks match at any depth, so the object must also have a reply's members itself."""
-    own = piece.value.keys() & {"object", "choices", "output", "results", "usage"}
+    members = piece.value.keys()
+    has_reply_members = members & {"object", "choices", "output", "results", "usage"}
     has_list = isinstance(piece.value.get("data"), list)
-    if not (own or has_list) or piece.value.keys() & {"embedding", "owned_by"}:
-        return False  # the last two are of one item in a list
+    is_item_of_list = members & {"embedding", "owned_by"}
+    if is_item_of_list or not (has_reply_members or has_list):
+        return False
     return api_of_sample(piece.text.encode(errors="replace")) is not None
 
 
@@ -261,7 +273,7 @@ def _is_from_sdk(piece: Piece) -> bool:
     if piece.kind == "python":
         return True
     deltas = (as_object(choice.get("delta")) for choice in _choices(piece.value))
-    return any(delta.get("function_call", "") is None for delta in deltas)
+    return any("function_call" in delta and delta["function_call"] is None for delta in deltas)
 
 
 def _is_shortened(data: str) -> bool:

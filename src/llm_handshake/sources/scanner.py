@@ -26,7 +26,8 @@ _START = re.compile(
 _PYTHON_TOKEN = re.compile(r"""'(?:[^'\\\n]|\\.)*'?|"(?:[^"\\\n]|\\.)*"?|[{}]""")
 _MAX_PYTHON_LENGTH = 256 * 1024  # its parser takes far more memory than JSON's
 _FIRST_WINDOW = 1024
-_CONTEXT = 400
+_CONTEXT = 400  # how many characters before a piece are kept
+_LONGEST_TOKEN = 12  # longer than any JSON word or escape that a window's end can split
 _decode = json.JSONDecoder().raw_decode
 
 Kind = Literal["json", "python", "broken", "end", "text"]
@@ -40,7 +41,7 @@ class Piece(NamedTuple):
     value: Json  # empty unless it is a whole object
     end: int = 0  # its place in the text
     start: int = 0
-    before: str = ""  # the last of the text since the piece before it
+    before: str = ""  # the text just before it, back to the previous piece at most
 
 
 def pieces_in(text: str) -> Iterator[Piece]:
@@ -77,7 +78,7 @@ def _json_object(text: str, start: int) -> Piece:
         except json.JSONDecodeError as error:
             # An unterminated string is reported where it starts, but it ran to the window's end.
             reached = len(window) if error.msg.startswith("Unterminated") else error.pos
-            may_go_on = reached > len(window) - len("-Infinity") - 3
+            may_go_on = reached > len(window) - _LONGEST_TOKEN
             if not may_go_on or start + size >= len(text):
                 return _broken(text, start, start + max(reached, 1))
             size *= 4
@@ -105,14 +106,17 @@ def _closing_brace(text: str, start: int) -> int:
     limit = min(start + _MAX_PYTHON_LENGTH, len(text))
     depth = 0
     for token in _PYTHON_TOKEN.finditer(text, start, limit):
-        depth += {"{": 1, "}": -1}.get(token[0], 0)
+        if token[0] == "{":
+            depth += 1
+        elif token[0] == "}":
+            depth -= 1
         if depth == 0:
             return token.end()
     return limit
 
 
 def python_literal(source: str) -> Any:
-    """None if it is not one. Nothing is run."""
+    """The value of a Python literal, or None if the text is not one. Nothing is run."""
     if len(source) > _MAX_PYTHON_LENGTH:
         return None
     with warnings.catch_warnings():

@@ -43,7 +43,7 @@ def secrets_in(capture: Capture) -> list[str]:
 
 
 def secrets_around(text: bytes) -> list[str]:
-    """Those in a paste's other lines, such as the command that was typed."""
+    """The secrets anywhere in a paste, such as in the command that was typed."""
     labelled = (found[1].decode() for found in _LABELLED_KEY.finditer(text))
     found = [*islice(_in_body(text), _MAX_SECRETS), *islice(labelled, _MAX_SECRETS)]
     return [secret for secret in found if not _is_placeholder(secret)]

@@ -61,16 +61,21 @@ def _content(source: bytes | str | Json) -> bytes:
 
 
 def _read(data: bytes) -> list[UserRequest]:
-    if not is_har(data):
-        if data.lstrip().startswith((b"{", b"[")):
-            _parsed(data)  # for an error that says where
-        saved = read_request(data)
-        return [_user_request(saved, _api_of(saved))]
+    if is_har(data):
+        return _har_requests(data)
+    if data.lstrip().startswith((b"{", b"[")):
+        _parsed(data)  # broken JSON is refused here, with its line and column
+    saved = read_request(data)
+    return [_user_request(saved, _api_of(saved))]
+
+
+def _har_requests(data: bytes) -> list[UserRequest]:
     found = []
     for capture in read_har(data):
         saved = capture.request or SavedRequest()
         api = address_of(saved).api
-        if api and api.model_kind and saved.method == "POST" and b'"model"' in (saved.body or b""):
+        names_model = b'"model"' in (saved.body or b"")
+        if api and api.model_kind and saved.method == "POST" and names_model:
             found.append(_har_request(saved, api, capture.entry))
     if not found:
         raise InputError(f"is a HAR file with no body of a call to {_routes()}")
@@ -143,7 +148,7 @@ def _user_request(saved: SavedRequest, api: Api) -> UserRequest:
     body = _parsed(_without_secrets(saved))
     if loads_or_none(dumps(body)) is None:
         raise InputError("has a number that is too large to send")
-    _check_limits(body, api)
+    _convert_limits_to_int(body, api)
     dropped = _drop_credentials(body)
     given = saved.headers or {}
     headers = tuple((name, given[name]) for name in api.protocol_headers if name in given)
@@ -153,24 +158,27 @@ def _user_request(saved: SavedRequest, api: Api) -> UserRequest:
     return UserRequest(api.route, body, headers, dropped=tuple(dropped))
 
 
-def _check_limits(body: Json, api: Api) -> None:
+def _convert_limits_to_int(body: Json, api: Api) -> None:
     for name in api.limit_members:
         limit = body.get(name)
+        if limit is None:
+            continue
         is_whole = type(limit) is int or (type(limit) is float and limit.is_integer())
-        if limit is not None and not is_whole:
+        if not is_whole:
             raise InputError(f"has a {name} that is not a whole number, so its cost is unknown")
-        if limit is not None:
-            body[name] = int(limit)
+        body[name] = int(limit)
 
 
 def _without_secrets(saved: SavedRequest) -> bytes:
     """The body may repeat a key of the headers or the URL."""
     data = saved.body or b""
     keys = {name: value for name, value in (saved.headers or {}).items() if "session" not in name}
-    for secret in secrets_in(Capture(b"", request=saved._replace(headers=keys, body=None))):
+    head_only = Capture(b"", request=saved._replace(headers=keys, body=None))
+    for secret in secrets_in(head_only):
         bare = secret.rpartition(" ")[2]  # without "Bearer"
         if len(bare) >= _SHORTEST_SECRET:
-            data = data.replace(dumps(bare)[1:-1], REDACTED.encode())
+            as_in_json = dumps(bare)[1:-1]
+            data = data.replace(as_in_json, REDACTED.encode())
     return data
 
 
@@ -202,9 +210,7 @@ def _credential_members(body: Json) -> list[tuple[str, Json, str]]:
         if isinstance(value, dict):
             holders.append((f"{name}.", value))
         holders += [(f"{name}[].", element) for element in as_objects(value)]
-    return [
-        (prefix, holder, name)
-        for prefix, holder in holders
-        for name in holder
-        if _CREDENTIAL.fullmatch(name)
-    ]
+    members = []
+    for prefix, holder in holders:
+        members += [(prefix, holder, name) for name in holder if _CREDENTIAL.fullmatch(name)]
+    return members
