@@ -85,6 +85,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _prepare_stream(name: str) -> None:
+    """`name` is "stdout" or "stderr"."""
     if getattr(sys, name) is None:  # it was closed before we started
         setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     stream = getattr(sys, name)

@@ -23,11 +23,15 @@ from .options import (
 from .output import Outputs, add_output_arguments, render_report, say_unmet
 from .progress import live_progress
 
+_LIMIT_DEFAULTS = LimitDefaults(
+    timeout="20", tokens="128", field="max_tokens", concurrency=str(DEFAULT_CONCURRENCY)
+)
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_endpoint_arguments(parser)
     _add_workload_arguments(parser)
-    add_limit_arguments(parser, LimitDefaults("20", "128", "max_tokens", str(DEFAULT_CONCURRENCY)))
+    add_limit_arguments(parser, _LIMIT_DEFAULTS)
     add_finding_arguments(parser)
     _add_threshold_arguments(parser)
     add_output_arguments(parser, FORMATS)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from functools import partial
 
 from .. import reporting
 from ..bench import is_bench
@@ -49,10 +50,11 @@ def run(args: argparse.Namespace) -> int:
     given = {name: value for name, value in tolerance.items() if value is not None}
     if is_bench(before) or given:
         shifts = compare_benches(before, after, Tolerance(**given), **options)
-        outputs.write(
-            lambda format, style: render_bench_comparison(shifts, format, args.verbose, style)
-        )
-        return EXIT_REGRESSION if shifts.regressed else EXIT_OK
-    comparison = reporting.compare(before, after, **options)
-    outputs.write(lambda format, style: render_comparison(comparison, format, args.verbose, style))
-    return EXIT_REGRESSION if comparison.regressed else EXIT_OK
+        render = partial(render_bench_comparison, shifts)
+        regressed = shifts.regressed
+    else:
+        comparison = reporting.compare(before, after, **options)
+        render = partial(render_comparison, comparison)
+        regressed = comparison.regressed
+    outputs.write(lambda format, style: render(format, args.verbose, style))
+    return EXIT_REGRESSION if regressed else EXIT_OK

@@ -27,7 +27,7 @@ MAX_CONFIG_BYTES = 1024 * 1024
 Actions = dict[str, argparse.Action]  # by key
 Options = dict[str, Any]  # by the name that argparse stores each under
 
-_COMMANDS = ("check", "bench")  # between them, they have every key
+_COMMANDS = ("check", "bench")  # every key is a flag of at least one of these
 _API_KEY_NAMES = ("api-key", "apikey", "key", "token", "openai-api-key", "upstream-api-key")
 _NO_API_KEY = "a config file holds no key; name the variable that does with api-key-env"
 _ONLY_A_FLAG = "this is only for the command line; the URL's key is base-url"
@@ -59,7 +59,7 @@ def apply_config(args: argparse.Namespace, parser: argparse.ArgumentParser) -> N
 
 
 def _layers(data: bytes, actions: Actions, endpoint: str | None, folder: str) -> list[Options]:
-    """The options of each section that applies, the strongest first."""
+    """The options of each section that applies. An earlier section overrides a later one."""
     sections = ini.parse(_decode(data))
     for section in sections.values():
         _check_keys(section, actions)

@@ -67,7 +67,8 @@ def _start_gateway_demo(servers: ExitStack, args: argparse.Namespace) -> dict[st
 
     upstream_url = _start_mock(servers, args.broken, [])
     defects = args.fault or DEFECTS
-    gateway = servers.enter_context(MockGateway(upstream_url, () if args.fixed else defects))
+    active_defects = () if args.fixed else defects
+    gateway = servers.enter_context(MockGateway(upstream_url, active_defects))
     return {
         "base_url": gateway.base_url,
         "upstream_url": upstream_url,
@@ -84,7 +85,7 @@ def _start_mock(servers: ExitStack, broken: bool, fault_names: Sequence[str]) ->
 
 
 def _probes(args: argparse.Namespace, fault_names: Sequence[str]) -> Sequence[str]:
-    """The user's choice; or else core or what --for needs, and what shows these faults."""
+    """--probes if given. Otherwise what --for needs, or core, plus the probes for these faults."""
     given: str | None = args.probes
     if given is not None:
         return given

@@ -5,9 +5,10 @@ from __future__ import annotations
 import argparse
 import os
 
+from ..config.keys import URL_VARIABLE
 from ..sources import inspect_files, settings
 from .known_faults import known_faults
-from .options import add_finding_arguments, add_label_arguments
+from .options import add_finding_arguments, add_label_arguments, report_settings
 from .output import Delivery, add_gate_arguments, add_output_arguments
 
 
@@ -35,13 +36,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     config = settings(
-        os.environ.get("OPENAI_BASE_URL", ""),
+        os.environ.get(URL_VARIABLE, ""),
         model=args.model,
         api_key_env=args.api_key_env,
-        name=args.name or "",
-        server_version=args.server_version or "",
-        evidence=bool(args.evidence),
-        ignore=",".join(args.ignore or ()),
+        **report_settings(args),
     )
     delivery = Delivery(args)
     key = os.environ.get(args.api_key_env, "").strip()

@@ -281,18 +281,34 @@ def config_from(
         )
     if "api_key" not in settings and not given.get("no_auth"):
         without_key = Config(**settings)  # any other mistake is reported before a missing key
-        if not sending:
-            settings["api_key"] = _UNREAD_KEY
-        elif "api_key_env" in given:
-            settings["api_key"] = read_key("--api-key-env", given["api_key_env"])
-        else:
-            settings["api_key"] = read_default_key(without_key.base_url)
+        settings["api_key"] = _api_key(given, without_key.base_url, sending)
     if "upstream_api_key_env" in given:
-        settings["upstream_api_key"] = _UNREAD_KEY
-        if sending:
-            variable = given["upstream_api_key_env"]
-            settings["upstream_api_key"] = read_key("--upstream-api-key-env", variable)
+        settings["upstream_api_key"] = _upstream_api_key(given, sending)
     return Config(**settings)
+
+
+def _api_key(given: dict[str, Any], base_url: str, sending: bool) -> str | None:
+    if not sending:
+        return _UNREAD_KEY
+    if "api_key_env" in given:
+        return read_key("--api-key-env", given["api_key_env"])
+    return read_default_key(base_url)
+
+
+def _upstream_api_key(given: dict[str, Any], sending: bool) -> str:
+    if not sending:
+        return _UNREAD_KEY
+    return read_key("--upstream-api-key-env", given["upstream_api_key_env"])
+
+
+def report_settings(args: argparse.Namespace) -> dict[str, Any]:
+    """The Config fields of the label and finding options, for a command that runs no probes."""
+    return {
+        "name": args.name or "",
+        "server_version": args.server_version or "",
+        "evidence": bool(args.evidence),
+        "ignore": ",".join(args.ignore or ()),
+    }
 
 
 def _settings(given: dict[str, Any]) -> dict[str, Any]:

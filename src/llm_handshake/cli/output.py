@@ -100,7 +100,7 @@ def add_gate_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 class Outputs:
-    """Where each format goes. Every place is checked when this is made."""
+    """Where each format goes. The constructor refuses a path that cannot be written."""
 
     def __init__(
         self,
@@ -110,11 +110,7 @@ class Outputs:
     ) -> None:
         wanted = _paired(args.outputs or [])
         for format, _ in wanted:
-            if format not in formats:
-                choice = f"choose from {', '.join(formats)}"
-                if format in reporting.FORMATS:
-                    raise InputError(f"the {format} format is not available here; {choice}")
-                raise unknown("format", format, formats, choice)
+            _check_format(format, formats)
         self.files = [(format, path) for format, path in wanted if not files.is_stdout(path)]
         shown = [format for format, path in wanted if files.is_stdout(path)]
         if len(shown) > 1:
@@ -166,17 +162,17 @@ class Outputs:
 class Delivery:
     """Takes a report to its outputs and through its gate.
 
-    It refuses what it can before anything is paid for.
+    It checks the options early, so that a mistake in them costs no requests.
     """
 
-    def __init__(self, args: argparse.Namespace, inputs: Iterable[str] = ()) -> None:
+    def __init__(self, args: argparse.Namespace) -> None:
         self._verbose: bool = args.verbose
         self._gate = Gate(args.require or (), args.strict, args.for_clients or (), args.min_score)
-        self._outputs = Outputs(args, inputs=inputs)
+        self._outputs = Outputs(args)
         self._baseline = _load_baseline(args)
 
     def expect(self, probes: Iterable[str], target: Target, settings: Settings) -> None:
-        """Call before any traffic, with what the report of the check is going to say."""
+        """Checks the gate and the baseline against the planned run. Call before any traffic."""
         self._check(list(probes), Report((), target, settings))
 
     def finish(self, report: Report) -> int:
@@ -217,8 +213,9 @@ class Delivery:
         changes = comparison.changes if comparison else ()
         regressions = [change.probe for change in changes if change.regression]
         if regressions:
-            regressed = f"regression against the baseline in {listed(regressions)}"
-            say_unmet([regressed, *reasons] if report.complete else reasons)
+            if report.complete:
+                reasons.insert(0, f"regression against the baseline in {listed(regressions)}")
+            say_unmet(reasons)
             return EXIT_REGRESSION
         failures = [] if comparison else self._gate.failures(report)
         clients = ",".join(self._gate.clients)
@@ -233,10 +230,11 @@ class Delivery:
         return EXIT_OK
 
     def _say_why_met(self, report: Report, comparison: Comparison | None) -> None:
-        """Only when the report alone would suggest another outcome."""
+        """Explains a gate that is met although the report shows a failure or a change."""
         remarks = []
         if any(result.status == "fail" for result in report.results):
-            remark = "the failures are " + ("known or ignored" if comparison else "ignored")
+            excuse = "known or ignored" if comparison else "ignored"
+            remark = f"the failures are {excuse}"
             if self._gate.clients:
                 remark += f", or do not harm {','.join(self._gate.clients)}"
             remarks.append(remark)
@@ -255,23 +253,37 @@ def render_report(report: Report, format: str, verbose: bool, style: Style) -> s
     return page
 
 
+def _check_format(format: str, available: Sequence[str]) -> None:
+    if format in available:
+        return
+    advice = f"choose from {', '.join(available)}"
+    if format in reporting.FORMATS:
+        raise InputError(f"the {format} format is not available here; {advice}")
+    raise unknown("format", format, available, advice)
+
+
 def _paired(options: list[tuple[str, str]]) -> list[tuple[str, str]]:
     """Formats with their paths, `-` for stdout.
 
-    Unless they match one for one, a file takes the --format before it.
+    With as many formats as paths, they are paired in order. Otherwise a path takes the --format
+    just before it, or else the format of its extension.
     """
     formats = [value for option, value in options if option == "format"]
     paths = [value for option, value in options if option == "output"]
     if len(formats) == len(paths):
         return list(zip(formats, paths, strict=True))
     pairs: list[tuple[str, str]] = []
-    for at, (option, value) in enumerate(options):
+    previous_option = None
+    for option, value in options:
         if option == "format":
             pairs.append((value, "-"))
-        elif at and options[at - 1][0] == "format":
-            pairs[-1] = (pairs[-1][0], value)
+        elif previous_option == "format":
+            format, _ = pairs.pop()
+            pairs.append((format, value))
         else:
-            pairs.append((_EXTENSIONS.get(os.path.splitext(value)[1].lower(), "text"), value))
+            extension = os.path.splitext(value)[1].lower()
+            pairs.append((_EXTENSIONS.get(extension, "text"), value))
+        previous_option = option
     return pairs
 
 

@@ -9,6 +9,13 @@ from typing import NoReturn
 from ..common.errors import InputError, unknown
 from ..common.redact import REDACTED, looks_like_key
 
+_OPERAND_BY_NARGS: dict[object, str] = {
+    None: "{}",
+    argparse.OPTIONAL: "[{}]",
+    argparse.ONE_OR_MORE: "{}...",
+    argparse.REMAINDER: "[options] [-- {}]",
+}
+
 
 class Parser(argparse.ArgumentParser):
     """Raises InputError for a mistake, and reads the config file that the options name."""
@@ -38,9 +45,8 @@ class Parser(argparse.ArgumentParser):
 
 def short_usage(parser: Parser) -> str:
     """A short usage line. That of argparse lists every option, and fills a screen."""
-    forms: dict[object, str] = {None: "{}", "?": "[{}]", "+": "{}...", "...": "[options] [-- {}]"}
     operands = [
-        forms[action.nargs].format(action.metavar)
+        _OPERAND_BY_NARGS[action.nargs].format(action.metavar)
         for action in parser._actions
         if not action.option_strings
     ]

@@ -53,7 +53,8 @@ def run(args: argparse.Namespace) -> int:
 def _run_bug_report(report: Report, args: argparse.Namespace) -> int:
     outputs = Outputs(args, bug_report.FORMATS)
     # A saved report may have a code that this version lacks.
-    if all(args.only != one.code for result in report.results for one in result.findings):
+    codes = {finding.code for result in report.results for finding in result.findings}
+    if args.only not in codes:
         _check_code(args.only)
     page = bug_report.BugReport(report, args.only)
     outputs.write(lambda format, style: page.render(format, args.verbose, style))

@@ -18,7 +18,12 @@ from ..sources.watch.application import describe_failure, handling, run_applicat
 from ..sources.watch.proxy import Proxy
 from ..sources.watch.saving import har_text
 from ..sources.watch.summary import report_of
-from .options import add_connection_arguments, add_finding_arguments, add_label_arguments
+from .options import (
+    add_connection_arguments,
+    add_finding_arguments,
+    add_label_arguments,
+    report_settings,
+)
 from .output import Delivery, add_gate_arguments, add_output_arguments, say_unmet
 
 
@@ -51,7 +56,9 @@ def run(args: argparse.Namespace) -> int:
         _check_save(args)
     delivery = Delivery(args)
     status = 0
-    with Proxy(config, args.port, args.save is not None, None if command else _show) as proxy:
+    saving = args.save is not None
+    show = None if command else _show  # an application has the terminal to itself
+    with Proxy(config, args.port, saving, show) as proxy:
         if command:
             status = run_application(command, proxy.base_url)
         else:
@@ -81,10 +88,7 @@ def _config(args: argparse.Namespace) -> Config:
         proxy=args.proxy,
         ca_file=args.ca_file,
         allow_http=bool(args.allow_http),
-        name=args.name or "",
-        server_version=args.server_version or "",
-        evidence=bool(args.evidence),
-        ignore=",".join(args.ignore or ()),
+        **report_settings(args),
     )
     check_ignored(config.ignore)
     own_origins = [f"http://{host}:{args.port}" for host in ("127.0.0.1", "localhost")]
