@@ -13,10 +13,10 @@ from ..rules.turn import lost_input, tool_choice
 from ..wire.ask import Message
 from ..wire.reply import Reply
 from .probe import Probe, Run, Stage, compare, script
-from .prompts import PRIMED, record_call
+from .prompts import PRIMED
 from .step import Step
 from .suite import Suite
-from .tool_loop import PLACEHOLDER_CALL, can_be_sent_back, second_turn
+from .tool_loop import PLACEHOLDER_CALL, call_to_send_back, second_turn
 
 GROUP = "app"
 MEMBERS = (
@@ -25,7 +25,7 @@ MEMBERS = (
     *("tools", "tool-auto", "tool-result", "tool-auto-stream", "tool-result-stream"),
     "json",
 )
-_ORDER_TOKENS = 12  # at most, by which the order to call a tool is longer than the greeting
+_ORDER_TOKENS = 12  # the prompt that asks for a call is at most this much longer than the greeting
 
 
 def probes(suite: Suite) -> list[Probe]:
@@ -82,8 +82,6 @@ def _streamed_result(suite: Suite, called: Message) -> Step:
 
 
 def _send_result(suite: Suite, first: Step) -> Run:
-    called = suite.dialect.as_message((yield first))
-    if called is None or not can_be_sent_back(called):
-        called = record_call(7, "call00000")  # a made-up call still tests the second turn
-    yield _streamed_result(suite, called)
+    reply = yield first
+    yield _streamed_result(suite, call_to_send_back(suite, reply))
     return []

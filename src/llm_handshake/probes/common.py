@@ -16,7 +16,7 @@ _TOPICS = (
 
 
 def probes(suite: Suite, own: list[Probe]) -> list[Probe]:
-    """The common probes and the dialect's own. One of those replaces a common one of its name."""
+    """The common probes and the dialect's own. Where two have one name, the dialect's is used."""
     common = [probe for topic in _TOPICS for probe in topic.probes(suite)]
     by_name = {probe.name: probe for probe in (*common, *own)}
     return [_in_dialect(suite, probe) for probe in by_name.values()]
@@ -31,14 +31,13 @@ def in_short_and_extended(
     """
     group = suite.dialect.name
     rest = {probe.name: probe for probe in probes}
-    everyday = [
-        rest.pop(suite.name(name))._replace(
-            groups=(group,), needs=suite.names(*needs), stage=Stage.USUAL
-        )
-        for name, needs in short.items()
-    ]
+    in_short = []
+    for name, needs in short.items():
+        probe = rest.pop(suite.name(name))
+        probe = probe._replace(groups=(group,), needs=suite.names(*needs), stage=Stage.USUAL)
+        in_short.append(probe)
     extended = [_extended(probe, f"{group}-extended") for probe in rest.values()]
-    return [probe._replace(area=suite.dialect.area) for probe in (*everyday, *extended)]
+    return [probe._replace(area=suite.dialect.area) for probe in (*in_short, *extended)]
 
 
 def _extended(probe: Probe, group: str) -> Probe:

@@ -107,7 +107,10 @@ def _delivered(
     less: Step | None = None,
     besides: int = 0,
 ) -> Probe:
-    """A probe whose request is that of `less` with the filler added somewhere."""
+    """A probe that adds the filler to the request of `less`, and expects more prompt tokens.
+
+    `besides` is the most tokens that the request adds apart from the filler.
+    """
     less = less or suite.greeting
     check = partial(lost_input.check_delivered, dropped, besides=besides)
     return Probe(

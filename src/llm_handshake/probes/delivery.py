@@ -17,7 +17,7 @@ def probes(suite: Suite) -> list[Probe]:
         alone=True,
         request={"hang_up_after": 3},
     )
-    # It comes next, so it also shows that the server has survived.
+    # It is sent right after the hang-up, so it also shows that the server has survived that.
     long = suite.step(
         "buffering",
         Ask(user(STORY), limit=48, stream=True),

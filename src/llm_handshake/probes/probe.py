@@ -81,7 +81,7 @@ class Probe(NamedTuple):
     groups: tuple[str, ...] = ()
     script: Script | None = None
     needs: tuple[str, ...] = ()  # it is skipped if one of these probes got no usable reply
-    unless: tuple[str, ...] = ()  # the same, but not if that probe was itself skipped
+    unless: tuple[str, ...] = ()  # like `needs`, but it still runs if that probe was skipped
     instead: Step | None = None  # if another probe sends this, it replaces our only step
     opt_in: bool = False  # not part of `all`
     # For a request of the user's: where it came from, and sentences on what we changed in it.

@@ -66,7 +66,7 @@ def record_call(value: int, call_id: str, text: str | None = None) -> Message:
 
 
 def _primed() -> tuple[Message, ...]:
-    """Three worked calls, and then the order again. Even a tiny model follows that."""
+    """Three example calls, and then the prompt for a fourth. Even a tiny model follows that."""
     messages: list[Message] = []
     for value in (3, 8, 5):
         call_id = f"call{value:05}"  # every server takes an id of nine characters

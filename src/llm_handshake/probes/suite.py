@@ -26,6 +26,17 @@ from .prompts import (
 from .step import Step, Tuning, post
 
 
+def _tuned(ask: Ask, tuning: Tuning, kind: str, tests_limit: bool) -> Ask:
+    """The ask with this run's model, token limit and way of forcing a tool."""
+    limit = ask.limit or DEFAULT_OUTPUT_TOKENS
+    limit = max(limit, tuning.least_limit) if tests_limit else tuning.token_limit(limit)
+    return _with_choice(ask, tuning.forced_choice)._replace(
+        model=ask.model or tuning.config.models[kind],
+        limit=limit,
+        limit_member=ask.limit_member or tuning.limit_member,
+    )
+
+
 def _with_choice(ask: Ask, choice: str) -> Ask:
     """With one tool, and a prompt that asks for it, a looser choice tests nearly the same."""
     if choice == "named" or not ask.forced_tool or len(ask.tools) > 1:
@@ -83,14 +94,8 @@ class Suite:
         sampling = self._sampling(ask, greedy) if repeatable and not mistake else ()
 
         def build(tuning: Tuning) -> Request:
-            limit = ask.limit or DEFAULT_OUTPUT_TOKENS
-            limited = _with_choice(ask, tuning.forced_choice)._replace(
-                model=ask.model or tuning.config.models[kind],
-                limit=max(limit, tuning.least_limit) if tests_limit else tuning.token_limit(limit),
-                limit_member=ask.limit_member or tuning.limit_member,
-            )
-            body = self.dialect.write_body(limited)
-            return post(self.dialect, body, tuning, sampling, **request or {})
+            body = self.dialect.write_body(_tuned(ask, tuning, kind, tests_limit))
+            return post(self.dialect, body, tuning, sampling, **(request or {}))
 
         is_small = options.get("plain", False)
         feature = self._tests.get(name, tests)
@@ -128,7 +133,7 @@ class Suite:
         return tuple(map(self.name, common_names))
 
     def capabilities(self, common_names: tuple[str, ...]) -> tuple[str, ...]:
-        """As in "responses.tool-loop". The dialect whose probes have no prefix has none here."""
+        """Such as "responses.tool-loop". Chat's capabilities have no prefix, like its probes."""
         if not self._prefix:
             return common_names
         return tuple(f"{self.dialect.name}.{name}" for name in common_names)

@@ -144,7 +144,8 @@ def _replay_step(suite: Suite, number: int, called: Message) -> Step:
     results = [Message("tool", "ok", call_id=call.id) for call in called.calls]
     messages = (*_CALL.messages, called, *results)
     ask = _CALL._replace(messages=messages, limit=FEW_TOKENS, members=_low_effort(suite))
-    return _step(suite, f"thinking-replay-{number + 1}" if number else "thinking-replay", ask)
+    name = f"thinking-replay-{number + 1}" if number else "thinking-replay"
+    return _step(suite, name, ask)
 
 
 def _replay_probe(suite: Suite, replays: Replays, first: Step) -> Probe:
@@ -203,6 +204,7 @@ def _schema_probe(suite: Suite, asked: Step) -> Probe:
 
 def _send_schema(schema: Step, asked: Step, plain: Step) -> Run:
     usual = yield plain
-    if thinks((yield asked)) and not thinks(usual):
+    with_effort = yield asked
+    if thinks(with_effort) and not thinks(usual):
         yield schema
     return []

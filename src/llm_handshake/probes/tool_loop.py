@@ -8,6 +8,7 @@ from ..rules.errors import features
 from ..rules.turn.lost_input import TOOL_RESULT_DROPPED, check_added
 from ..wire.ask import Ask, Message, ToolCall, user
 from ..wire.jsontext import loads_or_none
+from ..wire.reply import Reply
 from .probe import Probe, Run, Stage, script
 from .prompts import FILLER, RECORD, RECORD_ORDER, record_call
 from .step import Step
@@ -40,7 +41,7 @@ def probes(suite: Suite) -> list[Probe]:
 def second_turn(
     suite: Suite, name: str, called: Message, result: str, stream: bool = False
 ) -> Step:
-    """The order, the turn that called the tool, and a result for each of its calls."""
+    """The user's prompt, the turn that called the tool, and a result for each of its calls."""
     results = [Message("tool", result, call_id=call.id) for call in called.calls]
     ask = Ask((*user(RECORD_ORDER), called, *results), tools=(RECORD,), stream=stream)
     return suite.counted_step(name, ask, tests=features.TOOL_HISTORY)
@@ -54,11 +55,17 @@ def can_be_sent_back(message: Message) -> bool:
     )
 
 
+def call_to_send_back(suite: Suite, reply: Reply) -> Message:
+    """The model's own turn. If that has no usable call, a made-up one tests the second turn."""
+    message = suite.dialect.as_message(reply)
+    if message is None or not can_be_sent_back(message):
+        return record_call(7, "call00000")
+    return message
+
+
 def _send_result(suite: Suite, first: Step, short: Step) -> Run:
     called = yield first
-    message = suite.dialect.as_message(called)
-    if message is None or not can_be_sent_back(message):
-        message = record_call(7, "call00000")  # a made-up call still tests the second turn
+    message = call_to_send_back(suite, called)
     answered = yield second_turn(suite, "tool-result", message, FILLER)
     plain = yield short
     return check_added(TOOL_RESULT_DROPPED, FILLER, more=answered, less=called, short=plain)

@@ -26,7 +26,8 @@ from .prompts import (
 from .step import Step
 from .suite import Suite
 
-# A free model answers this briefly. Only a finished answer shows that "required" is not enforced.
+# A model that is not forced to call answers this briefly. That matters, because only a finished
+# answer shows that "required" is not enforced.
 _HI, _HELLO = Message("user", "Hi!"), Message("assistant", "Hello!")
 _SMALL_TALK = (_HI, _HELLO, _HI, _HELLO, _HI)
 

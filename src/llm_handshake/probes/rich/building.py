@@ -18,7 +18,7 @@ GROUP = "rich"
 # Each is one token in common vocabularies. They are long, so that a gateway that estimates
 # tokens from characters counts too many, and never too few.
 _WORDS = "house water night small green stone river light paper table money"
-# No two sets of these have the same sum, so the missing tokens show which parts were lost.
+# No two subsets of these have the same sum, so the missing tokens show which parts were lost.
 _PART_SIZES = (22, 34, 40, 44, 46, 48)
 
 

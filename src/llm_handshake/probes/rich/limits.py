@@ -143,4 +143,5 @@ def _send_twice(again: Step, first: Step) -> Run:
     cold = yield first
     if not cold.answered:
         return []
-    return caching.check_repeat(cold, (yield again))
+    repeated = yield again
+    return caching.check_repeat(cold, repeated)
