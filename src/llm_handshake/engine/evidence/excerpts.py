@@ -15,8 +15,8 @@ from .pointing import is_http_status, place_of
 from .transcript import Transcript, quote
 
 # In characters.
-_CONTEXT = 40
-_MARK = 120
+_CONTEXT = 40  # on each side of the marked place
+_MARK = 120  # the most that is marked
 _SEARCHED_FOR_SECRETS = 120_000
 
 _MARKUP_OR_DAMAGE = re.compile(r"\ufffd+|<\|?/?[\w|\u2581\uff5c]{1,30}>|\[/?[A-Z_]{3,20}]")
@@ -39,7 +39,8 @@ def _in_status(transcript: Transcript, finding: Finding) -> Excerpt | None:
     if not reply.status or not (is_http_status(finding) or is_refusal):
         return None
     reason = _beginning(transcript, _MARK) if reply.refused else ""
-    return Excerpt("HTTP ", str(reply.status), " ".join(["", *reason.split()]))
+    after = "".join(f" {word}" for word in reason.split())
+    return Excerpt("HTTP ", str(reply.status), after)
 
 
 def _in_header(transcript: Transcript, finding: Finding) -> Excerpt | None:

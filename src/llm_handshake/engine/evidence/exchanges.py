@@ -16,7 +16,7 @@ from .transcript import Transcript, is_binary, quote
 _START = 6000
 _END = 2000
 _NEAR = 1000  # on each side of a finding's place
-_PLACES = 8  # of so many findings
+_MOST_PLACES = 8
 
 _HEADER_LENGTH = 200
 _SAFE_HEADER = re.compile(
@@ -31,12 +31,13 @@ _ORIGIN = re.compile(r"(https?://)(?:[^/?#]*@)?([\w.:\[\]-]+)(?![^/?#])")
 def evidence_of(
     transcript: Transcript, request_headers: dict[str, str], findings: Iterable[Finding]
 ) -> Evidence | None:
-    request, redact = transcript.reply.exchange.request, transcript.redact
+    request = transcript.reply.exchange.request
+    redact = transcript.redact
     if request and request.status_only:
         return None
     request_text = _request_text(request.body) if request and request.body else ""
     places = filter(None, (place_of(transcript, finding) for finding in findings))
-    body, truncated = _bounded(transcript.text, redact, list(islice(places, _PLACES)))
+    body, truncated = _bounded(transcript.text, redact, list(islice(places, _MOST_PLACES)))
     return Evidence(
         {name: _header_value(value, redact) for name, value in request_headers.items()},
         _bounded(request_text, redact, [])[0],
@@ -69,7 +70,9 @@ def _bounded(text: str, redact: Redactor, places: list[Span]) -> tuple[str, bool
     """The start, the end and the places, and whether anything was left out."""
     size = len(text)
     wanted = [(0, _START), (size - _END, size)]
-    wanted += [(start - _NEAR, min(end, start + _NEAR) + _NEAR) for start, end in places]
+    for start, end in places:
+        end = min(end, start + _NEAR)  # of a long place, only the beginning
+        wanted.append((start - _NEAR, end + _NEAR))
     kept = merged(_whole_events(text, max(start, 0), min(end, size)) for start, end in wanted)
     parts = []
     shown_up_to = 0

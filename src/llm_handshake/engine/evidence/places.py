@@ -24,6 +24,12 @@ class Place(NamedTuple):
     whole: bool
 
 
+class _Member(NamedTuple):
+    key: str | int  # its name, or its position in an array
+    span: Span  # with its name
+    value_start: int
+
+
 def locate(text: str, start: int, path: str) -> Place | None:
     """The place of a path, such as choices[0].delta, in the JSON value at `start`."""
     try:
@@ -60,7 +66,13 @@ def _end_of_json(text: str) -> int:
 
 def _steps(path: str) -> list[str | int | None]:
     """`[]` gives None, which matches no member, so the search stops at the array."""
-    return [int(index) if index else name or None for index, name in _STEP.findall(path)]
+    steps: list[str | int | None] = []
+    for index, name in _STEP.findall(path):
+        if index:
+            steps.append(int(index))
+        else:
+            steps.append(name or None)
+    return steps
 
 
 def _follow(text: str, steps: list[str | int | None]) -> Place:
@@ -71,26 +83,29 @@ def _follow(text: str, steps: list[str | int | None]) -> Place:
         if isinstance(step, int) and len(members) == 1 and text[start] == "[":
             found = members  # a delta holds only the call or choice that it adds to
         else:
-            found = [member for member in members if member[0] == step]
+            found = [member for member in members if member.key == step]
         if not found:
             return Place(span, depth, whole=False)
         _, span, start = found[-1]
     return Place(span, len(steps), whole=True)
 
 
-def _members(text: str, start: int) -> Iterator[tuple[str | int, Span, int]]:
-    """Each member's name or position, its span, and the start of its value."""
+def _members(text: str, start: int) -> Iterator[_Member]:
+    """Of the object or array at `start`."""
     if text[start] not in "{[":
         return
-    at, position = _skip(text, start + 1), 0
+    at = _skip(text, start + 1)
+    position = 0
     while text[at] not in "}]":
-        first, name = at, position
+        member_start = at
+        key = position
         if text[start] == "{":
-            name, at = _decode(text, at)
+            key, at = _decode(text, at)
             at = _skip(text, at)
         end = _decode(text, at)[1]
-        yield name, (first, end), at
-        at, position = _skip(text, end), position + 1
+        yield _Member(key, (member_start, end), at)
+        at = _skip(text, end)
+        position += 1
 
 
 def _skip(text: str, at: int) -> int:

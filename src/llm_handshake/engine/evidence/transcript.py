@@ -114,9 +114,13 @@ def _series(text: str) -> list[list[Span]]:
 
 
 def _across(text: str, pieces: tuple[Span, ...], redact: Redactor) -> Iterator[Span]:
-    offsets = [0, *accumulate(end - start for start, end in pieces)]
-    for first, last in redact.spans("".join(text[start:end] for start, end in pieces), cut=True):
-        for number in range(bisect_right(offsets, first) - 1, bisect_right(offsets, last - 1)):
+    """Finds secrets in the joined pieces, and gives the place of each part of one in the text."""
+    joined = "".join(text[start:end] for start, end in pieces)
+    offsets = [0, *accumulate(end - start for start, end in pieces)]  # of the pieces, in `joined`
+    for first, last in redact.spans(joined, cut=True):
+        first_piece = bisect_right(offsets, first) - 1
+        last_piece = bisect_right(offsets, last - 1) - 1
+        for number in range(first_piece, last_piece + 1):
             start, end = pieces[number]
             shift = start - offsets[number]
             yield max(start, first + shift), min(end, last + shift)

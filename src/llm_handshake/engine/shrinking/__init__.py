@@ -3,8 +3,9 @@
 The dialect divides the request into pieces (wire/outline). The shrinker knows only those, and
 sends nothing itself: it is a generator that yields a body and receives the server's answer.
 
-1. order.py puts the pieces in a row, so that each beginning of the row is a valid request. What
-   the error names comes first, then one piece of each kind, then the repeats, then the bulk.
+1. order.py puts the pieces in a row, called a ladder of rungs. The first N rungs always make a
+   valid request. What the error names comes first, then one piece of each kind, then the repeats,
+   then the long texts.
 2. search.py bisects the row. That ends with two requests that differ in one piece, of which only
    the longer is refused. If the piece is not refused by itself, the search goes on for another.
 3. causes.py asks what about the piece is refused, and limits.py searches for a limit.

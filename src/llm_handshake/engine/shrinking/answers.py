@@ -24,11 +24,12 @@ def answer_of(judged: Judged) -> Answer | None:
         has_begun = reply.status == 200 and not reply.body.get("error")
         return ACCEPTED if was_accepted(reply) or has_begun else None
     text = complaint(reply)
-    numbers = (int(digits) for digits in re.findall(r"\b\d{1,18}\b", text.replace(",", "")))
+    fixed_text = _VARYING.sub("", text)[:_SAME_REFUSAL_LENGTH]
+    numbers = {int(digits) for digits in re.findall(r"\b\d{1,18}\b", text.replace(",", ""))}
     return Answer(
-        f"{reply.status} {_VARYING.sub('', text)[:_SAME_REFUSAL_LENGTH]}",
-        frozenset(re.findall(r"[\w$]+", text)),
-        tuple(sorted(set(numbers) - {reply.status})),
+        refusal=f"{reply.status} {fixed_text}",
+        words=frozenset(re.findall(r"[\w$]+", text)),
+        numbers=tuple(sorted(numbers - {reply.status})),
     )
 
 

@@ -60,7 +60,7 @@ class Search:
         return answer is not None and answer.accepted
 
     def outcome(self, explanation: Explanation) -> Judged:
-        """The reply that counts is that to the repaired request, so that a script can go on."""
+        """The repaired request's reply counts for the step, so that a script can go on."""
         shrunk = explanation.shrunk
         if shrunk.repaired is None or not shrunk.causes:
             return self._still_refused(explanation)
@@ -70,9 +70,8 @@ class Search:
         name = refused_step(first.step)
         findings = [*explanation.findings, *(replace(one, step=name) for one in about_the_error)]
         findings += repaired.findings
-        findings += [
-            one for one in self._obstacles if one.rule.effect == "stops" and one not in findings
-        ]
+        stops = [one for one in self._obstacles if one.rule.effect == "stops"]
+        findings += [one for one in stops if one not in findings]
         return repaired._replace(findings=findings, refusal=first, minimal=explanation.minimal)
 
     @property
@@ -105,7 +104,7 @@ class Search:
         for number, cause in enumerate(shrunk.causes, 1):
             reply = self._replies[dumps(cause.minimal)].reply
             name = f"{self._refused.reply.step}-minimal-{number}"
-            masked = cause.masked and self._request._replace(body=dumps(cause.masked))
+            masked = self._request._replace(body=dumps(cause.masked)) if cause.masked else None
             findings.append(finding_of(cause, shrunk, reply.status, name))
-            minimal.append(Minimal(name, reply, masked or None))
+            minimal.append(Minimal(name, reply, masked))
         return Explanation(shrunk, findings, tuple(minimal))

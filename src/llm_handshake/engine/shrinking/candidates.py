@@ -1,4 +1,9 @@
-"""From a set of pieces to a valid request that has only those. A piece is known by its number."""
+"""From a set of pieces to a valid request that has only those. A piece is known by its number.
+
+Not every set is valid: a tool's result needs its call, and a member needs the object around it.
+Each such condition is a `_Need`. `only` adds pieces until every need is met, and `without` takes
+pieces out until every need is met. `build` then writes the body.
+"""
 
 from __future__ import annotations
 
@@ -14,6 +19,8 @@ Edits = Mapping[Path, tuple[Any, ...]]
 
 
 class _Need(NamedTuple):
+    """While all the pieces of `when` are there, at least one of `options` must be."""
+
     when: tuple[int, ...]
     options: tuple[int, ...]
 
@@ -23,6 +30,7 @@ class Candidates:
         self.outline = outline
         self.pieces: list[Piece] = [*outline.members.values(), *outline.values.values()]
         self.everything = frozenset(range(len(self.pieces)))
+        # By (path, is a value): one path can have both a member and a value as pieces.
         self._numbers = {
             (piece.path, piece.sort is not Sort.MEMBER): number
             for number, piece in enumerate(self.pieces)
@@ -32,7 +40,7 @@ class Candidates:
         for need in self._needs:
             for number in need.when:
                 self._needs_of[number].append(need)
-        self.bare = frozenset(self._least())
+        self.bare = frozenset(self._least())  # the smallest valid set
 
     def value(self, number: int) -> Any:
         piece = self.pieces[number]
@@ -77,9 +85,11 @@ class Candidates:
     def without(self, unwanted: Iterable[int], kept: Set[int] | None = None) -> frozenset[int]:
         """The largest valid set that lacks these."""
         left = set(self.everything if kept is None else kept).difference(unwanted)
-        while broken := {need.when[0] for need in self._needs if _is_broken(need, left)}:
+        while True:
+            broken = {need.when[0] for need in self._needs if _is_broken(need, left)}
+            if not broken:
+                return frozenset(left | self._least(left))
             left -= broken
-        return frozenset(left | self._least(left))
 
     def build(
         self, kept: Set[int], values: Mapping[int, Any] | None = None, edits: Edits | None = None
@@ -116,10 +126,12 @@ class Candidates:
         return None
 
     def _containers(self) -> Iterable[_Need]:
+        """Each piece needs the piece that it is inside."""
         for number, piece in enumerate(self.pieces):
             path = piece.path
             if piece.sort is Sort.MEMBER:
-                path = (*path[:-1], "\0")  # a sibling that is no piece has the same holder
+                # A member would be its own holder, so ask about a made-up sibling of it.
+                path = (*path[:-1], "\0")
             holder = self._holder(path, of_value=False)
             if holder is not None:
                 yield _Need((number,), (holder,))
@@ -141,6 +153,8 @@ def _is_broken(need: _Need, kept: set[int]) -> bool:
 
 
 class _Builder:
+    """Copies a body, with some members left out and some values or names replaced."""
+
     def __init__(self) -> None:
         self.edits: dict[Path, tuple[Any, ...]] = {}
         self._gone: dict[Path, Json] = {}  # with the members that replace it
@@ -158,8 +172,10 @@ class _Builder:
 
     def copy(self, value: Any, path: Path) -> Any:
         if isinstance(value, list):
-            children = (((*path, index), child) for index, child in enumerate(value))
-            return [new for place, child in children for new in self._copies(child, place)]
+            items: list[Any] = []
+            for index, child in enumerate(value):
+                items += self._copies(child, (*path, index))
+            return items
         if not isinstance(value, dict):
             return value
         copied: Json = {}

@@ -42,8 +42,9 @@ def same_place(path: Path, changed: Outline, first: Outline) -> Path:
     alike = [other for other in pieces if pieces[other].kind == piece.kind]
 
     def resemblance(other: Path) -> tuple[bool, bool, bool]:
-        is_equal = first.at(other) == changed.at(path)
-        return is_equal, first.at(other[:-1]) == changed.at(path[:-1]), other == path
+        same_value = first.at(other) == changed.at(path)
+        same_holder = first.at(other[:-1]) == changed.at(path[:-1])
+        return same_value, same_holder, other == path
 
     return max(alike, key=resemblance, default=path)
 

@@ -1,4 +1,9 @@
-"""Finds one cause of a refusal: the piece, and what about it is refused."""
+"""Finds one cause of a refusal: the piece, and what about it is refused.
+
+search.py finds a piece that turns an accepted request into a refused one. These explanations are
+then tried in turn: the piece is refused alone; there are too many like it; the request is too
+large; the piece is refused only together with others.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +11,7 @@ from collections.abc import Sequence, Set
 from typing import Any
 
 from ...report.model import Json
-from ...wire.outline import FILLER, Outline, Sort
+from ...wire.outline import FILLER, Outline, Path, Piece, Sort
 from . import changes, values
 from .candidates import Candidates
 from .cause import Cause, Change, written
@@ -28,7 +33,7 @@ class CauseSearch:
         self.candidates = Candidates(outline)
         self._trials = trials
         self._refusal = refusal
-        self._cleared = cleared  # grows, for the search for the next cause
+        self._cleared = cleared  # see order.ladder; we add to it, for the next cause's search
         self._rungs = ladder(self.candidates, refusal.words, cleared)
 
     def run(self) -> Asking[Cause | None]:
@@ -66,6 +71,7 @@ class CauseSearch:
         return Cause(piece.kind, (piece.path,), minimal, change)
 
     def _change(self, number: int, cause: list[int], accepted: Set[int]) -> Asking[Change]:
+        """How to take this piece of the cause out: rewrite it if that works, or else drop it."""
         candidates = self.candidates
         piece = candidates.pieces[number]
         rewrite = candidates.outline.rewrites.get(piece.path)
@@ -78,7 +84,7 @@ class CauseSearch:
         if accepted.isdisjoint(candidates.of_kind(piece)):
             change = changes.leave_out(piece, f"leave out {piece.kind}")
             return change._replace(loses_purpose=piece.path in candidates.outline.purpose)
-        # Others of its kind were accepted, so only those go that were not.
+        # Some pieces of its kind were accepted, and those stay.
         passed = [candidates.value(one) for one in candidates.of_kind(piece) if one in accepted]
         own = candidates.value(number)
 
@@ -88,6 +94,7 @@ class CauseSearch:
         return changes.leave_out(piece, f"leave out `{written(piece.path)}`", is_suspect)
 
     def _together(self, last: int, rungs: Sequence[Rung]) -> Asking[Cause | None]:
+        """Keeps the pieces found so far, and bisects the rungs before them for one more."""
         candidates = self.candidates
         found = [last]
         while len(found) < _MOST_TOGETHER:
@@ -107,7 +114,8 @@ class CauseSearch:
         def pieces_left(number: int) -> int:
             return len(candidates.without(candidates.of_kind(candidates.pieces[number])))
 
-        change = yield from self._change(max(found, key=pieces_left), found, frozenset())
+        least_needed = max(found, key=pieces_left)
+        change = yield from self._change(least_needed, found, frozenset())
         kept = candidates.only(found)
         return Cause(
             " together with ".join(piece.kind for piece in pieces),
@@ -118,16 +126,11 @@ class CauseSearch:
         )
 
     def _too_many(self, number: int, edge: Edge) -> Asking[Cause | None]:
-        """Whether it is the count that matters: the same siblings, but any one of them fewer."""
+        """The count is the cause if the siblings are refused, but not with any one left out."""
         candidates = self.candidates
         piece = candidates.pieces[number]
         holder = piece.path[:-1]
-        siblings = [
-            one
-            for one in sorted(edge.refused)
-            if candidates.pieces[one].sort is Sort.MEMBER
-            and candidates.pieces[one].path[:-1] == holder
-        ]
+        siblings = [one for one in sorted(edge.refused) if _is_in(candidates.pieces[one], holder)]
         is_element = isinstance(piece.path[-1], int) or piece.path in candidates.outline.values
         if not is_element or not holder or number not in siblings or len(siblings) < _LEAST_COUNT:
             return None
@@ -167,10 +170,12 @@ class CauseSearch:
         return Cause(what, (), padded(bounds.refused), changes.shorten(bounds.accepted), bounds)
 
 
-def _count(candidates: Candidates, kept: Set[int], holder: tuple[str | int, ...]) -> int:
-    gone = {
-        candidates.pieces[number].path
-        for number in candidates.everything - kept
-        if candidates.pieces[number].sort is Sort.MEMBER
-    }
+def _is_in(piece: Piece, holder: Path) -> bool:
+    return piece.sort is Sort.MEMBER and piece.path[:-1] == holder
+
+
+def _count(candidates: Candidates, kept: Set[int], holder: Path) -> int:
+    """How many entries the holder has when only these pieces are kept."""
+    left_out = [candidates.pieces[number] for number in candidates.everything - kept]
+    gone = {piece.path for piece in left_out if piece.sort is Sort.MEMBER}
     return sum(child not in gone for child in candidates.outline.children(holder))

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ...report.model import Json
-from ...wire.outline import Path, Piece, Sort
+from ...wire.outline import Path, Piece
 from .candidates import Candidates
 from .cause import Change, written
 
@@ -29,7 +29,7 @@ def _like(candidates: Candidates, piece: Piece, test: Test = _any_value) -> list
 
 
 def leave_out(piece: Piece, advice: str, test: Test = _any_value) -> Change:
-    """Members go, and values give way to their stand-ins."""
+    """Removes the members of this kind, or replaces the values with their stand-ins."""
 
     def apply(candidates: Candidates) -> Json:
         return candidates.build(candidates.without(_like(candidates, piece, test)))
@@ -75,16 +75,17 @@ def shorten(accepted_size: int) -> Change:
     """Cuts every text by the same share."""
 
     def apply(candidates: Candidates) -> Json:
-        texts = {
-            number: candidates.value(number)
-            for number, piece in enumerate(candidates.pieces)
-            if piece.sort is Sort.TEXT and isinstance(candidates.value(number), str)
-        }
-        prose = {n: text for n, text in texts.items() if candidates.pieces[n].is_prose}
+        prose = {}
+        for number, piece in enumerate(candidates.pieces):
+            if piece.is_prose and isinstance(candidates.value(number), str):
+                prose[number] = candidates.value(number)
         total = sum(map(len, prose.values()))
         excess = size_of(candidates.outline.body) - accepted_size * _MARGIN
-        share = min(1.0, max(0.0, 1 - excess / max(total, 1)))
-        cut = {n: text[: max(1, int(len(text) * share))] for n, text in prose.items()}
+        kept_share = min(1.0, max(0.0, 1 - excess / max(total, 1)))
+        cut = {}
+        for number, text in prose.items():
+            length = max(1, int(len(text) * kept_share))
+            cut[number] = text[:length]
         return candidates.build(candidates.everything, cut)
 
     return Change(f"keep the request under about {accepted_size} characters", apply)

@@ -12,7 +12,7 @@ from .trials import Asking, Trials
 _BINARY = [2**power for power in range(2, 21)] + [2**power - 1 for power in (31, 32, 53, 63)]
 _DECIMAL = [digit * 10**power for power in range(1, 7) for digit in range(1, 10)]
 _CLOSE_ENOUGH = 0.1  # of the limit
-_KEPT_BACK = 3  # requests, to show that the whole request then passes
+_KEPT_BACK = 3  # requests that are saved for proving that the repaired request is accepted
 
 
 class Bounds(NamedTuple):
@@ -42,12 +42,13 @@ class LimitSearch:
         yield from self._try(self.bounds.refused - 1)
         return (yield from self.roughly())
 
-    def roundly(self) -> Asking[Bounds]:
+    def to_power_of_two(self) -> Asking[Bounds]:
         """To within a factor of two, for when each request is costly."""
         yield from self._bisect(_BINARY)
         return self.bounds
 
     def roughly(self) -> Asking[Bounds]:
+        """To within a tenth."""
         while self._may_go_on():
             accepted, refused = self.bounds
             if refused - accepted <= max(1, accepted * _CLOSE_ENOUGH):

@@ -7,7 +7,7 @@ import re
 from collections.abc import Set
 from typing import NamedTuple
 
-from ...wire.outline import Piece, Sort
+from ...wire.outline import Path, Piece, Sort
 from .candidates import Candidates
 
 # The groups in their order, each with its share of the suspicion. Accepted requests are billed,
@@ -32,7 +32,7 @@ class Rung(NamedTuple):
 
     piece: int
     added: frozenset[int]  # with the pieces that cannot be there without it
-    weight: float
+    weight: float  # its share of the suspicion: how likely it is to be the cause
     is_bulk: bool  # it adds to the size, and little else
 
 
@@ -42,7 +42,8 @@ def likeness(candidates: Candidates, number: int) -> str:
     value = candidates.value(number)
     detail: object = None
     if piece.sort is Sort.NAME:
-        detail = re.sub(r"\w", "", value, flags=re.ASCII), len(value) > _LONG_NAME
+        unusual_characters = re.sub(r"\w", "", value, flags=re.ASCII)
+        detail = (unusual_characters, len(value) > _LONG_NAME)
     elif piece.sort is Sort.MEMBER and piece.path not in candidates.outline.values:
         detail = value if isinstance(value, str) else None
     return f"{piece.sort.value} {piece.kind} {detail}"
@@ -64,8 +65,9 @@ def ladder(candidates: Candidates, words: Set[str], cleared: Set[str]) -> list[R
 
 
 def _group(piece: Piece, is_repeat: bool, is_cleared: bool, words: Set[str]) -> str:
-    member = re.findall(r"`([^`]+)`", piece.kind.lower())[:1]
-    if not is_repeat and not is_cleared and not words.isdisjoint(member):
+    member = re.search(r"`([^`]+)`", piece.kind.lower())  # a kind has its member in backticks
+    is_named = member is not None and member[1] in words
+    if is_named and not is_repeat and not is_cleared:
         return "named by the error"
     if piece.is_token_limit:
         return "token limit"
@@ -139,5 +141,9 @@ class _Row:
         """Of pieces that only come together, the one that holds the others takes the blame."""
         pieces = self._candidates.pieces
         path = pieces[number].path
-        holders = [one for one in added if path[: len(pieces[one].path)] == pieces[one].path]
+        holders = [one for one in added if _starts_with(path, pieces[one].path)]
         return min(holders, key=lambda one: len(pieces[one].path))
+
+
+def _starts_with(path: Path, start: Path) -> bool:
+    return path[: len(start)] == start

@@ -1,4 +1,8 @@
-"""Bisects the row of pieces for the one that turns an accepted request into a refused one."""
+"""Bisects the row of pieces for the one that turns an accepted request into a refused one.
+
+Each request halves the suspicion that is left, and not the number of rungs. So a likely cause is
+found in fewer requests than an unlikely one.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +14,7 @@ from .candidates import Candidates
 from .order import Rung
 from .trials import Asking, Trials
 
-_LIKELY = 0.6  # of the suspicion that is left
+_LIKELY = 0.6  # a rung with this share of the suspicion that is left is tried alone
 
 
 class Edge(NamedTuple):
@@ -53,5 +57,8 @@ def find_edge(
 
 
 def _middle(rungs: Sequence[Rung], suspicion: list[float], counts: range, half: float) -> int:
-    """Of the places near the middle, one just before a likely rung can clear all that it needs."""
+    """How many rungs to send next: about half of the suspicion.
+
+    It prefers to stop just before a likely rung. One request then clears all that the rung needs.
+    """
     return min(counts, key=lambda count: abs(suspicion[count] - half) - rungs[count].weight / 4)

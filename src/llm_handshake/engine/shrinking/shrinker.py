@@ -61,7 +61,10 @@ class _Shrinker:
         self._cleared: set[str] = set()
 
     def causes(self) -> tuple[Cause, ...]:
-        """Until each is shown to be needed, another refusal may be one that we brought about."""
+        """Until the search has finished, a cause counts only if it gave the same refusal.
+
+        A different refusal may come from our own changes to the request.
+        """
         return tuple(one.cause for one in self._found if self._is_proven or one.same_refusal)
 
     def run(self, refusal: Answer, doubt: bool) -> Asking[End]:
@@ -76,14 +79,17 @@ class _Shrinker:
         while not refusal.accepted:
             outline = self._dialect.outline(body)
             search = CauseSearch(self.trials, outline, refusal, self._cleared)
-            cause = (yield from search.run()) or (yield from self._limit_member(body))
+            cause = yield from search.run()
+            if cause is None:
+                cause = yield from self._limit_member(body)
             if cause is None:
                 is_hopeless = yield from self.trials.refuses(self._plainest(body))
                 return End.ALWAYS_REFUSED if is_hopeless else End.UNEXPLAINED
             changed = cause.change.apply(search.candidates)
             if changed == body:
                 return End.UNEXPLAINED
-            yield from self._note(cause._replace(paths=self._first_paths(cause, body)), refusal)
+            cause = cause._replace(paths=self._first_paths(cause, body))
+            yield from self._note(cause, refusal)
             body = changed
             refusal = yield from self.trials.ask(body)
         self.repaired = body
@@ -107,11 +113,13 @@ class _Shrinker:
         return candidates.build(candidates.bare)
 
     def _limit_member(self, body: Json) -> Asking[Cause | None]:
-        """The token limit is never left out, so only another name for it can show it refused."""
+        """The token limit is never left out. To see whether it is the cause, try its other name."""
         plainest = self._plainest(body)
         used = [name for name in self._dialect.limit_members if name in plainest]
         unused = [name for name in self._dialect.limit_members if name not in plainest]
-        if not used or not unused or not (yield from self.trials.refuses(plainest)):
+        if not used or not unused:
+            return None
+        if not (yield from self.trials.refuses(plainest)):
             return None
         change = changes.rename_member(used[0], unused[0])
         if (yield from self.trials.refuses(self._changed(plainest, [change]))):
@@ -124,7 +132,7 @@ class _Shrinker:
         return body
 
     def _drop_needless_causes(self) -> Asking[None]:
-        """The last change was needed. Each earlier one was if the request fails without it."""
+        """Drops each change without which the request is still accepted. The last is needed."""
         for found in self._found[:-1]:
             others = [one for one in self._found if one is not found]
             body = self._changed(self._body, [one.cause.change for one in others])

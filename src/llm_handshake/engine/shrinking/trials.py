@@ -14,7 +14,7 @@ class Answer(NamedTuple):
 
     refusal: str = ""  # equal for the same refusal, and empty if the body was accepted
     words: frozenset[str] = frozenset()  # of the error; they only say what to try first
-    numbers: tuple[int, ...] = ()  # the same
+    numbers: tuple[int, ...] = ()  # of the error; they only say which limits to try first
 
     @property
     def accepted(self) -> bool:
@@ -29,7 +29,7 @@ Asking = Generator[Json, Answer | None, T]
 
 
 class OutOfRequests(Exception):
-    pass
+    """The budget is used up, or the server gives no more answers."""
 
 
 class Trials:

@@ -10,7 +10,7 @@ from ...report.model import Json
 from ...wire.outline import FILLER, Piece, Sort
 from . import changes
 from .candidates import Candidates
-from .cause import Cause, written
+from .cause import Cause, Change, written
 from .limits import Bounds, LimitSearch
 from .trials import Answer, Asking, Trials
 
@@ -45,9 +45,12 @@ def explain(trials: Trials, candidates: Candidates, number: int, refusal: Answer
     search = ValueSearch(trials, candidates, number, refusal)
     if search.piece.sort is Sort.NUMBER:
         return (yield from search.too_high())
-    cause = None
-    if isinstance(search.value, str) and (search.piece.is_prose or search.piece.sort is Sort.NAME):
-        cause = (yield from search.too_long()) or (yield from search.character())
+    can_be_varied = search.piece.is_prose or search.piece.sort is Sort.NAME
+    if not (isinstance(search.value, str) and can_be_varied):
+        return search.as_it_is()
+    cause = yield from search.too_long()
+    if cause is None:
+        cause = yield from search.character()
     return cause or search.as_it_is()
 
 
@@ -71,15 +74,22 @@ class ValueSearch:
         sign = 1 if self.value > 0 else -1
         known = Bounds(abs(piece.plain), int(abs(self.value)))
         search = LimitSearch(self._trials, lambda size: self._build(sign * size), known)
-        bounds = yield from (search.roundly() if roughly else search.exactly(self._hints))
-        last = sign * bounds.accepted
-        nearer = min if sign > 0 else max
-        advice = f"send {'at most' if sign > 0 else 'at least'} {last} as {piece.kind}"
-        change = changes.alter(piece, advice, lambda value: nearer(value, last))
+        if roughly:
+            bounds = yield from search.to_power_of_two()
+        else:
+            bounds = yield from search.exactly(self._hints)
+        change = self._keep_within(sign * bounds.accepted)
         refused = self.value if bounds.refused == known.refused else sign * bounds.refused
-        return Cause(
-            f"{refused} as {piece.kind}", (piece.path,), self._build(refused), change, bounds
-        )
+        what = f"{refused} as {piece.kind}"
+        return Cause(what, (piece.path,), self._build(refused), change, bounds)
+
+    def _keep_within(self, limit: int) -> Change:
+        piece = self.piece
+        if self.value > 0:
+            advice = f"send at most {limit} as {piece.kind}"
+            return changes.alter(piece, advice, lambda value: min(value, limit))
+        advice = f"send at least {limit} as {piece.kind}"
+        return changes.alter(piece, advice, lambda value: max(value, limit))
 
     def too_high_beside(self, kept: frozenset[int]) -> Asking[Cause]:
         """For a number that is accepted in a smaller request."""
@@ -124,8 +134,9 @@ class ValueSearch:
         if not suspects or not (yield from self._trials.refuses(holding(suspects))):
             return None
         while len(suspects) > 1:
-            half, rest = suspects[: len(suspects) // 2], suspects[len(suspects) // 2 :]
-            suspects = half if (yield from self._trials.refuses(holding(half))) else rest
+            middle = len(suspects) // 2
+            in_first_half = yield from self._trials.refuses(holding(suspects[:middle]))
+            suspects = suspects[:middle] if in_first_half else suspects[middle:]
         if not (yield from self._trials.refuses(holding(suspects))):
             return None
         found = suspects[0]
