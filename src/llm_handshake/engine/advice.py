@@ -47,7 +47,7 @@ def _advice(finding: Found, config: Config, in_parallel: bool) -> str:
         return f"No key was sent. Put one in {config.api_key_env}, and leave --no-auth out."
     if rule in _OVERLOADED and in_parallel:
         return f"{finding.hint} Our own parallel requests may be the cause: try --concurrency 1."
-    variable = next(filter(os.environ.get, _PROXY_VARIABLES), None)
+    variable = next((name for name in _PROXY_VARIABLES if os.environ.get(name)), None)
     if rule in _UNREACHABLE and config.proxy is None and variable:
         unused = f"{variable} is set, but is never read: if you need that proxy, pass --proxy URL."
         return f"{finding.hint} {unused}"

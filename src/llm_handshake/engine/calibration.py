@@ -21,7 +21,7 @@ from .judge import Judged
 from .thinking import Budget, Switches
 from .trial import Attempts, Sending, Trial, send
 
-_MOST_FIRST_REFUSALS = 2  # of steps, before an API's usual form is left as it is
+_MOST_FIRST_REFUSALS = 2  # after this many refused steps, stop looking for an API's usual form
 
 
 class Calibration:
@@ -92,7 +92,7 @@ class Calibration:
         return tuning._replace(thinks=self._budget.thinks)
 
     def _find_accepted_form(self, step: Step, refusal: Trial) -> Sending[Trial]:
-        """Returns a refusal if there is none."""
+        """The trial that was accepted. If no form is accepted, one of the refused trials."""
         trial = yield from forms.search(step, refusal, self._proposals(step))
         if not trial.is_refusal:
             return trial
@@ -129,14 +129,17 @@ class Calibration:
         self._budget.observe(step, accepted)
 
     def _conclude(self, step: Step, first: Trial, last: Trial) -> Judged:
-        if last.is_refusal and _names_a_tool_in_vain(step, last):
+        if last.is_refusal and _cannot_loosen_choice(step, last):
             cause = workarounds.forced_choice_refused(last, last.tuning)
             return last.judged._replace(findings=[cause])
         return workarounds.with_workarounds(step, first, last)
 
 
-def _names_a_tool_in_vain(step: Step, trial: Trial) -> bool:
-    """A request with several tools has no looser form, so it meets the known refusal again."""
+def _cannot_loosen_choice(step: Step, trial: Trial) -> bool:
+    """Whether the request names a tool although the server is known to refuse that.
+
+    A request with several tools has no looser tool_choice that asks for the same call.
+    """
     if not step.forces_tool or trial.tuning.forced_choice == "named":
         return False
     named = trial.tuning._replace(forced_choice="named")

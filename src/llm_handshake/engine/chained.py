@@ -61,8 +61,11 @@ class _Holes:
     def __init__(self, reply: Any, template: Any) -> None:
         self.paths: dict[str, str] = {}  # by marker
         self._in_reply = list(islice(_values(reply), _MAX_VALUES))
-        self._ours = [value for _, value in _values(template)]
-        self._our_names = {name for one in self._ours if isinstance(one, dict) for name in one}
+        self._in_template = [value for _, value in _values(template)]
+        self._names_in_template: set[str] = set()
+        for value in self._in_template:
+            if isinstance(value, dict):
+                self._names_in_template.update(value)
 
     def in_route(self, route: str, template: str) -> str:
         parts = _PLACEHOLDER.split(template)
@@ -75,14 +78,14 @@ class _Holes:
         return before + marker + after
 
     def in_value(self, value: Any) -> Any:
-        if value in (None, "") or value in self._ours:
+        if value in (None, "") or value in self._in_template:
             return value
         marker = self._marker_for(value)
         if marker:
             return marker
         if isinstance(value, list):
             return [self.in_value(item) for item in value]
-        if isinstance(value, dict) and value.keys() <= self._our_names:
+        if isinstance(value, dict) and value.keys() <= self._names_in_template:
             return {name: self.in_value(member) for name, member in value.items()}
         raise _Unexplained
 

@@ -57,11 +57,11 @@ def curl_after(
             # @uri leaves nothing for the shell to split, so this needs no quotes of its own.
             value = f"""$(printf %s "$reply" | jq -r '{path} | @uri')"""
             if _url_words(config, request)[0].startswith("'"):
-                value = f"""'"{value}"'"""
+                value = _inside_single_quotes(value)
             command = command.replace(marker, value)
         else:
             value = f"""$(printf %s "$reply" | jq -c '{path}')"""
-            command = command.replace(f'"{marker}"', f"""'"{value}"'""")
+            command = command.replace(f'"{marker}"', _inside_single_quotes(value))
     return f"reply=$({_curl(config, first, '-sS')})\n{command}"
 
 
@@ -130,7 +130,7 @@ def _url_word(config: Config, target: str = "") -> str:
 
 
 def _key_variable(config: Config) -> str:
-    """Beside another endpoint's URL, the default variable is named only if the run sent its key."""
+    """If the environment names another endpoint, its key is used only if this run sent that key."""
     if config.api_key_env != KEY_VARIABLE or not _environment_names_another(config):
         return config.api_key_env
     if os.environ.get(KEY_VARIABLE) == config.api_key:
@@ -205,7 +205,7 @@ def _body_writer(config: Config, body: bytes) -> str:
     """A command that prints a body which cannot be typed. No secret goes into the base64."""
     commands = []
     for number, part in enumerate(config.inline_secrets.split_json(body)):
-        if number % 2:
+        if number % 2:  # every second part is the variable of a secret
             commands.append(f'printf %s "{_required(part.decode())}"')
         else:
             commands.append(f"echo {base64.b64encode(part).decode()} | base64 -d")
@@ -268,10 +268,18 @@ def _pair_word(name: str, variable: str) -> str:
 
 def _json_word(config: Config, data: bytes) -> str:
     """JSON as one word, with a variable in the place of each secret."""
-    parts = [part.decode() for part in config.inline_secrets.split_json(data)]
-    parts[0::2] = [shlex.quote(text) for text in parts[0::2]]
-    parts[1::2] = [f'"{_required(variable)}"' for variable in parts[1::2]]
-    return "".join(parts)
+    word = ""
+    for number, part in enumerate(config.inline_secrets.split_json(data)):
+        if number % 2:  # every second part is the variable of a secret
+            word += f'"{_required(part.decode())}"'
+        else:
+            word += shlex.quote(part.decode())
+    return word
+
+
+def _inside_single_quotes(substitution: str) -> str:
+    """Closes the single quotes around it and opens them again, so that the shell expands it."""
+    return f"""'"{substitution}"'"""
 
 
 def _in_double_quotes(header_name: str) -> str:

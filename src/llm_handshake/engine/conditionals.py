@@ -21,7 +21,11 @@ if TYPE_CHECKING:
 
 _THINKING_TOKENS_EACH = 4096  # for each request that needs an answer
 _MOST_THINKING_TOKENS = 80_000  # for one pass
-_SMALL_FORM = Usage(400, 16)  # of a request that is being shrunk
+_MOST_THINKING_RESENDS = 4
+_MOST_LARGER_LIMITS = 8
+# The shrinker sends mostly small forms. A few have the request's real limit or its real size: to
+# search for a limit, and to prove that the repaired request is accepted.
+_SMALL_FORM = Usage(400, 16)
 _FORMS_WITH_REAL_LIMIT = 3
 _FORMS_OF_REAL_SIZE = 8
 
@@ -66,15 +70,14 @@ def conditional_probes(config: Config, planned: Sequence[Planned]) -> list[Condi
 
 def _first_forms(config: Config, planned: Sequence[Planned]) -> Conditional:
     tuning = Tuning(config)
-    members = {
-        (one.step.api.name, member): member
-        for one in planned
-        for member in tuning.sampling(one.step.sampling)
-    }
+    added = []  # (API, sampling member)
+    for one in planned:
+        added += [(one.step.api.name, member) for member in tuning.sampling(one.step.sampling)]
     forms = []
-    requests = len(members)
-    if members:
-        forms.append(f"without {' or '.join(dict.fromkeys(members.values()))}")
+    requests = len(set(added))
+    if added:
+        members = dict.fromkeys(member for _, member in added)
+        forms.append(f"without {' or '.join(members)}")
     has_two_fields = any(len(one.step.api.limit_members) > 1 for one in planned)
     if has_two_fields and config.token_limit_field is None:
         forms.append(f"with {tuning.other_limit_member} for {tuning.limit_member}")
@@ -91,7 +94,7 @@ def _smallest_limit(config: Config, planned: Sequence[Planned]) -> Conditional:
     small = [limit for limit in limits if 0 < limit < DEFAULT_OUTPUT_TOKENS]
     return Conditional(
         "If a token limit is refused as too small, the request is sent again with a larger one.",
-        min(len(small), 8),
+        min(len(small), _MOST_LARGER_LIMITS),
         sum(DEFAULT_OUTPUT_TOKENS - limit for limit in small) * config.repeat,
     )
 
@@ -101,7 +104,7 @@ def _thinking_budget(config: Config, planned: Sequence[Planned]) -> Conditional:
     if config.max_output_tokens or not answers:
         return Conditional("", 0)
     tokens = min(_THINKING_TOKENS_EACH * (answers + 2), _MOST_THINKING_TOKENS)
-    requests = min(answers + 1, 4)
+    requests = min(answers + 1, _MOST_THINKING_RESENDS)
     return Conditional(
         "If the model thinks, requests that need its answer get a higher token limit. "
         f"One that runs out is sent again, with up to {BUDGETS[-1]} tokens.",
@@ -132,27 +135,36 @@ def _forced(config: Config, planned: Sequence[Planned]) -> Conditional:
 def _shrinking(config: Config, planned: Sequence[Planned]) -> Conditional:
     shrinkable = [one for one in planned if can_shrink(one.step)]
     requests = min(FOR_ONE_REFUSAL * len(shrinkable), FOR_A_RUN)
-    # A few forms of each have its real size and limit: to search for a limit, and as the proof.
     usages = sorted((one.most_usage(one.request) for one in shrinkable), key=_size, reverse=True)
     largest = total(usages[: FOR_A_RUN // FOR_ONE_REFUSAL]) or Usage(0, 0)
     whole = total(usages) or Usage(0, 0)
     later_passes = config.repeat - 1  # each sends only the form that was accepted
+    output_tokens = (
+        _SMALL_FORM.output_tokens * requests
+        + largest.output_tokens * _FORMS_WITH_REAL_LIMIT
+        + whole.output_tokens * later_passes
+    )
+    input_tokens = (
+        _SMALL_FORM.input_tokens * requests
+        + largest.input_tokens * _FORMS_OF_REAL_SIZE
+        + whole.input_tokens * later_passes
+    )
+    return Conditional(
+        _shrinking_condition(shrinkable),
+        requests + len(shrinkable) * later_passes,
+        output_tokens=output_tokens,
+        input_tokens=input_tokens,
+    )
+
+
+def _shrinking_condition(shrinkable: Sequence[Planned]) -> str:
     names = ", ".join(one.step.name for one in shrinkable)
     if len(shrinkable) > 1:
         names = f"one of {names}"
     condition = f"If {names} is refused, up to {FOR_ONE_REFUSAL} smaller forms of it find the cause"
-    if requests < FOR_ONE_REFUSAL * len(shrinkable):
+    if FOR_ONE_REFUSAL * len(shrinkable) > FOR_A_RUN:
         condition += f", and {FOR_A_RUN} in the whole run"
-    return Conditional(
-        f"{condition}.",
-        requests + len(shrinkable) * later_passes,
-        output_tokens=requests * _SMALL_FORM.output_tokens
-        + largest.output_tokens * _FORMS_WITH_REAL_LIMIT
-        + whole.output_tokens * later_passes,
-        input_tokens=requests * _SMALL_FORM.input_tokens
-        + largest.input_tokens * _FORMS_OF_REAL_SIZE
-        + whole.input_tokens * later_passes,
-    )
+    return f"{condition}."
 
 
 def _size(usage: Usage) -> int:

@@ -52,6 +52,8 @@ class Explaining:
             self._left += budget - search.sent
             if explanation.findings:
                 self._earlier[step.name] = explanation
-        elif not (yield from search.try_again(explanation)):
-            return refused
+        else:
+            still_works = yield from search.try_again(explanation)
+            if not still_works:
+                return refused
         return search.outcome(explanation)

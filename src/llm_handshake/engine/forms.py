@@ -23,9 +23,9 @@ Proposal = Callable[[Step, Trial], list[Tuning]]
 
 
 def search(step: Step, refusal: Trial, proposals: list[Proposal]) -> Sending[Trial]:
-    """The first form that is accepted. With none, the refusal that says the most."""
+    """The first form that is accepted. If there is none, the refusal that says the most."""
     best = refusal
-    queue = [form for propose in proposals for form in propose(step, refusal)]
+    queue = _proposed(proposals, step, refusal)
     sent = {step.build(refusal.tuning).body}
     for form in queue:  # the queue grows, as each refusal suggests more
         body = step.build(form).body
@@ -39,12 +39,19 @@ def search(step: Step, refusal: Trial, proposals: list[Proposal]) -> Sending[Tri
             return trial
         if _is_progress(best, trial):
             best = trial
-        queue += [form for propose in proposals for form in propose(step, trial)]
+        queue += _proposed(proposals, step, trial)
     return best
 
 
+def _proposed(proposals: list[Proposal], step: Step, refusal: Trial) -> list[Tuning]:
+    return [form for propose in proposals for form in propose(step, refusal)]
+
+
 def _is_progress(before: Trial, after: Trial) -> bool:
-    """Whether what the server named is gone, and it now objects to something that was there."""
+    """Whether the change removed the first cause, and so uncovered a second one.
+
+    The second cause must be a member that the earlier request had too, and not one that we added.
+    """
     named = named_paths(before.reply).keys()
     if not named or named & after.reply.asked.keys():
         return False

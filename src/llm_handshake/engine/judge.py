@@ -67,7 +67,7 @@ def _with_faults_of_request(reply: Reply, findings: list[Found]) -> list[Found]:
     faults = settle(reply.api.check_request(reply.asked))
     if not faults:
         return findings
-    # To refuse such a request is right.
+    # The server is right to refuse an invalid request.
     return faults + [finding for finding in findings if finding.cause != "rejected"]
 
 

@@ -28,7 +28,7 @@ class Lapse(NamedTuple):
 
 class Lapses:
     def __init__(self) -> None:
-        self.in_a_row: list[Lapse] = []  # those that started after the last answer did
+        self.in_a_row: list[Lapse] = []  # of requests that started after the last answered one
         self._answering: set[tuple[str, str | None]] = set()  # (API, kind of model)
         self.last_answered = ""  # a step that ran a model
         self._last_answer_started = float("-inf")
@@ -71,13 +71,13 @@ class Lapses:
         if not planned.step.inference:
             return
         self._answering.add((planned.step.api.name, planned.step.model))
-        self._unanswered = [one for one in self._unanswered if one[0] > started]
+        self._unanswered = [(start, step) for start, step in self._unanswered if start > started]
         if started > self._last_answer_started:
             self._last_answer_started = started
             self.last_answered = planned.step.name
 
     def explain(self, finding: Found, run_stopped: bool) -> Found | None:
-        """The finding, as one about a server that answered at first. None if it is not that."""
+        """Rewrites a finding to say that the server stopped answering. None if it did not."""
         lapse = next((one for one in self.in_a_row if one.planned.step.name == finding.step), None)
         if lapse is None or lapse.finding.rule is not finding.rule or not self.last_answered:
             return None

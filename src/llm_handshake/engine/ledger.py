@@ -85,18 +85,17 @@ class Ledger:
 
     def _show(self, planned: Planned, message: str, waiting: str = "") -> None:
         self._last_shown = time.perf_counter()
+        step = planned.step.name
+        progress = Progress(self._steps_done, self._planned_requests, step, message, waiting)
         if self._progress:
-            step = planned.step.name
-            self._progress(
-                Progress(self._steps_done, self._planned_requests, step, message, waiting)
-            )
+            self._progress(progress)
 
     def _server_message(self, judged: Judged) -> str:
         reply = judged.reply
         has_error = reply.refused or reply.error_events or reply.body.get("error")
         if not (has_error and blocked(judged.findings)):
             return ""
-        # Redacted before the short cut, so that no part of a key is left at its end.
+        # Redact before shortening, so that no part of a key is left at the end.
         message = self._redact(as_text(reply.error.get("message"))[:4000])[:300]
         return printable(" ".join(message.split()))
 

@@ -32,7 +32,9 @@ def _merge(results: Sequence[Result]) -> Result:
     ran = [result for result in results if result.status != "skip"]
     if len(results) == 1 or not ran:
         return results[0]
-    runs = Counter(key for result in ran for key in set(map(identity, result.findings)))
+    runs: Counter[tuple[str, str]] = Counter()
+    for result in ran:
+        runs.update(_identities([result]))
     findings: dict[tuple[str, str], Finding] = {}
     requests = list(ran[0].requests)
     for result in ran:
@@ -64,7 +66,7 @@ def assign_origins(
     """The gateway's results with an origin on each finding that allows one."""
     behind = {result.probe: result for result in upstream}
     # A fault that depends on the model may show in another probe on the other side.
-    inherited = _faults(upstream)
+    inherited = _identities(upstream)
 
     def origin(result: Result, finding: Finding) -> Origin | None:
         if finding.cause == "model" or not upstream:
@@ -81,13 +83,13 @@ def assign_origins(
     for result in gateway:
         findings = [replace(one, origin=origin(result, one)) for one in result.findings]
         results.append(replace(result, findings=tuple(findings)))
-    if upstream_stop and identity(upstream_stop) not in _faults(gateway):
+    if upstream_stop and identity(upstream_stop) not in _identities(gateway):
         _add_upstream_stop(results, upstream_stop)
     return tuple(results)
 
 
 def _add_upstream_stop(results: list[Result], stop: Finding) -> None:
-    """Says so once, in the first probe that ran."""
+    """Adds a warning that the upstream's run stopped, to the first probe that ran."""
     warning = UPSTREAM_STOPPED.at("upstream", "a whole run", stop.code).for_report()
     for position, result in enumerate(results):
         if result.status != "skip":
@@ -99,7 +101,7 @@ def _add_upstream_stop(results: list[Result], stop: Finding) -> None:
 def repairs_of(gateway: Sequence[Result], upstream: Sequence[Result]) -> tuple[Repair, ...]:
     """The upstream's faults that do not get through the gateway."""
     in_front = {result.probe: result for result in gateway}
-    passed_on = _faults(gateway)
+    passed_on = _identities(gateway)
     repairs = []
     for result in upstream:
         for finding in result.findings:
@@ -110,7 +112,7 @@ def repairs_of(gateway: Sequence[Result], upstream: Sequence[Result]) -> tuple[R
     return tuple(repairs)
 
 
-def _faults(results: Sequence[Result]) -> set[tuple[str, str]]:
+def _identities(results: Sequence[Result]) -> set[tuple[str, str]]:
     return {identity(finding) for result in results for finding in result.findings}
 
 

@@ -85,6 +85,7 @@ class Outcomes:
         return None
 
     def _failure_of(self, needed: Probe, probe: Probe) -> Skip | None:
+        """Why `probe` cannot run after what happened to `needed`."""
         if not self.finished(needed):
             return None
         skip = self.skip_of(needed)
@@ -98,7 +99,7 @@ class Outcomes:
         return Skip(f"needs {needed.name}, which had {finding.code}", finding)
 
     def skip_of(self, probe: Probe) -> Skip | None:
-        """Why one of its own requests was not sent. With none, it goes by those it borrows."""
+        """Why one of its requests was not sent. Borrowed ones count only if it has none itself."""
         for step in probe.steps or probe.borrowed:
             skip = self._dropped.get(step.name, _NOT_NEEDED)
             if skip is not _NOT_NEEDED:
@@ -148,7 +149,7 @@ class Outcomes:
         return found
 
     def lost_to(self, probe: Probe) -> Found | None:
-        """What another probe reported of this one's first reply, if that left nothing to judge."""
+        """For a probe whose first reply is borrowed and unusable: its owner's worst finding."""
         step = probe.all_steps[0]
         owner = self._owner(step)
         if owner == probe.name or not blocked(self.of(step).findings):

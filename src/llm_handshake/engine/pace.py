@@ -1,4 +1,9 @@
-"""Each request's deadline, and how many may be in flight without our queue causing a timeout."""
+"""Each request's deadline, and how many may be in flight without our queue causing a timeout.
+
+Both come from an estimate of the longest that a request can take: its token limit, at the best rate
+seen so far. A server with few slots queues the rest, so a deadline also allows for the requests
+that are already in flight. width.py estimates the slots.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +21,7 @@ FIRST_DEADLINE = 120.0  # seconds, for a request that may have to load its model
 LONGEST_DEADLINE = 600.0
 _MARGIN = 0.75  # of the deadline
 _SLOWDOWN = 4  # a request may be this much slower than the fastest so far
-_BYTES_READ_PER_TOKEN = 32  # of a prompt, in the time that a server takes to write a token
+_BYTES_READ_PER_TOKEN = 32  # a server reads this much prompt in the time that it writes one token
 
 
 class Work(NamedTuple):
@@ -64,9 +69,8 @@ class Pace:
         written = min(_tokens_written(reply), work.output_tokens)
         # Latency and queueing make every reply look slower, so the lowest rate is the best.
         rate = seconds / (1 + written)
-        self._seconds_per_token[work.model] = min(
-            rate, self._seconds_per_token.get(work.model, rate)
-        )
+        best_rate = self._seconds_per_token.get(work.model, rate)
+        self._seconds_per_token[work.model] = min(rate, best_rate)
         if work.model == "chat" and written and not reply.exchange.hung_up:
             self.width.observe(Span(started, started + seconds), written)
 
@@ -82,7 +86,8 @@ class Pace:
         """`waited` is the age of the oldest request, which each new one may slow down."""
         if len(together) > self.width.requests:
             return False
-        return waited + self._queue(together) <= (self._timeout or LONGEST_DEADLINE) * _MARGIN
+        deadline = self._timeout or LONGEST_DEADLINE
+        return waited + self._queue(together) <= deadline * _MARGIN
 
     def _may_load_model(self, work: Work) -> bool:
         if work.model is None or work.model in self._timed_out:
@@ -90,9 +95,11 @@ class Pace:
         return work.model not in self._seconds_per_token
 
     def _queue(self, works: Sequence[Work]) -> float:
+        """The most seconds that the server needs for all of these."""
         return sum(map(self._longest, works)) / self.width.slots
 
     def _longest(self, work: Work) -> float:
+        """The most seconds that the server needs for this request alone."""
         rate = self._seconds_per_token.get(work.model or "", 0.0)
         reading = work.body_bytes / _BYTES_READ_PER_TOKEN
         return max(rate * (1 + work.output_tokens + reading), *self._recent, 0.0)

@@ -40,7 +40,7 @@ class Plan(NamedTuple):
     config: Config
     probes: tuple[Probe, ...]
     planned: tuple[Planned, ...]  # one pass, in order
-    left_out: dict[str, list[str]]
+    left_out: dict[str, list[str]]  # the probes that lack an option, by that option
     upstream: Plan | None = None
     adapts: bool = True  # without this, only the fixed requests are sent, and any lapse stops it
 
@@ -58,7 +58,8 @@ class Plan(NamedTuple):
     @property
     def everything(self) -> list[Planned]:
         """Each fixed request as often as it may be sent: in every pass, to both sides."""
-        return [planned for side in self.sides for planned in side.planned] * self.config.repeat
+        one_pass = [planned for side in self.sides for planned in side.planned]
+        return one_pass * self.config.repeat
 
     @property
     def requests(self) -> int:
@@ -89,12 +90,11 @@ class Plan(NamedTuple):
     def on_condition(self) -> list[Planned]:
         """The steps of one pass that are sent only if their probe's script asks for them."""
         tuning = Tuning(self.config)
-        return [
-            Planned(step, probe, step.build(tuning))
-            for probe in self.probes
-            for step in probe.steps
-            if step.only_if
-        ]
+        planned = []
+        for probe in self.probes:
+            steps = [step for step in probe.steps if step.only_if]
+            planned += [Planned(step, probe, step.build(tuning)) for step in steps]
+        return planned
 
     @property
     def conditionals(self) -> list[Conditional]:
@@ -118,17 +118,19 @@ class Plan(NamedTuple):
         conditionals = [one for side in self.sides for one in side.conditionals]
         repeats = min(sum(one.repeats for one in conditionals), self.conditional_requests)
         inputs = (one.most_usage(one.request).input_tokens for one in self.planned)
+        repeated_input = repeats * max(inputs, default=0)
         wanted = Usage(
-            repeats * max(inputs, default=0) + sum(one.input_tokens for one in conditionals),
+            repeated_input + sum(one.input_tokens for one in conditionals),
             sum(one.output_tokens for one in conditionals),
         )
         cost = cost_of(wanted, self.config.prices)
         if self.config.max_cost is None or not cost:
             return wanted
-        share = min(1.0, (self.config.max_cost - (self.usual_cost or 0)) / cost)
+        money_left = self.config.max_cost - (self.usual_cost or 0)
+        share = min(1.0, money_left / cost)
         return Usage(int(wanted.input_tokens * share), int(wanted.output_tokens * share))
 
-    # Both together. No run passes these.
+    # Both together. No run goes beyond these.
 
     @property
     def request_ceiling(self) -> int:

@@ -58,10 +58,10 @@ PLAN_FORMATS: dict[str, Callable[[Plan], str]] = {"text": plan_as_text, "json": 
 def _entries(plan: Plan) -> list[Json]:
     if plan.upstream is None:
         return [_entry(plan, planned) for planned in plan.planned]
-    sides = (("gateway", plan), ("upstream", plan.upstream))
-    return [
-        {"side": name, **_entry(side, planned)} for name, side in sides for planned in side.planned
-    ]
+    entries = []
+    for name, side in (("gateway", plan), ("upstream", plan.upstream)):
+        entries += [{"side": name, **_entry(side, planned)} for planned in side.planned]
+    return entries
 
 
 def _entry(plan: Plan, planned: Planned) -> Json:
@@ -77,12 +77,12 @@ def _entry(plan: Plan, planned: Planned) -> Json:
     }
     if step.completed_from:
         entry["template_after"] = list(step.completed_from)
-    return entry | _body(request.body and plan.config.inline_secrets.shown_json(request.body))
+    if request.body is not None:
+        entry |= _body(plan.config.inline_secrets.shown_json(request.body))
+    return entry
 
 
-def _body(body: bytes | None) -> Json:
-    if body is None:
-        return {}
+def _body(body: bytes) -> Json:
     value = loads_or_none(body)
     if value is not None:
         return {"body": value}

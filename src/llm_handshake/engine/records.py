@@ -30,7 +30,8 @@ class Sent(NamedTuple):
     name: str
     reply: Reply
     inference: bool = False
-    template: Request | None = None  # stands in for a request that quotes an earlier reply
+    # Shown in place of a request that quotes an earlier reply, or that holds the user's own text.
+    template: Request | None = None
     request_headers: dict[str, str] | None = None  # of a capture, whose request was not ours
     earlier: tuple[Reply, ...] = ()  # the replies that it may quote
 
@@ -93,11 +94,11 @@ class Recorder:
     def _record(self, sent: Sent) -> RequestRecord:
         reply = sent.reply
         request = reply.exchange.request
-        quotes_a_reply = sent.template is not None and sent.template != request
-        hides_request = quotes_a_reply and not self.config.evidence
+        has_stand_in = sent.template is not None and sent.template != request
+        hides_request = has_stand_in and not self.config.evidence
         if hides_request:
             request = sent.template
-        chained = self._chained_command(sent) if quotes_a_reply else ""
+        chained = self._chained_command(sent) if has_stand_in else ""
         record = RequestRecord(
             name=sent.name,
             method="",

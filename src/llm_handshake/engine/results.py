@@ -10,7 +10,9 @@ from ..apis.models.rules import REFUSED, is_in_anthropics_form, without_list
 from ..apis.routes.rules import CORE_ABSENT, chat_not_needed, serves_only_retrieval
 from ..findings.rule import Found
 from ..findings.settling import explains, explains_later
+from ..http.exchange import Request
 from ..probes.probe import Probe
+from ..probes.step import Step
 from ..report.model import Result, refused_step
 from ..rules.errors.status import FORBIDDEN, KEY_REJECTED, ROUTE_NOT_FOUND
 from ..rules.run import CHAT_ABSENT, STOPPED_ANSWERING
@@ -85,42 +87,37 @@ def _rerun_command(outcomes: Outcomes, probe: Probe) -> str:
 
 
 def _sent(outcomes: Outcomes, probe: Probe, findings: list[Found]) -> list[Sent]:
-    """The probe's own requests, and any borrowed one that a finding points at."""
+    """The probe's own requests, and any other that a finding points at."""
     pointed_at = {name for finding in findings for name in (finding.step, finding.against)}
     steps = [*probe.steps, *(step for step in probe.borrowed if step.name in pointed_at)]
-    templates = {
-        planned.step.name: planned.request
-        for planned in outcomes.in_order
-        if planned.step.completed_from
-    }
+    templates = _templates(outcomes, steps)
+    fixed_steps = [step for step in probe.all_steps if step.name not in templates]
+    earlier = tuple(outcomes.of(step).reply for step in fixed_steps)
+    answered, refused, minimal = [], [], []
+    for step in steps:
+        judged = outcomes.judged.get(step.name)
+        if judged is None:
+            continue
+        template = templates.get(step.name)
+        sent = Sent(step.name, judged.reply, step.inference, template, earlier=earlier)
+        answered.append(sent)
+        if judged.refusal and refused_step(step.name) in pointed_at:
+            refused.append(sent._replace(name=refused_step(step.name), reply=judged.refusal))
+        for one in judged.minimal:
+            minimal.append(Sent(one.name, one.reply, inference=True, template=one.masked))
+    return answered + refused + minimal
+
+
+def _templates(outcomes: Outcomes, steps: list[Step]) -> dict[str, Request]:
+    """By step, what a report without evidence shows in place of the request."""
+    templates = {}
+    for planned in outcomes.in_order:
+        if planned.step.completed_from:
+            templates[planned.step.name] = planned.request
     for step in steps:
         if step.private:
             templates[step.name] = step.api.post(b"<your request>")
-    earlier = tuple(
-        outcomes.of(step).reply for step in probe.all_steps if step.name not in templates
-    )
-    answered = [
-        Sent(
-            step.name,
-            outcomes.of(step).reply,
-            step.inference,
-            templates.get(step.name),
-            earlier=earlier,
-        )
-        for step in steps
-        if step.name in outcomes.judged
-    ]
-    refused = []
-    for one in answered:
-        refusal = outcomes.judged[one.name].refusal
-        if refusal and refused_step(one.name) in pointed_at:
-            refused.append(one._replace(name=refused_step(one.name), reply=refusal))
-    minimal = [
-        Sent(one.name, one.reply, inference=True, template=one.masked)
-        for step in steps
-        for one in outcomes.of(step).minimal
-    ]
-    return answered + refused + minimal
+    return templates
 
 
 def _measured(outcomes: Outcomes, probe: Probe) -> dict[str, float]:
@@ -163,7 +160,7 @@ def _findings(outcomes: Outcomes, probe: Probe) -> list[Found]:
 
 
 def _fits_anthropics_list(outcomes: Outcomes, finding: Found) -> bool:
-    """A server without chat owes OpenAI's clients nothing, so it may list models in that form."""
+    """A server that has Messages and no chat may list its models in Anthropic's format."""
     if not outcomes.stops.of_absent_api or finding.step not in outcomes.judged:
         return False
     return is_in_anthropics_form(finding, outcomes.judged[finding.step].reply)
@@ -196,6 +193,7 @@ def _is_openais_route_missing(finding: Found, reply: Reply) -> bool:
 
 
 def _in_context(outcomes: Outcomes, finding: Found) -> Found:
+    """The finding, corrected by what the other replies of the pass have shown."""
     judged = outcomes.judged.get(finding.step)
     if judged is None:
         return finding

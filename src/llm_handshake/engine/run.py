@@ -83,7 +83,7 @@ class _Side:
         self.stop: Stop | None = None
         self.stop_reason = ""  # of the first pass that stopped, even if only for one model
         self.learned = Learned(plan)
-        self._is_down = False  # so that another pass would be in vain
+        self._is_down = False  # then no further pass is made
         self._client = client
         self._redact = redact
         self._current: Pass | None = None
@@ -122,7 +122,8 @@ def bare_report(config: Config, target: Target, repeat: int, ledger: Ledger) -> 
 
 
 def _report(sides: list[_Side], ledger: Ledger, redact: Redactor) -> Report:
-    front, config = sides[0], sides[0].plan.config
+    front = sides[0]
+    config = front.plan.config
     tuning = front.learned.calibration.tuning
     report = replace(
         bare_report(config, front.target, len(front.passes), ledger),
@@ -144,12 +145,13 @@ def _report(sides: list[_Side], ledger: Ledger, redact: Redactor) -> Report:
 
 def _with_upstream(report: Report, upstream: _Side) -> Report:
     results = merge_passes(upstream.passes)
+    stop_finding = upstream.stop.finding if upstream.stop else None
     stopped = report.stopped
     if upstream.stop_reason and not stopped:
         stopped = f"on the upstream, {upstream.stop_reason}"
     return replace(
         report,
-        results=assign_origins(report.results, results, upstream.stop and upstream.stop.finding),
+        results=assign_origins(report.results, results, stop_finding),
         repairs=repairs_of(report.results, results),
         upstream=upstream.target,
         stopped=stopped,

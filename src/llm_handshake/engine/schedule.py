@@ -134,7 +134,7 @@ class Pass(Outcomes):
         return False
 
     def _goes_alone(self, step: Step) -> bool:
-        """The first request of all does, and so does the first that runs a model."""
+        """The run's first request goes alone, and so does the first one that runs a model."""
         first_inference = step.inference and not self.stops.models_tried
         return step.alone or first_inference or not self.judged
 
@@ -149,7 +149,7 @@ class Pass(Outcomes):
         return all(self.finished(probe) for probe in self.needed_by(planned.probe))
 
     def _awaits_a_first_reply(self, step: Step) -> bool:
-        """The first reply of a model shows whether to go on, and that of an API shows how."""
+        """A model's first reply shows whether it works. An API's shows which form it accepts."""
         others = [one.step for one in self.in_flight if one.step.inference]
         is_untried = step.inference and step.model not in self.stops.models_tried
         if is_untried and any(other.model == step.model for other in others):
@@ -203,7 +203,8 @@ class Pass(Outcomes):
 
     def _deliver(self, flight: _Flight, timeout: float) -> None:
         try:
-            self._arrivals.put((flight, self.send(flight.job.planned, flight.job.request, timeout)))
+            exchange = self.send(flight.job.planned, flight.job.request, timeout)
+            self._arrivals.put((flight, exchange))
         except BaseException as error:
             self._arrivals.put((flight, error))
 
@@ -242,16 +243,16 @@ class Pass(Outcomes):
 
     def _slow_down(self, flight: _Flight, judged: Judged) -> None:
         job = flight.job
-        if self._throttle.is_news(flight.ticket):  # one burst is one lapse
+        if self._throttle.started_after_pause(flight.ticket):  # one burst is one lapse
             self.stops.observe(job.planned, judged, flight.started)
         self._throttle.note_throttled(judged.reply, flight.ticket)
         self._pace.width.note_throttled(flight.others_in_flight)
         finding = blocked(judged.findings)
         if self._throttle.is_exhausted and finding:
             self.stops.stop_run(Stop(job.planned.probe.name, finding))
-        # A resend has had its chance only if nothing else of ours took the room before it.
-        had_its_chance = job.resends > 0 and flight.ticket.after_full_wait
-        if had_its_chance or job.resends == _MOST_RESENDS or self._throttle.is_exhausted:
+        # If a resend was the first request after a full wait, another wait will not help it.
+        waited_in_full = job.resends > 0 and flight.ticket.after_full_wait
+        if waited_in_full or job.resends == _MOST_RESENDS or self._throttle.is_exhausted:
             self._resume(job, judged)
             return
         job.throttled = judged
@@ -259,7 +260,7 @@ class Pass(Outcomes):
         self._queue_first(job)
 
     def _queue_first(self, job: _Job) -> None:
-        """Before all but the requests that have been throttled more often."""
+        """Puts the job at the front, but behind any that were throttled more often."""
         ahead = sum(other.resends > job.resends for other in self._queued)
         self._queued.insert(ahead, job)
 
@@ -286,6 +287,7 @@ class Pass(Outcomes):
         spent = self._ledger.overspent
         if spent and not self.stops.of_run:
             expected = f"at most {self.plan.config.max_cost:g}"
-            judged.findings.append(COST_LIMIT.at("usage", expected, f"{spent:.6f}"))
-            self.stops.stop_run(Stop(planned.probe.name, judged.findings[-1]))
+            finding = COST_LIMIT.at("usage", expected, f"{spent:.6f}")
+            judged.findings.append(finding)
+            self.stops.stop_run(Stop(planned.probe.name, finding))
         return judged._replace(in_parallel=bool(flight.others_in_flight or self._flights))

@@ -1,4 +1,10 @@
-"""When a finding stops the whole run, or the requests to one model."""
+"""When a finding stops the whole run, or the requests to one model.
+
+A 404 for the first chat request usually means a wrong base URL. But some servers have only another
+API, such as Messages. If the plan has such an API, the stop is "in doubt", and other requests wait
+for that API's first reply. If it is not found either, the run stops. If it is there, only the
+missing API's requests are skipped.
+"""
 
 from __future__ import annotations
 
@@ -33,9 +39,8 @@ class Stops:
         self.models_tried: set[str | None] = set()  # the kinds that have had their first reply
         self._plan = plan
         self._of_models: dict[str | None, Stop] = {}  # by kind; the other models go on
-        # The first route was not found. An API that may be alone shows whether the URL is wrong.
         self._in_doubt: Stop | None = None
-        self.of_absent_api: Stop | None = None  # the same, once that API has been found
+        self.of_absent_api: Stop | None = None  # the stop that was in doubt, if the URL is right
         self._absent_api: Api | None = None
         self._has_status = False  # something has answered in HTTP
 
@@ -62,8 +67,9 @@ class Stops:
         self._has_status |= judged.reply.status is not None
         self.lapses.observe(planned, judged, started)
         if len(self.lapses.in_a_row) >= _MOST_LAPSES:
-            _, first, finding, _ = self.lapses.in_a_row[0]
-            self.stop_run(Stop(first.probe.name, self.lapses.explain(finding, True) or finding))
+            first = self.lapses.in_a_row[0]
+            finding = self.lapses.explain(first.finding, run_stopped=True) or first.finding
+            self.stop_run(Stop(first.planned.probe.name, finding))
 
     def consider(self, planned: Planned, judged: Judged) -> None:
         """For the reply that counts for a step."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from ..config import Config
 from ..findings.rule import Rule
 from ..probes.step import Step
@@ -86,10 +88,10 @@ def _shows_thinking(step: Step, trial: Trial) -> bool:
 
 
 def _enough_after(trial: Trial) -> int:
-    """A limit with room to spare, after an answer. It is a multiple of 256, to read well."""
+    """A limit with room to spare, after an answer. It is rounded up to a multiple of 256."""
     used = trial.reply.usage.output_tokens if trial.reply.usage else 0
     wanted = max(min(2 * used, _USUAL_MOST), used * 5 // 4)
-    return -(-wanted // 256) * 256
+    return math.ceil(wanted / 256) * 256
 
 
 def may_switch_off(step: Step, config: Config) -> bool:
@@ -145,9 +147,10 @@ class Switches:
         api = step.api
         if api.name in self.working:
             return [self.working[api.name]]
-        # Without a word on thinking, only a request with tools is worth a search, and only once.
+        # If the error does not mention thinking, search only for a request with tools, and once.
         is_worth_a_guess = refusal.reply.asked.get("tools") and api.name not in self._searched
         if not (blames_thinking(refusal.reply) or is_worth_a_guess):
             return []
         text = complaint(refusal.reply)
+        # A switch that the error names goes first.
         return sorted(api.off_switches, key=lambda switch: switch.member not in text)

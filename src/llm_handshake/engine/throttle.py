@@ -21,6 +21,9 @@ _SECOND_GUESS = 20.0  # for a server that is busy, or is loading its model
 _FIRST_SPACING = 1.0  # at most
 _MOST_SPACING = 30.0
 _MARGIN = 1.1
+# What each answer multiplies the spacing by.
+_QUICK_RECOVERY = 0.8
+_SLOW_RECOVERY = 0.99
 
 
 class Ticket(NamedTuple):
@@ -67,7 +70,7 @@ class Throttle:
         self._wait_was_full = False
         return ticket
 
-    def is_news(self, ticket: Ticket) -> bool:
+    def started_after_pause(self, ticket: Ticket) -> bool:
         """False for a request that was already on its way when the last pause began."""
         return ticket.pauses == self._pauses
 
@@ -75,7 +78,7 @@ class Throttle:
         if ticket.time in self._starts:
             self._starts.remove(ticket.time)
         wait = wait_asked(reply)
-        if self.is_news(ticket):
+        if self.started_after_pause(ticket):
             wait = self._begin_pause(wait, is_rate_limit=reply.status == 429)
         added = clock() + (wait or 0) - max(clock(), self._paused_until)
         if self._waited + added > MOST_WAITING:
@@ -86,8 +89,9 @@ class Throttle:
         self._space_out()
 
     def _begin_pause(self, asked: float | None, is_rate_limit: bool) -> float:
+        """The seconds to wait: what the server asked for, or else a guess."""
         self._pauses += 1
-        is_repeat = self._answers == self._answers_before_pause
+        is_repeat = self._answers == self._answers_before_pause  # no answer since the last pause
         self._answers_before_pause = self._answers
         if not is_repeat:
             self._limits_met += 1
@@ -110,11 +114,11 @@ class Throttle:
 
     def note_answer(self, reply: Reply, ticket: Ticket, in_flight: int, most_tokens: int) -> None:
         """For a reply of a model. `most_tokens` is what one request like it may take."""
-        if self.is_news(ticket):
+        if self.started_after_pause(ticket):
             if self._answers == self._answers_before_pause:  # the first since the pause
                 self._starts = [start for start in self._starts if start >= ticket.time]
             self._answers += 1
-            self._spacing *= 0.8 if self._limits_met == 1 else 0.99
+            self._spacing *= _QUICK_RECOVERY if self._limits_met == 1 else _SLOW_RECOVERY
         needed = {"requests": in_flight + 1, "tokens": (in_flight + 1) * most_tokens}
         for unit in ALLOWANCES:
             self._heed_headers(reply, unit, needed[unit])

@@ -22,7 +22,7 @@ Attempts = Sending[Judged]
 
 
 class Trial(NamedTuple):
-    """One form of a step's request, and what came of it."""
+    """One attempt at a step: the form that was sent, and its judged reply."""
 
     tuning: Tuning
     judged: Judged
@@ -40,11 +40,11 @@ class Trial(NamedTuple):
         """Whether the server turned the request down for what is in it."""
         if self.accepted or self.reply.expected.mistake:
             return False
-        cause = blocked(self.judged.findings)
-        if cause is None or cause.rule.effect in ("absent", "stops", "transient"):
+        finding = blocked(self.judged.findings)
+        if finding is None or finding.rule.effect in ("absent", "stops", "transient"):
             return False
-        if self.reply.status in (403, 404):  # OpenAI and routers refuse some features so
-            return cause.cause == "rejected"
+        if self.reply.status in (403, 404):  # OpenAI and routers refuse some features with these
+            return finding.cause == "rejected"
         return self.reply.status in (400, 422)
 
 

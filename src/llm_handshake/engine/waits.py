@@ -45,7 +45,10 @@ def wait_asked(reply: Reply) -> float | None:
         if seconds is not None:
             return seconds
     for unit in ALLOWANCES:
-        left, reset = allowance(headers, unit) or (1, 0.0)
+        stated_allowance = allowance(headers, unit)
+        if stated_allowance is None:
+            continue
+        left, reset = stated_allowance
         if left == 0:
             return reset
     return None

@@ -1,8 +1,11 @@
 """How many requests a server really works on at once, and so how many to send it.
 
-The fastest replies show the least time that any reply needs. Adding that up for all the replies
-that ran during one of them gives the slots that were at work. One slot can give only about 1,
-however long its queue is, and uneven latency can only lower the figure.
+A slot is the server's capacity for one request. The width is how many we keep in flight.
+
+The fastest replies show how much work a reply is, in seconds. To count the slots, take the time
+span of one reply. Add up the work of all the replies within that span, and divide by its length.
+A server with one slot gives about 1, however long its queue is. Uneven latency can only lower the
+result. The width grows when several slots are seen, and shrinks when replies had to queue.
 """
 
 from __future__ import annotations
@@ -12,9 +15,9 @@ from collections import deque
 from typing import NamedTuple
 
 _FIRST_WIDTH = 4
-_NARROWEST = 3  # for queueing; with fewer, uneven latency would hide a second slot for good
+_NARROWEST = 3  # with fewer in flight, uneven latency could hide a second slot for ever
 _GROWTH = 4  # times the slots that were seen
-_QUEUED = 2  # times the least time that a reply needs
+_QUEUED = 2  # a reply had to queue if it took this many times its least time
 _LOOK_BACK = 5  # replies
 _ANSWERS_TO_RECOVER = 10  # after a throttled reply, for each step back up
 
@@ -55,10 +58,7 @@ class Width:
         self._recent.append((span, tokens))
         self._shortest = min(self._shortest, span.seconds)
         self._best_rate = min(self._best_rate, (span.seconds / tokens, tokens))
-        # The newest reply ran beside some that have not ended, so an earlier one may show more.
-        # A shorter one would not do: the others may have been only waiting during it.
-        earlier = [one for one, _ in list(self._recent)[-_LOOK_BACK:]]
-        at_work = max(self._slots_during(one) for one in earlier if one.seconds >= span.seconds)
+        at_work = self._slots_at_work(span)
         slots = max(1, int(at_work + 0.25))
         if slots > 1:
             self.slots = max(self.slots, slots)
@@ -67,6 +67,12 @@ class Width:
         if was_queued and self._width >= _GROWTH * max(1.0, at_work):
             self._width = max(self._narrowest, self._width - 1)
             self.slots = max(slots, self.slots - 1)
+
+    def _slots_at_work(self, newest: Span) -> float:
+        # The newest reply ran beside some that have not ended, so an earlier one may show more.
+        # Shorter ones are left out: during those, the others may have been only waiting.
+        latest = [span for span, _ in self._recent][-_LOOK_BACK:]
+        return max(self._slots_during(span) for span in latest if span.seconds >= newest.seconds)
 
     def _least_time(self, tokens: int) -> float:
         # The rate includes latency, so it would overstate a longer reply than its own.

@@ -27,9 +27,8 @@ _CHOICE_WORKAROUNDS = {
 
 def with_workarounds(step: Step, refusal: Trial, last: Trial) -> Judged:
     """The last reply, with a finding for each change that the server needed."""
-    found = [
-        replace(finding, step=refused_step(step.name)) for finding in _changes(step, refusal, last)
-    ]
+    name = refused_step(step.name)
+    found = [replace(finding, step=name) for finding in _changes(step, refusal, last)]
     if not found or not last.accepted:
         return last.judged
     return last.judged._replace(findings=found + last.judged.findings, refusal=refusal.reply)
