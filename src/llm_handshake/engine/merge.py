@@ -104,10 +104,12 @@ def repairs_of(gateway: Sequence[Result], upstream: Sequence[Result]) -> tuple[R
     passed_on = _identities(gateway)
     repairs = []
     for result in upstream:
+        # A conditional probe may have run only on the upstream.
+        if result.probe not in in_front or not _conclusive(in_front[result.probe]):
+            continue
         for finding in result.findings:
             is_fault = finding.cause in ("server", "rejected") and finding.severity != "note"
-            is_gone = identity(finding) not in passed_on and _conclusive(in_front[result.probe])
-            if is_fault and is_gone:
+            if is_fault and identity(finding) not in passed_on:
                 repairs.append(Repair(result.probe, finding.code, finding.message))
     return tuple(repairs)
 
