@@ -13,7 +13,7 @@ from ..findings.settling import explains, explains_later
 from ..http.exchange import Request
 from ..probes.probe import Probe
 from ..probes.step import Step
-from ..report.model import Result, refused_step
+from ..report.model import YOUR_REQUEST, Result, refused_step
 from ..rules.errors.status import FORBIDDEN, KEY_REJECTED, ROUTE_NOT_FOUND
 from ..rules.run import CHAT_ABSENT, STOPPED_ANSWERING
 from ..rules.turn.lost_input import discount_unreliable
@@ -116,7 +116,7 @@ def _templates(outcomes: Outcomes, steps: list[Step]) -> dict[str, Request]:
             templates[planned.step.name] = planned.request
     for step in steps:
         if step.private:
-            templates[step.name] = step.api.post(b"<your request>")
+            templates[step.name] = step.api.post(YOUR_REQUEST.encode())
     return templates
 
 

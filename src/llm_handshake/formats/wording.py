@@ -9,6 +9,9 @@ from typing import NamedTuple
 from ..common.words import counted, listed
 from ..report.model import (
     CLIENTS,
+    SAVED_REQUEST,
+    YOUR_REQUEST,
+    YOUR_TEXT,
     Finding,
     Report,
     RequestRecord,
@@ -439,6 +442,9 @@ def titled_commands(entry: Entry) -> list[str]:
 def _curl(request: RequestRecord | None) -> str:
     if request is None:
         return ""
-    if request.curl and request.template:
-        return f"# Fill in the <placeholders> from the earlier reply.\n{request.curl}"
-    return request.curl
+    if not (request.curl and request.template):
+        return request.curl
+    comment = "Fill in the <placeholders> from the earlier reply."
+    if any(mark in request.curl for mark in (YOUR_REQUEST, YOUR_TEXT, SAVED_REQUEST)):
+        comment = "Your own text is left out: fill in the <placeholders>, or run with --evidence."
+    return f"# {comment}\n{request.curl}"

@@ -23,6 +23,11 @@ CLIENTS = ("openai-python", "openai-node", "vercel-ai", "langchain", "litellm")
 # These say nothing without their path: what is true of one member is not true of another.
 GENERIC_CODES = ("field_missing", "field_type", "field_value", "field_contradicts")
 
+# Without evidence, a curl command has one of these in place of what the user wrote.
+YOUR_REQUEST = "<your request>"
+YOUR_TEXT = "<your text>"
+SAVED_REQUEST = "<the saved request body>"
+
 
 @dataclass(frozen=True)
 class Excerpt:
@@ -94,7 +99,7 @@ class RequestRecord:
     method: str
     route: str  # below the base URL
     curl: str = ""
-    template: bool = False  # `curl` has <placeholders> where the request quoted an earlier reply
+    template: bool = False  # `curl` has <placeholders> for an earlier reply's or the user's text
     inference: bool = False
     status: int | None = None
     duration_ms: float | None = None

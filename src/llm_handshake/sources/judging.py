@@ -15,7 +15,7 @@ from ..engine.records import Recorder, Sent, quoted_name
 from ..findings.rule import Found
 from ..findings.settling import settle
 from ..http.exchange import Exchange, Request
-from ..report.model import Result
+from ..report.model import SAVED_REQUEST, Result
 from ..rules.errors import refusals, status
 from ..rules.errors.envelope import check_envelope
 from ..rules.errors.mistakes import WRONG_KEY
@@ -208,7 +208,7 @@ def _without_prompt(request: Request | None) -> Request | None:
     """A saved request is the user's own text, which a report quotes only with evidence."""
     if request is None or not request.body:
         return None
-    return request._replace(body=b"<the saved request body>")
+    return request._replace(body=SAVED_REQUEST.encode())
 
 
 def _config_for_commands(config: Config, saved: SavedRequest) -> Config:

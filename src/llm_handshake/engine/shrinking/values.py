@@ -6,7 +6,7 @@ import json
 from collections.abc import Set
 from typing import Any
 
-from ...report.model import Json
+from ...report.model import YOUR_TEXT, Json
 from ...wire.outline import FILLER, Piece, Sort
 from . import changes
 from .candidates import Candidates
@@ -15,7 +15,6 @@ from .limits import Bounds, LimitSearch
 from .trials import Answer, Asking, Trials
 
 _PADDING = " These plain words only add to the length, and so do the next ones."
-_MASK = "<your text>"
 _LONGEST_SHOWN = 40
 
 
@@ -30,7 +29,7 @@ def masked(
     texts = [number for number in kept if candidates.pieces[number].sort is Sort.TEXT]
     if not texts:
         return None
-    return candidates.build(kept, dict.fromkeys(texts, _MASK) | (values or {}))
+    return candidates.build(kept, dict.fromkeys(texts, YOUR_TEXT) | (values or {}))
 
 
 def stand_in_advice(piece: Piece) -> str:
