@@ -39,6 +39,7 @@ def with_json_mode(suite: Suite, chosen: list[Probe]) -> list[Probe]:
 
 
 def _send_if_refused(fallback: Step, first: Step) -> Run:
-    if (yield first).status in (400, 422, 500):
+    reply = yield first
+    if reply.status in (400, 422, 500):
         yield fallback
     return []

@@ -36,7 +36,8 @@ from .tool_loop import PLACEHOLDER_CALL, can_be_sent_back
 
 _GROUPS = ("thinking",)
 _THINKS = "the model thinks"
-_CALL = Ask(user(RECORD_ORDER), tools=(RECORD,))  # many force no call while thinking
+# The call is not forced, because many servers refuse that while the model thinks.
+_CALL = Ask(user(RECORD_ORDER), tools=(RECORD,))
 
 
 class Replay(NamedTuple):

@@ -35,7 +35,7 @@ from .advice import Faults
 from .capture import MAX_FILE_BYTES, Capture, SavedRequest, content_of
 from .curl import read_curl
 from .har import is_har, read_har
-from .judging import Inspected, inspected, is_call
+from .judging import Inspected, inspected, is_call, shared_name
 from .pastes import replies_in
 from .request import read_request
 from .secrets import secrets_around
@@ -142,8 +142,8 @@ def _report(
     target = Target(
         name=config.name,
         server_version=config.server_version,
-        server_header=_agreed(one.server for one in replies),
-        answered_model=_agreed(one.model for one in replies),
+        server_header=shared_name(one.server for one in replies),
+        answered_model=shared_name(one.model for one in replies),
     )
     usage = total(record.usage for result in results for record in result.requests)
     report = Report(tuple(results), target, totals=Totals(usage=usage), kind="inspect")
@@ -189,12 +189,6 @@ def _with_unique_names(results: Iterable[Result]) -> list[Result]:
             name = f"{name} ({seen[name]})"
         renamed.append(replace(result, probe=name))
     return renamed
-
-
-def _agreed(texts: Iterable[str]) -> str:
-    """The one text that all replies share, leaving out empty ones. Empty if the texts differ."""
-    distinct = set(texts) - {""}
-    return distinct.pop() if len(distinct) == 1 else ""
 
 
 def _inspect_source(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 from urllib.parse import quote
@@ -113,6 +114,12 @@ def result_of(
     recorder = Recorder(_config_for_commands(config, saved), redact)
     result = recorder.result(name, reply.api.area_of(reply), findings, [sent])
     return replace(result, exercises=exercised_by(reply))
+
+
+def shared_name(names: Iterable[str]) -> str:
+    """The one name that all replies give, leaving out empty ones. Empty if the names differ."""
+    distinct = set(names) - {""}
+    return distinct.pop() if len(distinct) == 1 else ""
 
 
 def is_call(capture: Capture) -> bool:

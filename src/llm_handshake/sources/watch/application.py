@@ -53,6 +53,7 @@ def describe_failure(status: int) -> str:
 
 @contextmanager
 def handling(names: Iterable[str], handler: Callable[[int], object]) -> Iterator[None]:
+    """Sends the signals of these names to `handler`, while the block runs."""
     numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
     earlier = [signal.signal(number, lambda got, _: handler(got)) for number in numbers]
     try:

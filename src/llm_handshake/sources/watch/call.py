@@ -104,7 +104,7 @@ class Recording:
                 body.pieces.append((time.perf_counter() - self._started, piece))
 
     def end_request(self) -> None:
-        """After an early reply, the copy lacks the rest of the request."""
+        """Marks the request's copy as whole. After an early reply it is not, so nothing changes."""
         with self._lock:
             if not self.finished.is_set():
                 self.call.request.ended = True

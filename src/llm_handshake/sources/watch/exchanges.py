@@ -65,7 +65,8 @@ def _inflated(body: Body, headers: dict[str, str]) -> Iterator[tuple[float, byte
     inflater = Inflater(coding, MAX_BODY_BYTES)
     try:
         for at, piece in body.pieces:
-            yield from ((at, inflated) for inflated in inflater.feed(piece))
+            for inflated in inflater.feed(piece):
+                yield at, inflated
     except TransportError as error:
         if error.failure.kind == "too_large":
             raise CannotJudge(TOO_LARGE) from None

@@ -36,8 +36,8 @@ def refusal_of(head: RequestHead, base_url: str) -> Unjudged | None:
         return WEB_PAGE
     # With either of these, the server could find a second request that was never checked.
     has_two_lengths = {"content-length", "transfer-encoding"} <= head.headers.keys()
-    is_chunked_too_early = "transfer-encoding" in head.headers and head.version != "HTTP/1.1"
-    if has_two_lengths or is_chunked_too_early:
+    is_chunked_in_old_http = "transfer-encoding" in head.headers and head.version != "HTTP/1.1"
+    if has_two_lengths or is_chunked_in_old_http:
         return MALFORMED
     if any("\r" in value for _, value in head.lines):
         return MALFORMED

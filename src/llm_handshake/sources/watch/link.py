@@ -149,7 +149,7 @@ class Link:
     def _finish(self, failure: Failure | None) -> None:
         recording = self._waiting.popleft()
         call = recording.call
-        # An application may well leave because of damage, so damage is still the server's.
+        # A damaged reply is the server's fault even if the application left, as that may be why.
         is_damage = failure is not None and failure.kind in ("framing", "not_http")
         left_first = self._application_left and not self.ended_application
         if left_first and not call.reply.ended and not is_damage:

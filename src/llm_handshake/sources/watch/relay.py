@@ -171,7 +171,7 @@ def _message(
 ) -> Iterator[bytes]:
     """The request, in parts to send. Each is recorded first, since the reply may follow at once.
 
-    Chunks are framed anew, so that the server cannot read their ends in another way than we did.
+    We write the chunk framing ourselves, so that the server finds the same ends as we did.
     """
     yield head
     for piece in pieces:

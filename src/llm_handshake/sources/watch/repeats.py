@@ -42,7 +42,7 @@ class Repeats:
     def _extend_loop(self, verdict: Verdict, is_retry: bool) -> bool:
         """In a loop the conversation changes, and the tool call or the fault stays the same.
 
-        The same request with the same sound answer is a load test, and not a loop.
+        The same request with the same good answer is a load test, and not a loop.
         """
         if verdict.result is None or is_retry:
             return False

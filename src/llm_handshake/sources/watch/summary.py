@@ -16,6 +16,7 @@ from ...engine.commands import check_command, literal_url_word
 from ...engine.records import stamped
 from ...report.completeness import nothing_reached
 from ...report.model import Report, Target, Totals
+from ..judging import shared_name
 from .proxy import Proxy
 from .tally import Tally
 from .verdict import Verdict
@@ -25,19 +26,16 @@ NO_CALL = (
     "OPENAI_BASE_URL or ANTHROPIC_BASE_URL, or be pointed at --port"
 )
 
-_SUGGESTED_FILE = "calls.har"
-
 
 def report_of(
     proxy: Proxy, save: str | None = None, command: Sequence[str] = (), failure: str = ""
 ) -> Report:
     """`failure` says how the command failed, if it did."""
     tally = proxy.tally
-    remarks = [
-        " ".join([tally.summary(), failure and f"The command {failure}."]),
-        " ".join(proxy.repeats.sentences()),
-        _about_saving(tally, save),
-    ]
+    summary = tally.summary()
+    if failure:
+        summary = f"{summary} The command {failure}.".lstrip()
+    remarks = [summary, " ".join(proxy.repeats.sentences()), _about_saving(tally, save)]
     next_command = ""
     if tally.refusal:
         next_command = _shrinking_command(proxy, tally.refusal, save, command)
@@ -48,26 +46,22 @@ def report_of(
         kind="watch",
         next_command=next_command,
         stopped=_why_incomplete(tally),
-        remarks=tuple(remark.strip() for remark in remarks if remark.strip()),
+        remarks=tuple(remark for remark in remarks if remark),
     )
     return stamped(report)
 
 
 def _target(config: Config, tally: Tally) -> Target:
-    model = _agreed(tally.models)
+    model = shared_name(tally.models)
     return Target(
         origin(config.base_url),
         model,
         fingerprint(config.base_url, model),
         name=config.name,
         server_version=config.server_version,
-        server_header=_agreed(tally.servers),
-        answered_model=_agreed(tally.answered_models),
+        server_header=shared_name(tally.servers),
+        answered_model=shared_name(tally.answered_models),
     )
-
-
-def _agreed(names: set[str]) -> str:
-    return min(names) if len(names) == 1 else ""
 
 
 def _why_incomplete(tally: Tally) -> str:
@@ -97,7 +91,8 @@ def _shrinking_command(
 ) -> str:
     config = replace(proxy.config, auth_header=refusal.key_header)
     if refusal.key_variable:
-        # Only the variable's name is shown.
+        # The command shows only the variable's name. The key is needed only to decide whether
+        # the default variable may be named.
         key = "unread"
         if refusal.key_variable == KEY_VARIABLE:
             key = os.environ[KEY_VARIABLE]
@@ -116,10 +111,11 @@ def _shrinking_command(
 
 
 def _unused_name() -> str:
-    name, number = _SUGGESTED_FILE, 1
+    name = "calls.har"
+    number = 1
     while os.path.lexists(name):
         number += 1
-        name = _SUGGESTED_FILE.replace(".", f"-{number}.")
+        name = f"calls-{number}.har"
     return name
 
 

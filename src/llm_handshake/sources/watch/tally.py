@@ -34,6 +34,8 @@ _MOST_NAMES = 4  # of models, of servers, and of the routes of unjudged calls
 
 
 class _Kind:
+    """All the calls of one kind, which become one result."""
+
     def __init__(self, first: Result) -> None:
         self.calls = 0
         self._first = first
@@ -54,7 +56,7 @@ class _Kind:
 
     def _add_finding(self, finding: Finding) -> bool:
         key = identity(finding)
-        places = [other for other in self._findings if other[0] == finding.code]
+        places = [(code, path) for code, path in self._findings if code == finding.code]
         if key not in places and len(places) >= MAX_PLACES:
             key = places[-1]  # a server can invent any number of member names
         known = self._findings.get(key)
@@ -101,13 +103,15 @@ class Tally:
         result = verdict.result
         assert result is not None
         self.calls += 1
-        self.reached += not setup_failure(result)
+        if not setup_failure(result):
+            self.reached += 1
         self.usage = total([self.usage, *(request.usage for request in result.requests)])
         self._blamed[verdict.whose] += 1
         _note(self.models, verdict.model)
         _note(self.answered_models, verdict.answered_model)
         _note(self.servers, verdict.server)
-        is_new = self._kinds.setdefault(result.probe, _Kind(result)).add(result)
+        kind = self._kinds.setdefault(result.probe, _Kind(result))
+        is_new = kind.add(result)
         if is_new and verdict.har_entry:
             self._save(verdict.har_entry)
         if verdict.can_shrink and not self.refusal:

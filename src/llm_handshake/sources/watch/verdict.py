@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...report.model import Finding, Json, Result
 from .call import Unjudged
 
-# By a finding's cause. The first that a call has is whose fault it is.
+# By a finding's cause. If a call has several causes, the first in this order is blamed.
 WHOSE = {
     "request": "the request's fault",
     "server": "the server's fault",

@@ -55,12 +55,17 @@ class Worker:
             pass
 
 
-def _start() -> subprocess.Popen[bytes]:
+def _import_root() -> str:
+    """The folder or the zipapp that holds our top package."""
     root = __file__
     for _ in __name__.split("."):
         root = os.path.dirname(root)
+    return root
+
+
+def _start() -> subprocess.Popen[bytes]:
     return subprocess.Popen(
-        [sys.executable, "-I", "-c", _PROGRAM, root],
+        [sys.executable, "-I", "-c", _PROGRAM, _import_root()],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,  # a traceback may quote a key
@@ -74,7 +79,8 @@ def serve() -> None:
     all_apis()  # loaded while the application starts
     with suppress(EOFError):
         while True:
-            pickle.dump(judge_safely(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
+            call, config, saving = pickle.load(sys.stdin.buffer)
+            pickle.dump(judge_safely(call, config, saving), sys.stdout.buffer)
             sys.stdout.buffer.flush()
 
 
