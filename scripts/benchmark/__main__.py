@@ -19,6 +19,7 @@ from harness import ROOT, Failed, Lab, Row, run
 from local import scaling, start_up
 from stream import stream
 from verdicts import all_probes, core_probes, llama, thinking
+from watch import watch
 
 ROWS = {
     "all": all_probes,
@@ -29,6 +30,7 @@ ROWS = {
     "start-up": start_up,
     "scaling": scaling,
     "accuracy": accuracy,
+    "watch": watch,
 }
 _OUTCOMES = {True: "met", False: "**missed**", None: "not judged"}
 
@@ -56,6 +58,12 @@ def parse_arguments() -> argparse.Namespace:
         default=shutil.which("llmprobe"),
         metavar="PATH",
         help="its executable (default: from PATH)",
+    )
+    add(
+        "--mitmdump",
+        default=shutil.which("mitmdump"),
+        metavar="PATH",
+        help="mitmproxy's executable (default: from PATH)",
     )
     add(
         "--octest",

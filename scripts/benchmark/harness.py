@@ -22,11 +22,13 @@ __all__ = [
     "MODEL",
     "ROOT",
     "VERDICT",
+    "Command",
     "Failed",
     "Lab",
     "MockServer",
     "Row",
     "aimed_at",
+    "environment",
     "medians",
     "run",
 ]
@@ -72,20 +74,24 @@ def aimed_at(base_url: str, model: str = MODEL) -> list[str]:
     return ["--base-url", base_url, "--model", model, "--no-auth", "--allow-inference"]
 
 
-def run(command: Command, codes: Collection[int] = (0,), home: Path | None = None) -> Ran:
-    """`home` is both the working and the home directory, for a peer that keeps files."""
+def environment(home: Path | None = None) -> dict[str, str]:
     env = {name: os.environ[name] for name in _PASSED_ON if name in os.environ} | {
         "PYTHONPATH": str(ROOT / "src")
     }
     if home:
         env |= {"HOME": str(home), "USERPROFILE": str(home)}
+    return env
+
+
+def run(command: Command, codes: Collection[int] = (0,), home: Path | None = None) -> Ran:
+    """`home` is both the working and the home directory, for a peer that keeps files."""
     started = time.perf_counter()
     try:
         done = subprocess.run(
             command,
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            env=env,
+            env=environment(home),
             cwd=home,
             timeout=_DEADLINE,
         )

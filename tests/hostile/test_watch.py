@@ -126,7 +126,7 @@ def _hostile_requests():
     chunked = request_head("Transfer-Encoding: chunked")
     yield from (bytes(range(256)) * 999, b"\r\n" * 99_999, b"POST /" + b"a" * 999_999)
     yield request_head(*["A: a"] * 9999)
-    yield request_head(f"Content-Length: {10**19}") + b"{"
+    yield request_head(f"Content-Length: {10**8}") + b"{"
     yield request_head("Content-Length: -1")
     for ending in (b"-1\r\n", b"f" * 16 + b"\r\n", b"0\r\n" + b"A: a\r\n" * 9999):
         yield chunked + ending

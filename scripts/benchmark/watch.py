@@ -1,0 +1,241 @@
+"""What `watch` adds to a call, beside mitmproxy, and how it holds up under many calls.
+
+The server sends an event only after the client has read the one before it. Both are in this
+process, so the time from the server's write to the client's read is on one clock.
+"""
+
+from __future__ import annotations
+
+import http.client
+import json
+import queue
+import signal
+import socket
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from harness import MODEL, Command, Failed, Lab, MockServer, Row, environment, run
+
+from llm_handshake.http.chunked import LAST_CHUNK, as_chunk
+from llm_handshake.http.listener import HOST, Listener
+
+MOST_ADDED_MS = 2
+MOST_OF_PEER = 0.5
+STREAMS = 64
+CALLS = 10_000
+MOST_GROWTH_MIB = 5  # from call 1,000 to the last
+TIMED_CALLS = 100  # for each of --runs
+
+_PATIENCE = 60  # seconds
+_ASKED = {"model": MODEL, "messages": [{"role": "user", "content": "Count."}], "stream": True}
+_BODY = json.dumps(_ASKED).encode()
+_HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
+
+
+def _event(delta: dict[str, str], finish: str | None = None) -> bytes:
+    chunk = {"id": "c", "object": "chat.completion.chunk", "created": 1767225600, "model": MODEL}
+    choices = [{"index": 0, "delta": delta, "finish_reason": finish}]
+    return f"data: {json.dumps(chunk | {'choices': choices})}\n\n".encode()
+
+
+_EVENTS = [
+    _event({"role": "assistant"}),
+    *(_event({"content": f"{number} "}) for number in range(20)),
+    _event({}, "stop"),
+    b"data: [DONE]\n\n",
+]
+
+
+class Times(NamedTuple):
+    """In milliseconds."""
+
+    first_byte: float
+    event: float
+
+
+def watch(lab: Lab) -> Iterator[Row]:
+    yield from _latency(lab)
+    yield _streams_at_once(lab)
+    yield _memory(lab)
+
+
+def _latency(lab: Lab) -> Iterator[Row]:
+    was_read: queue.SimpleQueue[None] = queue.SimpleQueue()
+    sent_at: queue.SimpleQueue[float] = queue.SimpleQueue()
+
+    def before_event() -> None:
+        was_read.get()
+        sent_at.put(time.perf_counter())
+
+    def time_call(connection: http.client.HTTPConnection) -> Times:
+        started = time.perf_counter()
+        reply = _ask(connection)
+        first_byte = time.perf_counter() - started
+        delays = []
+        for event in _EVENTS:
+            was_read.put(None)
+            reply.read(len(event))
+            delays.append(time.perf_counter() - sent_at.get())
+        reply.read()
+        return Times(first_byte * 1000, statistics.median(delays) * 1000)
+
+    with ExitStack() as stack:
+        server = stack.enter_context(_serving(before_event))
+        ports = [server.port, stack.enter_context(_watching(lab, server.port)).port]
+        if lab.options.mitmdump:
+            ports.append(stack.enter_context(_mitmproxy(lab, server.port)).port)
+        connections = [stack.enter_context(_connection(port)) for port in ports]
+        # They take turns, so that a busy moment falls on all alike.
+        rounds = [list(map(time_call, connections)) for _ in range(TIMED_CALLS * lab.options.runs)]
+    for index, measure in enumerate(("the first byte", "each event")):
+        direct, *through = (
+            statistics.median(times[index] for times in way) for way in zip(*rounds, strict=True)
+        )
+        yield from _latency_rows(measure, *(value - direct for value in through))
+
+
+def _latency_rows(measure: str, ours: float, peer: float | None = None) -> Iterator[Row]:
+    name = f"`watch` adds to {measure}"
+    yield Row(name, f"at most {MOST_ADDED_MS} ms", f"{ours:.2f} ms", ours <= MOST_ADDED_MS)
+    name, target = f"{name}, beside mitmproxy", f"at most {MOST_OF_PEER}x"
+    if peer is None:
+        yield Row(name, target, "mitmdump was not found", None)
+    else:
+        result = f"{ours / peer:.2f}x ({ours:.2f} ms and {peer:.2f} ms)"
+        yield Row(name, target, result, ours <= MOST_OF_PEER * peer)
+
+
+def _streams_at_once(lab: Lab) -> Row:
+    all_open = threading.Barrier(STREAMS, timeout=_PATIENCE)  # no stream gets ahead of another
+
+    def is_whole(port: int) -> bool:
+        with _connection(port) as connection:
+            return _ask(connection).read() == b"".join(_EVENTS)
+
+    with (
+        _serving(all_open.wait) as server,
+        _watching(lab, server.port) as proxy,
+        ThreadPoolExecutor(STREAMS) as pool,
+    ):
+        whole = sum(pool.map(is_whole, [proxy.port] * STREAMS))
+    passed = _calls_passed(lab)
+    result = f"{whole} whole, {passed} judged"
+    return Row("`watch`, streams at once", str(STREAMS), result, whole == passed == STREAMS)
+
+
+def _memory(lab: Lab) -> Row:
+    name, target = f"`watch`, memory over {CALLS:,} calls", f"at most {MOST_GROWTH_MIB} MiB more"
+    if sys.platform != "linux":
+        return Row(name, target, "needs Linux", None)
+    sizes = []
+    with MockServer() as mock, _watching(lab, mock.port) as proxy:
+        for number in range(1, CALLS + 1):
+            with _connection(proxy.port) as connection:
+                _ask(connection, json.dumps(_ASKED | {"user": str(number)}).encode()).read()
+            if number in (CALLS // 10, CALLS):
+                sizes.append(_resident_mib(proxy.pid))
+    early, late = sizes
+    passed = _calls_passed(lab)
+    result = f"{early:.1f} MiB at call {CALLS // 10:,}, then {late:.1f} MiB; {passed:,} judged"
+    return Row(name, target, result, late - early <= MOST_GROWTH_MIB and passed == CALLS)
+
+
+def _resident_mib(pid: int) -> float:
+    """With its children, since another process does the judging."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    own = int(status.partition("VmRSS:")[2].split()[0]) / 1024
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return own + sum(_resident_mib(int(child)) for child in children)
+
+
+def _calls_passed(lab: Lab) -> int:
+    results = json.loads((lab.folder / "watch.json").read_text())["results"]
+    return sum(int(one["metrics"]["calls"]) for one in results if one["status"] == "pass")
+
+
+def _connection(port: int) -> closing[http.client.HTTPConnection]:
+    return closing(http.client.HTTPConnection(HOST, port, timeout=_PATIENCE))
+
+
+def _ask(connection: http.client.HTTPConnection, body: bytes = _BODY) -> http.client.HTTPResponse:
+    connection.request("POST", "/v1/chat/completions", body, {"Content-Type": "application/json"})
+    return connection.getresponse()
+
+
+def _serving(before_event: Callable[[], object]) -> Listener:
+    def serve(sock: socket.socket) -> None:
+        received = b""
+        for data in iter(lambda: sock.recv(65536), b""):
+            received += data
+            if not received.endswith(_BODY):
+                continue
+            received = b""
+            sock.sendall(_HEAD)
+            for event in _EVENTS:
+                before_event()
+                sock.sendall(as_chunk(event))
+            sock.sendall(LAST_CHUNK)
+
+    return Listener(0, serve)
+
+
+class Running(NamedTuple):
+    port: int
+    pid: int
+
+
+@contextmanager
+def _watching(lab: Lab, server_port: int) -> Iterator[Running]:
+    options = ["--base-url", f"http://{HOST}:{server_port}/v1", "--output", "watch.json"]
+    with _running(lab, [*lab.zipapp, "watch", *options, "--port"]) as running:
+        yield running
+
+
+@contextmanager
+def _mitmproxy(lab: Lab, server_port: int) -> Iterator[Running]:
+    program = lab.options.mitmdump
+    version = run([program, "--version"], home=lab.folder).output.splitlines()[0]
+    lab.notes.append(f"{version}, in reverse mode, quiet, and streaming every body.")
+    options = ["--mode", f"reverse:http://{HOST}:{server_port}", "--set", "stream_large_bodies=1"]
+    command = [program, "--quiet", *options, "--listen-host", HOST, "--listen-port"]
+    with _running(lab, command) as running:
+        yield running
+
+
+@contextmanager
+def _running(lab: Lab, command: Command) -> Iterator[Running]:
+    """The command's last word is its option for the port."""
+    with socket.create_server((HOST, 0)) as free:
+        port = free.getsockname()[1]
+    with subprocess.Popen(
+        [*command, str(port)],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd=lab.folder,
+        env=environment(lab.folder),
+    ) as process:
+        try:
+            _wait_for(port, process)
+            yield Running(port, process.pid)
+        except (OSError, http.client.HTTPException) as error:
+            raise Failed(f"a call through the proxy failed: {type(error).__name__}") from None
+        finally:
+            process.send_signal(signal.SIGTERM)
+
+
+def _wait_for(port: int, process: subprocess.Popen[bytes]) -> None:
+    deadline = time.monotonic() + _PATIENCE
+    while process.poll() is None and time.monotonic() < deadline:
+        with socket.socket() as probe:
+            if probe.connect_ex((HOST, port)) == 0:
+                return
+        time.sleep(0.05)
+    raise Failed("a proxy did not start")
