@@ -216,6 +216,14 @@ class ProxyTests(unittest.TestCase):
             self.assertEqual([result.probe for result in report.results], [reason.name])
             self.assertFalse(report.complete)
 
+    def test_a_bug_in_folding_loses_no_later_call(self):
+        with MockServer() as server, Proxy(Config(base_url=server.base_url)) as running:
+            running.repeats.add = mock.Mock(side_effect=[KeyError, ""])
+            post(running.base_url)
+            post(running.base_url)
+        statuses = {result.probe: result.status for result in report_of(running).results}
+        self.assertEqual(statuses, {why.BUG.name: "skip", "chat": "pass"})
+
     def test_a_bug_is_named_without_its_text(self):
         with mock.patch.object(worker, "verdict_on", side_effect=KeyError("secret")):
             verdict = worker.judge_safely(Call("GET", "/", {}), None, saving=False)
@@ -238,7 +246,8 @@ class VerdictTests(unittest.TestCase):
                 self.assertLessEqual(causes, {"model"} if end == len(data) else set(), (name, end))
 
     def test_a_few_faults_get_the_codes_of_check(self):
-        for name in ("role-never-sent", "tool-role-rejected", "terminal-event-missing"):
+        names = "role-never-sent tool-role-rejected terminal-event-missing"
+        for name in (*names.split(), "wrong-key-echoed", "error-is-string"):
             with self.subTest(name):
                 fault = faults.catalogue()[name]
                 run = FaultRun(fault, PATIENCE)

@@ -34,6 +34,8 @@ CALLS = 10_000
 MOST_GROWTH_MIB = 5  # from call 1,000 to the last
 TIMED_CALLS = 100  # for each of --runs
 
+# Without this, mitmproxy holds a reply until its end.
+_MITMPROXY_STREAMS = "def responseheaders(flow): flow.response.stream = True"
 _PATIENCE = 60  # seconds
 _ASKED = {"model": MODEL, "messages": [{"role": "user", "content": "Count."}], "stream": True}
 _BODY = json.dumps(_ASKED).encode()
@@ -203,8 +205,9 @@ def _watching(lab: Lab, server_port: int) -> Iterator[Running]:
 def _mitmproxy(lab: Lab, server_port: int) -> Iterator[Running]:
     program = lab.options.mitmdump
     version = run([program, "--version"], home=lab.folder).output.splitlines()[0]
-    lab.notes.append(f"{version}, in reverse mode, quiet, and streaming every body.")
-    options = ["--mode", f"reverse:http://{HOST}:{server_port}", "--set", "stream_large_bodies=1"]
+    lab.notes.append(f"{version}, in reverse mode, quiet, and streaming every reply.")
+    (lab.folder / "streaming.py").write_text(_MITMPROXY_STREAMS)
+    options = ["--mode", f"reverse:http://{HOST}:{server_port}", "--scripts", "streaming.py"]
     command = [program, "--quiet", *options, "--listen-host", HOST, "--listen-port"]
     with _running(lab, command) as running:
         yield running

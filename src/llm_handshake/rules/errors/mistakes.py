@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...findings.rule import HTTP, Findings, Topic, openapi
+from ...findings.rule import HTTP, Findings, Found, Topic, openapi
 from ...wire.expectation import Mistake
 from ...wire.reply import Reply
 from ..http.framing import carries_error, error_with_200
@@ -110,6 +110,10 @@ def check_mistake(reply: Reply, mistake: Mistake) -> Findings:
         yield rule.at("status", "a 4xx status", seen)
 
 
+def key_echoed() -> Found:
+    return KEY_ECHOED.at("error.message", "part of the key at most", "all of it")
+
+
 def _check_refused_mistake(reply: Reply, mistake: Mistake, seen: str) -> Findings:
     status = reply.status or 0
     setup = REDIRECTED if status < 400 else throttled(reply)
@@ -125,5 +129,5 @@ def _check_refused_mistake(reply: Reply, mistake: Mistake, seen: str) -> Finding
     elif mistake is Mistake.WRONG_KEY and status not in (401, 403):
         yield WRONG_KEY_STATUS.at("status", "HTTP 401", seen)
     if WRONG_KEY.encode() in reply.exchange.body:
-        yield KEY_ECHOED.at("error.message", "part of the key at most", "all of it")
+        yield key_echoed()
     yield from check_envelope(reply)

@@ -15,7 +15,9 @@ from ...config.keys import KEY_VARIABLE
 from ...engine.commands import OTHER_KEY_VARIABLE
 from ...engine.judge import judge_exchange
 from ...engine.records import quoted_name
-from ...findings.rule import Found
+from ...findings.rule import Findings, Found
+from ...rules.errors.envelope import check_envelope
+from ...rules.errors.mistakes import key_echoed
 from ...wire.api import STATUS_ONLY, Api, Dialect
 from ...wire.expectation import Expectation
 from ...wire.reply import Reply
@@ -39,12 +41,15 @@ from .verdict import Verdict
 
 _VERSION_ONLY = re.compile(r"(/v\d\w{0,6})?")
 _PLAIN_SEGMENT = re.compile(r"/[a-z_]{1,20}(?=/|$)")
+_SHORTEST_REAL_KEY = 16
 _OTHER_KEY_HEADERS = ("api-key", "x-goog-api-key")
-# These rules' own hints name an option of `check`, and here the application chooses.
+# These rules' own hints suit a request that `check` made.
 _HINTS = {
     "context_too_small": "Lower the application's token limit, or give the server more context.",
     "key_rejected": "Check the key that the application sends.",
     "output_discarded": "Raise the application's token limit, or use a more capable model.",
+    "prompt_truncated": "Raise the server's context size. A count that leaves out cached tokens "
+    "looks the same in one call: check --probes prompt-cache tells them apart.",
     "reasoning_budget": "Raise the application's token limit, or turn thinking off.",
     "reply_truncated": "Raise the application's token limit.",
     "timeout": "Check that the server is running, and the host and port in --base-url.",
@@ -66,7 +71,7 @@ def verdict_on(call: Call, config: Config, saving: bool) -> Verdict:
 
     redact = without_paths(_redactor(call, saved, reply), address.base, config, reply)
     result = result_of(_name_of(reply), reply, findings, saved, config, redact)
-    key_header = next(filter(is_key_header, call.request_headers), "authorization")
+    key_header = _key_header(call)
     known = known._replace(
         result=replace(result, fragment=reply.exchange.hung_up),
         server=quoted_name(reply.headers.get("server", ""), redact),
@@ -75,7 +80,7 @@ def verdict_on(call: Call, config: Config, saving: bool) -> Verdict:
         answer=_digest_of_answer(reply),
         calls_tools=any(turn.calls for turn in reply.turns),
         can_shrink=_can_shrink(reply, findings),
-        key_variable=_key_variable(call.request_headers.get(key_header, ""), config),
+        key_variable=_key_variable(_key_of(call), config),
         key_header=key_header if key_header in _OTHER_KEY_HEADERS else None,
     )
     if saving and findings:
@@ -94,12 +99,24 @@ def _judge(
     expected = Expectation(mistake=evident_mistake(exchange, api), may_be_invalid=True)
     judged = judge_exchange(exchange, api, expected, model)
     findings = findings_to_report(judged)
+    findings += _faults_of_setup_error(call, judged.reply, findings)
     if exchange.hung_up:
         # What a reply lacks, or what it means, cannot be told from its start.
         findings = [finding for finding in findings if not finding.rule.needs_content]
         if all(finding.severity == "note" for finding in findings):
             raise CannotJudge(ABANDONED)
     return judged.reply, [replace(one, hint=_HINTS.get(one.code, one.hint)) for one in findings]
+
+
+def _faults_of_setup_error(call: Call, reply: Reply, findings: list[Found]) -> Findings:
+    """`check` judges such an error when it sends a wrong key or model on purpose."""
+    if not reply.refused or not any(finding.cause == "setup" for finding in findings):
+        return
+    key = _key_of(call)
+    if len(key) >= _SHORTEST_REAL_KEY and key.encode("latin-1") in reply.exchange.body:
+        yield key_echoed()
+    if reply.body and 400 <= (reply.status or 0) < 500:
+        yield from check_envelope(reply)
 
 
 def _api_of(call: Call, address: Address, model: str, config: Config) -> Api:
@@ -146,9 +163,16 @@ def _can_shrink(reply: Reply, findings: list[Found]) -> bool:
     return isinstance(reply.api, Dialect) and bool(reply.asked) and not has_other_cause
 
 
-def _key_variable(header_value: str, config: Config) -> str:
+def _key_header(call: Call) -> str:
+    return next(filter(is_key_header, call.request_headers), "authorization")
+
+
+def _key_of(call: Call) -> str:
+    return call.request_headers.get(_key_header(call), "").rpartition(" ")[2]
+
+
+def _key_variable(key: str, config: Config) -> str:
     """The variable that lets `check` send the same key. Empty if it should send none."""
-    key = header_value.rpartition(" ")[2]
     if not key:
         return ""
     names = [name for name, value in os.environ.items() if value == key]

@@ -9,10 +9,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from urllib.parse import urlsplit
 
+from ...common.errors import describe_bug
 from ...common.words import listed
 from ...config import Config
 from ...http.listener import HOST, Listener
-from .call import BUSY, Call, Recording
+from .call import BUG, BUSY, Call, Recording
 from .relay import Relay
 from .repeats import Repeats
 from .tally import Tally
@@ -88,14 +89,20 @@ class Proxy:
 
     def _judge_until_stopped(self) -> None:
         for recording in iter(self._waiting.get, None):
-            verdict = self._worker.judge(recording.call)
+            try:
+                self._judge(recording.call)
+            except Exception as error:  # the later calls must not go missing from the report
+                self.tally.add_unjudged(BUG, 1, describe_bug(error))
             recording.release()
             self._judged += 1
-            self.tally.add(verdict)
-            repeat = self.repeats.add(verdict, recording.call.status)
-            if self._show:
-                with suppress(OSError):  # nobody reads the lines any more
-                    self._show(_line(recording.call, verdict, repeat))
+
+    def _judge(self, call: Call) -> None:
+        verdict = self._worker.judge(call)
+        repeat = self.repeats.add(verdict, call.status)
+        self.tally.add(verdict)
+        if self._show:
+            with suppress(OSError):  # nobody reads the lines any more
+                self._show(_line(call, verdict, repeat))
 
 
 def _line(call: Call, verdict: Verdict, repeat: str) -> str:
