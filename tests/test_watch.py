@@ -5,6 +5,7 @@ import os
 import shlex
 import signal
 import stat
+import subprocess
 import sys
 import tempfile
 import unittest
@@ -20,6 +21,7 @@ from llm_handshake.sources.watch.call import Body, Call
 from llm_handshake.sources.watch.judging import verdict_on
 from llm_handshake.sources.watch.proxy import Proxy
 from llm_handshake.sources.watch.summary import report_of
+from tests import ROOT
 from tests.hostile.cases import JSON
 from tests.hostile.command import every_format, start
 from tests.hostile.replay import healthy
@@ -253,3 +255,19 @@ class VerdictTests(unittest.TestCase):
                 run = FaultRun(fault, PATIENCE)
                 self.assertEqual(run.by_check, fault.codes)
                 self.assertLessEqual(fault.codes, run.by_watch)
+
+
+class ZipappTests(WatchCase):
+    def test_the_judging_process_starts_from_the_archive(self):
+        build = [sys.executable, ROOT / "scripts" / "build_zipapp.py", "--output", "app.pyz"]
+        subprocess.run(build, check=True, capture_output=True)
+        Path("app.py").write_text(APPLICATION)
+        Path("bodies").write_text(json.dumps([("/chat/completions", {}, CHAT)]))
+        Path("json.py").write_text("raise SystemExit('a file of the user was imported')")
+        python = [sys.executable, "-I"]
+        env = os.environ | {"XDG_CACHE_HOME": str(self.folder)}
+        with MockServer() as server:
+            words = ["watch", "--base-url", server.base_url, "--", *python, "app.py", "bodies"]
+            for start_up in ("compiled", "cached"):
+                ran = subprocess.run([*python, "app.pyz", *words], capture_output=True, env=env)
+                self.assertIn(b"Of 1 call, sound: 1.", ran.stdout, start_up)
