@@ -27,7 +27,7 @@ CHAT_ABSENT = TOPIC.rule(
     "The server offers Messages, and not Chat Completions.",
     why="Clients of Anthropic's API can use it. OpenAI's clients cannot, so their probes are "
     "skipped.",
-    fix="Check it with --probes messages. To insist on Chat Completions, add --require chat.",
+    fix="Check it with --probes messages. To require Chat Completions, add --require chat.",
     bad="404 for /chat/completions, and 200 for /messages",
     good="200 for both",
     source=HTTP,

@@ -26,7 +26,7 @@ def absent_rule(topic: Topic, code: str, what: str) -> Rule:
         f"The server does not offer {what}.",
         why="It is optional, so its probes are skipped. "
         "Applications that depend on it cannot use this server.",
-        fix="Turn it on if you need it, and insist on its probes with --require.",
+        fix="If you need it, turn it on. Use --require to make its absence a failure.",
         bad="404, 405, 410 or 501",
         good="200 OK",
         source=HTTP,

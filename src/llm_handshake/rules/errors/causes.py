@@ -46,7 +46,7 @@ PART_CRASHES = TOPIC.rule(
     "fail",
     "server",
     "The server fails with an error of its own because of one part of a request.",
-    why="Clients take a 500 for an outage and retry it. Agents that recover from a 400 give up.",
+    why="Clients treat a 500 as an outage and retry. Agents that could handle a 400 stop.",
     fix="Accept this part, or refuse it with a 400. The command sends the smallest such request.",
     bad="500 if a message's content is a list, and 200 for a string",
     good="200 OK, or a 400 that names the member",

@@ -34,7 +34,7 @@ INVALID_ACCEPTED = TOPIC.rule(
     "warn",
     "server",
     "An invalid request gets an answer.",
-    why="A bug in the caller produces a paid, meaningless reply in place of an error.",
+    why="A caller with a bug pays for a meaningless reply, and gets no error.",
     fix="Validate the request, and refuse it with a 400.",
     bad='"messages": [] gets 200',
     good="400 with a message that names messages",

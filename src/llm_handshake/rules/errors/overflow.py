@@ -16,8 +16,8 @@ UNRECOGNISED = TOPIC.rule(
     "warn",
     "server",
     "A prompt that is too long gets an error that agents do not recognise.",
-    why="Agents shorten their history and go on only after a known code or wording. "
-    "After any other, the session ends.",
+    why="Agents shorten their history and continue only if they know the code or wording. "
+    "Otherwise the session ends.",
     fix='Answer 400 with "code": "context_length_exceeded".',
     workaround="Tell the agent the context's size, so that it compacts before the limit.",
     bad='400 {"error": {"code": "upstream_error"}}',

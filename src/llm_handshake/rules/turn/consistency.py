@@ -14,7 +14,7 @@ ID_REUSED = TOPIC.rule(
     "warn",
     "server",
     "Different completions have the same id.",
-    why="Tracing, billing and chat frameworks key on the id, and merge or overwrite the replies.",
+    why="Tracing, billing and chat frameworks store replies by id, and merge or overwrite them.",
     fix="Make a new id for each request.",
     bad='"id": "chatcmpl-0" every time',
     good="a new id every time",

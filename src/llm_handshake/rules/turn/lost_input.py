@@ -40,8 +40,8 @@ def dropped_rule(
         "fail",
         "server",
         f"{what} accepted, and never shown to the model.",
-        why="The answer looks normal and is to a different question. "
-        "The prompt's token count does not change with it.",
+        why="The answer looks normal, but the model saw a different prompt. "
+        "The prompt's token count is the same with this input and without it.",
         fix=fix,
         workaround=workaround,
         bad="45 prompt tokens with it, and 45 without",
@@ -141,7 +141,7 @@ OVERFLOW_EMPTY = TOPIC.rule(
     "fail",
     "server",
     "A long prompt gets an empty answer for which nothing was generated.",
-    why="Agents stop with no explanation when their history outgrows the context.",
+    why="Agents stop with no explanation when their history is too long for the context.",
     fix="Refuse a prompt that does not fit with a 400.",
     bad='200 with "content": ""',
     good="400 context_length_exceeded",

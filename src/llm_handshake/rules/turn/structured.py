@@ -93,7 +93,7 @@ IN_REASONING = TOPIC.rule(
     "server",
     "The requested JSON is returned as reasoning, and the answer is empty.",
     why="Callers parse an empty string. "
-    "The schema was enforced on text that the server then took for thinking.",
+    "The schema was enforced on text that the server then treated as reasoning.",
     fix="Enforce the schema only after the thinking block.",
     workaround="Turn thinking off in requests with a response format.",
     bad='"content": "", "reasoning_content": "{\\"n\\": 8}"',

@@ -26,7 +26,7 @@ STREAM_DIFFERS = TOPIC.rule(
     "fail",
     "server",
     "Text that arrives intact in a plain reply is damaged when streamed.",
-    why="A schema or the token count fixes the text, so deltas were lost or changed on the way.",
+    why="A schema or the token count shows the right text, so deltas were lost or changed.",
     fix="Check that every delta is sent, the first and last too, and that none is trimmed.",
     bad='"Hello", "!" for Hello world!',
     good='"Hello", " world", "!"',
@@ -39,7 +39,7 @@ REPLACED = TOPIC.rule(
     "server",
     "Characters that take several bytes arrive as U+FFFD.",
     why="Emoji and non-Latin text are destroyed. "
-    "A schema fixed the text, so the model is not the cause.",
+    "A schema allows only one text, so the model is not the cause.",
     fix="Decode UTF-8 incrementally, "
     "holding back an unfinished character between tokens and between reads.",
     bad='"\\ufffd\\ufffd"',
@@ -65,9 +65,9 @@ REPLACEMENT_UNPROVEN = TOPIC.rule(
     "warn",
     "model",
     "Text that the model chose has U+FFFD in it.",
-    why="A weak model can write bytes that are no character, "
+    why="A weak model can write bytes that are not valid UTF-8, "
     "so this alone does not show a fault of the server.",
-    fix="See the unicode and unicode-stream probes, where a schema fixes the text.",
+    fix="See the unicode and unicode-stream probes, where a schema allows only one text.",
     bad='"caf\\ufffd"',
     good='"caf\\u00e9"',
     source=JSON,
@@ -102,7 +102,7 @@ ALTERED = TOPIC.rule(
     "text_altered",
     "fail",
     "server",
-    "Text that a strict schema fixed arrives changed.",
+    "A strict schema's constant text arrives changed.",
     why="Characters are dropped, normalised or escaped on the way, "
     "or the constant is not enforced.",
     fix="Compare the two with --evidence, and pass the model's text on untouched.",
@@ -117,7 +117,7 @@ SURROGATE = TOPIC.rule(
     "fail",
     "server",
     "Text holds half of a surrogate pair.",
-    why="It is no character: Python fails when it encodes the text, "
+    why="It is not a character: Python fails when it encodes the text, "
     "and strict parsers refuse the reply.",
     fix="Cut text between code points, never between UTF-16 units.",
     bad='"\\ud83d", then "\\ude00"',
@@ -131,7 +131,7 @@ TEMPLATE_TOKEN = TOPIC.rule(
     "fail",
     "server",
     "A chat template's control token is left in the answer.",
-    why="Users see it, parsers choke on it, and it returns to the model in the history.",
+    why="Users see it, parsers fail on it, and it returns to the model in the history.",
     fix="Use the model's own chat template and stop tokens, and skip special tokens when decoding.",
     bad='"Hello!<|im_end|>"',
     good='"Hello!"',

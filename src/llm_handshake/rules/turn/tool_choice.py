@@ -26,7 +26,7 @@ IGNORED = TOPIC.rule(
     "fail",
     "server",
     "tool_choice is accepted and not enforced.",
-    why="Extraction and routing code counts on the call it demanded, "
+    why="Extraction and routing code relies on the call that it required, "
     "and gets prose or another call.",
     fix="Enforce the choice, or refuse it with a 400. "
     "The tools-offered probe shows if tools reach the model at all.",
@@ -76,7 +76,7 @@ NO_CALL = TOPIC.rule(
     "warn",
     "model",
     "The model chose not to call the tool, so there is no call to judge.",
-    why="With automatic choice that is the model's right, and small models often do it.",
+    why="With automatic choice the model may do that, and small models often do.",
     fix="Run again, or use a model that is trained for tools.",
     bad="an answer in words",
     good="a tool call",
@@ -112,7 +112,7 @@ TRUNCATION_UNPROVEN = TOPIC.rule(
     "truncation_unproven",
     "warn",
     "model",
-    "The token limit did not land inside a tool call, so that was not tested.",
+    "The token limit was not reached inside a tool call, so that was not tested.",
     why="The model wrote no call, or a shorter one than it was asked for.",
     fix="Run the probe again.",
     bad="an answer in words",
@@ -153,8 +153,8 @@ SUPPRESSED = TOPIC.rule(
     "warn",
     "model",
     "With a response format set, the tool was no longer called.",
-    why="Some servers let the schema rule out every call; a model may also prefer to answer. "
-    "One reply cannot tell.",
+    why="Some servers let the schema prevent every call; a model may also prefer to answer. "
+    "One reply does not show which.",
     fix="If a capable model never calls tools here, "
     "send tools and response_format in separate requests.",
     bad="JSON that fits the schema, and no call",

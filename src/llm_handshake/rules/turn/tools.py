@@ -38,7 +38,7 @@ ID_REUSED = TOPIC.rule(
     "warn",
     "server",
     "A tool call has the same id as a call of another turn.",
-    why="Clients that key on the id overwrite the earlier call or skip the new one, "
+    why="Clients that store calls by id overwrite the earlier call or skip the new one, "
     "and some providers refuse a history in which an id repeats.",
     fix="Make a new, random id for each call.",
     workaround="Give each call an id of your own.",
@@ -51,7 +51,7 @@ ID_REPEATED = TOPIC.rule(
     "fail",
     "server",
     "Two tool calls of one turn have the same id.",
-    why="Their results cannot be told apart, and clients that key on the id drop one.",
+    why="Their results cannot be told apart, and clients that store calls by id drop one.",
     fix="Give each call its own id.",
     bad='"call_0" and "call_0"',
     good='"call_0" and "call_1"',
@@ -172,7 +172,7 @@ CALLS_LOST = TOPIC.rule(
     "server",
     "The turn ends as a tool call, and has no call.",
     why="Agent loops find nothing to run, and crash or ask again forever. "
-    "The reply shows that there was a call, or the request left the model no way to spoil it.",
+    "The reply shows that there was a call, or the request forced a valid one.",
     fix="Look for a gateway that rebuilds replies from their text, "
     "or that answers with the old function_call.",
     bad='"finish_reason": "tool_calls" alone',
