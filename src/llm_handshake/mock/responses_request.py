@@ -9,7 +9,7 @@ from .task import Message, Task, read_tool, read_tool_choice
 # Each kind of call, with the member that holds what the model wrote.
 _CALLS = {"function_call": "arguments", "custom_tool_call": "input"}
 _RESULTS = tuple(f"{kind}_output" for kind in _CALLS)
-# Items that are accepted, and whose content the model does not see.
+# Items that are accepted. The model sees none of their content, except the text of reasoning.
 _UNREAD = ("reasoning", "compaction", "web_search_call", "tool_search_call", "tool_search_output")
 _ITEMS = ("message", *_CALLS, *_RESULTS, *_UNREAD)
 _HOSTED_TOOLS = ("web_search", "web_search_preview", "tool_search")  # accepted, and never run

@@ -43,7 +43,10 @@ def turn_thinking_off(switch: OffSwitch) -> str:
 
 
 def is_left_to_the_script(reply: Reply) -> bool:
-    """Whether it is a refusal that its probe expects. One of the token limit is not."""
+    """Whether the probe expects this refusal, and so judges it itself.
+
+    A refusal of the token limit, or one that the setup causes, is judged as usual.
+    """
     if not reply.expected.may_be_refused or reply.status not in (400, 422):
         return False
     if was_accepted(reply) or wants_higher_limit(reply):

@@ -122,12 +122,14 @@ def thinks(reply: Reply) -> bool:
 
 def switch_in(reply: Reply) -> OffSwitch | None:
     """The off switch that the request had."""
-    switches = reply.api.off_switches
-    return next((one for one in switches if reply.ask.members.get(one.member) == one.value), None)
+    for switch in reply.api.off_switches:
+        if reply.ask.members.get(switch.member) == switch.value:
+            return switch
+    return None
 
 
-def refusal(rule: Rule, path: str, refused: Reply, accepted: Reply, of: str = "") -> Found:
-    seen = f"HTTP {refused.status} {of}".strip()
+def refusal(rule: Rule, path: str, refused: Reply, accepted: Reply, detail: str = "") -> Found:
+    seen = f"HTTP {refused.status} {detail}".strip()
     return rule.at(path, "HTTP 200", seen, step=refused.step, against=accepted.step)
 
 
@@ -188,8 +190,7 @@ def is_reasoning_lost(reasoning: str, first: Reply, second: Reply) -> bool:
 
 def check_replays(sent: Mapping[str, Replayed], first: Reply, rejected: Rule) -> Findings:
     """`sent` is by the name of the member that held the reasoning, the server's own name first."""
-    own_name = next(iter(sent))
-    own = sent[own_name]
+    own = next(iter(sent.values()))
     if is_left_to_the_script(own.reply):
         yield _own_form_refused(rejected, own.reply, first)
         return
@@ -197,17 +198,25 @@ def check_replays(sent: Mapping[str, Replayed], first: Reply, rejected: Rule) ->
         return
     if not (first.usage and own.reply.usage):
         yield UNPROVEN.at("usage", "token counts", "none", step=own.reply.step)
-    lost = [
-        name for name, one in sent.items() if is_reasoning_lost(one.reasoning, first, one.reply)
-    ]
-    arrived = [name for name, one in sent.items() if one.reply.answered and name not in lost]
+    yield from _check_each_name(sent, first)
+
+
+def _check_each_name(sent: Mapping[str, Replayed], first: Reply) -> Findings:
+    own_name = next(iter(sent))
+    lost = []
+    arrived = []
+    for name, one in sent.items():
+        if is_reasoning_lost(one.reasoning, first, one.reply):
+            lost.append(name)
+        elif one.reply.answered:
+            arrived.append(name)
     for name, one in sent.items():
         if name in lost and one.is_usual:
             found = _dropped(REPLAY_DROPPED, name, one, first)
         elif name in lost and own_name in arrived:
             found = _dropped(OTHER_NAME_UNREAD, name, one, first)
         elif is_left_to_the_script(one.reply):
-            found = refusal(OTHER_NAME_UNREAD, name, one.reply, own.reply)
+            found = refusal(OTHER_NAME_UNREAD, name, one.reply, sent[own_name].reply)
         else:
             continue
         if arrived:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...anthropic.request import LATEST_VERSION
+from ...fields import optional
 from ...generation import Usage
 from ...messages import Json, Reply, Request, refusal
 from .. import MESSAGES, fault
@@ -26,7 +27,7 @@ def _has_thinking_block(body: Json) -> bool:
 
 
 def _thinking_type(body: Json) -> object:
-    return body.get("thinking", {}).get("type")
+    return optional(body, "thinking", dict, default={}).get("type")
 
 
 def _drop_blocks(body: Json, block_type: str) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from ...fields import optional
 from ...messages import Json, Request
 from .. import RESPONSES, fault
 from ..members import objects
@@ -116,7 +117,7 @@ _rows.ignores(
 @fault("request", "replayed_reasoning_dropped", "responses-thinking-replay", RESPONSES)
 def responses_replayed_reasoning_dropped(body: Json, request: Request) -> None:
     """The model thinks when asked, and a reasoning item that is sent back never reaches it."""
-    if body.get("reasoning", {}).get("effort") == "low":
+    if optional(body, "reasoning", dict, default={}).get("effort") == "low":
         request.thinking = 100
     for item in objects(body.get("input")):
         if item.get("type") == "reasoning":
