@@ -121,7 +121,7 @@ class ConfigFileTests(TerminalCase):
             ("timout = 5", "did you mean 'timeout'"),
             ("[other]\nmodle = x", "line 7: unknown key 'modle'"),
             ("[other]", "pick one with --endpoint: local, other"),
-            ("[local]", "there already"),
+            ("[local]", "has the same name"),
             ("Model = hush1234", "line 6: repeats the key of line 3"),
             ("  repeat = 2", "line 5: timeout takes one value"),
             ("repeat = hush1234", "repeat takes a whole number"),

@@ -68,7 +68,7 @@ def _start_section(sections: dict[str, Section], name: str, number: int) -> Sect
     if name.lower() in (SHARED, "default"):
         return sections[SHARED]
     if name in sections:
-        raise InputError(f"line {number}: a section of this name is there already")
+        raise InputError(f"line {number}: an earlier section has the same name")
     sections[name] = {}
     return sections[name]
 

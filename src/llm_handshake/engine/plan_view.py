@@ -138,7 +138,7 @@ def _summary(plan: Plan) -> list[str]:
         lines.append(
             f"Estimated cost ceiling: {plan.cost_ceiling:.6f}, of which the planned requests are "
             f"{plan.usual_cost:.6f}. An estimate is not a bill: it prices tokens only, and assumes "
-            "that the server heeds token limits."
+            "that the server obeys token limits."
         )
     return lines
 

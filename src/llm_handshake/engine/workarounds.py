@@ -75,8 +75,8 @@ def adaptations(tuning: Tuning) -> list[str]:
     if tuning.learned_limit_member:
         sentences.append(f"Sent {tuning.limit_member}: {tuning.other_limit_member} was refused.")
     if tuning.omitted:
-        listed = " and ".join(sorted(tuning.omitted))
-        sentences.append(f"Sent no {listed}: a request was accepted only without.")
+        names = " and ".join(sorted(tuning.omitted))
+        sentences.append(f"Sent no {names}: a refused request was accepted after that change.")
     if tuning.least_limit:
         sentences.append(f"Asked for {tuning.least_limit} tokens or more: fewer were refused.")
     return sentences

@@ -29,7 +29,7 @@ def decoded(capture: Capture) -> Capture:
     if capture.failure or not _lacks_body(capture):
         return capture
     if (capture.status or 0) < 300:
-        raise InputError("has headers and not the body; save both with curl -i")
+        raise InputError("has headers but not the body; save both with curl -i")
     return capture._replace(losses=frozenset({"body"}))
 
 
@@ -113,7 +113,7 @@ def _asked_for_identity(capture: Capture) -> bool:
 def _inflated(body: bytes, coding: str, may_be_cut: bool) -> bytes:
     advice = "save it with curl --compressed"
     if coding not in CODINGS:
-        raise InputError(f"has a body that is compressed, and not with gzip; {advice}")
+        raise InputError(f"has a body that is compressed, but not with gzip; {advice}")
     inflater = Inflater(coding, MAX_FILE_BYTES)
     content = bytearray()
     try:

@@ -19,7 +19,7 @@ from .request import headers_from
 
 # An object with a "log" member. A few members with string values may come before it.
 _START = re.compile(rb'\s*\{\s*(?:"[^"\\]*"\s*:\s*"[^"\\]*"\s*,\s*){0,8}"log"\s*:\s*\{')
-_NO_STATUS = "it has no status of the server's: the request failed, or came from a cache"
+_NO_STATUS = "it has no status from the server: the request failed, or came from a cache"
 
 
 def is_har(data: bytes) -> bool:

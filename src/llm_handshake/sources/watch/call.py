@@ -28,7 +28,7 @@ class Unjudged(NamedTuple):
 ABANDONED = Unjudged("abandoned", "the application left before the reply's end; nobody's fault")
 BUSY = Unjudged("too-many", "calls came faster than they could be judged")
 BUG = Unjudged("tool-bug", "a bug in this tool")
-ENCODED = Unjudged("compressed", "a body is compressed, and not with gzip or deflate")
+ENCODED = Unjudged("compressed", "a body is compressed, but not with gzip or deflate")
 TOO_LARGE = Unjudged("too-large", "a body is past the limits on what is judged")
 UNKNOWN_ROUTE = Unjudged("other-route", "there are no rules for the route")
 UPGRADED = Unjudged("upgraded", "the connection changed to another protocol, such as WebSocket")
