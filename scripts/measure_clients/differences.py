@@ -14,6 +14,7 @@ from llm_handshake.wire.jsontext import as_text, loads_or_none
 
 INPUT_COUNT = "the input token count is wrong"
 _FINISHES = ("stop", "length", "tool_calls", "function_call", "content_filter", "other")
+_STOP_REASONS = ("end_turn", "max_tokens", "stop_sequence", "tool_use", "refusal")
 _STATUSES = ("completed", "incomplete", "failed", "in_progress")
 
 
@@ -99,9 +100,12 @@ def _finish(got: Any, expected: str) -> str:
     if got == expected:
         return ""
     name = "the status" if expected in _STATUSES else "the finish reason"
+    known = _FINISHES + _STATUSES
+    if expected in _STOP_REASONS:
+        name, known = "the stop reason", _STOP_REASONS
     if not got:
         return f"{name} is missing"
-    if got in _FINISHES or got in _STATUSES:
+    if got in known:
         return f'{name} is "{got}", not "{expected}"'
     return f'{name} is an unknown word, not "{expected}"'
 
@@ -157,6 +161,7 @@ _DESCRIPTIONS = {
     "shown": _streamed_text,
     "role": _role,
     "finish": _finish,
+    "stop_sequence": _unless_equal("the stop sequence that matched is missing or wrong"),
     "parsed": _unless_equal("the parsed object is missing or wrong"),
     "choices": _choices,
     "logprobs": _unless_equal("the log probabilities are missing or wrong"),

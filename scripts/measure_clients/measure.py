@@ -6,12 +6,13 @@ from collections.abc import Iterable
 
 from outcomes import OK, outcome
 from real_servers.install import say
-from scenarios import Scenario, helpers_for
+from scenarios import Scenario, helpers_for, speaks
 from sightings import Sighting
 from trials import Trial, Trials
 
 from llm_handshake.dialects.chat.choices import choices_of
 from llm_handshake.mock.faults import Fault
+from llm_handshake.report.model import ANTHROPIC_SDKS
 from llm_handshake.verdicts.clients.refusals import STATUS_ERROR
 from llm_handshake.verdicts.clients.table import Effect
 
@@ -33,6 +34,8 @@ class Measurer:
         """A call is left out if the fault changed nothing that it sent or received."""
         effects: ByCall = {}
         for scenario in sighting.scenarios:
+            if not speaks(self.client, scenario):
+                continue
             for helper in ("", *helpers_for(self.client, scenario)):
                 effect = self._effect(fault, sighting, scenario._replace(helper=helper))
                 if effect:
@@ -45,7 +48,8 @@ class Measurer:
             return None
         trial = self.trials.run(scenario, fault)
         if trial.fingerprint() == healthy.fingerprint():
-            return None
+            # This SDK sends the body as it is, so its own headers have spared it the refusal.
+            return OK if sighting.refused and self.client in ANTHROPIC_SDKS else None
         against_server = [
             finding
             for finding in sighting.findings
@@ -79,9 +83,10 @@ def _problem(scenario: Scenario, trial: Trial) -> str:
         if not deserved:
             return str(error)
     for turn, reply in zip(trial.answer["turns"], replies, strict=False):
-        for choice in choices_of(reply)[:1]:
+        choices = reply.turns if scenario.api == "messages" else choices_of(reply)
+        for choice in choices[:1]:
             same_calls = len(turn.get("calls", ())) == len(choice.calls)
-            was_cut = choice.ending_word == "length"
+            was_cut = choice.ending_word in ("length", "max_tokens")
             if (turn["text"] or "") != choice.text or not (same_calls or was_cut):
                 return f"it got {turn}"
     return outcome(trial.answer, trial.answer, replies, ()).text

@@ -44,7 +44,13 @@ def outcome(
 
 def _shows_lost_input(findings: Collection[Finding]) -> bool:
     """A low token count is either the fault itself, or the evidence of a dropped message."""
-    return any(finding.any_client and "usage" not in finding.code for finding in findings)
+    others = [finding for finding in findings if not _is_of_the_counter(finding)]
+    return any(finding.any_client and "usage" not in finding.code for finding in others)
+
+
+def _is_of_the_counter(finding: Finding) -> bool:
+    """The reply of count_tokens is a count, though it has no usage."""
+    return finding.path == "input_tokens"
 
 
 def _refusal_outcome(
@@ -115,6 +121,8 @@ def _acceptable_usage(
     strict = [None if given is None else count for count, given in zip(healthy, sent, strict=False)]
     if any("usage" in finding.code + finding.path for finding in findings):
         return [strict]
+    if any(map(_is_of_the_counter, findings)):
+        return [strict]
     if any(finding.any_client for finding in findings):
         return [strict, [*strict[:1], *sent[1:]]]
     return [strict, sent]
@@ -122,6 +130,10 @@ def _acceptable_usage(
 
 def _as_sent(reply: Reply) -> Json:
     """The turn that an SDK which passes everything on would report."""
+    if reply.api.name == "messages":
+        return _message_as_sent(reply)
+    if reply.api.name == "messages-count-tokens":
+        return {"usage": [reply.body.get("input_tokens")]}
     usage = as_object(reply.reported_usage)
     names = ("prompt_tokens", "completion_tokens")
     if "input_tokens" in usage:
@@ -148,6 +160,18 @@ def _as_sent(reply: Reply) -> Json:
             "calls": calls,
         }
         sent["parsed"] = loads_or_none(choice.text.encode(errors="replace"))
+    return sent
+
+
+def _message_as_sent(reply: Reply) -> Json:
+    usage = reply.usage
+    sent: Json = {"usage": [usage.input_tokens, usage.output_tokens] if usage else [None, None]}
+    for turn in reply.turns[:1]:
+        calls = [
+            {"name": call.name, "arguments": loads_or_none(call.arguments)} for call in turn.calls
+        ]
+        sent |= {"text": turn.text, "shown": turn.text, "calls": calls, "finish": turn.ending_word}
+        sent["parsed"] = loads_or_none(turn.text.encode(errors="replace"))
     return sent
 
 

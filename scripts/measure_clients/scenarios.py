@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from witness import ID, Traffic
 
-from llm_handshake.report.model import Json
+from llm_handshake.report.model import ANTHROPIC_SDKS, Json
 from llm_handshake.wire.jsontext import as_object, as_objects, loads_or_none
 
 KEY = "sk-measure"
@@ -19,6 +19,8 @@ _APIS = {
     "/completions": "completions",
     "/embeddings": "embeddings",
     "/models": "models",
+    "/messages": "messages",
+    "/messages/count_tokens": "messages-count-tokens",
 }
 
 
@@ -93,9 +95,16 @@ def _second_turns(sent: Traffic, first_turns: list[Scenario]) -> list[Scenario]:
     return [start.changed(stream=stream) for start in starts for stream in (None, True)]
 
 
+def speaks(client: str, scenario: Scenario) -> bool:
+    """Whether the request is for this client's family of SDKs."""
+    return (client in ANTHROPIC_SDKS) == scenario.route.startswith("/messages")
+
+
 def helpers_for(client: str, scenario: Scenario) -> list[str]:
     """The client's helpers that can make this request. The other SDKs have only one way to ask."""
     body = json.loads(scenario.body)
+    if scenario.api == "messages":
+        return _messages_helpers(body)
     if client == "litellm" and scenario.api == "chat" and body.get("stream"):
         return ["stream_chunk_builder()"]
     if not client.startswith("openai-") or scenario.api not in ("chat", "responses"):
@@ -109,3 +118,11 @@ def helpers_for(client: str, scenario: Scenario) -> list[str]:
     if client == "openai-node" and scenario.api == "chat" and body.get("tools"):
         helpers.append("runTools()")
     return helpers
+
+
+def _messages_helpers(body: Json) -> list[str]:
+    if body.get("stream"):
+        return [".stream()"]
+    if "format" in as_object(body.get("output_config")) and "tools" not in body:
+        return [".parse()"]
+    return []

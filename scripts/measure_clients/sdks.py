@@ -8,13 +8,14 @@ import os
 import shutil
 import subprocess
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
-from pins import NPM, PYPI, RUNTIMES, SDKS
+from pins import ANTHROPIC_PYPI, NPM, PYPI, RUNTIMES, SDKS
 from real_servers.install import Failure, call, say, tail
 
-from llm_handshake.report.model import Json
+from llm_handshake.report.model import ANTHROPIC_SDKS, Json
 
 CACHE = (
     Path(os.environ.get("LLM_HANDSHAKE_CLIENTS") or "~/.cache/llm-handshake/clients")
@@ -22,9 +23,11 @@ CACHE = (
     .resolve()
 )
 RUNTIME, NODE = CACHE / "runtime", CACHE / "node"
+ANTHROPIC = CACHE / "anthropic"
 DRIVERS = Path(__file__).parent / "drivers"
 
 _PINS = json.dumps([RUNTIMES, PYPI, NPM])
+_ANTHROPIC_PINS = json.dumps([RUNTIMES, ANTHROPIC_PYPI])
 _PATH = f"{RUNTIME / 'bin'}{os.pathsep}{os.environ.get('PATH', '')}"
 # A driver's whole environment, so that none of the user's keys or proxies reaches an SDK.
 _ENVIRONMENT = {
@@ -45,14 +48,23 @@ _ENVIRONMENT = {
 
 def install() -> None:
     """Installs the SDKs, unless these pins have been installed before."""
-    stamp = CACHE / "installed"
-    if not stamp.exists() or stamp.read_text() != _PINS:
-        say(f"installing the SDKs in {CACHE}")
-        stamp.unlink(missing_ok=True)
-        _install_afresh()
-        stamp.write_text(_PINS)
+    _install_once(CACHE / "installed", _PINS, _install_afresh)
+    _install_once(ANTHROPIC / "installed", _ANTHROPIC_PINS, _install_anthropic)
     for driver in DRIVERS.glob("*.mjs"):
         shutil.copy(driver, NODE)  # Node looks for packages beside the file that imports them
+
+
+def _install_once(stamp: Path, pins: str, installer: Callable[[], None]) -> None:
+    if not stamp.exists() or stamp.read_text() != pins:
+        say(f"installing SDKs in {stamp.parent}")
+        stamp.unlink(missing_ok=True)
+        installer()
+        stamp.write_text(pins)
+
+
+def _install_anthropic() -> None:
+    call(RUNTIME / "bin/python", "-m", "venv", "--clear", ANTHROPIC)
+    call(ANTHROPIC / "bin/python", "-m", "pip", "install", *map("==".join, ANTHROPIC_PYPI.items()))
 
 
 def _install_afresh() -> None:
@@ -73,7 +85,8 @@ def setup_digest(client: str) -> str:
     own = DRIVERS / SDKS[client][0]
     files = [own, DRIVERS / f"serve{own.suffix}", DRIVERS / f"by_hand{own.suffix}"]
     source = b"".join(file.read_bytes() for file in files)
-    return hashlib.sha256(_PINS.encode() + source).hexdigest()[:12]
+    pins = _ANTHROPIC_PINS if client in ANTHROPIC_SDKS else _PINS
+    return hashlib.sha256(pins.encode() + source).hexdigest()[:12]
 
 
 class Driver:
@@ -87,7 +100,9 @@ class Driver:
 
     def _start(self) -> None:
         file = SDKS[self.client][0]
-        if file.endswith(".py"):
+        if self.client in ANTHROPIC_SDKS:
+            command = [ANTHROPIC / "bin/python", DRIVERS / file]
+        elif file.endswith(".py"):
             command = [RUNTIME / "bin/python", DRIVERS / file]
         else:
             command = [RUNTIME / "bin/node", NODE / file]

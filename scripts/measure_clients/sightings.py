@@ -14,6 +14,7 @@ from scenarios import KEY, Scenario, scenarios_for
 from witness import Traffic, Witness, fingerprint
 
 from llm_handshake import Config, inspect_capture, run_checks
+from llm_handshake.dialects.messages import contract
 from llm_handshake.mock.faults import Fault
 from llm_handshake.mock.messages import Request
 from llm_handshake.mock.models import MODELS
@@ -37,6 +38,11 @@ _CONTEXT_PROBES = {
     "/responses": (
         "responses-text responses-stream responses-tools responses-tool-stream"
         " responses-tool-result responses-json responses-limit"
+    ),
+    "/messages": (
+        "messages-text messages-stream messages-tools messages-tool-stream messages-tool-result"
+        " messages-tools-offered messages-json messages-limit messages-stop"
+        " messages-invalid-request"
     ),
     "/embeddings": "embeddings-single embeddings-batch",
     "/completions": "completions-text completions-stream",
@@ -102,11 +108,11 @@ def _healthy_scenarios(route: str) -> set[Scenario]:
 
 def _variants(scenario: Scenario) -> list[Scenario]:
     """The request plain, streamed, and streamed with usage. A probe sends only one of these."""
-    if scenario.api not in ("chat", "responses") or "n" in json.loads(scenario.body):
+    if scenario.api not in ("chat", "responses", "messages") or "n" in json.loads(scenario.body):
         return []
     plain = scenario.changed(stream=None, stream_options=None)
     streamed = plain.changed(stream=True)
-    if scenario.api == "responses":
+    if scenario.api != "chat":
         return [plain, streamed]
     return [plain, streamed, streamed.changed(stream_options={"include_usage": True})]
 
@@ -114,6 +120,8 @@ def _variants(scenario: Scenario) -> list[Scenario]:
 def _answer(scenario: Scenario, faults: list[Fault]) -> Traffic:
     """The mock's reply, without a socket."""
     headers = {"content-type": "application/json", "authorization": f"Bearer {scenario.key}"}
+    if scenario.api == "messages":
+        headers[contract.VERSION_HEADER] = contract.FIRST_VERSION
     server = Witness(faults)
     server.answer(Request("POST", f"/v1{scenario.route}", headers, scenario.body.encode()))
     return server.traffic[0]

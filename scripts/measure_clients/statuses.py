@@ -7,7 +7,7 @@ from collections import Counter
 
 from messages import describe_exception
 from real_servers.install import Failure
-from scenarios import Scenario
+from scenarios import Scenario, speaks
 from sdks import Driver
 
 from llm_handshake.mock import MockServer
@@ -22,6 +22,7 @@ _SECONDS = 300.0
 _CHAT = {"model": MODELS["chat"], "messages": [{"role": "user", "content": "Hi"}]}
 _RESPONSE = {"model": MODELS["chat"], "input": "Hi"}
 _COMPLETION = {"model": MODELS["chat"], "prompt": "Hi"}
+_MESSAGES = {**_CHAT, "max_tokens": 16}
 _CALLS: list[tuple[str, str, Json]] = [
     ("chat", "/chat/completions", _CHAT),
     ("chat", "/chat/completions", {**_CHAT, "stream": True}),
@@ -32,6 +33,9 @@ _CALLS: list[tuple[str, str, Json]] = [
     ("embeddings", "/embeddings", {"model": MODELS["embedding"], "input": "Hi"}),
     ("models", "/models", {}),
     ("model", f"/models/{MODELS['chat']}", {}),
+    ("messages", "/messages", _MESSAGES),
+    ("messages", "/messages", {**_MESSAGES, "stream": True}),
+    ("messages-count-tokens", "/messages/count_tokens", _CHAT),
 ]
 
 
@@ -55,8 +59,9 @@ def measure_statuses(driver: Driver) -> list[Json]:
     calls_by_table: dict[str, list[str]] = {}
     with _Refuser() as mock:
         for api, route, body in _CALLS:
-            job = Scenario(api, route, json.dumps(body)).job(mock.base_url)
-            if _ask(driver, job).get("unsupported"):
+            scenario = Scenario(api, route, json.dumps(body))
+            job = scenario.job(mock.base_url)
+            if not speaks(driver.client, scenario) or _ask(driver, job).get("unsupported"):
                 continue
             texts = {status: _exception(driver, job, mock, status) for status in range(400, 600)}
             table = json.dumps(_shortened(texts))

@@ -19,7 +19,10 @@ Status = Literal["pass", "warn", "fail", "skip"]
 Outcome = Literal["raises", "wrong", "ok"]
 Origin = Literal["gateway", "upstream"]
 
-CLIENTS = ("openai-python", "openai-node", "vercel-ai", "langchain", "litellm")
+# The two families have no API in common.
+OPENAI_SDKS = ("openai-python", "openai-node", "vercel-ai", "langchain", "litellm")
+ANTHROPIC_SDKS = ("anthropic-python",)
+CLIENTS = (*OPENAI_SDKS, *ANTHROPIC_SDKS)
 # These say nothing without their path: what is true of one member is not true of another.
 GENERIC_CODES = ("field_missing", "field_type", "field_value", "field_contradicts")
 

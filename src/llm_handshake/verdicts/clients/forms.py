@@ -16,7 +16,12 @@ from ...wire.jsontext import as_count, as_object, as_objects, as_text, loads_or_
 from ...wire.reply import Reply
 from ...wire.turn import TurnCall
 
-SDK_APIS = ("chat", "responses", "completions", "embeddings", "models", "model")
+SDK_APIS = (
+    *("chat", "responses", "completions", "embeddings", "models", "model"),
+    *("messages", "messages-count-tokens"),
+)
+# The events of Responses and of Messages say what they are.
+_EVENT_TYPES = ("response.", "message_", "content_block_")
 
 # Words that SDKs act on. To an SDK, all other quoted words are alike.
 _KNOWN_WORDS = {
@@ -155,7 +160,7 @@ def _event_name(number: int, chunks: dict[int, Json]) -> str:
     """An event's part in its stream, whatever the stream's length."""
     chunk = chunks.get(number, {})
     choices = as_objects(chunk.get("choices"))
-    if as_text(chunk.get("type")).startswith("response."):
+    if as_text(chunk.get("type")).startswith(_EVENT_TYPES):
         return as_text(chunk["type"])
     if number <= min(chunks, default=number):
         return "the first event"
@@ -173,6 +178,7 @@ def _context(facts: Facts) -> str:
     if facts.calls:
         return "a tool call"
     wanted = request.get("response_format") or as_object(request.get("text")).get("format")
+    wanted = wanted or as_object(request.get("output_config")).get("format")
     if as_object(wanted).get("type") == "json_schema":
         return "a schema"
     if as_object(wanted).get("type") == "json_object":
