@@ -1,4 +1,4 @@
-"""Run five real SDKs against the mock's faults, and write the shipped table and docs/clients.md.
+"""Run six real SDKs against the mock's faults, and write the shipped table and docs/clients.md.
 
 The SDKs go in $LLM_HANDSHAKE_CLIENTS (default ~/.cache/llm-handshake/clients). Installing them
 needs micromamba.

@@ -26,6 +26,7 @@ _NOISE = (
     (r"(?s)(Input should be|Invalid input: expected) \\?['\"].*", r"\1 <the constant>"),
     (r"(required tool) '\w+'", r"\1"),
     (r"\blitellm\.\w+: ", ""),
+    (r" \((request_id|path): [^)]*\)", ""),  # Anthropic's SDK adds these
     (r"\s+", " "),
 )
 

@@ -6,12 +6,12 @@ from collections import Counter
 from pathlib import Path
 from string import Template
 
-from pins import NPM, PYPI, RUNTIMES
+from pins import ANTHROPIC_PYPI, NPM, PYPI, RUNTIMES
 from rows import read_cells, table_of
 
 from llm_handshake.formats.markup import code, escape, table
 from llm_handshake.mock.faults import Fault, catalogue
-from llm_handshake.report.model import CLIENTS, Json
+from llm_handshake.report.model import CLIENTS, OPENAI_SDKS, Json
 from llm_handshake.verdicts.clients.table import Effect, Effects
 
 
@@ -30,7 +30,7 @@ def render(rows: Json) -> str:
         some=sum(len(_harmed(effects)) < len(effects) for effects in broken),
         totals=_totals(list(measured.values())),
         runtimes=_pins(RUNTIMES),
-        pypi=_pins(PYPI),
+        pypi=_pins(PYPI | ANTHROPIC_PYPI),
         npm=_pins(NPM),
         sections="\n\n".join(_section(topic, lines) for topic, lines in topics.items()),
     )
@@ -77,7 +77,7 @@ def _clients(effects: Effects) -> str:
     lines = []
     for effect in sorted(alike, key=lambda effect: effect.outcome == "ok"):
         clients = alike[effect]
-        who = "all five" if len(clients) == len(CLIENTS) else ", ".join(clients)
+        who = ", ".join(clients).replace(", ".join(OPENAI_SDKS), "all five")
         lines.append(f"{who}: {_describe(effect)}")
     return "<br>".join(lines) or "not measured"
 

@@ -21,6 +21,7 @@ from ..report.model import (
     Totals,
     Usage,
 )
+from ..verdicts.families import family_of
 from ..verdicts.folding import LABELS, Case, Entry
 from ..verdicts.scoring import Score, judged, score, tally
 
@@ -257,7 +258,7 @@ def details(entry: Entry, most: int | None = None, clients: Sequence[str] = ()) 
 
 def _every_client_throws_on_refusal(entry: Entry) -> bool:
     throwing = {name for name, effect in entry.clients().items() if effect.outcome == "raises"}
-    return entry.finding.cause == "rejected" and throwing.issuperset(CLIENTS)
+    return entry.finding.cause == "rejected" and throwing.issuperset(family_of(throwing))
 
 
 def labelled(label: str, lines: Iterable[str]) -> list[Row]:
@@ -343,7 +344,8 @@ def client_lines(entry: Entry, only: Sequence[str] = ()) -> list[str]:
     """What each client does on meeting the fault. Those that do the same share a line."""
     if all(finding.beyond_sdks for finding in entry.findings):
         return ["no SDK sends this request"]
-    wanted = only or CLIENTS
+    family = family_of(entry.clients())
+    wanted = [name for name in only if name in family or name not in CLIENTS] if only else family
     effects = entry.clients()
     if only:
         effects = {client: effect for client, effect in effects.items() if client in only}

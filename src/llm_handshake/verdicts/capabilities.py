@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..report.model import Finding, Report, Result, identity
+from .families import is_foreign
 from .harm import Harm, harm_to, is_harmful
 from .harm import Verdict as Verdict
 from .reach import (
@@ -257,6 +258,8 @@ def _proves_nothing(finding: Finding) -> bool:
 
 def _applies_to(result: Result, client: str | None) -> bool:
     """Nothing is claimed of a client in an API that it was not measured in."""
+    if is_foreign(result, client):
+        return False
     if client not in result.unmeasured_clients:
         return True
     return any(client in finding.clients for finding in result.findings)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
 from ..common.errors import EXIT_FAILED, EXIT_OK, InputError, check_range
 from ..common.words import listed
 from ..report.completeness import lost_probes
 from ..report.model import Finding, Report
 from .capabilities import absent_apis, capabilities
+from .families import is_foreign
 from .harm import is_harmful, verdict_for
 from .profiles import profile_of
 from .scoring import score, without_ignored
@@ -96,10 +98,13 @@ def _obstacles(report: Report, client: str) -> list[str]:
     """The codes of findings, and a phrase for each thing that could not be shown to work."""
     profile = profile_of(client)
     own = capabilities(report, client)
+    results = [result for result in report.results if not is_foreign(result, client)]
+    if report.results and not results:
+        return [f"no API of {client} being checked"]
     counted = {code for capability in own.values() for code in capability.codes}
     obstacles = [
         finding.code
-        for result in map(without_ignored, report.results)
+        for result in map(without_ignored, results)
         for finding in result.findings
         if blocks(finding, [client]) and (finding.code in counted or finding.severity == "fail")
     ]
@@ -112,7 +117,8 @@ def _obstacles(report: Report, client: str) -> list[str]:
     # `all` takes whatever the server offers. Any other selection asks for its APIs.
     asked_by_name = bool(report.selection) and "all" not in report.selection
     if asked_by_name or not own:
-        obstacles += [f"the absent {api} API" for api in absent_apis(report)]
+        own_report = replace(report, results=tuple(results))
+        obstacles += [f"the absent {api} API" for api in absent_apis(own_report)]
     return obstacles
 
 

@@ -7,10 +7,12 @@ choice of which findings to show all ask it, so they cannot disagree.
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from ..common.words import listed
-from ..report.model import CLIENTS, Finding
+from ..report.model import ANTHROPIC_SDKS, Finding
+from .families import family_of
 
 Verdict = Literal["breaks", "limited", "unknown", "works"]
 VERDICTS: tuple[Verdict, ...] = ("breaks", "limited", "unknown", "works")  # worst first
@@ -73,6 +75,9 @@ def _in_general(finding: Finding) -> Harm:
     """It breaks if most clients cannot cope. Otherwise the choice of client is a limit."""
     if finding.beyond_sdks and finding.severity != "note":
         return Harm("limited", f"{finding.message} No SDK sends such a request.")
+    if family_of(finding.clients) == ANTHROPIC_SDKS and finding.severity != "fail":
+        # One SDK does not speak for most clients. It can only show a way to live with a failure.
+        finding = replace(finding, clients={})
     harmed = [client for client, outcome in finding.clients.items() if outcome != "ok"]
     broken = [client for client in harmed if client not in finding.client_limits]
     most_break = 2 * len(broken) > len(finding.clients)
@@ -111,7 +116,8 @@ def is_harmful(verdict: Verdict) -> bool:
 
 def breaks_a_client(finding: Finding) -> bool:
     """Whether any call of a client is harmed, even if there is a way round."""
-    return any(is_harmful(verdict_for(finding, client)) for client in {*CLIENTS, *finding.clients})
+    clients = {*family_of(finding.clients), *finding.clients}
+    return any(is_harmful(verdict_for(finding, client)) for client in clients)
 
 
 def worst_verdict(verdicts: Iterable[Verdict]) -> Verdict:

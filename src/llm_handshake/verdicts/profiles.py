@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..common.errors import unknown
-from ..report.model import CLIENTS
+from ..report.model import ANTHROPIC_SDKS, OPENAI_SDKS
 
 
 class Profile(NamedTuple):
@@ -22,7 +22,17 @@ _SDK = Profile(
         *("streamed-tool-calls", "streamed-tool-loop", "structured-output"),
     ),
 )
-PROFILES = dict.fromkeys(CLIENTS, _SDK)
+# Without what only agents send: a key in x-api-key, a late system turn, and count_tokens.
+_MESSAGES_PROBES = (
+    *("text", "stream", "bearer", "system", "turns", "limit", "json", "invalid-request"),
+    *("tools", "tool-auto", "tool-stream", "tool-result", "tool-result-stream"),
+)
+_ANTHROPIC_SDK = Profile(
+    probes=tuple(f"messages-{name}" for name in _MESSAGES_PROBES),
+    needs=tuple(f"messages.{name}" for name in (*_SDK.needs, "headers")),
+)
+_SDKS = dict.fromkeys(OPENAI_SDKS, _SDK) | dict.fromkeys(ANTHROPIC_SDKS, _ANTHROPIC_SDK)
+PROFILES = _SDKS
 
 
 def profile_of(client: str) -> Profile:

@@ -17,7 +17,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..report.model import GENERIC_CODES, Finding, Result, identity, refused_step
+from ..report.model import ANTHROPIC_SDKS, GENERIC_CODES, Finding, Result, identity, refused_step
 
 # What an application reads. The other capabilities are options of a request.
 REPLIES = (
@@ -102,6 +102,8 @@ ABOUT = {
 }
 _RICH = ("tool-schemas", "tool-definitions", "tool-kinds", "agent-history", "role-orders")
 _ABOUT_EVERYTHING = ("sdk_blocked",)
+# Only one probe sends the headers that Anthropic's SDK puts on every request.
+_ABOUT_ANTHROPIC_HEADERS = ("messages_bearer_rejected", "messages_version_rejected")
 _NO_ANSWER = ("server_error", "tool_choice_ignored", "tools_dropped")  # besides refusals
 
 # For results that list no capabilities: saved replies that no dialect reads, and any that
@@ -142,6 +144,8 @@ class Reach:
         if finding.code in _ABOUT_EVERYTHING:
             replies = [name for name in self._exercised if split(name)[1] in _WHOLE]
             return list(dict.fromkeys([exercised_by(result)[0], *replies]))
+        if finding.code in _ABOUT_ANTHROPIC_HEADERS and self._client in ANTHROPIC_SDKS:
+            return list(dict.fromkeys(self._exercised))
         own = _own_capability(finding, result)
         if own is None:
             return self._where_seen(finding, result)

@@ -15,7 +15,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..report.model import (
-    CLIENTS,
     GENERIC_CODES,
     Finding,
     Report,
@@ -24,6 +23,7 @@ from ..report.model import (
     is_worse,
 )
 from . import luck
+from .families import family_of
 from .folding import Sighting
 from .gating import blocks
 
@@ -100,7 +100,7 @@ class Judge:
             return False
         if self._clients:
             return blocks(finding, self._clients)
-        if finding.severity == "fail" or blocks(finding, CLIENTS):
+        if finding.severity == "fail" or blocks(finding, family_of(finding.clients)):
             return True
         # A fix can uncover a harmless warning that the failure was hiding.
         return finding.severity == "warn" and not _lost_a_failure(old, new)

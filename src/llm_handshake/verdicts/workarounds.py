@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..report.model import CLIENTS, Finding, Result, status_of
+from ..report.model import Finding, Result, status_of
+from .families import family_of
 from .harm import verdict_for
 from .reach import exercised_by, left_no_answer, split, was_an_error, was_worked_around
 from .scoring import judged
@@ -142,7 +143,8 @@ class _Proofs:
 
 def _stops_a_client(finding: Finding) -> bool:
     """For a lesser fault, to give up streaming is bad advice."""
-    return any(verdict_for(finding, client) == "breaks" for client in (None, *CLIENTS))
+    clients = (None, *family_of(finding.clients))
+    return any(verdict_for(finding, client) == "breaks" for client in clients)
 
 
 def _place(result: Result) -> tuple[str, str]:
