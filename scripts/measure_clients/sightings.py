@@ -42,7 +42,7 @@ _CONTEXT_PROBES = {
     "/messages": (
         "messages-text messages-stream messages-tools messages-tool-stream messages-tool-result"
         " messages-tools-offered messages-json messages-limit messages-stop"
-        " messages-invalid-request"
+        " messages-thinking messages-invalid-request"
     ),
     "/embeddings": "embeddings-single embeddings-batch",
     "/completions": "completions-text completions-stream",

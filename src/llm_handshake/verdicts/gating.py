@@ -100,7 +100,7 @@ def _obstacles(report: Report, client: str) -> list[str]:
     own = capabilities(report, client)
     results = [result for result in report.results if not is_foreign(result, client)]
     if report.results and not results:
-        return [f"no API of {client} being checked"]
+        return [f"a selection that has no probe for {client}"]
     counted = {code for capability in own.values() for code in capability.codes}
     obstacles = [
         finding.code
