@@ -52,7 +52,7 @@ class HelperTests(unittest.TestCase):
 
 def row(effect, form=FORM, beside=()):
     """A row in which only the first client was measured."""
-    return {"codes": [], "clients": [effect, *[None] * 4], "samples": [[form, beside]]}
+    return {"codes": [], "clients": [effect, *[None] * 5], "samples": [[form, beside]]}
 
 
 def claimed(*measured):

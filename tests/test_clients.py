@@ -9,7 +9,7 @@ from llm_handshake.formats.wording import client_lines
 from llm_handshake.mock import MockServer
 from llm_handshake.mock.faults import CHAT, Fault, catalogue
 from llm_handshake.mock.faults.members import put
-from llm_handshake.report.model import CLIENTS, Finding, Result
+from llm_handshake.report.model import CLIENTS, OPENAI_SDKS, Finding, Result
 from llm_handshake.verdicts import clients
 from llm_handshake.verdicts.clients.data import load
 from llm_handshake.verdicts.clients.table import Effect
@@ -118,7 +118,7 @@ class ClaimTests(unittest.TestCase):
 
     def test_another_word_is_the_same_form(self):
         (finding,) = findings_of(setting("service_tier", "provisioned"), "stream")
-        self.assertEqual(list(finding.clients), list(CLIENTS))
+        self.assertEqual(list(finding.clients), list(OPENAI_SDKS))
 
     def test_a_form_that_was_not_measured_is_unknown(self):
         for fault in (setting("created", [1]), setting("created", "1", slice(2, 4))):
@@ -139,7 +139,7 @@ class ClaimTests(unittest.TestCase):
             )
 
     def test_for_code(self):
-        unharmed = dict.fromkeys(CLIENTS, Effect("ok"))
+        unharmed = dict.fromkeys(OPENAI_SDKS, Effect("ok"))
         ((label, effects),) = clients.for_code("done_repeated")
         self.assertEqual(effects, unharmed)
         self.assertRegex(label, r"^chat stream, data: .*; and \d+ similar forms$")

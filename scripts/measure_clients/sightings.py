@@ -14,6 +14,7 @@ from scenarios import KEY, Scenario, scenarios_for
 from witness import Traffic, Witness, fingerprint
 
 from llm_handshake import Config, inspect_capture, run_checks
+from llm_handshake.common.errors import InputError
 from llm_handshake.dialects.messages import contract
 from llm_handshake.mock.faults import Fault
 from llm_handshake.mock.messages import Request
@@ -142,7 +143,10 @@ def _inspect(fault: Fault, scenario: Scenario) -> list[Sighting]:
         return []  # a saved reply has no connection and no timing
     head = f"HTTP/1.1 200 OK\r\nContent-Type: {wire.headers.get('Content-Type', '')}\r\n\r\n"
     _seen.findings = []
-    inspect_capture(head.encode() + wire.data, json.loads(scenario.body))
+    try:
+        inspect_capture(head.encode() + wire.data, json.loads(scenario.body))
+    except InputError:
+        return []  # `inspect` takes JSON that is cut short for a bad copy
     return [_sighting(reply, found, [scenario]) for reply, found in _seen_with(fault).items()]
 
 

@@ -211,3 +211,10 @@ def messages_count_omits_tool_blocks(body: Json, request: Request) -> None:
     _drop_blocks(body, "tool_use")
     _drop_blocks(body, "tool_result")
     body["messages"] = [turn for turn in body["messages"] if turn["content"]]
+
+
+@fault("request", "invalid_request_accepted", "messages-invalid-request", MESSAGES)
+def messages_empty_list_accepted(body: Json, request: Request) -> None:
+    """A request with no messages gets an answer."""
+    if body.get("messages") == []:
+        body["messages"] = [{"role": "user", "content": "Hello"}]

@@ -213,6 +213,13 @@ def messages_signature_only_in_delta(events: list[Json], request: Request) -> No
         put(event, "content_block.signature", ABSENT)
 
 
+@_events("messages_member_missing", _CALLS)
+def messages_input_missing_in_start(events: list[Json], request: Request) -> None:
+    """A call's content_block_start has no input."""
+    for start in _of_kind(events, "content_block_start"):
+        start["content_block"].pop("input", None)
+
+
 @_events("", _CALLS)
 def messages_input_whole_in_start(events: list[Json], request: Request) -> None:
     """A call's whole input is in its content_block_start."""
