@@ -215,9 +215,15 @@ def messages_signature_only_in_delta(events: list[Json], request: Request) -> No
 
 @_events("messages_member_missing", _CALLS)
 def messages_input_missing_in_start(events: list[Json], request: Request) -> None:
-    """A call's content_block_start has no input."""
+    """A call's content_block_start has no input. Even an empty one comes as a delta."""
+    deltas = _of_kind(events, "input_json_delta")
+    with_input = {event["index"] for event in deltas if event["delta"]["partial_json"]}
     for start in _of_kind(events, "content_block_start"):
-        start["content_block"].pop("input", None)
+        is_call = start["content_block"].pop("input", None) is not None
+        if is_call and start["index"] not in with_input:
+            delta = {"type": "input_json_delta", "partial_json": "{}"}
+            event = {"type": "content_block_delta", "index": start["index"], "delta": delta}
+            events.insert(events.index(start) + 1, event)
 
 
 @_events("", _CALLS)
