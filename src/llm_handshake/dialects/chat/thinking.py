@@ -19,16 +19,13 @@ def _forms(thought: Reply, called: Message) -> list[Replay]:
         return [Replay("reasoning_details", called, reasoning)]
     reasoning = thinking.lengthened(reasoning)
     rest = {member: value for member, value in received.items() if member not in _NAMES}
-    names = sorted(_NAMES, key=lambda name: not received.get(name))
-    return [
-        Replay(
-            name,
-            called._replace(verbatim=({**rest, name: reasoning},)),
-            reasoning,
-            is_usual=name in (names[0], _NAMES[0]),
-        )
-        for name in names
-    ]
+    names = sorted(_NAMES, key=lambda name: not received.get(name))  # the server's own name first
+    forms = []
+    for name in names:
+        message = called._replace(verbatim=({**rest, name: reasoning},))
+        is_usual = name in (names[0], _NAMES[0])  # the server's name, or that of most clients
+        forms.append(Replay(name, message, reasoning, is_usual=is_usual))
+    return forms
 
 
 PROBES = thinking.probes(SUITE, Replays(_forms, len(_NAMES), OWN_REPLY))

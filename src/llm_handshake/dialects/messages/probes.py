@@ -8,14 +8,13 @@ from __future__ import annotations
 
 from functools import partial
 
-from ...findings.rule import Findings
 from ...probes import common, comparisons
 from ...probes.probe import Probe, compare
 from ...probes.prompts import FILLER, GREETING, STORY
 from ...probes.thinking import effort_probe
 from ...rules.turn import lost_input
 from ...wire.ask import Ask, Message, user
-from ...wire.reply import Reply
+from ..short_group import instructed_stream
 from . import contract, counting, counts, features, finished, lost, thinking
 from .suite import SUITE
 
@@ -43,22 +42,13 @@ _SYSTEM_TURN = SUITE.counted_step(
 )
 
 
-def _check_system_blocks(instructed: Reply, short: Reply, long: Reply) -> Findings:
-    if long.answered:  # without it, equal counts could be placeholders
-        dropped, besides = lost.SYSTEM_DROPPED, _SYSTEM_BLOCK_TOKENS
-        yield from lost_input.check_delivered(dropped, instructed, short, short, long, besides)
-
-
 def _stream() -> Probe:
-    return SUITE.probe(
-        SUITE.stream,
-        "streaming",
+    return instructed_stream(
+        SUITE,
         "the events build one message, and the system blocks reach the model",
-        (),
-        script=compare(
-            _check_system_blocks, instructed=SUITE.stream, short=SUITE.greeting, long=_SYSTEM_TURN
-        ),
-        exercises=("streaming",),
+        lost.SYSTEM_DROPPED,
+        long_prompt=_SYSTEM_TURN,
+        besides=_SYSTEM_BLOCK_TOKENS,
     )
 
 
