@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from ..common.errors import InputError, unknown
+from ..config import MEDIA_KINDS, model_flag
 from ..findings.rule import Rule, Topic
 from ..formats.terminal import Style, paragraphs
 from ..formats.wording import client_lines
@@ -13,8 +14,9 @@ from ..probes.probe import Probe
 from ..report.model import Result
 from ..verdicts import clients
 from ..verdicts.folding import Entry, Sighting
+from .group_summaries import GROUP_SUMMARIES
 from .registry import all_probes, all_rules, all_topics
-from .selection import by_name, groups
+from .selection import by_name
 from .symptoms import Fault, Match, matches, settling_command
 
 CAUSES = {
@@ -35,6 +37,8 @@ def explain(name: str, style: Style) -> str:
     blocks = []
     if rule:
         blocks.append(_rule(rule, style))
+    if name in GROUP_SUMMARIES:
+        blocks.append([f"{style.paint(name, 'bold')}: {GROUP_SUMMARIES[name]}"])
     if name in members:
         blocks.append(_probes(members[name], style))
     if not blocks:
@@ -71,7 +75,7 @@ def _match(match: Match, style: Style) -> list[str]:
     rule = match.rule
     sections = {"matches": [match.basis], "why": [rule.why], "fix": [rule.fix]}
     if rule.workaround:
-        sections["meanwhile"] = [rule.workaround]
+        sections["workaround"] = [rule.workaround]
     return _described(rule, sections, style)
 
 
@@ -79,7 +83,12 @@ def overview(style: Style) -> str:
     blocks = [_topic(topic, style) for topic in all_topics()]
     blocks.append([style.paint("Probes", "bold"), *_probes(list(all_probes()), style)])
     blocks.append(_groups(style))
-    blocks.append(["For one of them: llm-handshake explain NAME"])
+    blocks.append(
+        [
+            "For one of them: llm-handshake explain NAME",
+            'For an error message: llm-handshake explain "TEXT"',
+        ]
+    )
     return paragraphs(blocks)
 
 
@@ -89,13 +98,7 @@ def _topic(topic: Topic, style: Style) -> list[str]:
 
 
 def _groups(style: Style) -> list[str]:
-    lines = [style.paint("Groups", "bold")]
-    for group, members in groups(all_probes()).items():
-        listed = ", ".join(probe.name for probe in members)
-        if group == "all":
-            listed = "every probe that is not opt-in"
-        lines += style.hang(f"  {group:<14}", 16, listed)
-    return lines
+    return [style.paint("Groups", "bold"), *style.table(list(GROUP_SUMMARIES.items()), "  ")]
 
 
 def _rule(rule: Rule, style: Style) -> list[str]:
@@ -140,4 +143,10 @@ def _probes(members: list[Probe], style: Style) -> list[str]:
 
 
 def _summary(probe: Probe) -> str:
-    return f"{probe.summary} (opt-in)" if probe.opt_in else probe.summary
+    models = {step.model for step in probe.all_steps}
+    remarks = [f"needs {model_flag(kind)}" for kind in MEDIA_KINDS if kind in models]
+    if probe.opt_in:
+        remarks.append("not in all")
+    if not remarks:
+        return probe.summary
+    return f"{probe.summary} ({'; '.join(remarks)})"

@@ -28,13 +28,13 @@ if TYPE_CHECKING:
     from typing import TextIO
 
 COMMANDS = {
-    "plan": "print the requests that check would send, and send nothing",
-    "check": "probe an endpoint and report what will break",
-    "compare": "find regressions between two saved reports",
     "demo": "run check against a built-in mock, offline",
-    "inspect": "judge replies that were saved with curl or a browser",
+    "check": "probe an endpoint and report what will break",
+    "plan": "print the requests that check would send, and send nothing",
     "watch": "relay an application's own calls, and judge each one",
-    "explain": "describe a finding's code, a probe or a group, or list them all",
+    "inspect": "judge saved replies: curl's output, a HAR file or a paste",
+    "explain": "describe an error message, a finding's code, a probe or a group",
+    "compare": "find regressions between two saved reports",
     "report": "render a saved report, or several as a matrix",
     "bench": "measure latency with a few requests",
     "init": "write a commented config file",
@@ -52,7 +52,12 @@ options:
   -h, --help   show this help; after a command, show its options
   --version    show the version
 
-Start with: llm-handshake demo --broken"""
+See a report, offline:
+  llm-handshake demo --broken
+Before you switch to an endpoint:
+  llm-handshake check --base-url URL --model NAME --probes app --allow-inference
+When your application already fails:
+  llm-handshake watch --base-url URL -- COMMAND"""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -96,13 +101,19 @@ def _prepare_stream(name: str) -> None:
 def _run_command(argv: list[str]) -> int:
     if not argv or argv[0].startswith("-"):
         return _without_command(argv[:1])
+    from .help_layout import Formatter
     from .parser import Parser, short_usage
 
     name = argv[0]
     if name not in COMMANDS:
         raise unknown("command", name, COMMANDS, "see llm-handshake --help")
     command = import_module(f".{name.replace('-', '_')}", __name__)
-    parser = Parser(prog=f"llm-handshake {name}", description=command.__doc__, allow_abbrev=False)
+    parser = Parser(
+        prog=f"llm-handshake {name}",
+        description=command.__doc__,
+        formatter_class=Formatter,
+        allow_abbrev=False,
+    )
     command.add_arguments(parser)
     parser.usage = short_usage(parser)
     code: int = command.run(parser.read(argv[1:]))

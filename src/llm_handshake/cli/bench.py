@@ -60,7 +60,7 @@ def _add_workload_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_threshold_arguments(parser: argparse.ArgumentParser) -> None:
-    title = "gate (by default, any error or failed rule exits 1)"
+    title = "when to fail (by default, any error or failed rule exits 1)"
     add = parser.add_argument_group(title).add_argument
     for name, label in MEASURES.items():
         add(flag_of(f"max_{name}"), type=float, metavar="MS", help=f"fail above this {label}")

@@ -11,6 +11,7 @@ from ..engine.plan import build_plan, require_consent
 from ..engine.run import Interrupted, run_plan, settings_of, target_of
 from ..report.model import Target
 from .for_clients import client_settings
+from .help_layout import RUN_FLAGS, show_first
 from .options import add_run_arguments, config_from
 from .output import Delivery, add_gate_arguments, add_output_arguments
 from .progress import live_progress
@@ -20,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_run_arguments(parser)
     add_gate_arguments(parser)
     add_output_arguments(parser)
+    show_first(parser, [*RUN_FLAGS, "--output", "--baseline", "--verbose"])
 
 
 def run(args: argparse.Namespace) -> int:

@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "name",
         nargs="?",
         metavar="NAME",
-        help="such as role_missing, tool-stream or agent, or an exception or a server's message "
+        help="a code (role_missing), a probe (tool-stream), a group (app), or an error message "
         "in quotes (default: list all names)",
     )
 

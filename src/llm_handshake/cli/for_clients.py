@@ -15,7 +15,7 @@ def add_for_argument(group: argparse._ActionsContainer) -> None:
         dest="for_clients",
         action="append",
         metavar="CLIENTS",
-        help=f"judge for these clients, with the probes that they need: {', '.join(PROFILES)}",
+        help=f"judge for these clients, and fail unless it works for them: {', '.join(PROFILES)}",
     )
 
 

@@ -66,7 +66,9 @@ _ADAPTING = LimitDefaults(
 
 def add_endpoint_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("endpoint").add_argument
-    add("--config", metavar="FILE", help="take options from this file (see init); flags beat it")
+    add(
+        "--config", metavar="FILE", help="take options from this file (see init); flags override it"
+    )
     add("--endpoint", metavar="NAME", help="the section of that file to use, when it has several")
     add(
         "--base-url",
@@ -84,14 +86,14 @@ def add_endpoint_arguments(parser: argparse.ArgumentParser) -> None:
         "--allow-inference",
         action="store_true",
         default=None,
-        help="consent to requests that run the model",
+        help="allow requests that run the model; they may cost money",
     )
     add_label_arguments(parser)
     _add_network_arguments(parser)
 
 
 def _add_network_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("dialect and network").add_argument
+    add = parser.add_argument_group("headers and network").add_argument
     add(
         "--auth-header",
         metavar="NAME",
@@ -133,7 +135,7 @@ def add_connection_arguments(add: Callable[..., object]) -> None:
 def add_label_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("labels").add_argument
     add("--name", metavar="TEXT", help="the endpoint's name, for the report and its matrix column")
-    add("--server-version", metavar="TEXT", help="the server's version, for the same")
+    add("--server-version", metavar="TEXT", help="the server's version, shown beside that name")
 
 
 def add_limit_arguments(
@@ -191,12 +193,14 @@ def add_limit_arguments(
     )
 
 
-def add_probe_arguments(parser: argparse.ArgumentParser, default: str = "models") -> None:
-    add = parser.add_argument_group("probes").add_argument
+def add_probe_arguments(
+    parser: argparse.ArgumentParser, default: str = "only the model list"
+) -> None:
+    add = parser.add_argument_group("what is sent").add_argument
     add(
         "--probes",
         metavar="PROBES",
-        help=f"probes and groups, such as core, all or chat,tools (default: {default})",
+        help=f"groups and probes, such as app or chat,tools (default: {default})",
     )
     add(
         "--repeat",
@@ -225,7 +229,7 @@ def add_finding_arguments(parser: argparse.ArgumentParser) -> None:
         "--ignore",
         action="append",
         metavar="CODES",
-        help="show these findings, but do not gate on them",
+        help="show these findings, but do not fail for them",
     )
 
 
@@ -237,7 +241,7 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
         "--request",
         action="append",
         metavar="FILE",
-        help="send this body, or the calls of this HAR file, and find the cause of a refusal",
+        help="send your own request (JSON or HAR), and find why it is refused",
     )
     add_limit_arguments(parser)
     _add_model_arguments(parser)
@@ -245,8 +249,7 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_model_arguments(parser: argparse.ArgumentParser) -> None:
-    kinds = ", ".join(MEDIA_KINDS)
-    media = f"Media probes, which can be costly, run only with --KIND-model for: {kinds}."
+    media = "For images, audio and other media, see: llm-handshake explain media"
     add = parser.add_argument_group("other models", media).add_argument
     add("--embedding-model", metavar="MODEL", help="adds the embeddings probes")
     add("--rerank-model", metavar="MODEL", help="adds the rerank probes")

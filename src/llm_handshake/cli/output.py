@@ -65,7 +65,7 @@ def add_output_arguments(
         action="append",
         type=lambda path: ("output", path),
         metavar="FILE",
-        help="write to this file, and show the text report; repeat for several formats",
+        help="also save the report, in the format of the extension; may be repeated",
     )
     group.add_argument(
         "--verbose",
@@ -75,7 +75,7 @@ def add_output_arguments(
 
 
 def add_gate_arguments(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("gate (by default, any failed probe exits 1)")
+    group = parser.add_argument_group("when to fail (by default, any failure exits 1)")
     group.add_argument(
         "--require",
         action="append",

@@ -8,6 +8,7 @@ from ..common.errors import EXIT_OK
 from ..engine.plan import build_plan
 from ..engine.plan_view import PLAN_FORMATS
 from .for_clients import add_for_argument, client_settings
+from .help_layout import RUN_FLAGS, show_first
 from .options import add_run_arguments, config_from
 
 
@@ -21,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FORMAT",
         help=f"{', '.join(PLAN_FORMATS)} (default: text)",
     )
+    show_first(parser, RUN_FLAGS)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -26,14 +26,21 @@ from .options import (
 )
 from .output import Delivery, add_gate_arguments, add_output_arguments, say_unmet
 
+_EXAMPLES = """\
+examples:
+  llm-handshake watch --base-url http://localhost:11434/v1 -- python app.py
+  llm-handshake watch --base-url http://localhost:11434/v1 --port 8787"""
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = _EXAMPLES
     add = parser.add_argument
     add(
         "command",
         nargs=argparse.REMAINDER,
         metavar="COMMAND",
-        help="the application to run; without one, relay until Ctrl-C",
+        help="the application to run, with OPENAI_BASE_URL and ANTHROPIC_BASE_URL set to the "
+        "proxy; without one, print the proxy's address and relay until Ctrl-C",
     )
     add(
         "--base-url",
@@ -41,7 +48,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the real server's API root, usually ending in /v1 (default: $OPENAI_BASE_URL)",
     )
     add("--port", type=int, default=0, metavar="N", help="listen here (default: any free port)")
-    add("--save", metavar="FILE.har", help="keep the calls that had findings, without credentials")
+    add(
+        "--save",
+        metavar="FILE.har",
+        help="keep the calls that had findings, with their prompts but no credentials",
+    )
     add_connection_arguments(parser.add_argument_group("network").add_argument)
     add_label_arguments(parser)
     add_finding_arguments(parser)

@@ -39,12 +39,17 @@ def plan_as_json(plan: Plan) -> str:
 
 def plan_as_text(plan: Plan) -> str:
     lines = []
+    first_with: dict[str, int] = {}  # each set of headers, and the request that shows it
     for number, entry in enumerate(_entries(plan), 1):
         lines += [
             f"{number}. {entry['name']}{_remarks(entry)}",
             f"   {entry['method']} {entry['url']}",
         ]
-        lines += [f"   {name}: {value}" for name, value in entry["headers"].items()]
+        first = first_with.setdefault(json.dumps(entry["headers"]), number)
+        if first == number:
+            lines += [f"   {name}: {value}" for name, value in entry["headers"].items()]
+        else:
+            lines.append(f"   (the headers of request {first})")
         if "body" in entry:
             lines.append(f"   {json.dumps(entry['body'], ensure_ascii=False)}")
         lines += [f"   {entry[name]}" for name in ("body_text", "body_base64") if name in entry]
@@ -112,21 +117,28 @@ def _conditions(plan: Plan) -> list[str]:
     if not plan.conditionals:
         return []
     return [
-        *(conditional.condition for conditional in plan.conditionals),
-        f"With all of that, the ceiling is {counted(plan.request_ceiling, 'request')} "
+        "More requests are sent only on these conditions:",
+        *(f"  - {conditional.condition}" for conditional in plan.conditionals),
+        "",
+        f"Whatever happens, the ceiling is {counted(plan.request_ceiling, 'request')} "
         f"and {plan.output_token_ceiling} output tokens.",
     ]
 
 
-def _summary(plan: Plan) -> list[str]:
-    config = plan.config
-    media = [kind for kind in MEDIA_KINDS if model_flag(kind) in plan.left_out]
+def _left_out(plan: Plan) -> list[str]:
+    media_flags = {model_flag(kind) for kind in MEDIA_KINDS}
     lines = []
     for missing, probes in plan.left_out.items():
-        if missing not in map(model_flag, media):
+        if missing not in media_flags:
             lines.append(f"Add {missing} for: {', '.join(probes)}")
-    if media:
-        lines.append(f"Add --KIND-model for each of: {', '.join(media)}")
+    if media_flags.intersection(plan.left_out):
+        lines.append("For the media probes that are left out, see: llm-handshake explain media")
+    return lines
+
+
+def _summary(plan: Plan) -> list[str]:
+    config = plan.config
+    lines = _left_out(plan)
     if config.proxy:
         lines.append(f"Everything goes through the proxy {config.proxy}")
     if any(planned.step.name == "long-prompt" for planned in plan.planned):

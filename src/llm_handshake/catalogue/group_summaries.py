@@ -1,0 +1,27 @@
+"""What each group of probes is for, most useful first. `--help` shows it, and loads no probe."""
+
+GROUP_SUMMARIES = {
+    "app": "what an ordinary application does; start here",
+    "core": "a quick handshake: models, chat, streams, tools, JSON",
+    "all": "the groups below, except where marked",
+    "conversation": "roles, turns, content parts and sampling",
+    "parameters": "whether limits, stop, n, tool_choice and others work",
+    "agent": "automatic and parallel tool calls, and their results",
+    "rich": "dense requests, as agents and MCP servers write them",
+    "thinking": "reasoning effort, switching it off, and replaying it",
+    "lost-input": "messages and tools that never reach the model",
+    "text": "escapes and non-ASCII text",
+    "errors": "the replies to wrong requests",
+    "delivery": "buffering, and a client that hangs up",
+    "limits": "agent-sized requests (not in all)",
+    "responses": "the Responses API",
+    "responses-extended": "the rest of chat's probes, in Responses (not in all)",
+    "messages": "Anthropic's Messages API",
+    "messages-extended": "the rest of chat's probes, in Messages (not in all)",
+    "completions": "legacy completions",
+    "embeddings": "embeddings; needs --embedding-model",
+    "rerank": "reranking; needs --rerank-model",
+    "routes": "which routes exist; runs no model",
+    "ht-routes": "which HT-compat routes exist (not in all)",
+    "media": "images, audio and more; each needs its own model flag",
+}
