@@ -63,7 +63,9 @@ class ExplainTest(unittest.TestCase):
         self.assertLessEqual({*all_rules(), "tool-stream", "agent", "all"}, words)
 
     def test_a_group_and_a_typo(self):
-        self.assertEqual(len(cli("explain", "core").out.splitlines()), 7)
+        heading, probes = cli("explain", "core").out.split("\n\n")
+        self.assertIn("core: a quick handshake", heading)
+        self.assertEqual(len(probes.splitlines()), 7)
         ran = cli("explain", "role_mising")
         self.assertEqual(ran.code, 2)
         self.assertIn("did you mean 'role_missing'", ran.err)

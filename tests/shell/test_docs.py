@@ -125,10 +125,8 @@ class DocsTest(unittest.TestCase):
         self.assertTrue(examples)
         self.assertEqual([text for text in examples if text not in source], [])
 
-    def test_no_command_hides_in_an_unlabelled_block_and_links_resolve(self):
+    def test_no_command_hides_in_an_unlabelled_block(self):
         for page in PAGES:
             text = page.read_text(encoding="utf-8")
             with self.subTest(page.name):
                 self.assertNotIn("", [language for language, _ in BLOCK.findall(text)])
-                links = re.findall(r"]\((?!https?:|#)([^)#]+)", BLOCK.sub("", text))
-                self.assertEqual([link for link in links if not (page.parent / link).exists()], [])

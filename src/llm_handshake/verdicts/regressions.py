@@ -1,4 +1,4 @@
-"""Whether one probe got worse between two reports. docs/reports.md states the rules.
+"""Whether one probe got worse between two reports. docs/gates.md states the rules.
 
 A probe that is now missing or skipped is a regression. Otherwise each finding of the later run
 is judged in this order, and the worst judgement is the probe's:

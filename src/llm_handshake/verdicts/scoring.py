@@ -1,4 +1,4 @@
-"""A score from 0 to 100, overall and for each area. docs/reports.md gives the formula."""
+"""A score from 0 to 100, overall and for each area. docs/gates.md gives the formula."""
 
 from __future__ import annotations
 
