@@ -7,12 +7,14 @@ has a `TOPIC`.
 from __future__ import annotations
 
 import pkgutil
+from collections.abc import Collection
 from functools import cache
 from importlib import import_module
 from types import ModuleType
 
 from ..findings.rule import Rule, Topic
 from ..probes.probe import Probe
+from ..report.model import AGENTS
 from ..wire.api import Api
 
 # In the order in which their probes run.
@@ -51,6 +53,11 @@ def all_apis() -> tuple[Api, ...]:
 def all_probes() -> tuple[Probe, ...]:
     probes = [probe for package in PACKAGES for probe in _load(f"{package}.probes").PROBES]
     return tuple(sorted(probes, key=lambda probe: probe.stage))
+
+
+def agent_probes(names: Collection[str] = AGENTS) -> list[Probe]:
+    """Those of the named agents. They are not in `all_probes`, so that they load only by name."""
+    return [_load("agents.loop").probe_of(name) for name in AGENTS if name in names]
 
 
 @cache

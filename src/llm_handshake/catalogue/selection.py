@@ -12,7 +12,8 @@ from ..dialects.chat.suite import SUITE
 from ..probes import core
 from ..probes.json_mode import with_json_mode
 from ..probes.probe import Probe
-from .registry import all_probes
+from ..report.model import AGENTS
+from .registry import agent_probes, all_probes
 
 # These groups take whatever the named models allow. Any other group needs all of its models.
 _OPEN_GROUPS = ("all", "media", "limits")
@@ -77,9 +78,9 @@ def _named_probes(config: Config) -> Selection:
 def _candidates(names: Sequence[str]) -> Sequence[Probe]:
     """The handshake starts sooner if it does not load the other probes."""
     handshake = [LIST_PROBE, *core.probes(SUITE)]
-    if {"core", *(probe.name for probe in handshake)}.issuperset(names):
-        return handshake
-    return all_probes()
+    if {"core", *AGENTS, *(probe.name for probe in handshake)}.issuperset(names):
+        return [*handshake, *agent_probes(names)]
+    return [*all_probes(), *agent_probes(names)]
 
 
 def _missing(config: Config, probe: Probe) -> str | None:

@@ -27,10 +27,13 @@ from .records import Recorder, Sent
 
 
 def results_of(outcomes: Outcomes, recorder: Recorder) -> list[Result]:
-    return [
-        replace(_result(outcomes, probe, recorder), exercises=probe.exercises)
-        for probe in outcomes.plan.probes
-    ]
+    results = []
+    for probe in outcomes.plan.probes:
+        result = replace(_result(outcomes, probe, recorder), exercises=probe.exercises)
+        if probe.interpret:
+            result = probe.interpret(result, outcomes.plan.config)
+        results.append(result)
+    return results
 
 
 def without_unneeded(plan: Plan, results: Iterable[Result]) -> tuple[Result, ...]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ..common.words import listed
 from ..report.model import Report
+from ..verdicts.agents import PROTOCOL_ONLY, agent_results
 from ..verdicts.capabilities import Capability, capabilities, not_offered
 from ..verdicts.client_verdicts import client_verdicts
 from ..verdicts.folding import Entry, fold
@@ -52,6 +53,21 @@ def table_of(report: Report, most_absent: int | None = None) -> Table:
     if not report.complete and all(line.verdict == "unknown" for line in lines):
         return Table(_title(report), [])
     return Table(_title(report), lines + _absent(report, most_absent))
+
+
+def agent_notes(report: Report) -> list[tuple[str, tuple[str, ...]]]:
+    """For each agent that was checked: a sentence, and the lines that point it at the endpoint."""
+    notes = []
+    for result in agent_results(report):
+        agent = result.agent
+        is_shown = not report.for_clients or result.probe in report.for_clients
+        if agent and is_shown and report.complete:
+            sentence = f"Checked as {agent.title} {agent.version}. {PROTOCOL_ONLY}"
+            if capabilities(report, result.probe)[result.probe].verdict == "breaks":
+                notes.append((sentence, ()))
+            else:
+                notes.append((f"{sentence} To point it at this endpoint:", agent.configuration))
+    return notes
 
 
 def shown_verdict(verdict: str, complete: bool) -> str:

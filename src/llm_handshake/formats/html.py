@@ -19,6 +19,7 @@ def render(report: Report, verbose: bool = False) -> str:
         wording.title(report.target),
         html_answer.header(report, table, entries),
         html_answer.capabilities(table, entries),
+        html_answer.agents(report),
         _sentences(wording.remarks_title(report), report.remarks),
         _sentences(wording.ADAPTATIONS, report.adaptations),
         findings(report, entries),

@@ -75,6 +75,14 @@ def capabilities(table: Table, entries: list[Entry]) -> Child:
     return tag("section", tag("h2", table.title), tag("div.card", rows))
 
 
+def agents(report: Report) -> Child:
+    sections = []
+    for sentence, lines in answer.agent_notes(report):
+        configuration = tag("pre", ((line, tag("br")) for line in lines)) if lines else None
+        sections.append(tag("section", tag("p", sentence), configuration))
+    return sections
+
+
 def _row(line: Line, entries: list[Entry]) -> Html:
     positions: dict[str, int] = {}
     for position, entry in enumerate(entries):

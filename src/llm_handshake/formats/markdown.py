@@ -23,6 +23,7 @@ def render(report: Report, verbose: bool = False) -> str:
             [f"# llm-handshake: {code(wording.title(report.target))}"],
             [] if report.complete else [f"> **{escape(wording.incomplete(report))}**"],
             *_capabilities(capabilities),
+            *_agents(report),
             *section(wording.remarks_title(report), [_items(report.remarks)]),
             *section(wording.ADAPTATIONS, [_items(report.adaptations)]),
             *findings(report, capabilities),
@@ -40,6 +41,15 @@ def render(report: Report, verbose: bool = False) -> str:
 
 def _items(sentences: Iterable[str]) -> list[str]:
     return [f"- {escape(sentence)}" for sentence in sentences]
+
+
+def _agents(report: Report) -> Blocks:
+    blocks = []
+    for sentence, lines in answer.agent_notes(report):
+        blocks.append([escape(sentence)])
+        if lines:
+            blocks.append(block("\n".join(lines)))
+    return blocks
 
 
 def _capabilities(capabilities: answer.Table) -> Blocks:

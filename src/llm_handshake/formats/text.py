@@ -7,6 +7,7 @@ the most important in full, and the others one line each. --verbose has no such 
 
 from __future__ import annotations
 
+from ..common.redact import printable
 from ..common.words import counted, listed
 from ..report.model import Report, Result
 from ..verdicts.folding import LABELS, Entry, fold, repairs, skips
@@ -34,7 +35,7 @@ def render(report: Report, verbose: bool = False, style: Style = PLAIN) -> str:
     page = Page(report, verbose, style)
     top = [page.heading()]
     middle = [page.repairs(), page.adaptations(), page.skips(), page.totals(), page.clients()]
-    end = [page.remarks(), page.incomplete(), _next_step(report.next_command)]
+    end = [*page.agents(), page.remarks(), page.incomplete(), _next_step(report.next_command)]
     room = SCREEN - _height(top + middle + end)
     capabilities = page.capabilities(min(_ANSWER_LINES, room - page.least_for_findings()))
     room -= _height([capabilities])
@@ -211,6 +212,12 @@ class Page:
         most = None if self.verbose else room - _height([title])
         lines = table_lines(self.table.lines, self.style, most)
         return [*(self.style.paint(line, "bold") for line in title), *lines]
+
+    def agents(self) -> Blocks:
+        return [
+            [*self.style.hang("", 0, sentence), *(f"  {printable(line)}" for line in lines)]
+            for sentence, lines in answer.agent_notes(self.report)
+        ]
 
     def incomplete(self) -> list[str]:
         sentence = wording.incomplete(self.report)

@@ -19,7 +19,9 @@ from collections.abc import Callable, Generator, Iterable
 from enum import IntEnum
 from typing import NamedTuple
 
+from ..config import Config
 from ..findings.rule import Found
+from ..report.model import Result
 from ..wire.reply import Reply
 from .step import Step
 
@@ -92,6 +94,7 @@ class Probe(NamedTuple):
     measure: Callable[[list[Reply]], dict[str, float]] | None = None  # metrics; never gating
     # The capabilities that it gives evidence of. The first is what its request adds.
     exercises: tuple[str, ...] = ()
+    interpret: Callable[[Result, Config], Result] | None = None  # for one client's own probe
 
     @property
     def borrowed(self) -> tuple[Step, ...]:

@@ -23,6 +23,7 @@ Origin = Literal["gateway", "upstream"]
 OPENAI_SDKS = ("openai-python", "openai-node", "vercel-ai", "langchain", "litellm")
 ANTHROPIC_SDKS = ("anthropic-python",)
 CLIENTS = (*OPENAI_SDKS, *ANTHROPIC_SDKS)
+AGENTS = ("codex", "claude-code", "opencode")  # each is a client, a probe and a capability
 # These say nothing without their path: what is true of one member is not true of another.
 GENERIC_CODES = ("field_missing", "field_type", "field_value", "field_contradicts")
 
@@ -114,6 +115,15 @@ class RequestRecord:
 
 
 @dataclass(frozen=True)
+class Agent:
+    """The coding agent whose tool loop a probe sent."""
+
+    title: str
+    version: str
+    configuration: tuple[str, ...] = ()  # lines that point it at the endpoint
+
+
+@dataclass(frozen=True)
 class Result:
     probe: str
     status: Status
@@ -128,6 +138,7 @@ class Result:
     runs: int | None = None  # in which it was not skipped; only with --repeat
     exercises: tuple[str, ...] = ()  # capabilities; the first is what its request adds
     fragment: bool = False  # only a part of the reply was saved, so it shows nothing to work
+    agent: Agent | None = None
 
     @property
     def area(self) -> str:

@@ -10,7 +10,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..report.model import Finding, Report, Result, identity
+from ..report.model import AGENTS, Finding, Report, Result, identity
+from .agents import agent_harm, agent_results
 from .families import is_foreign
 from .harm import Harm, harm_to, is_harmful
 from .harm import Verdict as Verdict
@@ -81,7 +82,22 @@ class _Reason(NamedTuple):
 
 def capabilities(report: Report, client: str | None = None) -> dict[str, Capability]:
     """By name, in the order to show them. Without a client, for applications in general."""
-    return _Assessment(report, client).all()
+    agents = {
+        result.probe: _of_an_agent(result)
+        for result in agent_results(report)
+        if client in (None, result.probe)
+    }
+    if client in AGENTS:
+        return agents
+    return _Assessment(report, client).all() | agents
+
+
+def _of_an_agent(result: Result) -> Capability:
+    harm, findings = agent_harm(result)
+    codes = tuple(dict.fromkeys(finding.code for finding in findings))
+    if findings and all(finding.ignored for finding in findings):
+        return Capability(harm.verdict, f"{harm.condition} {ACCEPTED}", codes, accepted=True)
+    return Capability(harm.verdict, harm.condition, codes)
 
 
 def shown_capabilities(report: Report) -> dict[str, Capability]:
@@ -122,10 +138,13 @@ def _of_offered_apis(report: Report) -> list[Result]:
         if _api_of(result) not in absent
         and result.reason not in reasons
         and not _lacks_option(result)
+        and not result.agent
     ]
 
 
 def _found_absent(result: Result) -> bool:
+    if result.agent:  # its own verdict says so
+        return False
     if result.status != "skip" or result.area == "routes":  # the route map uses no API
         return False
     return any(finding.code.endswith("_absent") for finding in result.findings)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..report.model import CLIENTS, Report, Result
+from .agents import agent_results
 from .capabilities import Capability, capabilities
 from .harm import Verdict, worst_verdict
 from .reach import exercised_by
@@ -27,7 +28,8 @@ def client_verdicts(report: Report) -> dict[str, ClientVerdict]:
     An ignored finding counts: the client still meets it.
     """
     verdicts = {}
-    for client in report.for_clients or CLIENTS:
+    agents = [result.probe for result in agent_results(report)]
+    for client in report.for_clients or (*CLIENTS, *agents):
         own = capabilities(report, client)
         areas = {}
         for area, results in by_area(report.results).items():

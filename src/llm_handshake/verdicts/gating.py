@@ -8,8 +8,8 @@ from dataclasses import replace
 from ..common.errors import EXIT_FAILED, EXIT_OK, InputError, check_range
 from ..common.words import listed
 from ..report.completeness import lost_probes
-from ..report.model import Finding, Report
-from .capabilities import absent_apis, capabilities
+from ..report.model import AGENTS, Finding, Report
+from .capabilities import Capability, absent_apis, capabilities
 from .families import is_foreign
 from .harm import is_harmful, verdict_for
 from .profiles import profile_of
@@ -98,6 +98,8 @@ def _obstacles(report: Report, client: str) -> list[str]:
     """The codes of findings, and a phrase for each thing that could not be shown to work."""
     profile = profile_of(client)
     own = capabilities(report, client)
+    if client in AGENTS:
+        return _obstacles_of_agent(client, own.get(client))
     results = [result for result in report.results if not is_foreign(result, client)]
     if report.results and not results:
         return [f"a selection that has no probe for {client}"]
@@ -105,6 +107,7 @@ def _obstacles(report: Report, client: str) -> list[str]:
     obstacles = [
         finding.code
         for result in map(without_ignored, results)
+        if not result.agent
         for finding in result.findings
         if blocks(finding, [client]) and (finding.code in counted or finding.severity == "fail")
     ]
@@ -120,6 +123,14 @@ def _obstacles(report: Report, client: str) -> list[str]:
         own_report = replace(report, results=tuple(results))
         obstacles += [f"the absent {api} API" for api in absent_apis(own_report)]
     return obstacles
+
+
+def _obstacles_of_agent(name: str, capability: Capability | None) -> list[str]:
+    if capability is None:
+        return [f"the probe {name} not being selected"]
+    if capability.verdict == "works" or capability.accepted:
+        return []
+    return list(capability.codes) or [f"{name} being unknown"]
 
 
 def blocks(finding: Finding, clients: Sequence[str]) -> bool:

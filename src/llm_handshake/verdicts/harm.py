@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from ..common.words import listed
-from ..report.model import ANTHROPIC_SDKS, Finding
+from ..report.model import AGENTS, ANTHROPIC_SDKS, Finding
 from .families import family_of
 
 Verdict = Literal["breaks", "limited", "unknown", "works"]
@@ -33,6 +33,8 @@ HARMLESS = Harm("works")
 
 def harm_to(finding: Finding, client: str | None) -> Harm:
     """What this finding alone means for the client. With None, for applications in general."""
+    if client in AGENTS:
+        return _to_an_agent(finding, client)
     if finding.cause == "model" or finding.code == "input_unproven":
         return HARMLESS  # it takes evidence away, and says nothing against the server
     if finding.cause not in ("server", "rejected") or finding.code == "route_unproven":
@@ -69,6 +71,23 @@ def _to_one_client(finding: Finding, client: str) -> Harm:
     if finding.cause == "rejected":
         return _for_every_call(finding)  # no client gets an answer out of a refusal
     return Harm("unknown", f"{finding.message} The effect on {client} was not measured.")
+
+
+def _to_an_agent(finding: Finding, agent: str) -> Harm:
+    """An agent's probe has written its effect into each finding whose effect is known."""
+    if agent in finding.client_limits:
+        return Harm("limited", finding.client_limits[agent])
+    outcome = finding.clients.get(agent)
+    if outcome == "ok" or (outcome is None and finding.severity == "note"):
+        return HARMLESS
+    cause = finding.message
+    if finding.seen and finding.cause != "model":
+        cause = f"{cause.removesuffix('.')} ({finding.seen})."
+    if outcome:
+        return Harm("breaks", cause)
+    if finding.cause == "server":
+        cause += f" The effect on {agent} was not measured."
+    return Harm("unknown", cause)
 
 
 def _in_general(finding: Finding) -> Harm:

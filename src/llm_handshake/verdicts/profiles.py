@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..common.errors import unknown
-from ..report.model import ANTHROPIC_SDKS, OPENAI_SDKS
+from ..report.model import AGENTS, ANTHROPIC_SDKS, OPENAI_SDKS
 
 
 class Profile(NamedTuple):
@@ -32,7 +32,7 @@ _ANTHROPIC_SDK = Profile(
     needs=tuple(f"messages.{name}" for name in (*_SDK.needs, "headers")),
 )
 _SDKS = dict.fromkeys(OPENAI_SDKS, _SDK) | dict.fromkeys(ANTHROPIC_SDKS, _ANTHROPIC_SDK)
-PROFILES = _SDKS
+PROFILES = _SDKS | {name: Profile((name,), (name,)) for name in AGENTS}
 
 
 def profile_of(client: str) -> Profile:

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from .outline import Outline
     from .reply import Reply
 
+_TOKENS_IN_AN_EVENT = 4  # an estimate; most servers send one
+
 
 class BodyShape(Protocol):
     def check(self, value: Any) -> Findings: ...
@@ -178,6 +180,8 @@ class Api:
     def most_output_tokens(self, request: Request) -> int:
         body = as_object(loads_or_none(request.body or b""))
         limits = [as_count(body.get(member)) or 0 for member in self.limit_members]
+        if request.hang_up_after and not any(limits):
+            return request.hang_up_after * _TOKENS_IN_AN_EVENT
         return max(limits, default=0) * (as_count(body.get("n")) or 1)
 
 

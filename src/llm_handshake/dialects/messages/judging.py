@@ -51,7 +51,10 @@ def _check_stream(reply: Reply, assembly: Assembly) -> Findings:
         yield events.DONE_SENT.at("data", "a JSON object", "[DONE]", reply.done[0])
     if not assembly.has_stopped:
         last, _ = reply.chunks[-1]
-        yield events.STOP_MISSING.at("type", '"message_stop"', "the end of the body", last)
+        seen = "the end of the body"
+        if not any(chunk.get("type") == "message_delta" for _, chunk in reply.chunks):
+            seen += ", before any message_delta"
+        yield events.STOP_MISSING.at("type", '"message_stop"', seen, last)
     unclosed = next((block for block in assembly.blocks if block.is_open), None)
     if unclosed:
         yield events.UNCLOSED.at("index", "content_block_stop", "none", unclosed.event)

@@ -18,6 +18,8 @@ from .findings import finding_of, with_end
 from .shrinker import Shrunk, shrink
 from .trials import Answer
 
+_FEW_EVENTS = 4
+
 
 class Explanation(NamedTuple):
     """What one search showed. A later pass uses it again."""
@@ -86,8 +88,15 @@ class Search:
         findings += [*explanation.findings, *self._obstacles]
         return self._refused._replace(findings=findings, minimal=explanation.minimal)
 
+    def _form(self, body: bytes) -> Request:
+        """Where only leaving the stream bounds the cost, a small form is left at once."""
+        request = self._request
+        if request.hang_up_after and 2 * len(body) < len(request.body or b""):
+            request = request._replace(hang_up_after=min(request.hang_up_after, _FEW_EVENTS))
+        return request._replace(body=body)
+
     def _send(self, body: Json) -> Sending[Answer | None]:
-        judged = yield self._request._replace(body=dumps(body))
+        judged = yield self._form(dumps(body))
         if judged is None:
             return None
         self.sent += 1

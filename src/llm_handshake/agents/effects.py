@@ -1,0 +1,116 @@
+"""What each finding of an agent's probe does to that agent."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from urllib.parse import urlsplit
+
+from ..common.redact import printable
+from ..config import Config
+from ..config.endpoint import private_parts
+from ..report.model import Agent, Finding, Result, status_of
+from .profile import Endpoint, Profile
+
+# No agent gets a whole answer to its whole request after these.
+_BREAKS_ALL = """
+    *_absent *_rejected *_dropped limit_exceeded part_causes_server_error server_error
+    context_too_small prompt_too_long prompt_truncated overflow_* messages_overflow_wording
+    stream_error error_with_200 body_* http_framing content_encoding reply_cut
+    text_lost text_altered text_unescaped_twice mojibake replacement_character deltas_repeat_text
+    streamed_text_damaged template_token_leaked reasoning_in_content
+    tool_call_in_* tool_calls_lost tool_name_altered tool_name_missing
+    tool_arguments tool_arguments_empty
+"""
+# No agent reads these, or it only shows them.
+_HARMS_NONE = """
+    rate_limit_header usage_implausible usage_total_wrong usage_detail_exceeds
+    error_not_* error_message_missing error_code_type error_type_missing messages_error_*
+    input_unproven tool_markup_leaked
+"""
+# For an SDK these are a wrong option. An agent's request cannot be changed so.
+_ABOUT_THE_REQUEST = ("context_too_small", "token_field_rejected")
+_OTHER_HEADER = "Check the key. If it is right, {} may be refused: try --auth-header Authorization."
+_FALLBACK = "it has to send each request again without streaming, which was not checked"
+
+
+def for_the_agent(profile: Profile, result: Result, config: Config) -> Result:
+    """The result as the agent meets it: what harms it is a failure, and the rest are notes."""
+    findings = [_met(profile, finding, result) for finding in result.findings]
+    lines = tuple(map(printable, profile.configuration(_endpoint(config))))
+    result = replace(
+        result, findings=tuple(findings), agent=Agent(profile.title, profile.version, lines)
+    )
+    if result.status == "skip":
+        return result
+    return replace(result, status=status_of(findings))
+
+
+def _met(profile: Profile, original: Finding, result: Result) -> Finding:
+    name = profile.name
+    # What was measured on the SDKs, and the advice for their users, do not hold for an agent.
+    finding = replace(
+        original, clients={}, client_errors={}, client_limits={}, workaround="", any_client=False
+    )
+    if finding.code == "key_rejected" and profile.key_header != "Authorization":
+        return replace(finding, hint=_OTHER_HEADER.format(profile.key_header))
+    if _is_resent_without(profile, original, result):
+        return replace(finding, severity="note", clients={name: "ok"})
+    condition = _setting_for(profile, original)
+    if not condition and _is_listed(finding, profile.falls_back_on):
+        condition = _FALLBACK
+    if condition:
+        limits = {name: condition}
+        return replace(finding, severity="warn", clients={name: "raises"}, client_limits=limits)
+    if _is_listed(finding, profile.breaks_on):
+        return replace(finding, severity="fail", clients={name: "wrong"})
+    if _is_listed(finding, profile.copes_with + _HARMS_NONE):
+        return replace(finding, severity="note", clients={name: "ok"})
+    if finding.cause == "rejected" or _is_listed(finding, _BREAKS_ALL):
+        return _as_a_break(name, finding)
+    return finding
+
+
+def _as_a_break(name: str, finding: Finding) -> Finding:
+    if finding.cause == "setup" and finding.code not in _ABOUT_THE_REQUEST:
+        return finding  # a wrong key or model name says nothing about the server
+    return replace(finding, severity="fail", clients={name: "wrong"})
+
+
+def _is_listed(finding: Finding, entries: str) -> bool:
+    place = f"{finding.code}:{finding.path}"
+    names = (finding.code, place, f"{place}:{finding.seen.replace(' ', '_')}")
+    return any(fnmatchcase(name, entry) for entry in entries.split() for name in names)
+
+
+def _was_shrunk(finding: Finding) -> bool:
+    """Whether the request was accepted without the member that the finding names."""
+    shrunk = ("part_rejected", "combination_rejected", "limit_exceeded", "part_causes_server_error")
+    return finding.code in shrunk and bool(finding.workaround)
+
+
+def _is_resent_without(profile: Profile, finding: Finding, result: Result) -> bool:
+    if not (_was_shrunk(finding) and _is_listed(finding, profile.resends_without)):
+        return False
+    return result.requests[finding.request].status == 400
+
+
+def _setting_for(profile: Profile, finding: Finding) -> str:
+    if not _was_shrunk(finding):
+        return ""
+    accepted = re.search(r"(\d+) was accepted", finding.seen)
+    for setting in profile.settings:
+        if re.fullmatch(setting.path, finding.path) and (accepted or "{" not in setting.line):
+            return "only with " + setting.line.format(accepted=accepted and accepted[1])
+    return ""
+
+
+def _endpoint(config: Config) -> Endpoint:
+    url = config.base_url
+    if private_parts(url, config.models.values()):
+        parts = urlsplit(url)
+        version = "/v1" if parts.path.endswith("/v1") else ""
+        url = f"{parts.scheme}://{parts.netloc}/YOUR_PATH{version}"
+    key_variable = config.api_key_env if config.api_key else ""
+    return Endpoint(url, config.models["chat"], key_variable, config.auth_header or "")
