@@ -10,7 +10,8 @@ from tests import ROOT
 PACKAGE = ROOT / "src" / "llm_handshake"
 LAYERS = (
     "__main__ | cli | reporting | bench sources | engine | catalogue | agents apis | dialects"
-    " | probes | rules | formats | verdicts | wire | findings | mock | http | config | report | common"
+    " | probes | rules | formats | verdicts | wire | findings"
+    " | mock | http | config | report | common"
 )
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS.split("|")) for name in layer.split()}
 # The mock shares no code with what it tests, and the formats know only reports.

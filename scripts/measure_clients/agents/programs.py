@@ -194,6 +194,7 @@ def _opencode_server(home: Path, ports: Sequence[int], setup: Setup) -> Iterator
         for port in ports
     }
     config = {"autoupdate": False, "share": "disabled", "provider": providers}
+    config["permission"] = {"question": "deny"}  # as `opencode run` has it
     variables = {f"OPENCODE_DISABLE_{name}": "1" for name in _OPENCODE_SWITCHES.split()} | {
         "npm_config_offline": "true",
         "OPENCODE_CONFIG_CONTENT": json.dumps(config | {"enabled_providers": list(providers)}),

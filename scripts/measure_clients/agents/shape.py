@@ -59,5 +59,7 @@ def _members(value: Any, path: str) -> Iterator[str]:
 def _keywords(schema: dict[str, Any]) -> Iterator[str]:
     """The names of a tool's arguments are the agent's own words, so only keywords count."""
     yield from (f"the schema keyword {keyword}" for keyword in schema)
-    for inner in [*schema.get("properties", {}).values(), schema.get("items", {})]:
+    for inner in schema.get("properties", {}).values():
         yield from _keywords(inner)
+    if "items" in schema:
+        yield from _keywords(schema["items"])

@@ -101,7 +101,7 @@ def _replay(reply: Reply | None, calls: tuple[ToolCall, ...], result: str) -> li
 
 
 def _tool_use(call: ToolCall) -> Json:
-    given = loads_or_none(call.arguments)
+    given = loads_or_none(call.arguments) or call.arguments  # a plan has a placeholder there
     return {"type": "tool_use", "id": call.id, "name": call.name, "input": given}
 
 
@@ -124,6 +124,7 @@ PROFILE = Profile(
     title="Claude Code",
     version="2.1.358",
     configuration=_configuration,
+    prompt_tokens=11200,
     dialect=MESSAGES,
     query="?beta=true",
     headers={

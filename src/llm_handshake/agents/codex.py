@@ -139,6 +139,7 @@ PROFILE = Profile(
     title="Codex",
     version="0.177.4",
     configuration=_configuration,
+    prompt_tokens=8100,
     dialect=RESPONSES,
     query="",
     headers={
@@ -166,7 +167,8 @@ PROFILE = Profile(
         response_ending_missing response_type_missing response_not_nested response_error_misplaced
         response_unfinished stream_ignored tool_arguments_not_string length_without_truncation
         tool_id_missing:*:absent tool_id_missing:*:null
-        field_*:response.usage.*_tokens field_missing:response.id field_type:response.id
+        field_*:response.usage.*_tokens completion_id_missing field_type:response.id
+        response_usage_details_missing:*_details.*_tokens
         field_*:item.role field_*:item.content*.type field_*:item.type usage_detail_null
     """,
     copes_with="""
@@ -175,7 +177,8 @@ PROFILE = Profile(
         response_item_id_* response_part_* response_deltas_differ response_output_*
         response_settings_missing response_nulls_omitted response_item_status_missing
         response_annotations_missing response_usage_details_missing response_store_ignored
-        response_ending_mismatch field_missing field_value field_contradicts field_type:response.created_at
+        response_ending_mismatch field_missing field_value field_contradicts
+        field_type:response.created_at
         chunk_model_changes usage_missing stream_content_type stream_buffered* tool_id_reused
         tool_id_missing:*:an_empty_string
     """,

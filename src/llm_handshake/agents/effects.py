@@ -13,10 +13,13 @@ from ..config.endpoint import private_parts
 from ..report.model import Agent, Finding, Result, status_of
 from .profile import Endpoint, Profile
 
+_SMALL_CONTEXT = """
+    context_too_small prompt_too_long prompt_truncated overflow_* messages_overflow_wording
+    limit_exceeded:body
+"""
 # No agent gets a whole answer to its whole request after these.
 _BREAKS_ALL = """
     *_absent *_rejected *_dropped limit_exceeded part_causes_server_error server_error
-    context_too_small prompt_too_long prompt_truncated overflow_* messages_overflow_wording
     stream_error error_with_200 body_* http_framing content_encoding reply_cut
     text_lost text_altered text_unescaped_twice mojibake replacement_character deltas_repeat_text
     streamed_text_damaged template_token_leaked reasoning_in_content
@@ -29,8 +32,6 @@ _HARMS_NONE = """
     error_not_* error_message_missing error_code_type error_type_missing messages_error_*
     input_unproven tool_markup_leaked
 """
-# For an SDK these are a wrong option. An agent's request cannot be changed so.
-_ABOUT_THE_REQUEST = ("context_too_small", "token_field_rejected")
 _OTHER_HEADER = "Check the key. If it is right, {} may be refused: try --auth-header Authorization."
 _FALLBACK = "it has to send each request again without streaming, which was not checked"
 
@@ -55,27 +56,30 @@ def _met(profile: Profile, original: Finding, result: Result) -> Finding:
     )
     if finding.code == "key_rejected" and profile.key_header != "Authorization":
         return replace(finding, hint=_OTHER_HEADER.format(profile.key_header))
+    if _is_listed(finding, _SMALL_CONTEXT):
+        size = f"{profile.title}'s first prompt alone is about {profile.prompt_tokens:,} tokens."
+        return replace(_harming(name, finding), hint=f"{size} Give the server a larger context.")
     if _is_resent_without(profile, original, result):
         return replace(finding, severity="note", clients={name: "ok"})
     condition = _setting_for(profile, original)
     if not condition and _is_listed(finding, profile.falls_back_on):
         condition = _FALLBACK
     if condition:
-        limits = {name: condition}
-        return replace(finding, severity="warn", clients={name: "raises"}, client_limits=limits)
+        return replace(_harming(name, finding), severity="warn", client_limits={name: condition})
     if _is_listed(finding, profile.breaks_on):
-        return replace(finding, severity="fail", clients={name: "wrong"})
+        return _harming(name, finding)
     if _is_listed(finding, profile.copes_with + _HARMS_NONE):
         return replace(finding, severity="note", clients={name: "ok"})
+    if finding.cause == "setup" and finding.code != "token_field_rejected":
+        return finding  # a wrong key or model name says nothing about the server
     if finding.cause == "rejected" or _is_listed(finding, _BREAKS_ALL):
-        return _as_a_break(name, finding)
+        return _harming(name, finding)
     return finding
 
 
-def _as_a_break(name: str, finding: Finding) -> Finding:
-    if finding.cause == "setup" and finding.code not in _ABOUT_THE_REQUEST:
-        return finding  # a wrong key or model name says nothing about the server
-    return replace(finding, severity="fail", clients={name: "wrong"})
+def _harming(name: str, finding: Finding) -> Finding:
+    errors = {name: "the usual tool loop fails"}
+    return replace(finding, severity="fail", clients={name: "wrong"}, client_errors=errors)
 
 
 def _is_listed(finding: Finding, entries: str) -> bool:

@@ -10,9 +10,9 @@ from ..http.exchange import Request
 from ..probes.probe import Probe, Run, Stage, script
 from ..probes.prompts import FILLER
 from ..probes.step import Step, Tuning
-from ..probes.tool_loop import can_be_sent_back
+from ..probes.tool_loop import PLACEHOLDER_CALL, can_be_sent_back
 from ..report.model import Json
-from ..rules.turn import agent_loop
+from ..rules.turn import agent_loop, lost_input
 from ..wire.ask import Message, ToolCall
 from ..wire.expectation import Expectation
 from ..wire.jsontext import as_objects, dumps, merged
@@ -44,7 +44,7 @@ def probe_of(name: str) -> Probe:
 
     second = first._replace(
         name=f"{name}-result",
-        build=lambda tuning: _second_request(profile, first.build(tuning), None),
+        build=lambda tuning: _continued(profile, first.build(tuning), None, PLACEHOLDER_CALL.calls),
         completed_from=(name,),
     )
     third = second._replace(
@@ -97,6 +97,12 @@ def _second_request(profile: Profile, first: Request, called: Reply | None) -> R
     calls = profile.calls_in(called) if called and not called.exchange.hung_up else ()
     if not can_be_sent_back(Message("assistant", None, calls)):
         called, calls = None, (_made_up_call(profile),)  # that still tests the second turn
+    return _continued(profile, first, called, calls)
+
+
+def _continued(
+    profile: Profile, first: Request, called: Reply | None, calls: tuple[ToolCall, ...]
+) -> Request:
     body = json.loads(first.body or b"")
     member = profile.dialect.messages_member
     body[member] = as_objects(body.get(member)) + profile.replay(called, calls, FILLER)
@@ -116,6 +122,8 @@ def _tool_loop(profile: Profile, second: Step, third: Step, first: Step) -> Run:
     # Once the shrinker has taken out the prompt or the tool, it is not the agent's loop any more.
     if accepted is None or not called.answered or not _has_the_task(profile, called):
         return []
+    if called.turn and any(lost_input.check(called)):
+        return []  # the first prompt did not fit, and its own reply says so
     answered = yield second.sending(_second_request(profile, accepted, called))
     bare = yield third.sending(_bare_request(profile, accepted))
     return agent_loop.check(called, answered, bare, FILLER, bool(profile.calls_in(called)))

@@ -84,6 +84,7 @@ PROFILE = Profile(
     title="OpenCode",
     version="1.19.5",
     configuration=_configuration,
+    prompt_tokens=6700,
     dialect=CHAT,
     query="",
     headers={
@@ -116,8 +117,8 @@ PROFILE = Profile(
         chunk_* closing_chunk_object_wrong created_missing service_tier_unknown choice_index_wrong
         delta_missing filter_chunk_without_delta output_after_finish length_without_truncation
         finish_reason_empty finish_reason_repeated finish_reason_changes tool_finish_reason
-        tool_index_invalid tool_id_changes tool_id_resent tool_id_reused tool_type_* tool_delta_blank
-        tool_name_repeated usage_* tool_id_missing:*:an_empty_string
+        tool_index_invalid tool_id_changes tool_id_resent tool_id_reused tool_type_*
+        tool_delta_blank tool_name_repeated usage_* tool_id_missing:*:an_empty_string
     """,
     settings=(
         Setting(

@@ -35,6 +35,7 @@ class Profile(NamedTuple):
     configuration: Callable[[Endpoint], list[str]]  # lines that point it at an endpoint
 
     # What it sends.
+    prompt_tokens: int  # of the real first request, in o200k_base
     dialect: Dialect
     query: str
     headers: dict[str, str]

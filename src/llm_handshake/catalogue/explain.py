@@ -15,7 +15,7 @@ from ..report.model import Result
 from ..verdicts import clients
 from ..verdicts.folding import Entry, Sighting
 from .group_summaries import GROUP_SUMMARIES
-from .registry import all_probes, all_rules, all_topics
+from .registry import agent_probes, all_probes, all_rules, all_topics
 from .selection import by_name
 from .symptoms import Fault, Match, matches, settling_command
 
@@ -32,7 +32,7 @@ _LABEL_WIDTH = 11
 
 def explain(name: str, style: Style) -> str:
     """A rule by its code, or a probe or group by its name."""
-    members = by_name(all_probes())
+    members = by_name([*all_probes(), *agent_probes([name])])
     rule = all_rules().get(name.lower().replace("-", "_"))
     blocks = []
     if rule:

@@ -80,6 +80,8 @@ def _entry(plan: Plan, planned: Planned) -> Json:
         "inference": step.inference,
         "max_output_tokens": planned.output_tokens,
     }
+    if request.hang_up_after:
+        entry["closed_after_events"] = request.hang_up_after
     if step.completed_from:
         entry["template_after"] = list(step.completed_from)
     if request.body is not None:
@@ -105,6 +107,8 @@ def _remarks(entry: Json) -> str:
         remarks.append("inference")
     if "body_base64" in entry:
         remarks.append("body in base64")
+    if "closed_after_events" in entry:
+        remarks.append(f"closed after {counted(entry['closed_after_events'], 'event')}")
     if "template_after" in entry:
         earlier = " or ".join(entry["template_after"])
         remarks.append(f"a template: <...> is filled from the reply to {earlier}")

@@ -57,7 +57,7 @@ def table_of(report: Report, most_absent: int | None = None) -> Table:
 
 def agent_notes(report: Report) -> list[tuple[str, tuple[str, ...]]]:
     """For each agent that was checked: a sentence, and the lines that point it at the endpoint."""
-    notes = []
+    notes: list[tuple[str, tuple[str, ...]]] = []
     for result in agent_results(report):
         agent = result.agent
         is_shown = not report.for_clients or result.probe in report.for_clients

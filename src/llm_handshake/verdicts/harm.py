@@ -82,7 +82,8 @@ def _to_an_agent(finding: Finding, agent: str) -> Harm:
         return HARMLESS
     cause = finding.message
     if finding.seen and finding.cause != "model":
-        cause = f"{cause.removesuffix('.')} ({finding.seen})."
+        place = "" if finding.path in ("", "status", "body") else f"{finding.path}: "
+        cause = f"{cause.removesuffix('.')} ({place}{finding.seen})."
     if outcome:
         return Harm("breaks", cause)
     if finding.cause == "server":

@@ -42,6 +42,8 @@ def refusals_in(judged: Judged) -> list[Found]:
 
 
 def _is_refusal(finding: Found, reply: Reply) -> bool:
+    if finding.rule.effect == "absent":
+        return False
     if finding.rule is SERVER_ERROR:
         return reply.status in _OWN_ERRORS
     if reply.refused:

@@ -71,6 +71,7 @@ TOPICS = (
     "apis.outages",
     "apis.providers",
     "rich_requests",
+    "agent_loops",
     "gateway",
 )
 # The faults of `demo --broken`.

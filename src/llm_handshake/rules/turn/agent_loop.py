@@ -88,6 +88,9 @@ def _check_input(
     lacks_result = 0 < with_result < counted + count_words(result) / 2
     if counted < 0.9 * words and (lacks_result or not (with_result or has_call)):
         yield PROMPT_TRUNCATED.at(path, f"about {words} or more", str(counted), step=called.step)
+    elif with_result == counted:  # not even the call added a token, so the context is full
+        seen = f"{counted} in both turns"
+        yield PROMPT_TRUNCATED.at(path, "more in the second turn", seen, step=answered.step)
     elif lacks_result:
         expected = f"at least {count_words(result)} more than without it"
         seen = f"{with_result - counted} more"
