@@ -2,7 +2,7 @@
 
     python scripts/compatibility.py FOLDER [--only SERVER] [--render]
 
-The servers must be running: docs/compatibility.md says how. FOLDER gets a JSON report for each.
+The servers must be running: docs/compatibility.md says how. FOLDER gets two JSON reports for each.
 With --render, the reports that are there already are used, and nothing is sent.
 """
 
@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ sys.path.insert(0, str(ROOT / "src"))
 
 from llm_handshake import Config, reporting, run_checks  # noqa: E402
 from llm_handshake.formats.matrix import build_matrix, render_matrix  # noqa: E402
+from llm_handshake.report.model import AGENTS, Report  # noqa: E402
 
 PAGE = ROOT / "docs" / "compatibility.md"
 MARK = "<!-- scripts/compatibility.py writes everything below. -->"
@@ -50,16 +52,30 @@ SERVERS: dict[str, dict[str, Any]] = {
 }
 
 
-def check(name: str, path: Path) -> None:
-    config = Config(name=name, probes="all", timeout=120, allow_inference=True, **SERVERS[name])
-    reporting.save(run_checks(config), path)
+# Each server has two runs, as the agents' large prompts need a longer timeout.
+RUNS: dict[str, dict[str, Any]] = {
+    "": {"probes": "all", "timeout": 120},
+    "-agents": {"probes": AGENTS, "timeout": 300},
+}
 
 
-def write_page(paths: list[Path]) -> None:
-    reports = [(path.name, reporting.load(path)) for path in paths]
-    for name, report in reports:
+def report_of(name: str, folder: Path, is_kept: bool) -> Report:
+    """The results of both runs, in one report."""
+    reports = []
+    for suffix, options in RUNS.items():
+        path = folder / f"{name.lower()}{suffix}.json"
+        if not (is_kept and path.exists()):
+            config = Config(name=name, allow_inference=True, **options, **SERVERS[name])
+            reporting.save(run_checks(config), path)
+        report = reporting.load(path)
         if not report.complete:
-            sys.exit(f"{name} is incomplete ({report.why_incomplete}); check that server again")
+            sys.exit(f"{path.name} is incomplete ({report.why_incomplete}); check it again")
+        reports.append(report)
+    usual, agents = reports
+    return replace(usual, results=usual.results + agents.results)
+
+
+def write_page(reports: list[tuple[str, Report]]) -> None:
     introduction, _, _ = PAGE.read_text(encoding="utf-8").partition(MARK)
     tables = render_matrix(build_matrix(reports), "markdown")
     PAGE.write_text(f"{introduction}{MARK}\n\n{tables}", encoding="utf-8")
@@ -72,12 +88,11 @@ def main() -> None:
     parser.add_argument("--render", action="store_true", help="check none, and keep all")
     args = parser.parse_args()
     args.folder.mkdir(parents=True, exist_ok=True)
-    paths = {name: args.folder / f"{name.lower()}.json" for name in SERVERS}
-    for name, path in paths.items():
+    reports = []
+    for name in SERVERS:
         is_kept = args.render or args.only not in (None, name)
-        if not (is_kept and path.exists()):
-            check(name, path)
-    write_page(list(paths.values()))
+        reports.append((name, report_of(name, args.folder, is_kept)))
+    write_page(reports)
 
 
 if __name__ == "__main__":

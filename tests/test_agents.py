@@ -13,6 +13,7 @@ from llm_handshake.agents.profile import Endpoint
 from llm_handshake.catalogue.registry import all_rules
 from llm_handshake.mock import MockServer
 from llm_handshake.mock.faults import EVERY_DIALECT, Fault
+from llm_handshake.mock.messages import refusal
 from llm_handshake.report.model import AGENTS
 from llm_handshake.verdicts.capabilities import capabilities
 from llm_handshake.verdicts.gating import gate
@@ -92,6 +93,14 @@ class VerdictTests(unittest.TestCase):
     def test_a_small_context_breaks_them_all(self):
         for agent in AGENTS:
             self.assertEqual(verdict(agent, "small-context").verdict, "breaks", agent)
+
+    def test_a_stated_context_that_is_too_small_needs_no_search(self):
+        def refuse(task, request):
+            raise refusal("max_tokens=32000 cannot be greater than max_model_len=4096.")
+
+        report, requests = checked("opencode", in_every_dialect("task", refuse))
+        self.assertEqual(len(requests), 1)
+        self.assertIn("a context of 4,096", capabilities(report, "opencode")["opencode"].condition)
 
     def test_instructions_that_never_reach_the_model_break_the_loop(self):
         self.assertEqual(verdict("codex", "prompt-silently-truncated").verdict, "breaks")

@@ -40,6 +40,7 @@ def probe_of(name: str) -> Probe:
         inference=True,
         asks_to_think=True,  # the agent does not turn thinking off, so neither may the run
         shrink=True,
+        least_context=profile.prompt_tokens,
     )
 
     second = first._replace(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ..probes.step import Step
+from ..rules.errors.overflow import check_room
 from ..wire.api import Dialect
 from .judge import Judged
 from .trial import Attempts
@@ -30,6 +31,9 @@ class Explaining:
         judged = yield from attempts
         if judged.reply.answered or not can_shrink(step):
             return judged
+        too_small = list(check_room(judged.reply, step.least_context))
+        if too_small:
+            return judged._replace(findings=too_small)
         return (yield from self._shrink(step, judged))
 
     def _shrink(self, step: Step, refused: Judged) -> Attempts:

@@ -40,7 +40,9 @@ _RECOGNISED = re.compile(
     r"|exceeded (max )?context length"
     r"|reduce the length of the messages"
 )
-_STATED_SIZE = re.compile(r"context (?:length|size|window)(?: is| of)? \(?(\d{3,8}) tokens")
+_STATED_SIZE = re.compile(
+    r"(?:context (?:length|size|window)(?: is| of)? \(?(?=\d+ tokens)|max_model_len=)(\d{3,8})\b"
+)
 
 
 def check_recognised(reply: Reply) -> Findings:
@@ -54,9 +56,22 @@ def check_recognised(reply: Reply) -> Findings:
 def stated_context(replies: list[Reply]) -> dict[str, float]:
     """The context's size as a metric, if a refusal gives it."""
     for reply in replies:
-        if not reply.refused:
-            continue
-        stated = _STATED_SIZE.search(complaint(reply))
-        if stated:
-            return {"context_tokens_stated": int(stated[1])}
+        size = _stated_size(reply)
+        if size:
+            return {"context_tokens_stated": size}
     return {}
+
+
+def check_room(reply: Reply, needed: int) -> Findings:
+    """Whatever a refusal objects to, the context that it states may be too small for the prompt."""
+    size = _stated_size(reply)
+    if 0 < size < needed:
+        expected = f"a context of at least {needed:,} tokens"
+        yield PROMPT_TOO_LONG.at("status", expected, f"a context of {size:,}", step=reply.step)
+
+
+def _stated_size(reply: Reply) -> int:
+    if not (reply.refused or reply.error_events):
+        return 0
+    stated = _STATED_SIZE.search(complaint(reply))
+    return int(stated[1]) if stated else 0
