@@ -80,6 +80,7 @@ class VerdictTests(unittest.TestCase):
             ("codex", "response-item-done-repeated", "breaks"),
             ("codex", "stream-cached-tokens-missing", "breaks"),
             ("codex", "responses-route-absent", "breaks"),
+            ("codex", "namespaced-tools-dropped", "limited"),
             ("opencode", "role-never-sent", "works"),
             ("opencode", "finish-reason-never-sent", "breaks"),
             ("claude-code", "messages-system-turn-rejected", "works"),
@@ -162,7 +163,8 @@ class VerdictTests(unittest.TestCase):
 
     def test_every_code_in_a_profile_is_a_rule(self):
         for profile in map(profile_named, AGENTS):
-            entries = f"{profile.breaks_on} {profile.copes_with} {profile.falls_back_on}".split()
+            limits = [limit.entries for limit in profile.limited_by]
+            entries = " ".join([profile.breaks_on, profile.copes_with, *limits]).split()
             codes = {entry.partition(":")[0] for entry in entries}
             self.assertEqual({code for code in codes if "*" not in code} - set(all_rules()), set())
 

@@ -87,6 +87,9 @@ MESSAGES_CODES = {
 # Faults about meaning that the other dialect cannot express, and why.
 ONE_DIALECT = {
     "namespaced-tools-dropped": "only Responses has namespaces",
+    "finished-item-arguments-as-object": "only Responses sends a call again when it is finished",
+    "deltas-trimmed-after-tool-result": "it edits the pieces of chat's stream",
+    "model-runs-on": "each agent's probe is in one dialect",
     "effort-not-offered": OWN_EFFORT_MEMBER,
     "effort-rejected": OWN_EFFORT_MEMBER,
     "effort-with-tools-rejected": OWN_EFFORT_MEMBER,

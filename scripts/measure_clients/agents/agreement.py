@@ -42,7 +42,7 @@ def compare(agent: str, fault: str, outcome: str) -> Comparison:
     verdict = capability.verdict
     foreseen = {"works": "fine", "breaks": "failed", "unknown": ""}.get(verdict)
     if verdict == "limited":  # the real agent ran without any setting that the verdict names
-        foreseen = "failed" if "only with" in capability.condition else "fallback"
+        foreseen = "fallback" if "without streaming" in capability.condition else "failed"
     happened = outcome if outcome in ("fine", "fallback") else "failed"
     causes = {finding.cause for finding in report.results[0].findings}
     kind = "mismatch"

@@ -11,7 +11,7 @@ from ..wire.ask import ToolCall
 from ..wire.jsontext import loads_or_none
 from ..wire.reply import Reply
 from .filler import DRAFT, LARGEST_INTEGER, UUID, closed_object, options, prose, strings, value
-from .profile import Endpoint, Profile, Setting, calls_of_turn
+from .profile import Endpoint, Limit, Profile, Setting, calls_of_turn
 
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 _BETAS = (
@@ -156,10 +156,13 @@ PROFILE = Profile(
         messages_type_or_role messages_tool_id_characters messages_stop_sequence_unreported
         messages_event_after_ending stream_content_type stream_buffered* usage_detail_null
     """,
-    falls_back_on="""
-        messages_event_line messages_start_missing messages_block_not_started stream_ignored
-        messages_stop_missing:*message_delta
-    """,
+    limited_by=(
+        Limit(
+            "messages_event_line messages_start_missing messages_block_not_started "
+            "stream_ignored messages_stop_missing:*message_delta",
+            "it has to send each request again without streaming, which was not checked",
+        ),
+    ),
     resends_without="""
         *:context_management *:*_for_a_system_message_after_a_user_message
         *:*_for_a_part_of_type_`thinking`_in_an_assistant_message

@@ -10,7 +10,7 @@ from ..wire.ask import ToolCall
 from ..wire.jsontext import as_object, as_text
 from ..wire.reply import Reply
 from .filler import UUID, closed_object, options, prose, strings, value
-from .profile import Endpoint, Profile, Setting
+from .profile import Endpoint, Limit, Profile, Setting
 
 _TURN_METADATA = json.dumps({f"field_{number}_id": UUID for number in range(13)})
 
@@ -178,10 +178,13 @@ PROFILE = Profile(
         response_settings_missing response_nulls_omitted response_item_status_missing
         response_annotations_missing response_usage_details_missing response_store_ignored
         response_ending_mismatch field_missing field_value field_contradicts
-        field_type:response.created_at
+        field_type:response.created_at template_token_leaked:response.output
         chunk_model_changes usage_missing stream_content_type stream_buffered* tool_id_reused
         tool_id_missing:*:an_empty_string
     """,
+    limited_by=(
+        Limit("request_part_dropped", "the model never sees its tools for sub-agents and goals"),
+    ),
     settings=(
         Setting(r"tools\[7]", 'web_search = "disabled"', '"type":"web_search"'),
         Setting(r"reasoning\.summary", 'model_reasoning_summary = "none"', '"summary":"auto"'),

@@ -33,7 +33,6 @@ _HARMS_NONE = """
     input_unproven tool_markup_leaked
 """
 _OTHER_HEADER = "Check the key. If it is right, {} may be refused: try --auth-header Authorization."
-_FALLBACK = "it has to send each request again without streaming, which was not checked"
 
 
 def for_the_agent(profile: Profile, result: Result, config: Config) -> Result:
@@ -61,9 +60,7 @@ def _met(profile: Profile, original: Finding, result: Result) -> Finding:
         return replace(_harming(name, finding), hint=f"{size} Give the server a larger context.")
     if _is_resent_without(profile, original, result):
         return replace(finding, severity="note", clients={name: "ok"})
-    condition = _setting_for(profile, original)
-    if not condition and _is_listed(finding, profile.falls_back_on):
-        condition = _FALLBACK
+    condition = _setting_for(profile, original) or _limit_for(profile, finding)
     if condition:
         return replace(_harming(name, finding), severity="warn", client_limits={name: condition})
     if _is_listed(finding, profile.breaks_on):
@@ -98,6 +95,11 @@ def _is_resent_without(profile: Profile, finding: Finding, result: Result) -> bo
     if not (_was_shrunk(finding) and _is_listed(finding, profile.resends_without)):
         return False
     return result.requests[finding.request].status == 400
+
+
+def _limit_for(profile: Profile, finding: Finding) -> str:
+    met = (limit for limit in profile.limited_by if _is_listed(finding, limit.entries))
+    return next((limit.condition for limit in met), "")
 
 
 def _setting_for(profile: Profile, finding: Finding) -> str:

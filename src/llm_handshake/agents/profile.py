@@ -19,6 +19,13 @@ class Setting(NamedTuple):
     removes: str  # text that the real request has only without the setting
 
 
+class Limit(NamedTuple):
+    """Findings after which the loop still finishes, at a price."""
+
+    entries: str
+    condition: str
+
+
 class Endpoint(NamedTuple):
     """What the lines of configuration name. It holds no secret."""
 
@@ -51,7 +58,7 @@ class Profile(NamedTuple):
     # space and * for any text. A break counts first. Of a finding in no list, nothing is claimed.
     breaks_on: str
     copes_with: str
-    falls_back_on: str = ""  # it sends the request again without streaming
+    limited_by: tuple[Limit, ...] = ()
     resends_without: str = ""  # after a 400, it takes this out of its request
     settings: tuple[Setting, ...] = ()
 

@@ -100,4 +100,7 @@ def _may_shorten(body: Json) -> bool:
     contents = (entry.get("content") for entry in as_objects(body.get("messages")))
     blocks = (block for content in contents for block in as_objects(content))
     is_compacted = any(block.get("type") == "compaction" for block in blocks)
-    return is_compacted or bool(body.get("context_management"))
+    edits = as_objects(as_object(body.get("context_management")).get("edits"))
+    # Clearing earlier thinking takes out none of the messages' text.
+    others = [edit for edit in edits if not as_text(edit.get("type")).startswith("clear_thinking")]
+    return is_compacted or bool(others)

@@ -7,7 +7,7 @@ from ...wire.reply import Reply
 from ...wire.text import count_words
 from ...wire.turn import Ending
 from .limits import FALSE_LENGTH
-from .lost_input import PROMPT_TRUNCATED, TOOL_RESULT_DROPPED, TOOLS_DROPPED, UNPROVEN
+from .lost_input import PART_DROPPED, PROMPT_TRUNCATED, TOOL_RESULT_DROPPED, TOOLS_DROPPED, UNPROVEN
 from .tool_choice import NO_CALL
 
 TOPIC = Topic("An agent's tool loop")
@@ -45,6 +45,7 @@ def check(called: Reply, answered: Reply, bare: Reply, result: str, has_call: bo
     yield from _check_text(answered)
     lost = list(_check_input(called, answered, bare, result, has_call))
     yield from lost
+    yield from _check_namespaces(called, bare)
     if any(finding.rule is not UNPROVEN for finding in lost):
         return  # the model cannot be blamed for a prompt that it did not get
     for reply in (called, answered):
@@ -81,9 +82,8 @@ def _check_input(
         yield UNPROVEN.at("usage", "token counts", "none", step=called.step)
         return
     path = called.usage_names.input_path
-    # A word is at least a token. The loop also works if the tools in a namespace are left out.
-    tool_words = sum(count_words(one.description) for one in called.ask.tools if not one.namespace)
-    words = count_words(called.ask.prompt_text) + tool_words
+    tool_words = _plain_tool_words(called)
+    words = count_words(called.ask.prompt_text) + tool_words  # a word is at least a token
     with_result = _input_tokens(answered)
     lacks_result = 0 < with_result < counted + count_words(result) / 2
     if counted < 0.9 * words and (lacks_result or not (with_result or has_call)):
@@ -99,6 +99,22 @@ def _check_input(
     elif not has_call and counted < _input_tokens(bare) + tool_words / 2:
         seen = f"{counted} tokens with them, {_input_tokens(bare)} without"
         yield TOOLS_DROPPED.at(path, "more tokens", seen, step=called.step, against=bare.step)
+
+
+def _check_namespaces(called: Reply, bare: Reply) -> Findings:
+    """The tools add enough tokens for the plain ones, and too few for all."""
+    if not (_input_tokens(called) and _input_tokens(bare)):
+        return
+    added = _input_tokens(called) - _input_tokens(bare)
+    words = sum(count_words(tool.description) for tool in called.ask.tools)
+    if _plain_tool_words(called) <= added < 0.9 * words:
+        path = called.usage_names.input_path
+        seen = f"{added} tokens for the tools, too few for those in a namespace"
+        yield PART_DROPPED.at(path, f"about {words} or more", seen, step=called.step)
+
+
+def _plain_tool_words(reply: Reply) -> int:
+    return sum(count_words(tool.description) for tool in reply.ask.tools if not tool.namespace)
 
 
 def _input_tokens(reply: Reply) -> int:
