@@ -88,7 +88,8 @@ def reaching(faults: Sequence[Fault], healthy: Sequence[Request]) -> list[Fault]
     def replies(own: list[Fault]) -> str:
         mock = Witness(own)
         for request in healthy:
-            mock.answer(Request(request.method, request.path, request.headers, request.raw))
+            headers = dict(request.headers)  # a fault may edit them
+            mock.answer(Request(request.method, request.path, headers, request.raw))
         return fingerprint(traffic.as_bytes() for traffic in mock.traffic)
 
     usual = replies([])

@@ -14,6 +14,8 @@ _ANTHROPIC_AREA = "messages"
 
 def is_foreign(result: Result, client: str | None) -> bool:
     """Whether the result is about an API of the other family."""
+    if result.agent:
+        return client in CLIENTS
     if result.area == _ANTHROPIC_AREA:
         return client in OPENAI_SDKS
     return client in ANTHROPIC_SDKS
@@ -22,4 +24,6 @@ def is_foreign(result: Result, client: str | None) -> bool:
 def family_of(measured: Collection[str]) -> tuple[str, ...]:
     """The SDKs that can meet a fault, given those that were measured on it."""
     families = [one for one in (OPENAI_SDKS, ANTHROPIC_SDKS) if set(one).intersection(measured)]
+    if not families and measured:  # only a coding agent sends that request
+        return tuple(measured)
     return families[0] if len(families) == 1 else CLIENTS

@@ -107,7 +107,6 @@ def _obstacles(report: Report, client: str) -> list[str]:
     obstacles = [
         finding.code
         for result in map(without_ignored, results)
-        if not result.agent
         for finding in result.findings
         if blocks(finding, [client]) and (finding.code in counted or finding.severity == "fail")
     ]
