@@ -71,9 +71,14 @@ class Declarations(unittest.TestCase):
 class Reach(unittest.TestCase):
     def test_a_refused_second_turn_breaks_only_the_loops(self):
         checked = run("app", "tool-role-rejected")
-        expected = {**dict.fromkeys(LOOPS, "breaks"), "streamed-tool-calls": "unknown"}
-        self.assertEqual(exceptions(checked), expected)
+        self.assertEqual(exceptions(checked), dict.fromkeys(LOOPS, "breaks"))
         self.assertEqual(reporting.gate(checked), 1)
+
+    def test_a_model_that_calls_only_after_examples_leaves_tools_unknown(self):
+        checked = run("app", "model-needs-examples")
+        names = ("tool-calls", "streamed-tool-calls", *LOOPS)
+        self.assertEqual(exceptions(checked), dict.fromkeys(names, "unknown"))
+        self.assertEqual({one.status for one in checked.results}, {"pass"})
 
     def test_a_broken_stream_leaves_plain_calls_alone(self):
         for fault in ("stream-rejected", "message-instead-of-delta"):

@@ -14,7 +14,7 @@ VERDICTS = {
     "request": {"fail"},
     "server": {"fail", "warn", "note"},
     "rejected": {"fail", "warn", "note"},
-    "model": {"warn"},
+    "model": {"warn", "note"},
     "setup": {"fail", "warn"},
 }
 

@@ -5,15 +5,16 @@ Most of its probes belong to other topics. The streamed tool loop is here.
 
 from __future__ import annotations
 
+from collections.abc import Generator
 from functools import partial
 
 from ..findings.rule import Findings
 from ..rules.errors import features
 from ..rules.turn import lost_input, tool_choice
-from ..wire.ask import Message
+from ..wire.ask import Message, user
 from ..wire.reply import Reply
-from .probe import Probe, Run, Stage, compare, script
-from .prompts import PRIMED
+from .probe import Probe, Run, Stage, script
+from .prompts import PRIMED, RECORD_ORDER
 from .step import Step
 from .suite import Suite
 from .tool_loop import PLACEHOLDER_CALL, call_to_send_back, second_turn
@@ -30,38 +31,68 @@ _ORDER_TOKENS = 12  # the prompt that asks for a call is at most this much longe
 
 def probes(suite: Suite) -> list[Probe]:
     # The choice is automatic, because many servers cannot force a call.
-    call = suite.step("tool-auto-stream", PRIMED._replace(stream=True), tests=features.TOOL_HISTORY)
+    ask = PRIMED._replace(messages=user(RECORD_ORDER), stream=True)
+    call = suite.step("tool-auto-stream", ask, tests=features.TOOLS)
+    primed = suite.step(
+        "tool-auto-stream-primed",
+        PRIMED._replace(stream=True),
+        tests=features.TOOL_HISTORY,
+        completed_from=(call.name,),
+        only_if="the model calls no tool when it is simply asked to",
+    )
+    return [_call_probe(suite, call, primed), _result_probe(suite, call, primed)]
+
+
+def _call_probe(suite: Suite, call: Step, primed: Step) -> Probe:
+    probe = suite.probe(
+        call,
+        "tools",
+        "a call by automatic choice, streamed",
+        ("agent",),
+        ("chat", "stream"),
+        exercises=("streamed-tool-calls",),
+        script=script(
+            _judge_call,
+            call=call,
+            primed=primed,
+            forced=suite.forced_call,
+            short=suite.greeting,
+            long=suite.cut_story,
+        ),
+        unless=suite.names("tools-offered"),
+        stage=Stage.LATE,
+    )
+    return probe._replace(steps=(call, primed))
+
+
+def _result_probe(suite: Suite, call: Step, primed: Step) -> Probe:
     result = _streamed_result(suite, PLACEHOLDER_CALL)._replace(completed_from=(call.name,))
-    return [
-        suite.probe(
-            call,
-            "tools",
-            "a call by automatic choice, streamed",
-            ("agent",),
-            ("chat", "stream"),
-            exercises=("streamed-tool-calls",),
-            script=compare(
-                _check_called,
-                streamed=call,
-                forced=suite.forced_call,
-                short=suite.greeting,
-                long=suite.cut_story,
-            ),
-            unless=suite.names("tools-offered"),
-            stage=Stage.LATE,
-        ),
-        suite.probe(
-            result,
-            "tools",
-            "the second turn, streamed: the streamed call is sent back, with its result",
-            ("agent",),
-            ("chat", "stream", "tool-auto-stream"),
-            exercises=("streamed-tool-loop",),
-            script=script(partial(_send_result, suite), first=call),
-            unless=suite.names("tool-result"),
-            stage=Stage.LATE,
-        ),
-    ]
+    return suite.probe(
+        result,
+        "tools",
+        "the second turn, streamed: the streamed call is sent back, with its result",
+        ("agent",),
+        ("chat", "stream", "tool-auto-stream"),
+        exercises=("streamed-tool-loop",),
+        script=script(partial(_send_result, suite, primed), call=call),
+        unless=suite.names("tool-result"),
+        stage=Stage.LATE,
+    )
+
+
+def _best_call(call: Step, primed: Step) -> Generator[Step, Reply, Reply]:
+    """A weak model calls a tool only after worked examples. Its call still shows the wire."""
+    reply = yield call
+    if reply.turn and not reply.turn.calls:
+        reply = yield primed
+    return reply
+
+
+def _judge_call(call: Step, primed: Step, forced: Step, short: Step, long: Step) -> Run:
+    first = yield call
+    best = yield from _best_call(call, primed)
+    others = (yield forced), (yield short), (yield long)
+    return [*tool_choice.check_unaided(first, best), *_check_called(best, *others)]
 
 
 def _check_called(streamed: Reply, forced: Reply, short: Reply, long: Reply) -> Findings:
@@ -81,7 +112,7 @@ def _streamed_result(suite: Suite, called: Message) -> Step:
     return second_turn(suite, "tool-result-stream", joined, "ok", stream=True)
 
 
-def _send_result(suite: Suite, first: Step) -> Run:
-    reply = yield first
+def _send_result(suite: Suite, primed: Step, call: Step) -> Run:
+    reply = yield from _best_call(call, primed)
     yield _streamed_result(suite, call_to_send_back(suite, reply))
     return []

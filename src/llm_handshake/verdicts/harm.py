@@ -35,6 +35,8 @@ def harm_to(finding: Finding, client: str | None) -> Harm:
     """What this finding alone means for the client. With None, for applications in general."""
     if client in AGENTS:
         return _to_an_agent(finding, client)
+    if finding.code == "call_needs_examples":  # the server may be sound, yet applications fail
+        return Harm("unknown", finding.message)
     if finding.cause == "model" or finding.code == "input_unproven":
         return HARMLESS  # it takes evidence away, and says nothing against the server
     if finding.cause not in ("server", "rejected") or finding.code == "route_unproven":

@@ -146,6 +146,9 @@ class Reach:
             return list(dict.fromkeys([exercised_by(result)[0], *replies]))
         if finding.code in _ABOUT_ANTHROPIC_HEADERS and self._client in ANTHROPIC_SDKS:
             return list(dict.fromkeys(self._exercised))
+        if finding.code == "call_needs_examples":  # the model is the same without streaming
+            prefix, _ = split(exercised_by(result)[0])
+            return [f"{prefix}tool-calls", f"{prefix}streamed-tool-calls"]
         own = _own_capability(finding, result)
         if own is None:
             return self._where_seen(finding, result)

@@ -83,6 +83,18 @@ NO_CALL = TOPIC.rule(
     source=_SOURCE,
     symptom_of=(TRUNCATED,),
 )
+NEEDS_EXAMPLES = TOPIC.rule(
+    "call_needs_examples",
+    "note",
+    "model",
+    "The model calls a tool only after worked examples.",
+    why="The server delivers calls, but an application that simply asks this model gets none.",
+    fix="Use a model that is trained for tools.",
+    bad="a call only when earlier turns show one",
+    good="a call when the prompt asks for one",
+    source=_SOURCE,
+    symptom_of=(IN_CONTENT, IN_REASONING),
+)
 PARALLEL_UNPROVEN = TOPIC.rule(
     "parallel_unproven",
     "warn",
@@ -278,6 +290,11 @@ def calls_in(reply: Reply) -> int:
 def check_called(reply: Reply) -> Findings:
     if reply.turn and not reply.turn.calls:
         yield NO_CALL.at(reply.turn.paths.calls, "a call", "none")
+
+
+def check_unaided(unaided: Reply, primed: Reply) -> Findings:
+    if unaided.turn and not calls_in(unaided) and calls_in(primed):
+        yield NEEDS_EXAMPLES.at(unaided.turn.paths.calls, "a call", "none")
 
 
 def check_parallel(reply: Reply) -> Findings:

@@ -51,6 +51,13 @@ def model_declines_optional_tool(task: Task, request: Request) -> None:
         task.choose_tool("none")
 
 
+@common("task", "call_needs_examples", "tool-auto-stream")
+def model_needs_examples(task: Task, request: Request) -> None:
+    """With automatic choice, the model calls a tool only if an earlier turn did."""
+    if task.tool_choice is None and not task.messages_of("tool"):
+        task.choose_tool("none")
+
+
 @common("task", "parallel_unproven", "tool-parallel")
 def model_makes_one_call(task: Task, request: Request) -> None:
     """The model makes one call where two were asked for."""
