@@ -84,6 +84,7 @@ class VerdictTests(unittest.TestCase):
             ("opencode", "role-never-sent", "works"),
             ("opencode", "finish-reason-never-sent", "breaks"),
             ("claude-code", "messages-system-turn-rejected", "works"),
+            ("claude-code", "messages-thinking-replay-rejected", "works"),
             ("claude-code", "messages-system-turn-crash", "breaks"),
             ("claude-code", "messages-event-lines-missing", "limited"),
         )

@@ -58,9 +58,9 @@ def _met(profile: Profile, original: Finding, result: Result) -> Finding:
     if _is_listed(finding, _SMALL_CONTEXT):
         size = f"{profile.title}'s first prompt alone is about {profile.prompt_tokens:,} tokens."
         return replace(_harming(name, finding), hint=f"{size} Give the server a larger context.")
-    if _is_resent_without(profile, original, result):
+    if _is_resent_without(profile, finding, result):
         return replace(finding, severity="note", clients={name: "ok"})
-    condition = _setting_for(profile, original) or _limit_for(profile, finding)
+    condition = _setting_for(profile, finding, result) or _limit_for(profile, finding)
     if condition:
         return replace(_harming(name, finding), severity="warn", client_limits={name: condition})
     if _is_listed(finding, profile.breaks_on):
@@ -85,14 +85,17 @@ def _is_listed(finding: Finding, entries: str) -> bool:
     return any(fnmatchcase(name, entry) for entry in entries.split() for name in names)
 
 
-def _was_shrunk(finding: Finding) -> bool:
-    """Whether the request was accepted without the member that the finding names."""
-    shrunk = ("part_rejected", "combination_rejected", "limit_exceeded", "part_causes_server_error")
-    return finding.code in shrunk and bool(finding.workaround)
+def _is_accepted_without(finding: Finding, result: Result) -> bool:
+    """Whether the shrinker found this cause, and then a form of the request that was accepted."""
+    if finding.request >= len(result.requests):
+        return False
+    step, is_minimal, _ = result.requests[finding.request].name.rpartition("-minimal-")
+    statuses = {request.name: request.status for request in result.requests}
+    return bool(is_minimal) and statuses.get(step) == 200
 
 
 def _is_resent_without(profile: Profile, finding: Finding, result: Result) -> bool:
-    if not (_was_shrunk(finding) and _is_listed(finding, profile.resends_without)):
+    if not (_is_accepted_without(finding, result) and _is_listed(finding, profile.resends_without)):
         return False
     return result.requests[finding.request].status == 400
 
@@ -102,8 +105,8 @@ def _limit_for(profile: Profile, finding: Finding) -> str:
     return next((limit.condition for limit in met), "")
 
 
-def _setting_for(profile: Profile, finding: Finding) -> str:
-    if not _was_shrunk(finding):
+def _setting_for(profile: Profile, finding: Finding, result: Result) -> str:
+    if not _is_accepted_without(finding, result):
         return ""
     accepted = re.search(r"(\d+) was accepted", finding.seen)
     for setting in profile.settings:

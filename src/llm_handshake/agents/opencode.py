@@ -104,7 +104,8 @@ PROFILE = Profile(
     breaks_on="""
         finish_reason_missing finish_reason_unknown stream_ignored message_instead_of_delta
         event_not_json event_data_empty events_joined comment_as_data json_not_finite
-        choices_missing role_wrong content_not_string connection_left_open stream_stray_line
+        choices_missing role_wrong content_not_string connection_left_open
+        stream_stray_line:*:JSON*
         field_type:usage* field_type:choices* field_type:id field_type:model field_type:created
         tool_id_missing:*:absent tool_id_missing:*:null
         tool_index_missing tool_index_changes tool_index_shared tool_name_late
@@ -118,6 +119,7 @@ PROFILE = Profile(
         delta_missing filter_chunk_without_delta output_after_finish length_without_truncation
         finish_reason_empty finish_reason_repeated finish_reason_changes tool_finish_reason
         tool_index_invalid tool_id_changes tool_id_resent tool_id_reused tool_type_*
+        stream_stray_line:*:another_line template_token_leaked:*.delta
         tool_delta_blank tool_name_repeated usage_* tool_id_missing:*:an_empty_string
     """,
     settings=(
