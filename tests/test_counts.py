@@ -124,7 +124,20 @@ class LostInputTests(unittest.TestCase):
         thought = [words("assistant", 600, "</think> Yes."), words("user", 10)]
         self.assertEqual(verdicts(completion(counts(30, 2), messages=thought)), {})
         said = [words("assistant", 600), words("user", 10)]
-        self.assertIn("prompt_truncated", verdicts(completion(counts(30, 2), messages=said)))
+        self.assertIn("usage_implausible", verdicts(completion(counts(30, 2), messages=said)))
+
+    def test_a_low_count_in_one_exchange_is_a_cut_only_if_a_cache_cannot_explain_it(self):
+        cut, either = {"prompt_truncated": "fail"}, {"usage_implausible": "warn"}
+        for usage, expected in (
+            (counts(1, 2), either),
+            (counts(700, 2, cached_tokens=0), either),
+            (counts(5000, 2, cached_tokens=3000), either),
+            (counts(3000, 2, cached_tokens=100), cut),
+            (counts(2050, 2), cut),
+            (counts(4095, 2), cut),
+        ):
+            reply = completion(usage, messages=[words("user", 8000)])
+            self.assertEqual(verdicts(reply), expected, usage)
 
     def test_zeros_under_other_names_do_not_hide_a_dropped_message(self):
         def drop_system(body, request):

@@ -101,13 +101,13 @@ class MeaningTests(unittest.TestCase):
 
     def test_a_cut_prompt(self):
         for dialect in DIALECTS:
-            request = body_of(dialect, Ask(user("word " * 1000)))
-            self.assertIn("prompt_truncated", codes(dialect, request, text="Hi", inputs=512))
-            self.assertNotIn("prompt_truncated", codes(dialect, request, text="Hi", inputs=1010))
+            request = body_of(dialect, Ask(user("word " * 4000)))
+            self.assertIn("prompt_truncated", codes(dialect, request, text="Hi", inputs=2048))
+            self.assertNotIn("prompt_truncated", codes(dialect, request, text="Hi", inputs=4096))
 
     def test_a_request_may_allow_its_prompt_to_be_cut(self):
-        request = body_of(RESPONSES, Ask(user("word " * 1000), members={"truncation": "auto"}))
-        self.assertNotIn("prompt_truncated", codes(RESPONSES, request, text="Hi", inputs=512))
+        request = body_of(RESPONSES, Ask(user("word " * 4000), members={"truncation": "auto"}))
+        self.assertNotIn("prompt_truncated", codes(RESPONSES, request, text="Hi", inputs=2048))
 
 
 class SharedCodeTests(unittest.TestCase):

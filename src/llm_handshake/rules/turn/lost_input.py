@@ -8,9 +8,11 @@ lengths are the control.
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from ...common.words import counted
 from ...findings.rule import Effect, Findings, Found, Rule, Topic, openapi
+from ...report.model import Usage
 from ...wire.ask import Ask
 from ...wire.reply import Reply
 from ...wire.text import count_words
@@ -24,6 +26,13 @@ TOPIC = Topic("Lost input")
 _SOURCE = openapi("CompletionUsage.prompt_tokens")
 _NOISE = 2  # tokens; a probe always adds dozens
 LONG_PROMPT_WORDS = 400
+_LEAST_TOKENS_A_WORD = 0.9  # a word is at least a token; the rest is a margin
+_CONTEXT_SIZES = [2**power for power in range(11, 22)]
+_TEMPLATE_TOKENS = 8  # a server may add or reserve a few tokens when it cuts
+_CUT_OR_CACHED = (
+    "Either the server cut the prompt, or its count leaves out cached tokens. "
+    "check --probes long-prompt,prompt-cache tells them apart."
+)
 
 
 def dropped_rule(
@@ -165,9 +174,27 @@ def check(reply: Reply) -> Findings:
     if not has_output and not (usage and usage.output_tokens):
         path = reply.turns[0].paths.content
         yield OVERFLOW_EMPTY.at(path, "an answer or a 400", "no output at all")
-    elif usage and usage.input_tokens < 0.9 * words and not reply.ask.may_shorten:
-        expected = f"about {words} or more"  # a word is at least a token
-        yield PROMPT_TRUNCATED.at(reply.usage_names.input_path, expected, str(usage.input_tokens))
+    elif usage and usage.input_tokens < _LEAST_TOKENS_A_WORD * words and not reply.ask.may_shorten:
+        yield _too_few_tokens(reply, usage, words)
+
+
+def _too_few_tokens(reply: Reply, usage: Usage, words: int) -> Found:
+    """The server may have seen someone else's prompt before, and count only its new part."""
+    path = reply.usage_names.input_path
+    expected = f"about {words} or more"
+    is_our_prompt = bool(reply.step) and not reply.expected.may_be_invalid
+    if is_our_prompt or _cache_cannot_explain(usage, words):
+        return PROMPT_TRUNCATED.at(path, expected, str(usage.input_tokens))
+    seen = f"{usage.input_tokens}: the prompt was cut, or cached tokens are not counted"
+    return replace(IMPLAUSIBLE.at(path, expected, seen), hint=_CUT_OR_CACHED)
+
+
+def _cache_cannot_explain(usage: Usage, words: int) -> bool:
+    if any(abs(usage.input_tokens - size) <= _TEMPLATE_TOKENS for size in _CONTEXT_SIZES):
+        return True
+    # A zero shows nothing: servers send it as a placeholder.
+    with_cached = usage.input_tokens + usage.cached_tokens
+    return usage.cached_tokens > 0 and with_cached < _LEAST_TOKENS_A_WORD * words
 
 
 def _prompt_words(ask: Ask) -> int:

@@ -48,8 +48,6 @@ _HINTS = {
     "context_too_small": "Lower the application's token limit, or give the server more context.",
     "key_rejected": "Check the key that the application sends.",
     "output_discarded": "Raise the application's token limit, or use a more capable model.",
-    "prompt_truncated": "Raise the server's context size. A count that leaves out cached tokens "
-    "looks the same in one call: check --probes prompt-cache tells them apart.",
     "reasoning_budget": "Raise the application's token limit, or turn thinking off.",
     "reply_truncated": "Raise the application's token limit.",
     "timeout": "Check that the server is running, and the host and port in --base-url.",
