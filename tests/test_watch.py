@@ -94,6 +94,19 @@ class CommandTests(WatchCase):
         self.assertIn("an assistant message with `tool_calls`", second.out)
         self.assertEqual(len(json.loads(Path("calls.har").read_text())["log"]["entries"]), 1)
 
+    def test_the_printed_command_repeats_the_path_and_the_query(self):
+        error = json.dumps({"error": {"message": "No.", "type": "invalid_request_error"}})
+        route = "/v1/chat/completions?api-version=2024-10-21&tenant=acme-private&key=hunter2"
+        with Server(reply(error.encode(), status=400)) as server:
+            first = self.watch(f"{server.origin}/api", [CHAT], "--save", "a.har", route=route)
+            command = first.out.splitlines()[-1]
+            self.assertIn('--query=tenant="${QUERY_TENANT:?}"', command)
+            command = command.replace("${QUERY_TENANT:?}", "acme-private")
+            cli(*shlex.split(command)[1:])
+        self.assertNotRegex(first.out + Path("a.har").read_text(), "acme-private|hunter2")
+        repeated = {one.target for one in server.requests[1:] if "/chat/" in one.target}
+        self.assertEqual(repeated, {"/api" + route.removesuffix("&key=hunter2")})
+
     def test_a_baseline_excuses_a_known_failure(self):
         with MockServer(["role-never-sent"]) as server:
             bodies = [CHAT | {"stream": True}]

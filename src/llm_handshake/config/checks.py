@@ -126,11 +126,15 @@ def _check_header_values(config: Config) -> None:
         check_variable_name("--header-env", variable)
 
 
+def holds_key(query_name: str) -> bool:
+    return re.fullmatch(_KEY_IN_QUERY, query_name) is not None
+
+
 def _check_query(query: Mapping[str, str]) -> None:
     for name, value in query.items():
         if not name or not (name + value).isprintable():
             raise InputError("--query takes NAME=VALUE, without control characters")
-        if re.fullmatch(_KEY_IN_QUERY, name):
+        if holds_key(name):
             raise InputError(f"--query {name} holds a key; send it in a header with --auth-header")
 
 

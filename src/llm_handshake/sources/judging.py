@@ -31,7 +31,7 @@ from .body import exchange_of
 from .capture import METHODS, WATCH_COMMAND, Capture, SavedRequest
 from .exercised import exercised_by
 from .fragments import is_fragment, judge_shown
-from .secrets import is_key_header, secrets_in, shown_headers
+from .secrets import is_key_header, query_for_commands, secrets_in, shown_headers
 
 _NO_REQUEST = SavedRequest()
 _UNKNOWN_API = (
@@ -111,6 +111,7 @@ def result_of(
         template=_without_prompt(reply.exchange.request),
         request_headers=shown_headers(saved.headers or {}),
     )
+    config = replace(config, query=query_for_commands(saved.url, redact) | dict(config.query))
     recorder = Recorder(_config_for_commands(config, saved), redact)
     result = recorder.result(name, reply.api.area_of(reply), findings, [sent])
     return replace(result, exercises=exercised_by(reply))

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from itertools import islice
-from urllib.parse import unquote
+from urllib.parse import parse_qsl, unquote
 
-from ..common.redact import REDACTED
+from ..common.redact import REDACTED, Redactor
+from ..config.checks import holds_key
 from ..rules.errors.mistakes import WRONG_KEY
 from .capture import Capture, SavedRequest
 
@@ -27,6 +28,10 @@ _LABELLED_KEY = re.compile(
 )
 # Of a request's headers, only these are shown with their values.
 _SHOWN = ("content-type", "accept", "accept-encoding", "user-agent", "openai-beta")
+# Of a query, only a version or a switch is shown with its value.
+_SHOWN_IN_QUERY = re.compile(r"[^=]*(version=v?\d[\w.-]{0,23}|=(preview|latest|true|false|\d))")
+_PARAMETER_NAME = re.compile(r"[A-Za-z][A-Za-z_.-]{0,31}\d?")
+_MOST_PARAMETERS = 16
 
 
 def secrets_in(capture: Capture) -> list[str]:
@@ -58,6 +63,19 @@ def shown_headers(headers: dict[str, str]) -> dict[str, str]:
     harmless = {name: headers[name] for name in _SHOWN if name in headers}
     keys = {name: REDACTED for name in headers if is_key_header(name)}
     return harmless | keys
+
+
+def query_for_commands(url: str, redact: Redactor) -> dict[str, str]:
+    """A request's query, as `Config.query`. A key is left out, because `check` refuses it there."""
+    query = {}
+    pairs = parse_qsl(url.partition("?")[2].partition("#")[0])
+    for name, value in pairs[:_MOST_PARAMETERS]:
+        if holds_key(name) or not _PARAMETER_NAME.fullmatch(name) or redact(name) != name:
+            continue
+        is_harmless = _SHOWN_IN_QUERY.fullmatch(f"{name}={value}") and redact(value) == value
+        # A command names a variable in the place of a value that looks like a credential.
+        query[name] = value if is_harmless else f"Bearer {name}"
+    return query
 
 
 def is_key_header(name: str) -> bool:

@@ -32,7 +32,7 @@ from ..judging import (
     result_of,
     without_paths,
 )
-from ..secrets import is_key_header, secrets_in
+from ..secrets import is_key_header, query_for_commands, secrets_in
 from ..user_requests import credentials_in
 from .call import ABANDONED, UNKNOWN_ROUTE, Call
 from .exchanges import CannotJudge, exchange_of, request_body
@@ -41,6 +41,7 @@ from .verdict import Verdict
 
 _VERSION_ONLY = re.compile(r"(/v\d\w{0,6})?")
 _PLAIN_SEGMENT = re.compile(r"/[a-z_]{1,20}(?=/|$)")
+_PLAIN_PATH = re.compile(r"(/\w[\w.-]*)+", re.ASCII)
 _SHORTEST_REAL_KEY = 16
 _OTHER_KEY_HEADERS = ("api-key", "x-goog-api-key")
 # These rules' own hints suit a request that `check` made.
@@ -70,6 +71,7 @@ def verdict_on(call: Call, config: Config, saving: bool) -> Verdict:
     redact = without_paths(_redactor(call, saved, reply), address.base, config, reply)
     result = result_of(_name_of(reply), reply, findings, saved, config, redact)
     key_header = _key_header(call)
+    subpath = _subpath(address, config)
     known = known._replace(
         result=replace(result, fragment=reply.exchange.hung_up),
         server=quoted_name(reply.headers.get("server", ""), redact),
@@ -80,6 +82,8 @@ def verdict_on(call: Call, config: Config, saving: bool) -> Verdict:
         can_shrink=_can_shrink(reply, findings),
         key_variable=_key_variable(_key_of(call), config),
         key_header=key_header if key_header in _OTHER_KEY_HEADERS else None,
+        query=tuple(query_for_commands(saved.url, redact).items()),
+        subpath=subpath if _PLAIN_PATH.fullmatch(subpath) else "",
     )
     if saving and findings:
         known = known._replace(har_entry=har_entry(call, reply, config, redact))
@@ -119,13 +123,16 @@ def _faults_of_setup_error(call: Call, reply: Reply, findings: list[Found]) -> F
 
 def _api_of(call: Call, address: Address, model: str, config: Config) -> Api:
     """A route can end like ours and be another's, as /threads/ID/messages does."""
-    between = address.base.removeprefix(urlsplit(config.base_url).path)
-    is_ours = bool(model) or _VERSION_ONLY.fullmatch(between) is not None
+    is_ours = bool(model) or _VERSION_ONLY.fullmatch(_subpath(address, config)) is not None
     if address.api and address.api.method == call.method and is_ours:
         return address.api
     if call.failure and call.status is None:
         return STATUS_ONLY  # no reply at all is a finding on any route
     raise CannotJudge(UNKNOWN_ROUTE)
+
+
+def _subpath(address: Address, config: Config) -> str:
+    return address.base.removeprefix(urlsplit(config.base_url).path)
 
 
 def _name_of(reply: Reply) -> str:

@@ -89,7 +89,12 @@ def _about_saving(tally: Tally, save: str | None) -> str:
 def _shrinking_command(
     proxy: Proxy, refusal: Verdict, save: str | None, command: Sequence[str]
 ) -> str:
-    config = replace(proxy.config, auth_header=refusal.key_header)
+    config = replace(
+        proxy.config,
+        base_url=proxy.config.base_url + refusal.subpath,
+        auth_header=refusal.key_header,
+        query=dict(refusal.query),
+    )
     if refusal.key_variable:
         # The command shows only the variable's name. The key is needed only to decide whether
         # the default variable may be named.
@@ -102,6 +107,7 @@ def _shrinking_command(
     check = check_command(config, "", set(), inference=True, file=file, url=url)
     if save:
         return check
+    url = literal_url_word(proxy.config)
     words = ["llm-handshake watch --base-url", url, *_connection_options(config), "--save", file]
     if command:
         words += ["--", _shown_command(command)]

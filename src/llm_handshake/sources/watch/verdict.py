@@ -33,6 +33,8 @@ class Verdict(NamedTuple):
     can_shrink: bool = False  # it was refused, and `check --request` can send it
     key_variable: str = ""  # the variable that holds the application's key; empty for no key
     key_header: str | None = None  # only if `check` would not use it by itself
+    query: tuple[tuple[str, str], ...] = ()  # as a command may show it
+    subpath: str = ""  # between --base-url and the route, such as Azure's /deployments/NAME
     har_entry: Json | None = None
 
     @property
