@@ -16,7 +16,9 @@ from witness import Traffic, Witness, fingerprint
 from llm_handshake import Config, inspect_capture, run_checks
 from llm_handshake.common.errors import InputError
 from llm_handshake.dialects.messages import contract
-from llm_handshake.mock.faults import Fault
+from llm_handshake.dialects.messages.probes import PROBES
+from llm_handshake.dialects.messages.suite import SUITE
+from llm_handshake.mock.faults import EVERY_DIALECT, Fault
 from llm_handshake.mock.messages import Request
 from llm_handshake.mock.models import MODELS
 from llm_handshake.report.model import Finding
@@ -88,7 +90,7 @@ def sightings_of(fault: Fault) -> list[Sighting] | None:
         return None
     if not fault.codes or fault.codes & WAITS:
         return own
-    more = []
+    more = in_messages(fault)
     scenarios = {scenario for sighting in own for scenario in sighting.scenarios}
     for route in filter(fault.covers, _CONTEXT_PROBES):
         more += run_check(fault, _CONTEXT_PROBES[route].split())
@@ -96,6 +98,15 @@ def sightings_of(fault: Fault) -> list[Sighting] | None:
     for scenario in sorted({variant for one in scenarios for variant in _variants(one)}):
         more += _inspect(fault, scenario)
     return own + _only_new(own, more)
+
+
+def in_messages(fault: Fault) -> list[Sighting]:
+    """A fault of every dialect names chat's probes. This runs the same probes in Messages."""
+    if fault.route != EVERY_DIALECT:
+        return []
+    twins = set(SUITE.names(*fault.probes))
+    probes = [probe.name for probe in PROBES if probe.name in twins]
+    return run_check(fault, probes) if probes else []
 
 
 @cache
