@@ -75,7 +75,7 @@ def _met(profile: Profile, original: Finding, result: Result) -> Finding:
 
 
 def _harming(name: str, finding: Finding) -> Finding:
-    errors = {name: "the usual tool loop fails"}
+    errors = {name: "the tool loop does not run as it should"}
     return replace(finding, severity="fail", clients={name: "wrong"}, client_errors=errors)
 
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from ..common.words import counted, listed
 from ..report.model import (
-    CLIENTS,
     SAVED_REQUEST,
     YOUR_REQUEST,
     YOUR_TEXT,
@@ -345,7 +344,7 @@ def client_lines(entry: Entry, only: Sequence[str] = ()) -> list[str]:
     if all(finding.beyond_sdks for finding in entry.findings):
         return ["no SDK sends this request"]
     family = family_of(entry.clients())
-    wanted = [name for name in only if name in family or name not in CLIENTS] if only else family
+    wanted = [name for name in only if name in family] if only else family
     effects = entry.clients()
     if only:
         effects = {client: effect for client, effect in effects.items() if client in only}
