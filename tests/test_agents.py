@@ -82,6 +82,7 @@ class VerdictTests(unittest.TestCase):
             ("codex", "responses-route-absent", "breaks"),
             ("codex", "namespaced-tools-dropped", "limited"),
             ("opencode", "role-never-sent", "works"),
+            ("opencode", "stream-prompt-tokens-wrong", "works"),
             ("opencode", "finish-reason-never-sent", "breaks"),
             ("claude-code", "messages-system-turn-rejected", "works"),
             ("claude-code", "messages-thinking-replay-rejected", "works"),

@@ -13,6 +13,7 @@ from ..probes.step import Step, Tuning
 from ..probes.tool_loop import PLACEHOLDER_CALL, can_be_sent_back
 from ..report.model import Json
 from ..rules.turn import agent_loop, lost_input
+from ..rules.turn.usage import IMPLAUSIBLE
 from ..wire.ask import Message, ToolCall
 from ..wire.expectation import Expectation
 from ..wire.jsontext import as_objects, dumps, merged
@@ -123,7 +124,8 @@ def _tool_loop(profile: Profile, second: Step, third: Step, first: Step) -> Run:
     # Once the shrinker has taken out the prompt or the tool, it is not the agent's loop any more.
     if accepted is None or not called.answered or not _has_the_task(profile, called):
         return []
-    if called.turn and any(lost_input.check(called)):
+    lost = lost_input.check(called) if called.turn else ()
+    if any(finding.rule is not IMPLAUSIBLE for finding in lost):
         return []  # the first prompt did not fit, and its own reply says so
     answered = yield second.sending(_second_request(profile, accepted, called))
     bare = yield third.sending(_bare_request(profile, accepted))

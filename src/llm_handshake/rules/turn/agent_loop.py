@@ -7,7 +7,14 @@ from ...wire.reply import Reply
 from ...wire.text import count_words
 from ...wire.turn import Ending
 from .limits import FALSE_LENGTH
-from .lost_input import PART_DROPPED, PROMPT_TRUNCATED, TOOL_RESULT_DROPPED, TOOLS_DROPPED, UNPROVEN
+from .lost_input import (
+    MOST_PLACEHOLDER,
+    PART_DROPPED,
+    PROMPT_TRUNCATED,
+    TOOL_RESULT_DROPPED,
+    TOOLS_DROPPED,
+    UNPROVEN,
+)
 from .tool_choice import NO_CALL
 
 TOPIC = Topic("An agent's tool loop")
@@ -119,4 +126,6 @@ def _plain_tool_words(reply: Reply) -> int:
 
 def _input_tokens(reply: Reply) -> int:
     """Zero when it is not known."""
-    return reply.usage.input_tokens if reply.usage else 0
+    if reply.usage is None or reply.usage.input_tokens <= MOST_PLACEHOLDER:
+        return 0
+    return reply.usage.input_tokens

@@ -26,6 +26,7 @@ TOPIC = Topic("Lost input")
 _SOURCE = openapi("CompletionUsage.prompt_tokens")
 _NOISE = 2  # tokens; a probe always adds dozens
 LONG_PROMPT_WORDS = 400
+MOST_PLACEHOLDER = 1  # no context is this small, so such a count is not a real one
 _LEAST_TOKENS_A_WORD = 0.9  # a word is at least a token; the rest is a margin
 _CONTEXT_SIZES = [2**power for power in range(11, 22)]
 _TEMPLATE_TOKENS = 8  # a server may add or reserve a few tokens when it cuts
@@ -182,6 +183,8 @@ def _too_few_tokens(reply: Reply, usage: Usage, words: int) -> Found:
     """The server may have seen someone else's prompt before, and count only its new part."""
     path = reply.usage_names.input_path
     expected = f"about {words} or more"
+    if usage.input_tokens <= MOST_PLACEHOLDER:
+        return IMPLAUSIBLE.at(path, expected, str(usage.input_tokens))
     is_our_prompt = bool(reply.step) and not reply.expected.may_be_invalid
     if is_our_prompt or _cache_cannot_explain(usage, words):
         return PROMPT_TRUNCATED.at(path, expected, str(usage.input_tokens))
