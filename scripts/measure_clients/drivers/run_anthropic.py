@@ -117,7 +117,7 @@ def join_events(events):
         if event.type == "message_start":
             add_counts(message, event.message.usage)
         elif event.type == "content_block_start":
-            blocks[event.index] = Record(event.content_block.to_dict())
+            blocks[event.index] = started(event.content_block)
         elif event.type == "content_block_delta" and event.delta.type == "input_json_delta":
             inputs[event.index] = inputs.get(event.index, "") + event.delta.partial_json
         elif event.type == "content_block_delta":
@@ -131,6 +131,12 @@ def join_events(events):
             blocks[index]["input"] = json.loads(text)
     message["content"] = list(blocks.values())
     return message, shown
+
+
+def started(block):
+    if block.type == "tool_use":
+        return Record(type=block.type, id=block.id, name=block.name, input=block.input or {})
+    return Record(block.to_dict())
 
 
 def add_delta(block, delta):
