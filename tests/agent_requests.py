@@ -153,3 +153,36 @@ def responses_request(rng):
     tools += some(rng, {1: {"type": "custom", "name": "patch"}, 2: {"type": "web_search"}}).values()
     body = {"model": "mock-chat", "instructions": prose(rng, 10000), "input": items, "tools": tools}
     return body | {"max_output_tokens": 32000, "stream": True} | some(rng, optional)
+
+
+def messages_request(rng):
+    def text(size):
+        cached = {"cache_control": {"type": "ephemeral"}} if rng.random() < 0.3 else {}
+        return {"type": "text", "text": prose(rng, size)} | cached
+
+    tools = functions(rng)
+    for tool in tools:
+        tool["input_schema"] = tool.pop("parameters")
+    messages = [{"role": "user", "content": rng.choice([prose(rng, 300), [text(400), text(400)]])}]
+    for calls, user_speaks in rounds(rng, tools):
+        thought = {"type": "thinking", "thinking": "First read it.", "signature": "c2ln"}
+        said = list(some(rng, {1: thought, 2: text(50)}).values())
+        results = []
+        for call_id, name, arguments in calls:
+            call = {"type": "tool_use", "id": call_id, "name": name}
+            said.append(call | {"input": json.loads(arguments)})
+            result = {"type": "tool_result", "tool_use_id": call_id, "content": prose(rng, 900)}
+            results.append(result | some(rng, {"is_error": False}))
+        if user_speaks:
+            results.append(text(80))
+        messages += [{"role": "assistant", "content": said}, {"role": "user", "content": results}]
+    forced = {"type": "tool", "name": rng.choice(tools)["name"]}
+    optional = {
+        "tool_choice": rng.choice([{"type": "auto"}, {"type": "any"}, forced]),
+        "temperature": 1,
+        "thinking": {"type": "adaptive"},
+        "output_config": {"effort": "high"},
+        "metadata": {"user_id": CANARY.lower()},
+    }
+    body = {"model": "mock-chat", "max_tokens": 32000, "messages": messages, "tools": tools}
+    return body | {"system": [text(100), text(12000)], "stream": True} | some(rng, optional)

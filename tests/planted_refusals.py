@@ -15,14 +15,15 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from llm_handshake.dialects.chat.api import CHAT
+from llm_handshake.dialects.messages.api import MESSAGES
 from llm_handshake.dialects.responses.api import RESPONSES
 from llm_handshake.engine.explaining import FOR_ONE_REFUSAL
 from llm_handshake.engine.shrinking.cause import written
 from llm_handshake.engine.shrinking.shrinker import End, shrink
 from llm_handshake.engine.shrinking.trials import ACCEPTED, Answer
-from tests.agent_requests import chat_request, responses_request
+from tests.agent_requests import chat_request, messages_request, responses_request
 
-REQUESTS = {CHAT: chat_request, RESPONSES: responses_request}
+REQUESTS = {CHAT: chat_request, RESPONSES: responses_request, MESSAGES: messages_request}
 SILENT = Answer("400")
 
 
@@ -45,8 +46,12 @@ def tools(body):
     return [tool.get("function", tool) for tool in body.get("tools", [])]
 
 
+def parameters(tool):
+    return tool.get("parameters") or tool.get("input_schema") or {}
+
+
 def schemas(body):
-    return list(objects([tool.get("parameters") for tool in tools(body)]))
+    return list(objects([parameters(tool) for tool in tools(body)]))
 
 
 def history(body):
@@ -57,14 +62,20 @@ def roles(body):
     return [entry.get("role") or entry["type"] for entry in history(body)]
 
 
+def blocks(body, kind):
+    return [one for one in objects(history(body)) if one.get("type") == kind]
+
+
 def call_ids(body):
     calls = [call["id"] for entry in history(body) for call in entry.get("tool_calls", [])]
-    return calls + [one["call_id"] for one in history(body) if one.get("type") == "function_call"]
+    calls += [one["id"] for one in blocks(body, "tool_use")]
+    return calls + [one["call_id"] for one in blocks(body, "function_call")]
 
 
 def result_ids(body):
     results = [one for one in history(body) if one.get("role") == "tool" or "output" in one]
-    return [one.get("tool_call_id") or one["call_id"] for one in results]
+    ids = [one.get("tool_call_id") or one["call_id"] for one in results]
+    return ids + [one["tool_use_id"] for one in blocks(body, "tool_result")]
 
 
 def token_limit(body):
@@ -92,6 +103,11 @@ def user_after_result(body):
     return any(one in ("tool", "function_call_output") and two == "user" for one, two in pairs)
 
 
+def is_text_in_parts(content):
+    """A list with a call or a result has no other form, so it is not the list that is refused."""
+    return isinstance(content, list) and all("text" in part for part in content)
+
+
 ENTRY = r"(messages|input)\[\d+\]"
 KEYWORDS = "pattern format anyOf oneOf const enum default minLength minItems exclusiveMinimum"
 MEMBERS = "parallel_tool_calls temperature top_p reasoning_effort store stream_options user"
@@ -99,7 +115,7 @@ MEMBERS = "parallel_tool_calls temperature top_p reasoning_effort store stream_o
 
 def member_plants(rng):
     names = f"{MEMBERS} metadata include prompt_cache_key client_metadata tool_choice".split()
-    for name in names:
+    for name in (*names, "thinking", "output_config"):
         yield Plant(lambda body, name=name: name in body, name)
     yield Plant(lambda body: "summary" in body.get("reasoning", {}), r"reasoning\.summary")
     yield Plant(lambda body: body.get("stop", 1) is None, "stop")
@@ -130,16 +146,20 @@ def history_plants(rng):
     yield Plant(lambda body: any("_" in one for one in call_ids(body)), rf"{ENTRY}.*id")
     for name in ("reasoning_content", "status", "encrypted_content"):
         yield Plant(in_history(lambda one, name=name: name in one), rf"{ENTRY}\.{name}")
-    for test in (lambda c: c is None, lambda c: c == "", lambda c: isinstance(c, list)):
+    for test in (lambda c: c is None, lambda c: c == "", is_text_in_parts):
         refuses = in_history(lambda one, test=test: test(one.get("content", 1)))
         yield Plant(refuses, rf"{ENTRY}\.content")
+    yield Plant(lambda body: bool(blocks(body, "thinking")), rf"{ENTRY}\.content\[\d+\]")
+    for name in ("cache_control", "is_error"):
+        in_block = in_history(lambda one, name=name: any(name in part for part in objects(one)))
+        yield Plant(in_block, rf"{ENTRY}\.content\[\d+\]\.{name}")
     yield Plant(
         in_history(lambda one: len(one.get("tool_calls", [])) > 1), rf"{ENTRY}\.tool_calls", 1
     )
 
 
 def pair_plants(rng):
-    for name in ("reasoning_effort", "reasoning", "temperature"):
+    for name in ("reasoning_effort", "reasoning", "temperature", "thinking"):
         yield Plant(lambda body, name=name: {name, "tools"} <= set(body), rf"{name} \+ tools")
     yield Plant(lambda body: {"temperature", "top_p"} <= set(body), r"temperature \+ top_p")
     has_format = in_schema(lambda one: "format" in one)
@@ -176,21 +196,21 @@ def invalid(body):
     """Why OpenAI would refuse it, or None."""
     names = [tool.get("name") for tool in tools(body)]
     choice = body.get("tool_choice")
+    forced = isinstance(choice, dict) and choice.get("function", choice).get("name")
     problems = {
         "no user message": "user" not in roles(body),
         "ends with the assistant": roles(body)[-1] in ("assistant", "reasoning", "function_call"),
         "unpaired call": sorted(call_ids(body)) != sorted(result_ids(body)),
         "empty tools": body.get("tools") == [],
         "choice without tools": choice and not names,
-        "forced tool is missing": isinstance(choice, dict)
-        and choice.get("function", choice)["name"] not in names,
+        "forced tool is missing": forced and forced not in names,
         "options without stream": "stream_options" in body and not body.get("stream"),
         "empty list": any(
             [] in (one.get("tool_calls"), one.get("content")) for one in history(body)
         ),
     }
     for tool in tools(body):
-        root = tool.get("parameters", {})
+        root = parameters(tool)
         for schema in objects(root):
             required, properties = (
                 set(schema.get("required", [])),

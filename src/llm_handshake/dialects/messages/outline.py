@@ -130,6 +130,8 @@ def _message(outline: Outline, path: Path, tools: dict[str, Path]) -> history.En
     results = _blocks(outline, path, "tool_result")
     if results:
         role, kind = history.TOOL, "a message with tool results"
+    elif calls:
+        kind = "an assistant message with tool calls"
     content = (*path, "content")
     outline.optional_members(path, kind, but=("role", "content"))
     history.outline_content(outline, content, kind, ("text",))
