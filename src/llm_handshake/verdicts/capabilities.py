@@ -15,6 +15,7 @@ from .agents import agent_harm, agent_results
 from .families import is_foreign
 from .harm import Harm, harm_to, is_harmful
 from .harm import Verdict as Verdict
+from .luck import is_inconclusive, names_a_code
 from .reach import (
     OF_A_DIALECT,
     Reach,
@@ -73,11 +74,17 @@ class _Reason(NamedTuple):
     @property
     def rank(self) -> tuple[int, bool]:
         """Worst first. `limited` says that the rest works, so a serious doubt comes before it."""
-        order = {"breaks": 0, "unknown": 1, "limited": 2}[self.harm.verdict]
-        finding = self.finding
-        if order == 1 and finding and (finding.cause, finding.severity) == ("server", "warn"):
-            order = 3
-        return order, self.ignored
+        order = ("breaks", "unknown", "limited", "small doubt")
+        if self._is_small_doubt:
+            return order.index("small doubt"), self.ignored
+        return order.index(self.harm.verdict), self.ignored
+
+    @property
+    def _is_small_doubt(self) -> bool:
+        """Whether it is only a warning about the server, whose effect is not known."""
+        if self.harm.verdict != "unknown" or self.finding is None:
+            return False
+        return self.finding.cause == "server" and self.finding.severity == "warn"
 
 
 def capabilities(report: Report, client: str | None = None) -> dict[str, Capability]:
@@ -151,7 +158,8 @@ def _found_absent(result: Result) -> bool:
 
 
 def _api_of(result: Result) -> str:
-    return split(exercised_by(result)[0])[0].removesuffix(".") or "chat"
+    prefix, _ = split(exercised_by(result)[0])
+    return prefix.removesuffix(".") or "chat"
 
 
 class _Assessment:
@@ -216,7 +224,7 @@ class _Assessment:
         ]
         if inherited:
             return reasons + inherited
-        # A harm that kept the other probes from running is the whole story.
+        # A harm that kept the other probes from running already explains their lack of evidence.
         explained = {reason.finding.code for reason in reasons if reason.finding}
         return reasons + [doubt for doubt in doubts if not _follows_from(doubt, explained)]
 
@@ -246,7 +254,7 @@ class _Assessment:
         return []
 
     def _was_beyond_the_model(self, name: str) -> bool:
-        """Then other probes do not make up for it: a forced call is no automatic one."""
+        """Then other probes are no evidence either: a forced call is not an automatic one."""
         own = [result for result in self._probes[name] if exercised_by(result)[0] == name]
         return bool(own) and all(standing(result) == "inconclusive" for result in own)
 
@@ -255,7 +263,7 @@ class _Assessment:
         if result.status == "skip":
             return _Reason(Harm("unknown", f"not checked: {result.reason}"))
         for finding in result.findings:
-            if _proves_nothing(finding) or self._is_anothers_refusal(name, finding, result):
+            if _proves_nothing(finding) or self._is_refusal_of_another(name, finding, result):
                 if was_worked_around(finding, result):  # it is evidence only for the other form
                     return _Reason(Harm("limited", finding.workaround), finding)
                 return _Reason(Harm("unknown", finding.message), finding)
@@ -263,13 +271,14 @@ class _Assessment:
             return _Reason(Harm("unknown", "only a fragment of the reply was saved"))
         return None
 
-    def _is_anothers_refusal(self, name: str, finding: Finding, result: Result) -> bool:
+    def _is_refusal_of_another(self, name: str, finding: Finding, result: Result) -> bool:
+        """Whether the request got no answer because of some other capability."""
         return left_no_answer(finding) and name not in self._reach.of(finding, result)
 
 
 def _proves_nothing(finding: Finding) -> bool:
     if finding.cause == "model":
-        return finding.severity != "note"
+        return is_inconclusive(finding)
     if finding.cause == "setup":
         return finding.severity == "fail"
     return finding.code == "input_unproven"
@@ -285,7 +294,7 @@ def _applies_to(result: Result, client: str | None) -> bool:
 
 
 def _as_met_by(name: str, finding: Finding) -> Finding:
-    """Not to stream is no way to use a streamed capability."""
+    """For a streamed capability, the advice not to stream is no workaround."""
     if finding.workaround == WITHOUT_STREAMING and _is_streamed(name):
         return replace(finding, workaround="")
     return finding
@@ -308,7 +317,7 @@ def _related(name: str, table: Mapping[str, tuple[str, ...]]) -> list[str]:
 def _follows_from(doubt: _Reason, codes: set[str]) -> bool:
     if doubt.finding:
         return doubt.finding.code in codes
-    return not codes.isdisjoint(doubt.harm.condition.split())  # a skip's reason names the code
+    return names_a_code(doubt.harm.condition, codes)
 
 
 def _capability(reasons: Sequence[_Reason]) -> Capability:

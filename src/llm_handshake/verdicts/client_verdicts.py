@@ -18,9 +18,6 @@ class ClientVerdict(NamedTuple):
     features: dict[str, Verdict]  # by area; the name is that of the JSON member
     capabilities: dict[str, Capability]
 
-    def areas_with(self, verdict: Verdict) -> list[str]:
-        return [area for area, own in self.features.items() if own == verdict]
-
 
 def client_verdicts(report: Report) -> dict[str, ClientVerdict]:
     """For the clients of --for, or else for all. Empty when nothing was judged.

@@ -109,7 +109,8 @@ def _has_changed(change: Change) -> bool:
 
 
 def _change(old: Result | None, new: Result | None, judge: Judge) -> Change:
-    known, found = _findings_by_identity(old), _findings_by_identity(new)
+    known = _findings_by_identity(old)
+    found = _findings_by_identity(new)
     fixed = []
     if new and judged(new):  # a finding that could not have been seen this time is not fixed
         fixed = [finding for key, finding in known.items() if key not in found]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ..report.model import Finding, Outcome, Report, RequestRecord, Result
 from .harm import breaks_a_client
+from .reach import request_at
 
 # What an entry is called, in the order that entries are shown.
 LABELS = ("setup", "fail", "warn", "inconclusive", "note")
@@ -23,16 +24,11 @@ class Sighting(NamedTuple):
 
     @property
     def request(self) -> RequestRecord | None:
-        return self._request_at(self.finding.request)
+        return request_at(self.result, self.finding.request)
 
     @property
     def compared_with(self) -> RequestRecord | None:
-        return self._request_at(self.finding.compared_with)
-
-    def _request_at(self, position: int | None) -> RequestRecord | None:
-        if position is not None and 0 <= position < len(self.result.requests):
-            return self.result.requests[position]
-        return None
+        return request_at(self.result, self.finding.compared_with)
 
     @property
     def is_absence(self) -> bool:
@@ -152,7 +148,9 @@ def _absences(report: Report) -> list[Sighting]:
 
 def skips(report: Report, with_absent: bool = True) -> dict[str, list[str]]:
     """The skipped probes, by reason."""
-    left_out = set() if with_absent else {one.finding.message for one in _absences(report)}
+    left_out = set()
+    if not with_absent:
+        left_out = {sighting.finding.message for sighting in _absences(report)}
     reasons: dict[str, list[str]] = {}
     for result in report.results:
         if result.status == "skip" and result.reason not in left_out:

@@ -17,9 +17,9 @@ from .families import family_of
 Verdict = Literal["breaks", "limited", "unknown", "works"]
 VERDICTS: tuple[Verdict, ...] = ("breaks", "limited", "unknown", "works")  # worst first
 
-# No SDK minds these, but the application does not get what it asked for.
+# No SDK fails on these, but the application does not get what it asked for.
 _NOTHING_TO_READ = ("usage_missing",)
-# A workaround that starts so may help, but does not make the capability usable.
+# A workaround that starts with this may help, but does not make the capability usable.
 STOPGAP = "As a stopgap, "
 
 
@@ -94,7 +94,7 @@ def _to_an_agent(finding: Finding, agent: str) -> Harm:
 
 
 def _in_general(finding: Finding) -> Harm:
-    """It breaks if most clients cannot cope. Otherwise the choice of client is a limit."""
+    """It breaks if it breaks most clients. Otherwise the choice of client is a limit."""
     if finding.beyond_sdks and finding.severity != "note":
         return Harm("limited", f"{finding.message} No SDK sends such a request.")
     if family_of(finding.clients) == ANTHROPIC_SDKS and finding.severity != "fail":
@@ -137,7 +137,7 @@ def is_harmful(verdict: Verdict) -> bool:
 
 
 def breaks_a_client(finding: Finding) -> bool:
-    """Whether any call of a client is harmed, even if there is a way round."""
+    """Whether any call of a client is harmed, even if there is a workaround."""
     clients = {*family_of(finding.clients), *finding.clients}
     return any(is_harmful(verdict_for(finding, client)) for client in clients)
 

@@ -18,9 +18,11 @@ _MODEL_OUTPUT = re.compile(
     r"tool|argument|content|text|reasoning|output|item|finish_reason|logprobs|messages|max_"
     r"|stop_reason|stop_sequence|partial_json"
 )
-# How small the chance of a rise by luck must be. The second lets 5 runs show a constant fault.
+# A rise counts only if luck would give it at most this often. The second is for a fault that is now
+# in every run. It is larger, so that 5 runs can show such a fault.
 _CHANCE_OF_A_RISE = 0.001
 _CHANCE_OF_A_RISE_TO_ALWAYS = 0.025
+_MOST_RUNS = 10_000
 
 
 class Rate(NamedTuple):
@@ -40,25 +42,30 @@ def depends_on_model(finding: Finding) -> bool:
     return finding.cause == "model"
 
 
+def is_inconclusive(finding: Finding) -> bool:
+    """Whether the finding says that the model left nothing to judge."""
+    return finding.cause == "model" and finding.severity != "note"
+
+
 def inconclusive(result: Result) -> list[Finding]:
-    """The findings which say that the model left nothing to judge."""
-    return [
-        finding
-        for finding in result.findings
-        if finding.cause == "model" and finding.severity != "note"
-    ]
+    return list(filter(is_inconclusive, result.findings))
 
 
-def obstacles(result: Result, report: Report) -> set[str]:
+def always_inconclusive(result: Result, report: Report) -> set[str]:
     """The codes that made the probe inconclusive in every one of its runs."""
     runs = result.runs or report.settings.repeat
     return {finding.code for finding in inconclusive(result) if finding.runs >= runs}
 
 
 def skipped_for(result: Result, findings: Iterable[Finding]) -> bool:
-    """Whether one of the findings is why the probe was skipped. The reason names its code."""
-    words = set(re.findall(r"\w+", result.reason))
-    return result.status == "skip" and any(finding.code in words for finding in findings)
+    """Whether one of the findings is why the probe was skipped."""
+    codes = (finding.code for finding in findings)
+    return result.status == "skip" and names_a_code(result.reason, codes)
+
+
+def names_a_code(skip_reason: str, codes: Iterable[str]) -> bool:
+    """The reason for a skip names the code of the finding that caused it."""
+    return not set(re.findall(r"\w+", skip_reason)).isdisjoint(codes)
 
 
 def rate_of(finding: Finding, result: Result, report: Report) -> Rate:
@@ -73,8 +80,9 @@ def has_risen(before: Rate, after: Rate) -> bool:
     """Whether a finding is more frequent than luck explains, by Fisher's exact test."""
     if after.seen * before.runs <= before.seen * after.runs:
         return False
-    if min(*before, *after) < 0 or before.runs + after.runs > 10_000:
+    if min(*before, *after) < 0 or before.runs + after.runs > _MOST_RUNS:
         return False  # no run has such counts; a damaged file must not hang the comparison
+    # Of all the ways to spread the sightings over the runs: those with at least as many late ones.
     seen = before.seen + after.seen
     ways = sum(
         comb(after.runs, late) * comb(before.runs, seen - late)

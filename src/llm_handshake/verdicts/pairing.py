@@ -28,7 +28,8 @@ def pairs(before: Report, after: Report) -> list[Pair]:
     partners = {name: old.pop(name) for name in new if name in old}
     if after.kind == "inspect":
         # A capture is named after its file, and the next one may be saved under any name.
-        for likeness in (_content, _area, _nothing):
+        # So pair those with the same findings, then those of the same area, then any that are left.
+        for likeness in (_content, _area, _any_result):
             unmatched = [result for name, result in new.items() if name not in partners]
             partners.update(_take_alike(old, unmatched, likeness))
     matched: list[Pair] = [(partners.get(name), result) for name, result in new.items()]
@@ -58,5 +59,5 @@ def _area(result: Result) -> Hashable:
     return result.area
 
 
-def _nothing(result: Result) -> Hashable:
+def _any_result(result: Result) -> Hashable:
     return None

@@ -17,7 +17,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..report.model import ANTHROPIC_SDKS, GENERIC_CODES, Finding, Result, identity, refused_step
+from ..report.model import (
+    ANTHROPIC_SDKS,
+    GENERIC_CODES,
+    Finding,
+    RequestRecord,
+    Result,
+    identity,
+    refused_step,
+)
 
 # What an application reads. The other capabilities are options of a request.
 REPLIES = (
@@ -30,7 +38,8 @@ REPLIES = (
     "structured-output",
     "json-mode",
 )
-_WHOLE = ("", *REPLIES)  # an API with no dialect is one capability, whose name is only a prefix
+# An API with no dialect is one capability. Its name is only a prefix, so the rest is "".
+_REPLY_OR_API = ("", *REPLIES)
 # Every capability of a dialect, in the order that reports show them.
 OF_A_DIALECT = (
     *REPLIES,
@@ -142,7 +151,7 @@ class Reach:
 
     def of(self, finding: Finding, result: Result) -> list[str]:
         if finding.code in _ABOUT_EVERYTHING:
-            replies = [name for name in self._exercised if split(name)[1] in _WHOLE]
+            replies = [name for name in self._exercised if split(name)[1] in _REPLY_OR_API]
             return list(dict.fromkeys([exercised_by(result)[0], *replies]))
         if finding.code in _ABOUT_ANTHROPIC_HEADERS and self._client in ANTHROPIC_SDKS:
             return list(dict.fromkeys(self._exercised))
@@ -164,7 +173,7 @@ class Reach:
             return [one for one in dict.fromkeys(self._exercised) if _is_reply_of(one, prefix)]
         if left_no_answer(finding) and name == "usage":
             return list(exercised_by(result))  # many clients ask for usage in every stream
-        if finding.code == "refused_while_thinking" and split(subject)[1] == "token-limit":
+        if finding.code == "refused_while_thinking" and name == "token-limit":
             return _replies(result)  # it refuses the call that the limit was to cut off
         if left_no_answer(finding):
             return [subject]
@@ -186,22 +195,28 @@ def left_no_answer(finding: Finding) -> bool:
     return finding.cause == "rejected" or finding.code in _NO_ANSWER
 
 
+def request_at(result: Result, position: int | None) -> RequestRecord | None:
+    """None if the result has no such request."""
+    if position is not None and 0 <= position < len(result.requests):
+        return result.requests[position]
+    return None
+
+
 def was_worked_around(finding: Finding, result: Result) -> bool:
     """Whether the run sent the refused request in another form, and got its answer."""
-    if not 0 <= finding.request < len(result.requests):
+    refused = request_at(result, finding.request)
+    if refused is None:
         return False
-    refused = result.requests[finding.request].name
-    return any(refused_step(request.name) == refused for request in result.requests)
+    return any(refused_step(request.name) == refused.name for request in result.requests)
 
 
 def was_an_error(finding: Finding, result: Result) -> bool:
-    if not 0 <= finding.request < len(result.requests):
-        return False
-    return (result.requests[finding.request].status or 0) >= 400
+    request = request_at(result, finding.request)
+    return request is not None and (request.status or 0) >= 400
 
 
 def _replies(result: Result) -> list[str]:
-    return [name for name in exercised_by(result) if split(name)[1] in _WHOLE]
+    return [name for name in exercised_by(result) if split(name)[1] in _REPLY_OR_API]
 
 
 def _is_reply_of(capability: str, prefix: str) -> bool:

@@ -26,6 +26,7 @@ from . import luck
 from .families import family_of
 from .folding import Sighting
 from .gating import blocks
+from .reach import request_at, was_an_error
 
 _STATUS_RANK = {"fail": 0, "warn": 1, "pass": 2}
 
@@ -36,7 +37,10 @@ class Judgement(NamedTuple):
 
 
 class Judge:
-    """`as_baseline` also counts a failure in a probe that the earlier report did not run."""
+    """Judges the change in each probe.
+
+    `as_baseline` also counts a failure in a probe that the earlier report did not run.
+    """
 
     def __init__(
         self, before: Report, after: Report, as_baseline: bool, clients: Sequence[str]
@@ -103,9 +107,10 @@ class Judge:
         if finding.severity == "fail" or blocks(finding, family_of(finding.clients)):
             return True
         # A fix can uncover a harmless warning that the failure was hiding.
-        return finding.severity == "warn" and not _lost_a_failure(old, new)
+        return finding.severity == "warn" and not _had_a_failure_fixed(old, new)
 
     def _finding(self, finding: Finding, old: Result, new: Result) -> Judgement:
+        """The four rules at the top of this module, in their order."""
         same = [other for other in old.findings if _is_same(other, finding)]
         if same:
             earlier = max(same, key=lambda other: other.runs)
@@ -138,13 +143,14 @@ class Judge:
 
     def _was_hidden_by_model(self, finding: Finding, old: Result, new: Result) -> bool:
         """Whether the model did better this time, and showed what could not be seen before."""
-        overcome = luck.obstacles(old, self._before) - luck.obstacles(new, self._after)
-        if not overcome:
+        before = luck.always_inconclusive(old, self._before)
+        after = luck.always_inconclusive(new, self._after)
+        if before.issubset(after):
             return False
         if luck.depends_on_model(finding):
             return True
         # A later turn is sent only when the model has given something to answer.
-        request = Sighting(new, finding).request
+        request = request_at(new, finding.request)
         sent_before = {other.name for other in old.requests}
         return bool(request and request.inference and request.name not in sent_before)
 
@@ -176,7 +182,8 @@ def _covers(known: Finding, finding: Finding) -> bool:
     if known.code != finding.code:
         return False
     # A refusal's severity depends on which other forms the run tried, and not on the server.
-    if is_worse(finding, known) and (finding.cause != "rejected" or known.severity == "note"):
+    severity_may_vary = finding.cause == "rejected" and known.severity != "note"
+    if is_worse(finding, known) and not severity_may_vary:
         return False
     return finding.code not in GENERIC_CODES or identity(known) == identity(finding)
 
@@ -191,7 +198,7 @@ def _is_lower(old: Result, new: Result) -> bool:
     return _STATUS_RANK[new.status] < _STATUS_RANK[old.status]
 
 
-def _lost_a_failure(old: Result, new: Result) -> bool:
+def _had_a_failure_fixed(old: Result, new: Result) -> bool:
     remaining = {finding.code for finding in new.findings}
     return any(
         finding.severity == "fail" and finding.code not in remaining for finding in old.findings
@@ -202,5 +209,4 @@ def _is_refusal(finding: Finding, result: Result) -> bool:
     """Whether the request got no answer, for a reason that is not the model's."""
     if luck.depends_on_model(finding):
         return False
-    request = Sighting(result, finding).request
-    return finding.cause != "server" or bool(request and (request.status or 0) >= 400)
+    return finding.cause != "server" or was_an_error(finding, result)

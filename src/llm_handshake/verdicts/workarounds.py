@@ -27,7 +27,7 @@ class _OtherForm(NamedTuple):
     codes: tuple[str, ...] = ()  # besides a refusal
 
 
-_WITHOUT_USAGE = "Leave stream_options out; a stream then has no token counts."  # so, a lesser form
+_WITHOUT_USAGE = "Leave stream_options out; a stream then has no token counts."
 _DROPPED = ("system_message_dropped",)
 _NOT_ENFORCED = ("response_format_ignored", "json_schema_sample")
 _NO_LIMIT = ("token_limit_ignored",)
@@ -103,7 +103,8 @@ class _Proofs:
             return finding
         advice = self._other_form(finding, result)
         if advice and finding.cause == "rejected" and advice != _WITHOUT_USAGE:
-            # Only a feature that is refused in every form is a failure.
+            # Only a feature that is refused in every form is a failure. A stream without its
+            # token counts is not another form of the same feature.
             return replace(finding, workaround=advice, severity="warn")
         if advice:
             return replace(finding, workaround=advice)
@@ -126,9 +127,9 @@ class _Proofs:
             return False
         if was_an_error(finding, result) and not left_no_answer(finding):
             return False  # it is about the wording of an error
-        if all(other.code != finding.code for other in self._results[prefix, plain].findings):
-            return _stops_a_client(finding)
-        return False
+        if any(other.code == finding.code for other in self._results[prefix, plain].findings):
+            return False
+        return _stops_a_client(finding)
 
     def _passed(self, prefix: str, probe: str) -> bool:
         """Whether the probe showed that its request has the effect that it asks for."""

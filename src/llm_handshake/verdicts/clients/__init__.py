@@ -61,6 +61,7 @@ def exceptions_for(code: str) -> list[tuple[str, str]]:
     from .table import measured_forms
 
     forms = measured_forms(load("forms.json"), code).values()
+    # An exception starts with its class. A text in lower case is our own description.
     raised = (
         (client, effect.text)
         for effects in forms

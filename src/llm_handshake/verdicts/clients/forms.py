@@ -60,18 +60,23 @@ class Facts(NamedTuple):
 
 
 def facts_of(reply: Reply) -> Facts:
-    """The only place in this package that reads a reply."""
-    body = reply.exchange.request.body if reply.exchange.request else None
-    malformed = bool(body) and not reply.asked and loads_or_none(body or b"") != {}
+    """The rest of this package reads these facts, and not the reply."""
     return Facts(
         api=reply.api.name,
         status=reply.status,
         streamed=reply.streamed,
         chunks=dict(reply.chunks),
         request=reply.asked,
-        request_is_malformed=malformed,
+        request_is_malformed=_has_malformed_request(reply),
         calls=reply.turns[0].calls if reply.turns else [],
     )
+
+
+def _has_malformed_request(reply: Reply) -> bool:
+    request = reply.exchange.request
+    if request is None or not request.body or reply.asked:
+        return False
+    return bool(loads_or_none(request.body) != {})  # `asked` is empty for a valid {} too
 
 
 def is_beyond_sdks(facts: Facts) -> bool:
@@ -88,7 +93,8 @@ def form_of(finding: Finding, facts: Facts) -> Form:
         return Form(code, facts.api, path=path, value=_kind_of_value(finding.seen))
     # How a delay is described depends on the clock, and not on the bytes.
     value = "" if path == "timing" else _kind_of_value(finding.seen)
-    value = ", ".join(filter(None, (value, _state_of_call(finding.path, facts.calls))))
+    state = _state_of_call(finding.path, facts.calls)
+    value = ", ".join(filter(None, (value, state)))
     events = _events(finding, facts.chunks)
     return Form(code, facts.api, facts.streamed, path, value, events, _context(facts))
 
@@ -185,4 +191,6 @@ def _context(facts: Facts) -> str:
         return "JSON mode"
     if request.get("tools"):
         return "tools offered"
-    return "several choices" if (as_count(request.get("n")) or 1) > 1 else ""
+    if (as_count(request.get("n")) or 1) > 1:
+        return "several choices"
+    return ""

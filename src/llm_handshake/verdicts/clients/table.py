@@ -40,16 +40,20 @@ def variants(forms: dict[Form, Effects]) -> list[tuple[str, Effects]]:
     """The forms in groups that harm the same clients, each with a label and an example."""
     groups: dict[tuple[tuple[str, str], ...], list[Form]] = {}
     for form, effects in forms.items():
-        harms = tuple((client, e.outcome) for client, e in effects.items() if e.outcome != "ok")
-        groups.setdefault(harms, []).append(form)
+        groups.setdefault(_harms(effects), []).append(form)
     if len(forms) == 1:
         return [("", effects) for effects in forms.values()]
-    # The form with the most known clients stands for its group.
-    examples = [max(group, key=lambda form: len(forms[form])) for group in groups.values()]
-    return [
-        (_label(example, len(group) - 1), forms[example])
-        for example, group in zip(examples, groups.values(), strict=True)
-    ]
+    labelled = []
+    for group in groups.values():
+        # The form with the most known clients stands for its group.
+        example = max(group, key=lambda form: len(forms[form]))
+        labelled.append((_label(example, len(group) - 1), forms[example]))
+    return labelled
+
+
+def _harms(effects: Effects) -> tuple[tuple[str, str], ...]:
+    outcomes = ((client, effect.outcome) for client, effect in effects.items())
+    return tuple((client, outcome) for client, outcome in outcomes if outcome != "ok")
 
 
 def _label(form: Form, others: int) -> str:
