@@ -31,8 +31,10 @@ _ANTHROPIC_SDK = Profile(
     probes=tuple(f"messages-{name}" for name in _MESSAGES_PROBES),
     needs=tuple(f"messages.{name}" for name in (*_SDK.needs, "headers")),
 )
-_SDKS = dict.fromkeys(OPENAI_SDKS, _SDK) | dict.fromkeys(ANTHROPIC_SDKS, _ANTHROPIC_SDK)
-PROFILES = _SDKS | {name: Profile((name,), (name,)) for name in AGENTS}
+_SDK_PROFILES = dict.fromkeys(OPENAI_SDKS, _SDK) | dict.fromkeys(ANTHROPIC_SDKS, _ANTHROPIC_SDK)
+# An agent has one probe and one capability, both with its own name.
+_AGENT_PROFILES = {name: Profile(probes=(name,), needs=(name,)) for name in AGENTS}
+PROFILES = _SDK_PROFILES | _AGENT_PROFILES
 
 
 def profile_of(client: str) -> Profile:
