@@ -85,6 +85,7 @@ def _if_thinking(step: Step, after: Step) -> Step:
 
 def effort_probe(suite: Suite) -> Probe:
     members = _low_effort(suite)
+    effort_member = next(iter(members))  # each dialect has its own name for it
     alone = _step(suite, "effort", Ask(user(GREETING), limit=FEW_TOKENS, members=members))
     with_tools = _step(suite, "effort-tools", _CALL._replace(members=members))
     with_tools = with_tools._replace(needs_answer=True)  # so that it has room to make the call
@@ -95,7 +96,7 @@ def effort_probe(suite: Suite) -> Probe:
         (alone, with_tools),
         _GROUPS,
         compare(
-            partial(thinking.check_effort, next(iter(members))),
+            partial(thinking.check_effort, effort_member),
             alone=alone,
             with_tools=with_tools,
             plain=suite.greeting,
@@ -136,7 +137,8 @@ def _find_switch(switches: list[tuple[OffSwitch, Step]], plain: Step) -> Run:
     for switch, step in switches:
         reply = yield step
         tried.append((switch, reply))
-        if not (thinks(reply) or is_left_to_the_script(reply)):
+        needs_another_switch = thinks(reply) or is_left_to_the_script(reply)
+        if not needs_another_switch:
             break
     return thinking.check_switches(tried, usual)
 
@@ -168,8 +170,10 @@ def _replay_probe(suite: Suite, replays: Replays, first: Step) -> Probe:
 def _send_back(suite: Suite, replays: Replays, first: Step) -> Run:
     """Inside a tool loop, because a template may rightly drop the reasoning of earlier turns."""
     thought = yield first
+    if not (thought.turn and thought.turn.reasoning):
+        return []
     called = suite.dialect.as_message(thought)
-    if not (thought.turn and thought.turn.reasoning and called and can_be_sent_back(called)):
+    if not (called and can_be_sent_back(called)):
         return []
     sent = {}
     for number, form in enumerate(replays.forms_of(thought, called)):

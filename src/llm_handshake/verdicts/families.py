@@ -26,4 +26,6 @@ def family_of(measured: Collection[str]) -> tuple[str, ...]:
     families = [one for one in (OPENAI_SDKS, ANTHROPIC_SDKS) if set(one).intersection(measured)]
     if not families and measured:  # only a coding agent sends that request
         return tuple(measured)
-    return families[0] if len(families) == 1 else CLIENTS
+    if len(families) == 1:
+        return families[0]
+    return CLIENTS

@@ -141,12 +141,12 @@ def check_effort(
         rule = EFFORT_REJECTED if thinks(plain) else EFFORT_NOT_OFFERED
         yield refusal(rule, member, alone, plain)
     elif is_left_to_the_script(with_tools) and was_accepted(alone) and was_accepted(tools):
-        found = refusal(EFFORT_WITH_TOOLS, member, with_tools, alone, f"for {member} with tools")
         switch = switch_in(tools)
         if switch and not switch_in(plain):  # the run has had to turn thinking off for tools
             found = refusal(variants.REFUSED_WHILE_THINKING, "tools", with_tools, alone)
-            found = replace(found, workaround=turn_thinking_off(switch))
-        yield found
+            yield replace(found, workaround=turn_thinking_off(switch))
+        else:
+            yield refusal(EFFORT_WITH_TOOLS, member, with_tools, alone, f"for {member} with tools")
 
 
 def is_switched_off(reply: Reply) -> bool:
@@ -202,6 +202,7 @@ def check_replays(sent: Mapping[str, Replayed], first: Reply, rejected: Rule) ->
 
 
 def _check_each_name(sent: Mapping[str, Replayed], first: Reply) -> Findings:
+    """A loss is a warning under a usual name. Under another name, it is only a note."""
     own_name = next(iter(sent))
     lost = []
     arrived = []
