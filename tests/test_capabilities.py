@@ -187,7 +187,7 @@ class ForAClient(TerminalCase):
 
     def test_it_selects_app_and_shows_that_client_alone(self):
         code, saved = self.demo("--for", "vercel-ai")
-        self.assertEqual((code, list(saved["clients"])), (0, ["vercel-ai"]))
+        self.assertEqual((code, saved["for_clients"]), (0, ["vercel-ai"]))
         self.assertEqual(saved["capabilities"]["streamed-tool-loop"]["verdict"], "works")
 
     def test_plan_shows_what_it_selects(self):

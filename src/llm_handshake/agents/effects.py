@@ -11,6 +11,7 @@ from ..common.redact import printable
 from ..config import Config
 from ..config.endpoint import private_parts
 from ..report.model import Agent, Finding, Result, status_of
+from ..rules.errors.causes import SEARCH_CUT_SHORT
 from .profile import Endpoint, Profile
 
 _SMALL_CONTEXT = """
@@ -33,18 +34,41 @@ _HARMS_NONE = """
     input_unproven tool_markup_leaked
 """
 _OTHER_HEADER = "Check the key. If it is right, {} may be refused: try --auth-header Authorization."
+_MAY_RESEND = (
+    "{} gets past some refusals by itself. To see whether this is one, "
+    "run again with a higher --max-requests or --max-cost, if you set one."
+)
+_ONLY_WITH = "only with "  # and then a setting
 
 
 def for_the_agent(profile: Profile, result: Result, config: Config) -> Result:
     """The result as the agent meets it: what harms it is a failure, and the rest are notes."""
     findings = [_met(profile, finding, result) for finding in result.findings]
-    lines = tuple(map(printable, profile.configuration(_endpoint(config))))
-    result = replace(
-        result, findings=tuple(findings), agent=Agent(profile.title, profile.version, lines)
-    )
+    lines = profile.configuration(_endpoint(config)) + _reminders(profile, findings, config)
+    agent = Agent(profile.title, profile.version, tuple(map(printable, lines)))
+    result = replace(result, findings=tuple(findings), agent=agent)
     if result.status == "skip":
         return result
     return replace(result, status=status_of(findings))
+
+
+def _reminders(profile: Profile, findings: list[Finding], config: Config) -> list[str]:
+    """Comments on what the verdict rests on, and the lines of configuration lack."""
+    reminders = []
+    for finding in findings:
+        condition = finding.client_limits.get(profile.name, "")
+        if condition.startswith(_ONLY_WITH):
+            reminders.append(f"Also set {condition.removeprefix(_ONLY_WITH)}")
+    options = {
+        "--header": config.headers,
+        "--header-env": config.header_env,
+        "--query": config.query,
+        "--extra-body": config.extra_body,
+    }
+    used = [option for option, value in options.items() if value]
+    if used:
+        reminders.append(f"The check also used {', '.join(used)}. The agent may need the same.")
+    return [f"{profile.comment_mark} {reminder}" for reminder in dict.fromkeys(reminders)]
 
 
 def _met(profile: Profile, original: Finding, result: Result) -> Finding:
@@ -60,6 +84,8 @@ def _met(profile: Profile, original: Finding, result: Result) -> Finding:
         return replace(_harming(name, finding), hint=f"{size} Give the server a larger context.")
     if _is_resent_without(profile, finding, result):
         return replace(finding, severity="note", clients={name: "ok"})
+    if profile.resends_without and finding.seen.endswith(SEARCH_CUT_SHORT):
+        return replace(finding, hint=_MAY_RESEND.format(profile.title))
     condition = _setting_for(profile, finding, result) or _limit_for(profile, finding)
     if condition:
         return replace(_harming(name, finding), severity="warn", client_limits={name: condition})
@@ -111,7 +137,7 @@ def _setting_for(profile: Profile, finding: Finding, result: Result) -> str:
     accepted = re.search(r"(\d+) was accepted", finding.seen)
     for setting in profile.settings:
         if re.fullmatch(setting.path, finding.path) and (accepted or "{" not in setting.line):
-            return "only with " + setting.line.format(accepted=accepted and accepted[1])
+            return _ONLY_WITH + setting.line.format(accepted=accepted and accepted[1])
     return ""
 
 

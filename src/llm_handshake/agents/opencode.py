@@ -84,6 +84,7 @@ PROFILE = Profile(
     title="OpenCode",
     version="1.19.5",
     configuration=_configuration,
+    comment_mark="//",
     prompt_tokens=6700,
     dialect=CHAT,
     query="",

@@ -62,6 +62,8 @@ class Profile(NamedTuple):
     resends_without: str = ""  # after a 400, it takes this out of its request
     settings: tuple[Setting, ...] = ()
 
+    comment_mark: str = "#"  # in the lines of configuration
+
 
 def calls_of_turn(reply: Reply) -> tuple[ToolCall, ...]:
     calls = reply.turn.calls if reply.turn else []

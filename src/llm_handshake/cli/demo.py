@@ -13,7 +13,7 @@ from ..mock import MockServer, faults
 from ..mock.models import MODELS
 from ..report.model import Target
 from .check import check
-from .for_clients import needed_probes
+from .for_clients import needed_probes, with_agents
 from .options import add_limit_arguments, add_probe_arguments, config_from
 from .output import add_gate_arguments, add_output_arguments
 
@@ -86,9 +86,8 @@ def _start_mock(servers: ExitStack, broken: bool, fault_names: Sequence[str]) ->
 
 def _probes(args: argparse.Namespace, fault_names: Sequence[str]) -> Sequence[str]:
     """--probes if given. Otherwise what --for needs, or core, plus the probes for these faults."""
-    given: str | None = args.probes
-    if given is not None:
-        return given
+    if args.probes is not None:
+        return with_agents(args)
     probes = needed_probes(args) or ["core"]
     for name in fault_names:
         probes += faults.lookup(name).probes

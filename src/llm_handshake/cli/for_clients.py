@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from ..report.model import Json
+from ..report.model import AGENTS, Json
 from ..verdicts.gating import names_in
 from ..verdicts.profiles import PROFILES, probes_for
 
@@ -24,8 +24,14 @@ def needed_probes(args: argparse.Namespace) -> list[str]:
 
 
 def client_settings(args: argparse.Namespace) -> Json:
-    """The Config fields that --for sets. It never overrides --probes."""
+    """The Config fields that --for sets. It takes nothing away from --probes."""
     needed = needed_probes(args)
-    if needed and args.probes is None:
-        return {"probes": needed}
-    return {}
+    if args.probes is None:
+        return {"probes": needed} if needed else {}
+    return {"probes": with_agents(args)}
+
+
+def with_agents(args: argparse.Namespace) -> str:
+    """--probes, and the probe of each agent in --for: no other probe can judge an agent."""
+    agents = [name for name in needed_probes(args) if name in AGENTS]
+    return ",".join([args.probes, *agents])

@@ -16,6 +16,7 @@ from ..verdicts.harm import worst_verdict
 NOT_OFFERED = "not offered"
 SO_FAR = "so far"  # takes the place of "works" in a run that did not finish
 ORDER = ("works", SO_FAR, "limited", "breaks", "unknown", NOT_OFFERED)
+_NOT_CHECKED = Capability("unknown", "nothing that this client uses was checked")
 
 
 class Line(NamedTuple):
@@ -88,10 +89,10 @@ def _title(report: Report) -> str:
         title += f" with {', '.join(report.for_clients)}"
     if not report.complete:
         return f"{title}, as far as the run got"
-    verdicts = [client.verdict for client in client_verdicts(report).values()]
-    if report.for_clients and verdicts:
-        return f"{title}: {worst_verdict(verdicts)}"
-    return title
+    if not report.for_clients:
+        return title
+    own = _capabilities(report, report.for_clients)
+    return f"{title}: {worst_verdict(one.verdict for one in own.values())}"
 
 
 def _capabilities(report: Report, clients: Sequence[str]) -> dict[str, Capability]:
@@ -99,9 +100,14 @@ def _capabilities(report: Report, clients: Sequence[str]) -> dict[str, Capabilit
         return capabilities(report)
     by_name: dict[str, dict[str, Capability]] = {}
     for client in clients:
-        for name, capability in capabilities(report, client).items():
+        own = capabilities(report, client) or {client: _NOT_CHECKED}
+        for name, capability in own.items():
             by_name.setdefault(name, {})[client] = capability
-    return {name: _worst(by_client, len(clients)) for name, by_client in by_name.items()}
+    worst = {}
+    for name, by_client in by_name.items():
+        # A row that has a client's name is about that client alone.
+        worst[name] = _worst(by_client, 1 if name in clients else len(clients))
+    return worst
 
 
 def _worst(by_client: dict[str, Capability], client_count: int) -> Capability:

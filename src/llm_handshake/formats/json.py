@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ..report.codec import encode
 from ..report.jsonfile import dumps
 from ..report.model import FORMAT, Json, Report
@@ -22,5 +24,6 @@ def derived(report: Report) -> Json:
         "score": encode(score(report)),
         "capabilities": encode(shown_capabilities(report)),
         "not_offered": not_offered(report),
-        "clients": encode(client_verdicts(report)),
+        # Every client, also with --for: a program may look up any of them.
+        "clients": encode(client_verdicts(replace(report, for_clients=()))),
     }

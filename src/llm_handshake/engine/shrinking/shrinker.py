@@ -7,6 +7,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from ...report.model import Json
+from ...rules.errors.causes import SEARCH_CUT_SHORT
 from ...wire.api import Dialect
 from ...wire.outline import Path
 from . import changes
@@ -21,7 +22,7 @@ class End(Enum):
     ALWAYS_REFUSED = "the plainest form of the request is refused too"
     NOT_REPEATED = "the same request was accepted when it was sent again"
     UNEXPLAINED = "no small part of the request explains it"
-    OUT_OF_REQUESTS = "the search had to stop before the request was accepted"
+    OUT_OF_REQUESTS = SEARCH_CUT_SHORT
 
 
 class Shrunk(NamedTuple):

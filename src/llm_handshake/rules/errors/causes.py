@@ -7,6 +7,8 @@ from ...findings.rule import HTTP, Topic, openapi
 TOPIC = Topic("Exact causes of a refusal")
 
 _SOURCE = openapi("the request's schema")
+# Ends the `seen` of a refusal whose search ran out of requests, money or answers.
+SEARCH_CUT_SHORT = "the search had to stop before the request was accepted"
 
 PART_REJECTED = TOPIC.rule(
     "part_rejected",
