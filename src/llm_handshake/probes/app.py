@@ -81,7 +81,7 @@ def _result_probe(suite: Suite, call: Step, primed: Step) -> Probe:
 
 
 def _best_call(call: Step, primed: Step) -> Generator[Step, Reply, Reply]:
-    """A weak model calls a tool only after worked examples. Its call still shows the wire."""
+    """A weak model calls a tool only after examples. That call still tests the server's format."""
     reply = yield call
     if reply.turn and not reply.turn.calls:
         reply = yield primed
@@ -91,8 +91,13 @@ def _best_call(call: Step, primed: Step) -> Generator[Step, Reply, Reply]:
 def _judge_call(call: Step, primed: Step, forced: Step, short: Step, long: Step) -> Run:
     first = yield call
     best = yield from _best_call(call, primed)
-    others = (yield forced), (yield short), (yield long)
-    return [*tool_choice.check_unaided(first, best), *_check_called(best, *others)]
+    forced_reply = yield forced
+    short_reply = yield short
+    long_reply = yield long
+    return [
+        *tool_choice.check_unaided(first, best),
+        *_check_called(best, forced_reply, short_reply, long_reply),
+    ]
 
 
 def _check_called(streamed: Reply, forced: Reply, short: Reply, long: Reply) -> Findings:

@@ -89,7 +89,7 @@ class Search:
         return self._refused._replace(findings=findings, minimal=explanation.minimal)
 
     def _form(self, body: bytes) -> Request:
-        """Where only leaving the stream bounds the cost, a small form is left at once."""
+        """Some requests limit their cost by hanging up. A much smaller form hangs up sooner."""
         request = self._request
         if request.hang_up_after and 2 * len(body) < len(request.body or b""):
             request = request._replace(hang_up_after=min(request.hang_up_after, _FEW_EVENTS))

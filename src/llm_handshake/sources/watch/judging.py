@@ -107,7 +107,8 @@ def _judge(
         findings = [finding for finding in findings if not finding.rule.needs_content]
         if all(finding.severity == "note" for finding in findings):
             raise CannotJudge(ABANDONED)
-    return judged.reply, [replace(one, hint=_HINTS.get(one.code, one.hint)) for one in findings]
+    findings = [replace(one, hint=_HINTS.get(one.code, one.hint)) for one in findings]
+    return judged.reply, findings
 
 
 def _faults_of_setup_error(call: Call, reply: Reply, findings: list[Found]) -> Findings:
@@ -150,7 +151,9 @@ def _shown_route(call: Call, address: Address) -> str:
         return f"{call.method} {address.api.route}"
     plain = _PLAIN_SEGMENT.match(address.route)
     start = plain[0] if plain else ""
-    return f"{call.method} {start}" if start == address.route else f"{call.method} {start}/..."
+    if start != address.route:
+        start += "/..."
+    return f"{call.method} {start}"
 
 
 def _redactor(call: Call, saved: SavedRequest, reply: Reply) -> Redactor:

@@ -142,7 +142,7 @@ class Tally:
     def summary(self) -> str:
         """Whose fault the calls were, in one sentence."""
         counts = [(words, self._blamed[words]) for words in WHOSE.values()]
-        counts.append(("sound", self._blamed[""]))
+        counts.append(("no fault", self._blamed[""]))
         counts.append(("not judged", self.calls - sum(self._blamed.values())))
         parts = [f"{words}: {count:,}" for words, count in counts if count]
         return f"Of {counted(self.calls, 'call')}, {'; '.join(parts)}." if parts else ""
