@@ -18,6 +18,7 @@ from llm_handshake.sources.watch.judging import verdict_on
 from llm_handshake.sources.watch.relay import Relay
 from llm_handshake.wire.jsontext import as_object, loads_or_none
 from tests.support import config_for
+from tests.watch_gaps import APPLICATIONS_LIMITS, GAPS
 
 CHAT = {"model": "mock-chat", "messages": [{"role": "user", "content": "Say hello."}]}
 PATIENCE = 30
@@ -113,7 +114,9 @@ class FaultRun:
         self.by_check = {one.code for result in report.results for one in result.findings}
         judged = [verdict for verdict in relayed.verdicts() if verdict.result]
         self.by_watch = {code for verdict in judged for code in codes_of(verdict)}
-        self.by_one_exchange = {code for exchange in exchanges for code in _shown_by(exchange)}
+        by_one_exchange = {code for exchange in exchanges for code in _shown_by(exchange)}
+        excused = (GAPS - by_one_exchange) | APPLICATIONS_LIMITS
+        self.unexplained = fault.codes - self.by_watch - excused
 
 
 def _client_of_runs(client):

@@ -18,11 +18,10 @@ from tests.hostile.command import CAP, on_linux, start
 from tests.servers import CA_FILE, LAST_CHUNK, Server, chunks, reply
 from tests.support import check, findings
 from tests.test_fault_matrix import WAITS
+from tests.watch_gaps import APPLICATIONS_LIMITS, GAPS
 from tests.watching import FaultRun, Relayed, codes_of, post, receive, request, request_head
 
 ANSWER = reply(completion(), JSON)
-# The application's own limits end these, so to `watch` the call is abandoned or too large.
-APPLICATIONS_LIMITS = {"timeout", "reply_too_large"}
 
 
 def run_with(name):
@@ -33,14 +32,16 @@ def run_with(name):
 class FaultMatrixTests(unittest.TestCase):
     def test_watch_gives_every_code_that_one_exchange_shows(self):
         found_in_full = 0
+        missed = set()
         faulty = [fault for fault in faults.catalogue().values() if fault.codes]
         for fault in faults.catalogue().values():
             with self.subTest(fault.name):
                 run = run_with(fault.name)
+                missed |= fault.codes - run.by_watch
                 self.assertEqual(run.by_check, fault.codes, "the relay changed what check finds")
-                wanted = (fault.codes & run.by_one_exchange) - APPLICATIONS_LIMITS
-                self.assertEqual(wanted - run.by_watch, set())
+                self.assertEqual(run.unexplained, set(), "see tests/watch_gaps.py")
                 found_in_full += bool(fault.codes) and fault.codes <= run.by_watch
+        self.assertEqual(GAPS - missed, set(), "no longer a gap")
         print(f"\nwatch gives every code of {found_in_full} of {len(faulty)}", file=sys.stderr)
 
 

@@ -35,6 +35,11 @@ def address_of(request: SavedRequest) -> Address:
     for api in sorted(routed, key=lambda api: -len(api.route)):
         if path.endswith(api.route):
             return Address(path.removesuffix(api.route), api.route, api)
+    for api in all_apis():
+        for route in sorted(api.other_routes, key=len, reverse=True):
+            is_its_call = path.endswith(route) and request.method == api.method
+            if is_its_call and api.can_judge(request.body or b""):
+                return Address(path.removesuffix(route), route, api)
     for api in routed:
         takes_id = api.route.endswith("/") and api.method == request.method
         if takes_id and api.route in path:

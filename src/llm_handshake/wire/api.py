@@ -47,6 +47,7 @@ class Api:
     name = "status"
     method = "POST"
     route = ""  # below the base URL; it ends in a slash if an id follows
+    other_routes: tuple[str, ...] = ()  # that its rules can judge in someone else's traffic
     area = "errors"  # the part of a report that a saved exchange goes in
     marks = Marks()
     key_headers: tuple[str, ...] = ("Authorization",)
@@ -81,6 +82,10 @@ class Api:
         return self.area
 
     def returns_json(self, request: Request) -> bool:
+        return True
+
+    def can_judge(self, body: bytes) -> bool:
+        """False for a request of someone else's that asks for a form of reply with no rules."""
         return True
 
     def rule_if_absent(self, reply: Reply) -> Rule | None:

@@ -22,7 +22,7 @@ SCORING = Feature(
     SCORING_REJECTED,
     "a prompt array with echo and max_tokens 0",
     ("echo", "prompt", "max_tokens"),
-    wording=r"\becho\b",
+    wording=r"\becho\b|\bprompt\W? must be a string",
     is_in=lambda ask: ask.members.get("echo"),
 )
 

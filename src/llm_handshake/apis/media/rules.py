@@ -125,6 +125,10 @@ def _check_chat(reply: Reply) -> Findings:
     yield from chat.check(reply)
     yield from answer.check(reply)
     yield from usage.check(reply)
+    yield from check_spoken(reply)
+
+
+def check_spoken(reply: Reply) -> Findings:
     if reply.asked.get("audio"):
         for choice in choices_of(reply)[:1]:
             if choice.message:

@@ -14,6 +14,7 @@ from . import features, rules
 class Rerank(Api):
     name = "rerank"
     route = "/rerank"
+    other_routes = ("/reranking",)
     area = "rerank"
     model_kind = "rerank"
     marks = Marks(

@@ -60,7 +60,7 @@ class Chat(ChatParsing, Dialect):
         return "streaming" if reply.streamed else self.area
 
     def explain_refusal(self, reply: Reply) -> Found | None:
-        return features.missing_vendor_member(reply)
+        return features.missing_vendor_member(reply) or features.refused_form_of_call(reply)
 
     def write_body(self, ask: Ask) -> Json:
         return write.write_body(ask)

@@ -10,9 +10,9 @@ from ...rules.errors import features as common
 from ...rules.errors.complaints import complaint
 from ...rules.errors.refusal_rules import refusal_rule, several
 from ...wire.expectation import Feature
-from ...wire.jsontext import as_object
+from ...wire.jsontext import as_object, as_objects
 from ...wire.reply import Reply
-from .replay import VENDOR_FIELDS
+from .replay import ID_FORMAT, NULL_CONTENT, OMITTED_CONTENT, VENDOR_FIELDS
 
 TOPIC = Topic("Chat: refusals")
 
@@ -24,8 +24,15 @@ _SAMPLING_RANGES = {
 }
 _SAMPLING_MEMBERS = (*_SAMPLING_RANGES, "seed", "user", "prompt_cache_key")
 _VENDOR_MEMBER = re.compile(
-    r"\b(missing|no) (a )?`?(thought_signature|reasoning_content)|must be passed back"
+    r"\b(missing|no) (a )?`?(thought_signature|reasoning_(content|details))"
+    r"|must be passed back"
 )
+_CONTENT_IS_NULL = re.compile(r"\bcontent\b.{0,60}\b(null|none)\b|\bnull content")
+_CONTENT_IS_MISSING = re.compile(
+    r"(field required|missing( required)?( field)?)\W{1,3}content\b"
+    r"|\bcontent\W{1,3}(field required|is (required|missing))"
+)
+_ID_HAS_WRONG_FORM = re.compile(r"tool.call.id\b.{0,80}must be.{0,40}(letters|a-z|length)")
 
 
 def _has_valid_sampling(request: Json) -> bool:
@@ -105,3 +112,23 @@ def missing_vendor_member(reply: Reply) -> Found | None:
         path, wanted = "messages", "earlier reasoning"
     seen = f"HTTP {reply.status}, and its error asks for {wanted}"
     return VENDOR_FIELDS.at(path, "HTTP 200", seen)
+
+
+def refused_form_of_call(reply: Reply) -> Found | None:
+    """What the error says is wrong with a tool call in the history, if the request has that."""
+    if reply.step:
+        return None  # a run sends the other forms too, which is better evidence
+    text = complaint(reply, ("message",))
+    seen = f"HTTP {reply.status}, and its error names this" if reply.status else "an error"
+    for position, message in enumerate(as_objects(reply.asked.get("messages"))):
+        if not message.get("tool_calls"):
+            continue
+        path = f"messages[{position}]"
+        if "content" not in message:
+            if _CONTENT_IS_MISSING.search(text):
+                return OMITTED_CONTENT.at(f"{path}.content", "HTTP 200", seen)
+        elif message["content"] is None and _CONTENT_IS_NULL.search(text):
+            return NULL_CONTENT.at(f"{path}.content", "HTTP 200", seen)
+        if _ID_HAS_WRONG_FORM.search(text):
+            return ID_FORMAT.at("messages[].tool_calls[].id", "HTTP 200", seen)
+    return None

@@ -61,6 +61,7 @@ class Messages(_AnthropicRoute, Dialect):
     limit_members = ("max_tokens",)
     off_switches = (OffSwitch("thinking", {"type": "disabled"}),)
     features = features.NAMEABLE
+    required_members = ("messages",)
     protocol_headers = (contract.VERSION_HEADER, "anthropic-beta")
     messages_member = "messages"
     can_ask = ("stops",)

@@ -75,7 +75,7 @@ TOOLS = Feature(
     TOOLS_REJECTED,
     "function tools with a forced choice in Responses",
     ("tools", "tool_choice"),
-    wording=r"tool.choice|support tools",
+    wording=r"tool.choice|support tools|\btools\W? (is |are )?not supported",
     is_in=lambda ask: ask.must_call,
 )
 

@@ -10,6 +10,7 @@ from itertools import pairwise
 from ...findings.rule import Topic, openapi
 from ...wire.ask import Ask
 from ...wire.expectation import Feature
+from ...wire.jsontext import as_object
 from .refusal_rules import REQUEST_REJECTED, refusal_rule, several
 
 TOPIC = Topic("Refused features", order=3)
@@ -36,6 +37,29 @@ def _repeats_a_role(ask: Ask) -> bool:
 
 def _has_content_parts(ask: Ask) -> bool:
     return any(isinstance(message.content, tuple) for message in ask.messages)
+
+
+def _has_type_list(ask: Ask) -> bool:
+    for tool in ask.tools:
+        parameters = as_object(as_object(tool.schema).get("properties")).values()
+        if any(isinstance(as_object(parameter).get("type"), list) for parameter in parameters):
+            return True
+    return False
+
+
+def _has_tool_without_properties(ask: Ask) -> bool:
+    return any(tool.schema and "properties" not in tool.schema for tool in ask.tools)
+
+
+def _has_definitions_in_format(ask: Ask) -> bool:
+    """With tools beside it, an error about a reference may be about their schemas."""
+    schema = as_object(ask.format.schema if ask.format else None)
+    return not ask.tools and ("$defs" in schema or "definitions" in schema)
+
+
+def _has_empty_answer(ask: Ask) -> bool:
+    answers = (message for message in ask.messages if message.role == "assistant")
+    return any(message.content == "" and not message.calls for message in answers)
 
 
 def _unsupported_role(role: str) -> str:
@@ -105,7 +129,11 @@ TOOL_TYPE_LIST_REJECTED = refusal_rule(
     source=openapi("CreateChatCompletionRequest.tools"),
 )
 TOOL_TYPE_LIST = Feature(
-    TOOL_TYPE_LIST_REJECTED, "a tool parameter whose type is a list", ("tools",)
+    TOOL_TYPE_LIST_REJECTED,
+    "a tool parameter whose type is a list",
+    ("tools",),
+    wording=r"\btype\W? must be a string|unmarshal array into .{0,80}\.type of type string",
+    is_in=_has_type_list,
 )
 
 TOOL_WITHOUT_PROPERTIES_REJECTED = refusal_rule(
@@ -117,7 +145,11 @@ TOOL_WITHOUT_PROPERTIES_REJECTED = refusal_rule(
     source=openapi("CreateChatCompletionRequest.tools"),
 )
 TOOL_WITHOUT_PROPERTIES = Feature(
-    TOOL_WITHOUT_PROPERTIES_REJECTED, "a tool schema with no properties", ("tools",)
+    TOOL_WITHOUT_PROPERTIES_REJECTED,
+    "a tool schema with no properties",
+    ("tools",),
+    wording=r"(must have|missing) \W?properties|\bproperties\W? is (required|missing)",
+    is_in=_has_tool_without_properties,
 )
 
 TOOL_HISTORY_REJECTED = refusal_rule(
@@ -196,7 +228,11 @@ SCHEMA_FEATURE_REJECTED = refusal_rule(
     source=openapi("CreateChatCompletionRequest.response_format"),
 )
 SCHEMA_FEATURE = Feature(
-    SCHEMA_FEATURE_REJECTED, "a schema with nested objects or constant text", ("response_format",)
+    SCHEMA_FEATURE_REJECTED,
+    "a schema with nested objects or constant text",
+    ("response_format",),
+    wording=r"\$(ref|defs)\b.{0,30}(not |un)supported|(unsupported|(not|n't) support).{0,30}\$ref",
+    is_in=_has_definitions_in_format,
 )
 
 DEVELOPER_ROLE_REJECTED = refusal_rule(
@@ -272,7 +308,11 @@ EMPTY_ASSISTANT_REJECTED = refusal_rule(
     source=openapi("CreateChatCompletionRequest.messages"),
 )
 EMPTY_ASSISTANT = Feature(
-    EMPTY_ASSISTANT_REJECTED, "a history with an empty assistant message", ("messages",)
+    EMPTY_ASSISTANT_REJECTED,
+    "a history with an empty assistant message",
+    ("messages",),
+    wording=r"assistant.{0,40}((not|n't) be empty|must have (either|non-empty) content)",
+    is_in=_has_empty_answer,
 )
 
 CONTENT_PARTS_REJECTED = refusal_rule(
@@ -351,13 +391,17 @@ NAMEABLE = (
     TOOL_CHOICE,
     PARALLEL_TOOL_CALLS,
     TOOL_HISTORY,
+    TOOL_TYPE_LIST,
+    TOOL_WITHOUT_PROPERTIES,
     STRICT_TOOL,
     TOOLS,
     JSON_OBJECT,
+    SCHEMA_FEATURE,
     DEVELOPER_ROLE,
     SYSTEM_MESSAGES,
     SYSTEM_ROLE,
     CONSECUTIVE_ROLES,
+    EMPTY_ASSISTANT,
     CONTENT_PARTS,
     STOP,
     N,

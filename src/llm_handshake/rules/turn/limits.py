@@ -157,10 +157,14 @@ def check(reply: Reply) -> Findings:
         yield from _check_deltas_at_limit(reply, turn)
 
 
+def check_small_limit(reply: Reply) -> Findings:
+    if wants_higher_limit(reply) and 0 < (reply.ask.limit or 0) < _USUAL_MINIMUM:
+        yield SMALL_LIMIT_REJECTED.at("status", "HTTP 200", f"HTTP {reply.status}")
+
+
 def check_limit_reached(reply: Reply) -> Findings:
     """For a limit that the probe chose, so that a refusal is not the user's mistake."""
-    if wants_higher_limit(reply) and (reply.ask.limit or 0) < _USUAL_MINIMUM:
-        yield SMALL_LIMIT_REJECTED.at("status", "HTTP 200", f"HTTP {reply.status}")
+    yield from check_small_limit(reply)
     turn = reply.turn
     if turn and turn.ending is not Ending.LIMIT:
         expected = keyword(reply.api.ending_words[Ending.LIMIT])

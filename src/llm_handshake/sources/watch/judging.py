@@ -15,9 +15,7 @@ from ...config.keys import KEY_VARIABLE
 from ...engine.commands import OTHER_KEY_VARIABLE
 from ...engine.judge import judge_exchange
 from ...engine.records import quoted_name
-from ...findings.rule import Findings, Found
-from ...rules.errors.envelope import check_envelope
-from ...rules.errors.mistakes import key_echoed
+from ...findings.rule import Found
 from ...wire.api import STATUS_ONLY, Api, Dialect
 from ...wire.expectation import Expectation
 from ...wire.reply import Reply
@@ -36,13 +34,13 @@ from ..secrets import is_key_header, query_for_commands, secrets_in
 from ..user_requests import credentials_in
 from .call import ABANDONED, UNKNOWN_ROUTE, Call
 from .exchanges import CannotJudge, exchange_of, request_body
+from .probe_checks import with_checks_of_probes
 from .saving import har_entry
 from .verdict import Verdict
 
 _VERSION_ONLY = re.compile(r"(/v\d\w{0,6})?")
 _PLAIN_SEGMENT = re.compile(r"/[a-z_]{1,20}(?=/|$)")
 _PLAIN_PATH = re.compile(r"(/\w[\w.-]*)+", re.ASCII)
-_SHORTEST_REAL_KEY = 16
 _OTHER_KEY_HEADERS = ("api-key", "x-goog-api-key")
 # These rules' own hints suit a request that `check` made.
 _HINTS = {
@@ -63,7 +61,9 @@ def verdict_on(call: Call, config: Config, saving: bool) -> Verdict:
         if call.unjudged:
             raise CannotJudge(call.unjudged)
         saved = saved._replace(body=request_body(call))
-        known = known._replace(asked=_digest(call.target.encode(), saved.body or b""))
+        address = address_of(saved)  # the body may ask for a form that has no rules
+        asked = _digest(call.target.encode(), saved.body or b"")
+        known = Verdict(route=_shown_route(call, address), asked=asked)
         reply, findings = _judge(call, saved, address, config)
     except CannotJudge as reason:
         return known._replace(unjudged=reason.why)
@@ -101,7 +101,7 @@ def _judge(
     expected = Expectation(mistake=evident_mistake(exchange, api), may_be_invalid=True)
     judged = judge_exchange(exchange, api, expected, model)
     findings = findings_to_report(judged)
-    findings += _faults_of_setup_error(call, judged.reply, findings)
+    findings = with_checks_of_probes(judged.reply, findings, _key_of(call))
     if exchange.hung_up:
         # What a reply lacks, or what it means, cannot be told from its start.
         findings = [finding for finding in findings if not finding.rule.needs_content]
@@ -109,17 +109,6 @@ def _judge(
             raise CannotJudge(ABANDONED)
     findings = [replace(one, hint=_HINTS.get(one.code, one.hint)) for one in findings]
     return judged.reply, findings
-
-
-def _faults_of_setup_error(call: Call, reply: Reply, findings: list[Found]) -> Findings:
-    """`check` judges such an error when it sends a wrong key or model on purpose."""
-    if not reply.refused or not any(finding.cause == "setup" for finding in findings):
-        return
-    key = _key_of(call)
-    if len(key) >= _SHORTEST_REAL_KEY and key.encode("latin-1") in reply.exchange.body:
-        yield key_echoed()
-    if reply.body and 400 <= (reply.status or 0) < 500:
-        yield from check_envelope(reply)
 
 
 def _api_of(call: Call, address: Address, model: str, config: Config) -> Api:
@@ -148,7 +137,8 @@ def _shown_route(call: Call, address: Address) -> str:
     if call.method not in (*METHODS, "HEAD", "OPTIONS", "CONNECT"):
         return "a request"
     if address.api:
-        return f"{call.method} {address.api.route}"
+        has_id = address.api.route.endswith("/")
+        return f"{call.method} {address.api.route if has_id else address.route}"
     plain = _PLAIN_SEGMENT.match(address.route)
     start = plain[0] if plain else ""
     if start != address.route:

@@ -58,7 +58,8 @@ def _request(call: Call, reply: Reply, config: Config, redact: Redactor) -> Json
     request |= {"method": call.method, "url": base + redact(route), "queryString": []}
     if sent and sent.body:
         text = redact(sent.body.decode(errors="replace"))
-        request["postData"] = {"mimeType": "application/json", "text": text}
+        media_type = call.request_headers.get("content-type", "application/json")
+        request["postData"] = {"mimeType": redact(media_type), "text": text}
     return request
 
 
