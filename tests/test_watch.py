@@ -91,7 +91,8 @@ class CommandTests(WatchCase):
                 second = cli(*shlex.split(part)[1:])
         self.assertIn("FAIL  tool_history_rejected", first.out)
         self.assertIn("messages[1]", second.out)
-        self.assertIn("an assistant message with `tool_calls`", second.out)
+        cause = "an assistant message with `tool_calls`, and the tool's result"
+        self.assertIn(cause, " ".join(second.out.split()))
         self.assertEqual(len(json.loads(Path("calls.har").read_text())["log"]["entries"]), 1)
 
     def test_the_printed_command_repeats_the_path_and_the_query(self):

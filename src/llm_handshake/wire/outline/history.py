@@ -37,6 +37,8 @@ def outline_history(outline: Outline, entries: Sequence[Entry]) -> None:
         return
     first = next((entry for entry in entries if entry.role == USER), entries[0])
     start = entries.index(first)
+    results = [index for index, entry in enumerate(entries) if entry.role == TOOL]
+    last_result = max(results, default=0)
     for index, entry in enumerate(entries):
         if index == start:
             continue
@@ -50,6 +52,8 @@ def outline_history(outline: Outline, entries: Sequence[Entry]) -> None:
                 kind = f"{kind} at the end"
             else:
                 outline.needs(entry.path, entries[index + 1].path)
+        if entry.awaits_result and index < last_result:
+            kind = f"{kind}, and the tool's result"  # they go together, so either may be refused
         outline.optional(entry.path, kind)
         if entry.awaits_result or entry.role in (USER, TOOL):
             outline.purpose.add(entry.path)
