@@ -17,7 +17,6 @@ REAL_FAILURES = {
         "tool_arguments": 'a function without parameters gets "null"',
     },
     "huggingface": {
-        "usage_implausible": "32 prompt tokens, when an earlier answer alone has 418 words",
         "reasoning_in_content": "DeepSeek-R1's think tags are in the text",
     },
     "mistral": {
