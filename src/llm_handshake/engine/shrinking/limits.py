@@ -19,10 +19,6 @@ class Bounds(NamedTuple):
     accepted: int
     refused: int
 
-    @property
-    def exact(self) -> bool:
-        return self.refused - self.accepted == 1
-
 
 class LimitSearch:
     def __init__(self, trials: Trials, build: Callable[[int], Json], bounds: Bounds) -> None:
