@@ -47,7 +47,7 @@ class Explaining:
         if refusal is None or refusal.accepted or is_invalid:
             return refused
         assert request and isinstance(step.api, Dialect)
-        search = Search(step.api, request, refused, refusal)
+        search = Search(step.api, request, refused, refusal, must_pass=step.private)
         explanation = self._earlier.get(step.name)
         if explanation is None:
             budget = min(FOR_ONE_REFUSAL, self._left)

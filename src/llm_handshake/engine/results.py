@@ -14,6 +14,7 @@ from ..http.exchange import Request
 from ..probes.probe import Probe
 from ..probes.step import Step
 from ..report.model import YOUR_REQUEST, Result, refused_step
+from ..rules.errors.refusal_rules import REQUEST_REJECTED
 from ..rules.errors.status import FORBIDDEN, KEY_REJECTED, ROUTE_NOT_FOUND
 from ..rules.run import CHAT_ABSENT, STOPPED_ANSWERING
 from ..rules.turn.lost_input import discount_unreliable
@@ -136,8 +137,11 @@ def _verdict(outcomes: Outcomes, probe: Probe) -> tuple[list[Found], Skip | None
     if stop and stop.probe != probe.name and _has_same_cause(findings, stop.finding):
         return [], Skip(stop.reason, stop.finding)  # one cause is reported once
     for finding in findings:
-        if finding.rule.effect == "absent":
-            return [finding], Skip(finding.message, finding)
+        if finding.rule.effect != "absent":
+            continue
+        if any(step.private for step in probe.steps):
+            return [_as_refusal(finding)], None
+        return [finding], Skip(finding.message, finding)
     cause = _earlier_cause(outcomes, probe, findings)
     if cause:
         return [], Skip(f"nothing to judge, because of {cause.code}", cause)
@@ -149,6 +153,13 @@ def _verdict(outcomes: Outcomes, probe: Probe) -> tuple[list[Found], Skip | None
     if not outcomes.finished(probe):
         return [], Skip("interrupted")
     return findings, None
+
+
+def _as_refusal(absence: Found) -> Found:
+    """An API is optional for a server, but not for the user whose own request needs it."""
+    found = REQUEST_REJECTED.at(absence.path, "HTTP 200", absence.seen, step=absence.step)
+    hint = "Check --base-url, or send the request to an API that the server has."
+    return replace(found, message=absence.message, hint=hint)
 
 
 def _findings(outcomes: Outcomes, probe: Probe) -> list[Found]:

@@ -33,9 +33,11 @@ class Search:
     """The search for why one request was refused."""
 
     def __init__(
-        self, dialect: Dialect, request: Request, refused: Judged, refusal: Answer
+        self, dialect: Dialect, request: Request, refused: Judged, refusal: Answer, must_pass: bool
     ) -> None:
+        """With `must_pass`, a refusal that no change gets round is a failure."""
         self.sent = 0
+        self._must_pass = must_pass
         self._dialect = dialect
         self._request = request
         self._refused = refused
@@ -82,7 +84,7 @@ class Search:
 
     def _still_refused(self, explanation: Explanation) -> Judged:
         findings = [
-            with_end(one, explanation.shrunk) if one in self._refusals else one
+            with_end(one, explanation.shrunk, self._must_pass) if one in self._refusals else one
             for one in self._refused.findings
         ]
         findings += [*explanation.findings, *self._obstacles]

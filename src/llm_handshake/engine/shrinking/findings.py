@@ -43,10 +43,12 @@ def _rule_of(cause: Cause, status: int | None) -> Rule:
     return causes.PART_REJECTED
 
 
-def with_end(refusal: Found, shrunk: Shrunk) -> Found:
+def with_end(refusal: Found, shrunk: Shrunk, must_pass: bool) -> Found:
     """The first refusal, with why the search did not get past it."""
     seen = refusal.seen.removesuffix("; the cause is unknown")
     outcome = shrunk.end.value
     if shrunk.end is not End.NOT_REPEATED:
         outcome = f"after {counted(shrunk.requests, 'smaller form')}, {outcome}"
+        if must_pass and refusal.cause == "rejected":
+            refusal = replace(refusal, severity="fail")
     return replace(refusal, seen=f"{seen}; {outcome}")
