@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import argparse
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +17,10 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "src"))
 
 from llm_handshake import Config, reporting, run_checks  # noqa: E402
+from llm_handshake.formats import markup  # noqa: E402
 from llm_handshake.formats.matrix import build_matrix, render_matrix  # noqa: E402
 from llm_handshake.report.model import AGENTS, Report  # noqa: E402
+from llm_handshake.verdicts.capabilities import capabilities  # noqa: E402
 
 PAGE = ROOT / "docs" / "compatibility.md"
 MARK = "<!-- scripts/compatibility.py writes everything below. -->"
@@ -52,33 +53,34 @@ SERVERS: dict[str, dict[str, Any]] = {
 }
 
 
-# Each server has two runs, as the agents' large prompts need a longer timeout.
-RUNS: dict[str, dict[str, Any]] = {
-    "": {"probes": "all", "timeout": 120},
-    "-agents": {"probes": AGENTS, "timeout": 300},
-}
+# Each server has two runs. The agents' is apart, so that a small context does not lower a score.
+USUAL_RUN: dict[str, Any] = {"probes": "all", "timeout": 120}
+AGENTS_RUN: dict[str, Any] = {"probes": AGENTS, "timeout": 300}
 
 
-def report_of(name: str, folder: Path, is_kept: bool) -> Report:
-    """The results of both runs, in one report."""
-    reports = []
-    for suffix, options in RUNS.items():
-        path = folder / f"{name.lower()}{suffix}.json"
-        if not (is_kept and path.exists()):
-            config = Config(name=name, allow_inference=True, **options, **SERVERS[name])
-            reporting.save(run_checks(config), path)
-        report = reporting.load(path)
-        if not report.complete:
-            sys.exit(f"{path.name} is incomplete ({report.why_incomplete}); check it again")
-        reports.append(report)
-    usual, agents = reports
-    return replace(usual, results=usual.results + agents.results)
+def report_of(name: str, options: dict[str, Any], path: Path, is_kept: bool) -> Report:
+    if not (is_kept and path.exists()):
+        config = Config(name=name, allow_inference=True, **options, **SERVERS[name])
+        reporting.save(run_checks(config), path)
+    report = reporting.load(path)
+    if not report.complete:
+        sys.exit(f"{path.name} is incomplete ({report.why_incomplete}); check that server again")
+    return report
 
 
-def write_page(reports: list[tuple[str, Report]]) -> None:
+def agents_table(reports: dict[str, Report]) -> str:
+    rows = [["Agent", *reports]]
+    for agent in AGENTS:
+        found = [capabilities(report, agent)[agent] for report in reports.values()]
+        rows.append([agent, *(f"{one.verdict}: {one.condition}".strip(": ") for one in found)])
+    return "\n".join(markup.table(rows))
+
+
+def write_page(usual: dict[str, Report], agents: dict[str, Report]) -> None:
     introduction, _, _ = PAGE.read_text(encoding="utf-8").partition(MARK)
-    tables = render_matrix(build_matrix(reports), "markdown")
-    PAGE.write_text(f"{introduction}{MARK}\n\n{tables}", encoding="utf-8")
+    tables = render_matrix(build_matrix(list(usual.items())), "markdown").rstrip()
+    page = f"{introduction}{MARK}\n\n{tables}\n\n## Coding agents\n\n{agents_table(agents)}\n"
+    PAGE.write_text(page, encoding="utf-8")
 
 
 def main() -> None:
@@ -88,11 +90,13 @@ def main() -> None:
     parser.add_argument("--render", action="store_true", help="check none, and keep all")
     args = parser.parse_args()
     args.folder.mkdir(parents=True, exist_ok=True)
-    reports = []
+    usual, agents = {}, {}
     for name in SERVERS:
         is_kept = args.render or args.only not in (None, name)
-        reports.append((name, report_of(name, args.folder, is_kept)))
-    write_page(reports)
+        path = args.folder / f"{name.lower()}.json"
+        usual[name] = report_of(name, USUAL_RUN, path, is_kept)
+        agents[name] = report_of(name, AGENTS_RUN, path.with_stem(f"{path.stem}-agents"), is_kept)
+    write_page(usual, agents)
 
 
 if __name__ == "__main__":
