@@ -165,7 +165,7 @@ PROFILE = Profile(
     ),
     resends_without="""
         *:context_management *:*_for_a_system_message_after_a_user_message
-        *:*_for_a_part_of_type_`thinking`_in_an_assistant_message
+        *:*_for_a_part_of_type_`thinking`_in_an_assistant_message*
     """,
     settings=(
         Setting("max_tokens", "CLAUDE_CODE_MAX_OUTPUT_TOKENS={accepted}", '"max_tokens":32000'),
