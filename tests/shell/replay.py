@@ -19,8 +19,11 @@ from tests.test_fault_matrix import WAITS
 HAS_TOOLS = os.name == "posix" and bool(shutil.which("curl"))
 
 
-def replay(fault):
-    """For each code that check finds, the codes that inspect finds in the reply to its command."""
+def replay(fault, passed_over=()):
+    """For each code that check finds, the codes that inspect finds in the reply to its command.
+
+    The command of a code in `passed_over` is not run, and its value is None.
+    """
     # Run apart: beside a real request, the route map sends none of its own and prints no command.
     routes = [probe for probe in fault.probes if probe.startswith("route-")]
     others = [probe for probe in fault.probes if probe not in routes]
@@ -28,11 +31,11 @@ def replay(fault):
         code: seen
         for probes in (routes, others)
         if probes
-        for code, seen in _replay(fault, probes).items()
+        for code, seen in _replay(fault, probes, passed_over).items()
     }
 
 
-def _replay(fault, probes):
+def _replay(fault, probes, passed_over):
     timeout = 2 if fault.codes & WAITS else 20
     with MockServer([fault]) as mock:
         # With evidence, a second turn's command has no placeholders.
@@ -45,8 +48,10 @@ def _replay(fault, probes):
     for result in results:
         for finding in result.findings:
             records.setdefault(finding.code, result.requests[finding.request])
-    seen = {}
+    seen = dict.fromkeys(records)
     for code, record in records.items():
+        if code in passed_over:
+            continue
         with MockServer([fault]) as mock:  # a new one, since a fault may have wedged the first
             seen[code] = _inspected(record, entries[record.name], mock.base_url, timeout)
     return seen

@@ -66,7 +66,7 @@ def aimed_at_the_mock(command, base_url):
     return re.sub(r"(?<![\w$])(MODEL|DEPLOYMENT)\b", "mock-chat", command)
 
 
-def prepare(folder, base_url):
+def prepare(page, folder, base_url):
     """Lays out a page's working folder, and gives its environment."""
     for name, text in FILES.items():
         Path(folder, name).write_text(text, encoding="utf-8")
@@ -74,7 +74,8 @@ def prepare(folder, base_url):
     for name, target in (("llm-handshake", "-m llm_handshake"), ("python", "")):
         Path(folder, name).write_text(f'#!/bin/sh\nexec "{sys.executable}" {target} "$@"\n')
         Path(folder, name).chmod(0o755)
-    keys = dict.fromkeys(("OPENAI_API_KEY", "AZURE_OPENAI_API_KEY", "LITELLM_KEY"), "sk-docs-0000")
+    named = re.findall(r"--api-key-env (\w+)", page.read_text(encoding="utf-8"))
+    keys = dict.fromkeys(("OPENAI_API_KEY", *named), "sk-docs-0000")
     urls = dict.fromkeys(("OPENAI_BASE_URL", "UPSTREAM_URL"), base_url)
     paths = {"PATH": f"{folder}:{os.environ['PATH']}", "PYTHONPATH": str(ROOT / "src")}
     return {**keys, **urls, **paths, "OPENAI_MODEL": "mock-chat"}
@@ -101,7 +102,7 @@ def run_page(page):
     """What went wrong, for each command of the page that did."""
     problems = []
     with MockServer() as mock, tempfile.TemporaryDirectory() as folder:
-        environment = prepare(folder, mock.base_url)
+        environment = prepare(page, folder, mock.base_url)
         for words, command in commands(page):
             code, output = run(
                 words, aimed_at_the_mock(command, mock.base_url), folder, environment

@@ -15,40 +15,70 @@ TWO_REPLIES = {
     "history_dropped",
     "image_dropped",
     "instructions_dropped",
+    "messages_count_too_low",
+    "messages_input_counts_overlap",
+    "messages_system_dropped",
+    "messages_system_turn_dropped",
+    "messages_thinking_dropped",
     "previous_response_ignored",
+    "replayed_reasoning_dropped",
+    "request_part_dropped",
     "system_message_dropped",
     "system_messages_dropped",
     "tool_result_dropped",
     "tools_dropped",
     "usage_implausible",
+    "usage_omits_cached_tokens",
     # one form of a request is refused while another is answered
+    "chat_absent",
+    "effort_not_offered",
+    "effort_rejected",
+    "effort_with_tools_rejected",
+    "embeddings_batch_limited",
+    "forced_choice_rejected",
+    "models_refused",
     "models_unavailable",
     "null_content_rejected",
     "omitted_content_rejected",
     "own_reply_rejected",
+    "refused_while_thinking",
     "sdk_blocked",
+    "small_limit_rejected",
+    "thinking_switch_rejected",
     "token_field_unsupported",
     "tool_id_format_rejected",
     "vendor_fields_required",
+    # a refusal that was shrunk
+    "combination_rejected",
+    "limit_exceeded",
+    "part_causes_server_error",
+    "part_rejected",
     # what follows an earlier request
     "down_after_hang_up",
     "response_not_deleted",
+    "stopped_answering",
     "upload_not_cancelled",
     # two answers that should agree, or differ
+    "call_needs_examples",
     "completion_id_reused",
     "dimensions_unrelated",
     "embedding_differs",
     "embedding_misplaced",
     "model_mismatch",
     "reasoning_as_content",
+    "reasoning_name_unread",
     "rerank_index_misleads",
     "rerank_top_n_wrong",
     "route_unknown",
     "stream_text_differs",
+    "thinking_switch_ignored",
     "tool_id_reused",
     "tools_disable_streaming",
     "usage_differs_when_streamed",
 }
+# Only the loop of a coding agent judges these, and inspect does not know its requests.
+AGENT_LOOP = {"model_ran_on", "streamed_text_damaged"}
+NOT_IN_ONE_REPLY = TIMING | TWO_REPLIES | AGENT_LOOP
 
 
 @unittest.skipUnless(HAS_TOOLS, "needs curl and a POSIX shell")
@@ -56,13 +86,13 @@ class FaultTests(unittest.TestCase):
     def test_inspect_gives_the_code_that_check_gave(self):
         listed = [fault for fault in faults.catalogue().values() if fault.codes]
         with ThreadPoolExecutor(3) as pool:
-            runs = [pool.submit(replay, fault) for fault in listed]
+            runs = [pool.submit(replay, fault, NOT_IN_ONE_REPLY) for fault in listed]
         for fault, run in zip(listed, runs, strict=True):
             with self.subTest(fault.name):
                 seen = run.result()
                 self.assertTrue(seen)
                 # Inconclusive findings say that a comparison could not be made.
-                for code in seen.keys() - TIMING - TWO_REPLIES:
+                for code in seen.keys() - NOT_IN_ONE_REPLY:
                     if not code.endswith("_unproven"):
                         self.assertIn(code, seen[code])
                         self.assertLessEqual(seen[code], seen.keys())

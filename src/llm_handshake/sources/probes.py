@@ -91,6 +91,10 @@ def judge_as_probe(exchange: Exchange, found: list[Match], model: str) -> Judged
     reply, findings = judged.reply, judged.findings
     for match in found:
         findings += _findings_of_script(match, reply)
+    if expected.may_be_refused and not findings:
+        # The script may need its other replies to judge a refusal. An error must not pass.
+        expected = expected._replace(may_be_refused=False)
+        findings = judge_exchange(exchange, step.api, expected, model, step.name).findings
     return Judged(reply, settle(findings))
 
 
