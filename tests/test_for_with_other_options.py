@@ -16,6 +16,11 @@ class ForCase(TerminalCase):
 
 
 class Selection(ForCase):
+    def test_only_check_takes_an_agent(self):
+        for command in (("inspect", "reply.txt"), ("watch", "--base-url", "http://127.0.0.1:9")):
+            self.assertEqual(self.main(*command, "--for", "codex"), 2)
+            self.assertIn("run check --for codex", self.err)
+
     def test_an_agent_is_checked_beside_the_probes_of_a_config_file(self):
         config = self.write("team.ini", "[local]\nprobes = chat\n")
         self.assertEqual(self.check("--config", config, "--for", "codex", "--format", "json"), 0)

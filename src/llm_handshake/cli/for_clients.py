@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 
+from ..common.errors import InputError
 from ..report.model import AGENTS, Json
 from ..verdicts.gating import names_in
 from ..verdicts.profiles import PROFILES, probes_for
@@ -35,3 +36,10 @@ def with_agents(args: argparse.Namespace) -> str:
     """--probes, and the probe of each agent in --for: no other probe can judge an agent."""
     agents = [name for name in needed_probes(args) if name in AGENTS]
     return ",".join([args.probes, *agents])
+
+
+def refuse_agents(args: argparse.Namespace) -> None:
+    """For the commands that send no request of their own."""
+    for name in names_in(args.for_clients or ()):
+        if name in AGENTS:
+            raise InputError(f"only check can judge for {name}: run check --for {name}")

@@ -7,6 +7,7 @@ import os
 
 from ..config.keys import URL_VARIABLE
 from ..sources import inspect_files, settings
+from .for_clients import refuse_agents
 from .known_faults import known_faults
 from .options import add_finding_arguments, add_label_arguments, report_settings
 from .output import Delivery, add_gate_arguments, add_output_arguments
@@ -35,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    refuse_agents(args)
     config = settings(
         os.environ.get(URL_VARIABLE, ""),
         model=args.model,

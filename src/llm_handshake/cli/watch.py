@@ -18,6 +18,7 @@ from ..sources.watch.application import describe_failure, handling, run_applicat
 from ..sources.watch.proxy import Proxy
 from ..sources.watch.saving import har_text
 from ..sources.watch.summary import report_of
+from .for_clients import refuse_agents
 from .options import (
     add_connection_arguments,
     add_finding_arguments,
@@ -61,6 +62,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    refuse_agents(args)
     config = _config(args)
     command = args.command[1:] if args.command[:1] == ["--"] else args.command
     if args.save is not None:

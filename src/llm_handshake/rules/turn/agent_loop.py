@@ -93,7 +93,8 @@ def _check_input(
     words = count_words(called.ask.prompt_text) + tool_words  # a word is at least a token
     with_result = _input_tokens(answered)
     lacks_result = 0 < with_result < counted + count_words(result) / 2
-    if counted < 0.9 * words and (lacks_result or not (with_result or has_call)):
+    has_no_other_evidence = not with_result and not has_call
+    if counted < 0.9 * words and (lacks_result or has_no_other_evidence):
         yield PROMPT_TRUNCATED.at(path, f"about {words} or more", str(counted), step=called.step)
     elif with_result == counted:  # not even the call added a token, so the context is full
         seen = f"{counted} in both turns"

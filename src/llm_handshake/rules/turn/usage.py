@@ -22,7 +22,7 @@ MISSING = TOPIC.rule(
     "server",
     "The reply has no token counts.",
     why="Cost tracking and context management get nothing, or fall back on estimates.",
-    fix="Send usage; in a stream with include_usage, in a last chunk whose choices are empty.",
+    fix="Send usage. In a chat stream with include_usage, send it in a last chunk of its own.",
     bad='"usage": null',
     good='"usage": {"prompt_tokens": 9, "completion_tokens": 3, "total_tokens": 12}',
     source=_SOURCE,
