@@ -19,8 +19,7 @@ REASONS = {
         call_needs_examples completion_id_reused dimensions_unrelated embedding_differs
         embedding_misplaced embeddings_identical model_mismatch model_not_listed
         reasoning_as_content rerank_index_misleads rerank_top_n_wrong stream_buffered
-        stream_buffered_by_gzip stream_text_differs thinking_switch_ignored tool_id_reused
-        tools_disable_streaming
+        stream_buffered_by_gzip stream_text_differs tool_id_reused tools_disable_streaming
     """,
     "it takes a later request, to see what the first did": """
         down_after_hang_up response_not_deleted stopped_answering upload_not_cancelled

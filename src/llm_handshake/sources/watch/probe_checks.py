@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from ...apis.media.rules import check_spoken
 from ...dialects.chat.api import CHAT
+from ...dialects.responses.api import RESPONSES
 from ...findings.rule import Findings, Found
 from ...findings.settling import settle
 from ...rules.errors.envelope import check_envelope
 from ...rules.errors.mistakes import key_echoed
 from ...rules.errors.overflow import check_recognised
 from ...rules.turn.limits import check_small_limit
+from ...rules.turn.thinking import check_switches
 from ...wire.reply import Reply
 
 _SHORTEST_REAL_KEY = 16
@@ -27,8 +29,14 @@ def with_checks_of_probes(reply: Reply, findings: list[Found], key: str) -> list
 
 def _check_answer(reply: Reply) -> Findings:
     turn = reply.turn
-    if reply.api is CHAT and turn and turn.text and not (turn.calls or reply.streamed):
+    if turn is None:
+        return
+    if reply.api is CHAT and turn.text and not (turn.calls or reply.streamed):
         yield from check_spoken(reply)
+    if reply.api in (CHAT, RESPONSES):  # Messages has a rule of its own
+        usual = reply.api.off_switches[0]
+        if reply.asked.get(usual.member) == usual.value:
+            yield from check_switches([(usual, reply)], reply)
 
 
 def _check_setup_error(reply: Reply, key: str) -> Findings:
