@@ -32,7 +32,7 @@ _CONTEXT_SIZES = [2**power for power in range(11, 22)]
 _TEMPLATE_TOKENS = 8  # a server may add or reserve a few tokens when it cuts
 _CUT_OR_CACHED = (
     "Either the server cut the prompt, or its count leaves out cached tokens. "
-    "check --probes long-prompt,prompt-cache tells them apart."
+    "The probes long-prompt and prompt-cache of check tell them apart."
 )
 
 
