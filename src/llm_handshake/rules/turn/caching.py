@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...findings.rule import Findings, Topic, openapi
 from ...wire.reply import Reply
 from .lost_input import PROMPT_TRUNCATED, UNPROVEN
+from .usage import IMPLAUSIBLE
 
 TOPIC = Topic("Prompt caching")
 
@@ -20,7 +21,7 @@ CACHE_LEFT_OUT = TOPIC.rule(
     good="1,500 both times, of which 1,499 are cached",
     source=openapi("CompletionUsage.prompt_tokens_details"),
     any_client=True,
-    hides=(PROMPT_TRUNCATED,),
+    hides=(PROMPT_TRUNCATED, IMPLAUSIBLE),
 )
 
 _LEAST_SHARE = 0.8  # a gateway may send the two to servers with different tokenizers
