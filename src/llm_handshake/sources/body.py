@@ -18,6 +18,7 @@ from ..http.errors import TransportError
 from ..http.exchange import Exchange, Failure
 from ..http.footprint import MAX_FOOTPRINT, footprint
 from ..http.sse import fill_body
+from .apis import address_of
 from .capture import MAX_FILE_BYTES, Capture
 
 
@@ -26,11 +27,18 @@ def decoded(capture: Capture) -> Capture:
     headers = capture.headers or {}
     body = _without_chunks(capture.body, headers)
     capture = _decompressed(capture._replace(body=body))
-    if capture.failure or not _lacks_body(capture):
+    if capture.failure or not _lacks_body(capture) or _needs_only_status(capture):
         return capture
     if (capture.status or 0) < 300:
         raise InputError("has headers but not the body; save both with curl -i")
     return capture._replace(losses=frozenset({"body"}))
+
+
+def _needs_only_status(capture: Capture) -> bool:
+    """The route map's commands print just a status line. Outside our APIs, no more is judged."""
+    if capture.headers or not (capture.request and capture.request.url):
+        return False
+    return address_of(capture.request).api is None
 
 
 def _lacks_body(capture: Capture) -> bool:
