@@ -74,6 +74,10 @@ class Reach(unittest.TestCase):
         self.assertEqual(exceptions(checked), dict.fromkeys(LOOPS, "breaks"))
         self.assertEqual(reporting.gate(checked), 1)
 
+    def test_a_blocked_user_agent_breaks_the_sdk_that_sends_it(self):
+        found = capabilities(run("app", "cdn-blocks-sdk-user-agent"), "openai-python")
+        self.assertNotIn(found["chat"].verdict, ("works", "unknown"))
+
     def test_a_model_that_calls_only_after_examples_leaves_tools_unknown(self):
         checked = run("app", "model-needs-examples")
         names = ("tool-calls", "streamed-tool-calls", *LOOPS)

@@ -24,6 +24,7 @@ from llm_handshake.mock.models import MODELS
 from llm_handshake.report.model import Finding
 from llm_handshake.verdicts import clients
 from llm_handshake.verdicts.clients.forms import Form, facts_of, form_of
+from llm_handshake.wire.api import STATUS_ONLY
 from llm_handshake.wire.reply import Reply
 
 WAITS = {"timeout", "connection_left_open", "down_after_hang_up"}  # `check` finds these by waiting
@@ -204,7 +205,7 @@ def _seen_with(fault: Fault) -> dict[Reply, list[Finding]]:
 
 def _scenarios_of(reply: Reply, traffic: list[Traffic]) -> list[Scenario]:
     request = reply.exchange.request
-    if request.status_only and request.method != "GET":
+    if reply.api is STATUS_ONLY and request.method != "GET":
         return []  # it only asks whether a route exists
     for sent in traffic:
         if sent.request.route == request.route and sent.request.raw == (request.body or b""):
