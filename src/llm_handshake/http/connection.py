@@ -81,7 +81,7 @@ class Connection:
         view = memoryview(data)
         try:
             while view:
-                self.socket.settimeout(self.deadline.timeout())
+                self._apply_deadline()
                 sent = self.socket.send(view)
                 view = view[sent:]
         except TimeoutError:
@@ -129,9 +129,14 @@ class Connection:
         with suppress(OSError):
             self.socket.close()
 
+    def _apply_deadline(self) -> None:
+        timeout = self.deadline.timeout()
+        if timeout != self.socket.gettimeout():  # a relay has none, and saves a system call
+            self.socket.settimeout(timeout)
+
     def _recv(self, if_reset: FailureKind) -> bytes:
         try:
-            self.socket.settimeout(self.deadline.timeout())
+            self._apply_deadline()
             return self.socket.recv(READ_SIZE)
         except TimeoutError:
             raise self.deadline.expired() from None

@@ -38,6 +38,9 @@ class TlsSocket:
     def settimeout(self, seconds: float | None) -> None:
         self._deadline = None if seconds is None else perf_counter() + seconds
 
+    def gettimeout(self) -> float | None:
+        return None if self._deadline is None else self._deadline - perf_counter()
+
     def do_handshake(self) -> None:
         try:
             self._complete(self._tls.do_handshake)
