@@ -130,7 +130,7 @@ def main() -> int:
             for client in applications.FILES
         }
         if args.base_url:
-            endpoint = Endpoint(args.base_url, args.model)
+            endpoint = Endpoint(args.base_url, args.model, retries=2)  # the default of each SDK
             if args.examples:
                 endpoint = endpoint._replace(examples=applications.EXAMPLES)
             if args.api_key_env:

@@ -47,6 +47,7 @@ class Endpoint(NamedTuple):
     model: str
     key: str = "sk-applications"
     examples: tuple[Json, ...] = ()
+    retries: int = 0  # a fault of the mock always comes back, so retries would only take time
 
 
 class Applications:

@@ -18,7 +18,7 @@ const weather = {
 const withUsage = { stream_options: { include_usage: true } };
 
 function completions(task) {
-  return new OpenAI({ baseURL: task.url, apiKey: task.key, maxRetries: 0 }).chat.completions;
+  return new OpenAI({ baseURL: task.url, apiKey: task.key, maxRetries: task.retries }).chat.completions;
 }
 
 function request(task, prompt) {

@@ -165,7 +165,9 @@ APPLICATIONS = {
 def attempt(application, task):
     options = {"model": task["model"], "max_tokens": task["max_tokens"], "temperature": 0}
     try:
-        with openai.OpenAI(base_url=task["url"], api_key=task["key"], max_retries=0) as client:
+        with openai.OpenAI(
+            base_url=task["url"], api_key=task["key"], max_retries=task["retries"]
+        ) as client:
             return application(client, options, task)
     except Exception as error:
         return {"error": f"{type(error).__name__}: {error}"}

@@ -15,7 +15,7 @@ function settings(task, prompt) {
     supportsStructuredOutputs: true,
   });
   const model = provider(task.model);
-  return { model, prompt, maxOutputTokens: task.max_tokens, temperature: 0, maxRetries: 0 };
+  return { model, prompt, maxOutputTokens: task.max_tokens, temperature: 0, maxRetries: task.retries };
 }
 
 // streamText does not throw: it hands an error to onError.
