@@ -10,7 +10,7 @@ from functools import partial
 
 from ..findings.rule import Findings
 from ..rules.errors import features
-from ..rules.turn import lost_input, tool_choice
+from ..rules.turn import agent_loop, lost_input, tool_choice
 from ..wire.ask import Message, user
 from ..wire.reply import Reply
 from .probe import Probe, Run, Stage, script
@@ -114,10 +114,11 @@ def _check_called(streamed: Reply, forced: Reply, short: Reply, long: Reply) -> 
 def _streamed_result(suite: Suite, called: Message) -> Step:
     # An application that joins deltas has an empty string where the call had no text.
     joined = Message("assistant", called.content or "", called.calls)
-    return second_turn(suite, "tool-result-stream", joined, "ok", stream=True)
+    prompt = f"{RECORD_ORDER} Then repeat exactly: {agent_loop.SENTENCE}"
+    return second_turn(suite, "tool-result-stream", joined, "ok", stream=True, prompt=prompt)
 
 
 def _send_result(suite: Suite, primed: Step, call: Step) -> Run:
     reply = yield from _best_call(call, primed)
-    yield _streamed_result(suite, call_to_send_back(suite, reply))
-    return []
+    answered = yield _streamed_result(suite, call_to_send_back(suite, reply))
+    return agent_loop.check_text(answered)

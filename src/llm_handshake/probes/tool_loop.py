@@ -39,11 +39,16 @@ def probes(suite: Suite) -> list[Probe]:
 
 
 def second_turn(
-    suite: Suite, name: str, called: Message, result: str, stream: bool = False
+    suite: Suite,
+    name: str,
+    called: Message,
+    result: str,
+    stream: bool = False,
+    prompt: str = RECORD_ORDER,
 ) -> Step:
     """The user's prompt, the turn that called the tool, and a result for each of its calls."""
     results = [Message("tool", result, call_id=call.id) for call in called.calls]
-    ask = Ask((*user(RECORD_ORDER), called, *results), tools=(RECORD,), stream=stream)
+    ask = Ask((*user(prompt), called, *results), tools=(RECORD,), stream=stream)
     return suite.counted_step(name, ask, tests=features.TOOL_HISTORY)
 
 

@@ -20,7 +20,7 @@ def model_runs_on(output: Output, request: Request) -> None:
         output.text += output.spend(tokenize(" and so on" * 500))
 
 
-@fault("event", "streamed_text_damaged", "opencode")
+@fault("event", "streamed_text_damaged", "opencode tool-result-stream")
 def deltas_trimmed_after_tool_result(event: Json, request: Request) -> None:
     """In the answer to a tool's result, each piece of text loses its spaces."""
     if any(message.get("role") == "tool" for message in objects(request.body.get("messages"))):

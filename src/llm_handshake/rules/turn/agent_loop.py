@@ -38,7 +38,7 @@ TEXT_DAMAGED = TOPIC.rule(
     "fail",
     "server",
     "A repeated sentence arrives without its spaces, or without its first word.",
-    why="The agent shows damaged text, and writes it into files.",
+    why="The application shows damaged text, and an agent writes it into files.",
     fix="Pass on every piece of a stream, and do not trim any.",
     bad='"Sevenboatslay"',
     good='"Seven boats lay"',
@@ -49,7 +49,7 @@ TEXT_DAMAGED = TOPIC.rule(
 
 def check(called: Reply, answered: Reply, bare: Reply, result: str, has_call: bool) -> Findings:
     """`answered` adds a call and its `result` to the first request. `bare` takes out the tools."""
-    yield from _check_text(answered)
+    yield from check_text(answered)
     lost = list(_check_input(called, answered, bare, result, has_call))
     yield from lost
     yield from _check_namespaces(called, bare)
@@ -61,7 +61,7 @@ def check(called: Reply, answered: Reply, bare: Reply, result: str, has_call: bo
         yield NO_CALL.at("", "a call", "none", step=called.step)
 
 
-def _check_text(reply: Reply) -> Findings:
+def check_text(reply: Reply) -> Findings:
     if reply.turn is None:
         return
     text, path = reply.turn.text, reply.turn.paths.text
