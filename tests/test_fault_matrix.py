@@ -25,9 +25,26 @@ ALSO_IN_MESSAGES = {
     "earlier-system-messages-dropped": {"messages_system_dropped"},
     "system-role-rejected": {"messages_system_turn_rejected"},
     "second-system-message-rejected": {"request_rejected"},
+    "late-system-message-dropped": {"messages_system_turn_dropped"},
     "messages-tool-id-bad-characters": {"tool_history_rejected"},
     "messages-stream-tool-id-bad-characters": {"messages_thinking_replay_rejected"},
 }
+# The rich probes meet some faults again. They find a part of their request, and not a feature.
+ALSO_IN_RICH_PROBES = {
+    "earlier-system-messages-dropped": {"request_part_dropped"},
+    "assistant-turns-dropped": {"request_part_dropped"},
+    "tool-results-dropped": {"request_part_dropped"},
+    "developer-role-rejected": {"part_rejected"},
+    "stop-rejected": {"part_rejected"},
+    "strict-tool-rejected": {"part_rejected"},
+    "responses-without-tools": {"part_rejected"},
+    "assistant-history-item-rejected": {"part_rejected"},
+    "responses-format-rejected": {"part_rejected"},
+    "second-system-message-rejected": {"limit_exceeded"},
+    "content-parts-crash": {"part_causes_server_error"},
+}
+# Each probe that knows what a stream should say has its own code for damaged text.
+ALSO_IN_STREAMS = {"delta-whitespace-stripped": {"stream_text_differs", "streamed_text_damaged"}}
 # A fault with one of these codes may keep the client waiting until its deadline.
 WAITS = {"timeout", "connection_left_open", "down_after_hang_up"}
 
@@ -72,7 +89,8 @@ class MatrixCase(unittest.TestCase):
                 }
                 expected = set(fault.codes)
                 if "all" in more_probes:
-                    expected |= ALSO_IN_MESSAGES.get(fault.name, set())
+                    for table in (ALSO_IN_MESSAGES, ALSO_IN_RICH_PROBES, ALSO_IN_STREAMS):
+                        expected |= table.get(fault.name, set())
                 self.assertEqual(sorted(codes), sorted(expected))
 
 

@@ -32,6 +32,7 @@ UNREPORTED = {
     ),
     "an echo of the request, which no client acts on": (
         r"response.*[ .](text\.format\.(name|schema)|tool_choice\.name) (absent|null)",
+        r"response.*[ .]metadata\.\w+ \w+",
         r"response.*[ .](temperature|top_p) integer",  # the right type, out of range
     ),
     "media routes are held to the member that they exist to return; the rest may be left out": (

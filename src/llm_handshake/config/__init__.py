@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
 from typing import Any
 
+from ..common.cached import cached_property
 from ..common.errors import InputError
 from ..common.redact import Redactor
 from .checks import check_config

@@ -8,8 +8,9 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any, Literal, NamedTuple, Protocol
+
+from ..common.cached import cached_property
 
 Json = dict[str, Any]
 DONE = "[DONE]"

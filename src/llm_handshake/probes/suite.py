@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
+from ..common.cached import cached_property
 from ..config import DEFAULT_OUTPUT_TOKENS
 from ..http.exchange import Request
 from ..rules.errors import features

@@ -5,9 +5,9 @@ This module parses only JSON. The API object says what the JSON means, when a ru
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Any
 
+from ..common.cached import cached_property
 from ..http.exchange import Event, Exchange
 from ..report.model import Json, Usage
 from .api import Api

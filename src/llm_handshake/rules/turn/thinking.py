@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 from ...findings.rule import Findings, Found, Rule, Topic, openapi
 from ...wire.api import OffSwitch
+from ...wire.jsontext import as_object
 from ...wire.reply import Reply
 from ...wire.text import count_words
+from ...wire.usage import part_of
 from ..errors import variants
 from ..errors.complaints import complaint, was_accepted
 from ..errors.variants import is_left_to_the_script, turn_thinking_off
@@ -120,6 +122,14 @@ def thinks(reply: Reply) -> bool:
     return usage.reasoning_tokens < usage.output_tokens or not has_answer
 
 
+def _states_its_thinking(reply: Reply) -> bool:
+    """A total that is too high may be hidden thinking. It may also just be wrong."""
+    if any(turn.reasoning for turn in reply.turns):
+        return True
+    output = reply.usage_names.output or ""
+    return part_of(as_object(reply.reported_usage), output, "reasoning_tokens") > 0
+
+
 def switch_in(reply: Reply) -> OffSwitch | None:
     """The off switch that the request had."""
     for switch in reply.api.off_switches:
@@ -158,7 +168,7 @@ def check_switches(tried: Sequence[tuple[OffSwitch, Reply]], thinking: Reply) ->
     usual, reply = tried[0]
     if is_left_to_the_script(reply):
         found = refusal(SWITCH_REJECTED, usual.member, reply, thinking)
-    elif thinks(reply):
+    elif thinks(reply) and _states_its_thinking(reply):
         seen = f"thinking, with {usual.as_written}"
         found = SWITCH_IGNORED.at(usual.member, "no thinking", seen, step=reply.step)
     else:
