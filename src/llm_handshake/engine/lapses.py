@@ -18,6 +18,8 @@ from ..rules.run import STOPPED_ANSWERING
 from .judge import Judged
 from .plan import Planned
 
+_Route = tuple[str, str | None]  # the API, and the kind of model
+
 
 class Lapse(NamedTuple):
     started: float
@@ -29,20 +31,23 @@ class Lapse(NamedTuple):
 class Lapses:
     def __init__(self) -> None:
         self.in_a_row: list[Lapse] = []  # of requests that started after the last answered one
-        self._answering: set[tuple[str, str | None]] = set()  # (API, kind of model)
+        self._last_on_route: dict[_Route, tuple[float, str]] = {}  # (start, step) of an answer
+        self._not_found: dict[str, Lapse] = {}  # by step; answers on other routes do not end these
         self.last_answered = ""  # a step that ran a model
         self._last_answer_started = float("-inf")
         self._unanswered: list[tuple[float, str]] = []  # (start, step), with no answer after it
 
     def has_answered(self, planned: Planned) -> bool:
         """Whether this request's model has answered on its route."""
-        return (planned.step.api.name, planned.step.model) in self._answering
+        return _route_of(planned) in self._last_on_route
 
     def observe(self, planned: Planned, judged: Judged, started: float) -> None:
         finding = self._lapse_in(planned, judged)
         if finding or (judged.reply.status or 0) >= 500:
             # A request that brought the server down may have started before the last answer.
             self._unanswered.append((started, planned.step.name))
+        if finding and _says_not_found(finding) and self.has_answered(planned):
+            self._not_found[finding.step] = Lapse(started, planned, finding, judged.in_parallel)
         if finding and started > self._last_answer_started:
             self.in_a_row.append(Lapse(started, planned, finding, judged.in_parallel))
             self.in_a_row.sort(key=lambda lapse: lapse.started)
@@ -70,7 +75,8 @@ class Lapses:
         self.in_a_row = [lapse for lapse in self.in_a_row if lapse.started > started]
         if not planned.step.inference:
             return
-        self._answering.add((planned.step.api.name, planned.step.model))
+        route, answer = _route_of(planned), (started, planned.step.name)
+        self._last_on_route[route] = max(answer, self._last_on_route.get(route, answer))
         self._unanswered = [(start, step) for start, step in self._unanswered if start > started]
         if started > self._last_answer_started:
             self._last_answer_started = started
@@ -79,7 +85,9 @@ class Lapses:
     def explain(self, finding: Found, run_stopped: bool) -> Found | None:
         """Rewrites a finding to say that the server stopped answering. None if it did not."""
         lapse = next((one for one in self.in_a_row if one.planned.step.name == finding.step), None)
-        if lapse is None or lapse.finding.rule is not finding.rule or not self.last_answered:
+        if lapse is None:
+            return self._explain_lost_route(finding)
+        if lapse.finding.rule is not finding.rule or not self.last_answered:
             return None
         if _says_not_found(finding):
             found = STOPPED_ANSWERING.at(finding.path, finding.expected, finding.seen)
@@ -87,6 +95,18 @@ class Lapses:
         if run_stopped and finding.rule is not RATE_LIMITED:
             return replace(finding, hint=self._hint())
         return None
+
+    def _explain_lost_route(self, finding: Found) -> Found | None:
+        """One route has stopped answering, and the others go on."""
+        lapse = self._not_found.get(finding.step)
+        if lapse is None or lapse.finding.rule is not finding.rule:
+            return None
+        answer_started, answered = self._last_on_route[_route_of(lapse.planned)]
+        if answer_started > lapse.started:
+            return None
+        hint = f"This route answered the request {answered}, and then no more. Look in the log."
+        found = STOPPED_ANSWERING.at(finding.path, finding.expected, finding.seen)
+        return replace(found, step=finding.step, hint=hint)
 
     def _hint(self) -> str:
         _, first = min(self._unanswered)
@@ -97,6 +117,10 @@ class Lapses:
         if any(lapse.in_parallel for lapse in self.in_a_row):
             hint += " Run with --concurrency 1 to be sure which request it was."
         return hint
+
+
+def _route_of(planned: Planned) -> _Route:
+    return planned.step.api.name, planned.step.model
 
 
 def _says_not_found(finding: Found) -> bool:

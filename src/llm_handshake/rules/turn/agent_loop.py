@@ -62,7 +62,7 @@ def check(called: Reply, answered: Reply, bare: Reply, result: str, has_call: bo
 
 
 def check_text(reply: Reply) -> Findings:
-    if reply.turn is None:
+    if reply.turn is None or reply.unreadable:  # unreadable events have their own finding
         return
     text, path = reply.turn.text, reply.turn.paths.text
     if text.strip() == SENTENCE.replace(" ", ""):

@@ -98,6 +98,8 @@ def _check_nothing_lost(plain: Reply, streamed: Reply) -> Findings:
 
     A model may answer in other words. But a shorter answer would have fewer tokens.
     """
+    if streamed.unreadable:  # those events are the cause, and have their own finding
+        return
     count = _tokens_of_text(plain)
     if not count or count != _tokens_of_text(streamed):
         return
