@@ -8,12 +8,12 @@ import marshal
 import os
 import sys
 import zipimport
-from contextlib import suppress
 
 if sys.version_info < (3, 10):  # noqa: UP036
     sys.stderr.write("llm-handshake needs Python 3.10 or newer\n")
     sys.exit(2)
 
+from contextlib import suppress
 from importlib.util import source_hash
 
 
