@@ -3,7 +3,7 @@
 import unittest
 
 from llm_handshake import Config, run_checks
-from llm_handshake.formats.wording import client_lines
+from llm_handshake.formats.client_wording import client_lines
 from llm_handshake.mock import MockServer
 from llm_handshake.report.model import OPENAI_SDKS
 from llm_handshake.verdicts.capabilities import capabilities

@@ -5,7 +5,7 @@ import unittest
 from unittest import mock
 
 from llm_handshake import Config, run_checks
-from llm_handshake.formats.wording import client_lines
+from llm_handshake.formats.client_wording import client_lines
 from llm_handshake.mock import MockServer
 from llm_handshake.mock.faults import CHAT, Fault, catalogue
 from llm_handshake.mock.faults.members import put

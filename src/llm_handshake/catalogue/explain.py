@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from ..common.errors import InputError, unknown
 from ..config import MEDIA_KINDS, model_flag
 from ..findings.rule import Rule, Topic
+from ..formats.client_wording import client_lines
 from ..formats.terminal import Style, paragraphs
-from ..formats.wording import client_lines
 from ..probes.probe import Probe
 from ..report.model import Result
 from ..verdicts import clients

@@ -8,7 +8,7 @@ from ..common.errors import InputError
 from ..common.words import listed
 from ..report.model import Report
 from ..verdicts.folding import Entry, fold
-from . import markup, wording
+from . import finding_wording, markup, reproduction, wording
 from .terminal import PLAIN, Style, inert_lines, paragraphs, verbatim
 from .text_finding import FindingWriter
 
@@ -50,8 +50,8 @@ class BugReport:
         return page(reply)
 
     def _rows(self) -> list[wording.Row]:
-        rows = [("probe", self.entry.probes[0]), *wording.details(self.entry)]
-        others = [wording.other_case(case, self.entry.finding) for case in self.other_cases]
+        rows = [("probe", self.entry.probes[0]), *finding_wording.details(self.entry)]
+        others = [finding_wording.other_case(case, self.entry.finding) for case in self.other_cases]
         if len(others) > _MOST_OTHER_CASES:
             others[_MOST_OTHER_CASES:] = [f"and {len(others) - _MOST_OTHER_CASES} more"]
         return rows + wording.labelled("also", others)
@@ -62,7 +62,7 @@ class BugReport:
         return rows
 
     def _script(self) -> str:
-        script = "\n".join(wording.titled_commands(self.entry))
+        script = "\n".join(reproduction.titled_commands(self.entry))
         variables = list(dict.fromkeys(_VARIABLE.findall(script)))
         if variables:
             return f"# First set {', '.join(variables)}\n{script}"
@@ -72,7 +72,7 @@ class BugReport:
         request = self.entry.example.request
         if not request or not request.evidence:
             return ""
-        _, reply = wording.exchange(request)[-1]
+        _, reply = reproduction.exchange(request)[-1]
         return reply
 
     def _advice(self) -> list[str]:

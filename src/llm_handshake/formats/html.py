@@ -7,7 +7,7 @@ from collections import Counter
 from ..report.model import Excerpt, Report, RequestRecord, Result
 from ..verdicts.folding import Entry, repairs, skips
 from ..verdicts.scoring import by_area, tally, worst_status
-from . import answer, html_answer, wording
+from . import answer, finding_wording, html_answer, reproduction, wording
 from .page import Child, Html, definitions, page, pill, prose, section, tag
 from .timeline import timeline
 
@@ -61,8 +61,8 @@ def _filter_box(label: str, count: int) -> Html:
 
 
 def _finding(entry: Entry, position: int, report: Report) -> Html:
-    tags = [tag("span.tag", text) for text in wording.tags(entry, report)]
-    rows = wording.details(entry, clients=report.for_clients)
+    tags = [tag("span.tag", text) for text in finding_wording.tags(entry, report)]
+    rows = finding_wording.details(entry, clients=report.for_clients)
     rows.append(("probes", ", ".join(entry.probes)))
     return tag(
         f"article.card.{entry.label}",
@@ -82,7 +82,8 @@ def _evidence(entry: Entry) -> list[Child]:
     if excerpt:
         parts.append(tag("pre", excerpt.before, tag("mark", excerpt.mark), excerpt.after))
     commands: list[Child] = [
-        _command(wording.COMMAND_TITLES[name], command) for name, command in wording.commands(entry)
+        _command(reproduction.COMMAND_TITLES[name], command)
+        for name, command in reproduction.commands(entry)
     ]
     parts.append(_folded("Reproduce", commands))
     if entry.example.request:
@@ -114,7 +115,7 @@ def _command(title: str, command: str) -> Html:
 
 def _exchange(request: RequestRecord, excerpt: Excerpt | None = None) -> list[Child]:
     parts: list[Child] = []
-    for label, text in wording.exchange(request):
+    for label, text in reproduction.exchange(request):
         content = text if label == "request" else _marked(text, excerpt)
         parts += [tag("h4", label.capitalize()), tag("pre", content)]
     return parts

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from ..report.model import Report
 from ..verdicts.folding import Entry, repairs, skips
-from . import answer, wording
+from . import answer, finding_wording, reproduction, wording
 from .markup import block, bullets, code, escape, excerpt_block, facts, table
 from .terminal import paragraphs
 
@@ -97,11 +97,11 @@ def _folded(summary: str, blocks: Blocks, opened: bool) -> Blocks:
 
 
 def _description(entry: Entry, report: Report) -> Blocks:
-    tags = "".join(f" ({tag})" for tag in wording.tags(entry, report))
+    tags = "".join(f" ({tag})" for tag in finding_wording.tags(entry, report))
     heading = f"### {entry.label.capitalize()}: {code(entry.finding.code)}{tags}"
     rows = [
         ("problem", entry.finding.message),
-        *wording.details(entry, clients=report.for_clients),
+        *finding_wording.details(entry, clients=report.for_clients),
         ("probes", ", ".join(entry.probes)),
     ]
     blocks = [[heading], bullets(rows)]
@@ -112,7 +112,7 @@ def _description(entry: Entry, report: Report) -> Blocks:
 
 
 def _commands(entry: Entry) -> Blocks:
-    script = "\n\n".join(wording.titled_commands(entry))
+    script = "\n\n".join(reproduction.titled_commands(entry))
     if not script:
         return []
     return _folded("Reproduce", [block(script, "sh")], opened=entry.label != "note")
@@ -120,7 +120,7 @@ def _commands(entry: Entry) -> Blocks:
 
 def _exchange(entry: Entry, shown: Shown) -> Blocks:
     request = entry.example.request
-    messages = tuple(wording.exchange(request)) if request else ()
+    messages = tuple(reproduction.exchange(request)) if request else ()
     if not messages:
         return []
     if messages in shown:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..common.words import listed
 from ..report.model import Report, RequestRecord
 from ..verdicts.folding import Entry
-from . import wording
+from . import finding_wording, reproduction, wording
 from .terminal import Style, columns, excerpt_lines, inert_lines, verbatim
 
 # Of a long request or reply, so many lines are shown from the start and from the end.
@@ -26,7 +26,7 @@ class FindingWriter:
 
     def one_line(self, entry: Entry) -> str:
         origin = entry.finding.origin
-        tags = wording.tags(entry, self.report, brief=True)
+        tags = finding_wording.tags(entry, self.report, brief=True)
         marks = "".join(f"[{tag}] " for tag in filter(None, (origin, *tags)))
         used = columns(f"{_word(entry)}  {entry.finding.code}  ")
         return f"{self._lead(entry)}  {self.style.cut(marks + entry.finding.message, used)}"
@@ -38,7 +38,7 @@ class FindingWriter:
             lines += self.exchange(entry.example.request)
         if not self.verbose:
             return lines
-        for label, command in wording.commands(entry):
+        for label, command in reproduction.commands(entry):
             # Later lines are not indented: they may be inside a quoted string.
             first, *rest = inert_lines(command)
             lines += [self._label(label) + first, *rest]
@@ -47,7 +47,7 @@ class FindingWriter:
     def described(self, entry: Entry) -> list[str]:
         """The title, the details and the excerpt."""
         most = None if self.verbose else _MOST_LISTED
-        rows = wording.details(entry, most, self.report.for_clients)
+        rows = finding_wording.details(entry, most, self.report.for_clients)
         if entry.label == "setup":
             lines = [self._stop(entry)]
             if not self.verbose:
@@ -59,7 +59,7 @@ class FindingWriter:
         return lines + self.rows(rows) + self.excerpt(entry)
 
     def title(self, entry: Entry) -> list[str]:
-        tags = "".join(f"  [{tag}]" for tag in wording.tags(entry, self.report))
+        tags = "".join(f"  [{tag}]" for tag in finding_wording.tags(entry, self.report))
         return [
             self._lead(entry) + self.style.paint(tags, "dim"),
             *self.style.hang(_MARGIN, len(_MARGIN), entry.finding.message),
@@ -82,7 +82,7 @@ class FindingWriter:
 
     def exchange(self, request: RequestRecord) -> list[str]:
         """Nothing without --evidence, or if it has been shown."""
-        messages = tuple(wording.exchange(request))
+        messages = tuple(reproduction.exchange(request))
         if messages in self._shown:
             return []
         self._shown.add(messages)
