@@ -31,18 +31,11 @@ ALSO_IN_MESSAGES = {
 }
 # And what else it truly causes in the other probes of `all`.
 ALSO_IN_ALL = {
-    "delta-whitespace-stripped": {"stream_text_differs", "streamed_text_damaged"},
-    "first-delta-lost": {"streamed_text_damaged"},
+    "tools-silently-dropped": {"request_part_dropped"},  # Responses has no plain probe for it
     "single-chunk-call-ends-with-stop": {"truncation_unreported"},
-    "tool-id-format-enforced": {"tool_history_rejected"},
-    "responses-tools-rejected": {"responses_tools_rejected"},
+    "tool-id-format-enforced": {"tool_history_rejected", "limit_exceeded"},
+    "responses-tools-rejected": {"responses_tools_rejected", "part_rejected"},
     "only-messages": {"media_absent"},
-}
-# A rich probe meets a refused or dropped feature again, and names it as a part of its request.
-AS_A_PART = {
-    "_rejected": {"part_rejected", "part_causes_server_error", "limit_exceeded"},
-    "server_error": {"part_causes_server_error"},
-    "_dropped": {"request_part_dropped"},
 }
 # A fault with one of these codes may keep the client waiting until its deadline.
 WAITS = {"timeout", "connection_left_open", "down_after_hang_up"}
@@ -57,12 +50,8 @@ def is_inconclusive(finding):
     return finding.cause == "model" or finding.code.endswith(("_unproven", "route_unknown"))
 
 
-def also_in_all(fault, seen):
-    also = ALSO_IN_MESSAGES.get(fault.name, set()) | ALSO_IN_ALL.get(fault.name, set())
-    for ending, as_a_part in AS_A_PART.items():
-        if any(code.endswith(ending) for code in fault.codes):
-            also |= as_a_part & seen
-    return also
+def also_in_all(fault):
+    return ALSO_IN_MESSAGES.get(fault.name, set()) | ALSO_IN_ALL.get(fault.name, set())
 
 
 def found_with(fault, probes):
@@ -96,7 +85,7 @@ class MatrixCase(unittest.TestCase):
                 }
                 expected = set(fault.codes)
                 if "all" in more_probes:
-                    expected |= also_in_all(fault, codes)
+                    expected |= also_in_all(fault)
                 self.assertEqual(sorted(codes), sorted(expected))
 
 

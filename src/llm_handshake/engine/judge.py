@@ -12,6 +12,7 @@ from typing import NamedTuple
 from ..findings.rule import Findings, Found
 from ..findings.settling import blocked, settle
 from ..http.exchange import Exchange, Request
+from ..report.model import Json
 from ..rules.errors import absence, mistakes, status
 from ..rules.errors.variants import is_left_to_the_script
 from ..rules.http import connection, events, framing, rate_limits
@@ -25,6 +26,7 @@ class Minimal(NamedTuple):
 
     name: str
     reply: Reply
+    without_cause: Json  # its body, after the change that takes the cause out
     masked: Request | None = None  # what a report shows of it, if it holds the user's text
 
 

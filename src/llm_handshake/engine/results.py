@@ -25,6 +25,7 @@ from .experiments import needs_control, with_controls, without_unproven_blame
 from .outcomes import Outcomes, Skip
 from .plan import Plan
 from .records import Recorder, Sent
+from .repeats import under_first_code
 
 
 def results_of(outcomes: Outcomes, recorder: Recorder) -> list[Result]:
@@ -169,6 +170,7 @@ def _findings(outcomes: Outcomes, probe: Probe) -> list[Found]:
         for finding in outcomes.findings(probe)
         if not _fits_anthropics_list(outcomes, finding)
     ]
+    findings = [under_first_code(outcomes, probe, finding) for finding in findings]
     whole_pass = (found for other in outcomes.plan.probes for found in outcomes.findings(other))
     return discount_unreliable(findings, whole_pass)
 

@@ -92,6 +92,8 @@ class Found(Finding):
     rule: Rule = field(repr=False, compare=False)
     step: str = ""  # the name of the request whose reply shows it
     against: str = field(default="", compare=False)  # and of the one that it was compared with
+    # If another probe has a finding of one of these rules, this one has the same cause.
+    same_as: tuple[Rule, ...] = field(default=(), repr=False, compare=False)
 
     def for_report(self) -> Finding:
         return Finding(**{member.name: getattr(self, member.name) for member in fields(Finding)})

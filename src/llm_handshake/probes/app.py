@@ -6,11 +6,12 @@ Most of its probes belong to other topics. The streamed tool loop is here.
 from __future__ import annotations
 
 from collections.abc import Generator
+from dataclasses import replace
 from functools import partial
 
 from ..findings.rule import Findings
 from ..rules.errors import features
-from ..rules.turn import agent_loop, lost_input, tool_choice
+from ..rules.turn import agent_loop, lost_input, text, tool_choice
 from ..wire.ask import Message, user
 from ..wire.reply import Reply
 from .probe import Probe, Run, Stage, script
@@ -121,4 +122,5 @@ def _streamed_result(suite: Suite, called: Message) -> Step:
 def _send_result(suite: Suite, primed: Step, call: Step) -> Run:
     reply = yield from _best_call(call, primed)
     answered = yield _streamed_result(suite, call_to_send_back(suite, reply))
-    return agent_loop.check_text(answered)
+    damage = agent_loop.check_text(answered)
+    return [replace(found, same_as=(text.ALTERED, text.STREAM_DIFFERS)) for found in damage]

@@ -11,6 +11,7 @@ from ...probes.prompts import BOTH_TOOLS, CLOCK, GREETING, closed_object
 from ...probes.rich.building import padded_parts, rich_probe
 from ...probes.suite import Suite
 from ...report.model import Json
+from ...rules.turn.lost_input import TOOL_RESULT_DROPPED, TOOLS_DROPPED
 from ...rules.turn.lost_parts import Place
 from ...wire.ask import Ask, Message, user
 
@@ -27,10 +28,10 @@ _AGENT_MEMBERS = {
 }
 _AS_FUNCTIONS = "Offer each tool as a plain function."
 _TOOL_PARTS = padded_parts(
-    Place("a function tool", "Describe the tools in the prompt."),
+    Place("a function tool", "Describe the tools in the prompt.", (TOOLS_DROPPED,)),
     Place("a function in a `namespace` tool", _AS_FUNCTIONS),
     Place("a `custom` tool", _AS_FUNCTIONS),
-    Place("the output of a custom tool", _AS_FUNCTIONS),
+    Place("the output of a custom tool", _AS_FUNCTIONS, (TOOL_RESULT_DROPPED,)),
 )
 
 

@@ -5,11 +5,17 @@ from __future__ import annotations
 from ...findings.rule import Topic, openapi
 from ...rules.errors.absence import absent_rule
 from ...rules.errors.refusal_rules import refusal_rule
+from ...wire.ask import Ask
 from ...wire.expectation import Feature
 
 TOPIC = Topic("Responses: refusals")
 
 ABSENT = absent_rule(TOPIC, "responses_absent", "the Responses API")
+
+
+def _has_an_answer(ask: Ask) -> bool:
+    return any(message.role == "assistant" and message.content for message in ask.messages)
+
 
 PREVIOUS_REJECTED = refusal_rule(
     TOPIC,
@@ -62,7 +68,12 @@ HISTORY_REJECTED = refusal_rule(
     fix="Accept an assistant message with output_text parts and no id, status or annotations.",
     source=openapi("CreateResponse.input"),
 )
-HISTORY = Feature(HISTORY_REJECTED, "an earlier assistant message as an input item", ("input",))
+HISTORY = Feature(
+    HISTORY_REJECTED,
+    "an earlier assistant message as an input item",
+    ("input",),
+    is_in=_has_an_answer,
+)
 
 TOOLS_REJECTED = refusal_rule(
     TOPIC,

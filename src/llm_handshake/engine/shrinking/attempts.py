@@ -14,6 +14,7 @@ from ...wire.jsontext import dumps
 from ..judge import Judged, Minimal
 from ..trial import Sending
 from .answers import answer_of, may_be_chance, refusals_in
+from .candidates import Candidates
 from .findings import finding_of, with_end
 from .shrinker import Shrunk, shrink
 from .trials import Answer
@@ -117,5 +118,6 @@ class Search:
             name = f"{self._refused.reply.step}-minimal-{number}"
             masked = self._request._replace(body=dumps(cause.masked)) if cause.masked else None
             findings.append(finding_of(cause, shrunk, reply.status, name))
-            minimal.append(Minimal(name, reply, masked))
+            changed = cause.change.apply(Candidates(self._dialect.outline(cause.minimal)))
+            minimal.append(Minimal(name, reply, changed, masked))
         return Explanation(shrunk, findings, tuple(minimal))

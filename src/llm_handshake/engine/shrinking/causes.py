@@ -137,7 +137,10 @@ class CauseSearch:
         many = candidates.only(siblings)
         if not (yield from self._refuses(many)):
             return None
-        others = [one for one in siblings if one != number]
+        others = [one for one in siblings if number in candidates.without([one], many)]
+        is_one_kind = len({candidates.pieces[one].kind for one in siblings}) == 1
+        if len(others) < (1 if is_one_kind else 2):
+            return None  # the only other one may be the second half of a pair
         for other in dict.fromkeys([others[0], others[-1]]):
             if (yield from self._refuses(candidates.without([other], many))):
                 return None

@@ -5,6 +5,12 @@ from __future__ import annotations
 import json
 
 from ...rules.turn import tool_choice
+from ...rules.turn.lost_input import (
+    HISTORY_DROPPED,
+    PARTS_DROPPED,
+    SYSTEM_MESSAGES_DROPPED,
+    TOOL_RESULT_DROPPED,
+)
 from ...rules.turn.lost_parts import Place
 from ...wire.ask import Ask, Message, Tool, ToolCall, user
 from ..probe import Probe, Stage, compare
@@ -13,20 +19,26 @@ from ..suite import Suite
 from .building import GROUP, padded_parts, rich_probe
 
 _ONE_STRING = "Send content as one string."
+_AS_USER = "Send later instructions as a user message."
+_HISTORY = (HISTORY_DROPPED,)
+_RESULTS = (TOOL_RESULT_DROPPED,)
+_SYSTEM_MESSAGES = (SYSTEM_MESSAGES_DROPPED,)
 _ROLE_PARTS = padded_parts(
-    Place("a second part of a system message", _ONE_STRING),
-    Place("an assistant message before any user message", "Begin with a user message."),
-    Place("the first of two assistant messages in a row", "Join messages of one role."),
-    Place("a system message in mid-conversation", "Send later instructions as a user message."),
+    Place("a second part of a system message", _ONE_STRING, (PARTS_DROPPED, *_SYSTEM_MESSAGES)),
+    Place("an assistant message before any user message", "Begin with a user message.", _HISTORY),
+    Place("the first of two assistant messages in a row", "Join messages of one role.", _HISTORY),
+    Place("a system message in mid-conversation", _AS_USER, _SYSTEM_MESSAGES),
     Place("the last user message", "Send a shorter history."),
 )
 # Templates rightly leave out earlier reasoning, and some the text beside a call. Neither is here.
 _LOOP_PARTS = padded_parts(
     Place("the `arguments` of an earlier call", "Repeat a call's arguments in its result."),
-    Place("one of two tool results in a row", "Send back one call and its result at a time."),
-    Place("a second part of a tool result", _ONE_STRING),
+    Place(
+        "one of two tool results in a row", "Send back one call and its result at a time.", _RESULTS
+    ),
+    Place("a second part of a tool result", _ONE_STRING, (PARTS_DROPPED, *_RESULTS)),
     Place("a user message after a tool result", "Put an assistant message between the two."),
-    Place("the latest tool result", "Send a tool's result as a user message."),
+    Place("the latest tool result", "Send a tool's result as a user message.", _RESULTS),
 )
 _READ = Tool("read_file", "Read a file", closed_object(path={"type": "string"}))
 

@@ -47,7 +47,7 @@ def _finding_without_feature(reply: Reply, status: str) -> Found:
 
 def _finding_for_feature(feature: Feature, reply: Reply, status: str) -> Found:
     paths = named_paths(reply)
-    members = _members_of(feature, reply)
+    members = members_of(feature, reply)
     named = [paths[member] for member in members if member in paths]
     if feature.rule is FEATURE_REJECTED and not named:
         return FEATURE_REJECTED.at("status", "HTTP 200", f"{status} for {feature.label}")
@@ -60,7 +60,7 @@ def _finding_for_feature(feature: Feature, reply: Reply, status: str) -> Found:
     return at_least_a_warning(finding)
 
 
-def _members_of(feature: Feature, reply: Reply) -> list[str]:
+def members_of(feature: Feature, reply: Reply) -> list[str]:
     """The request members that hold the feature, by the names that this API has for them."""
     return [reply.api.member_names.get(member, member) for member in feature.members]
 
@@ -83,7 +83,7 @@ def refused_feature(reply: Reply) -> Feature | None:
         return named
     members = named_paths(reply).keys()
     if members:
-        return None if members.isdisjoint(_members_of(tested, reply)) else tested
+        return None if members.isdisjoint(members_of(tested, reply)) else tested
     return tested if reply.expected.has_control else None
 
 
@@ -106,12 +106,12 @@ def _is_named(feature: Feature, reply: Reply) -> bool:
     if members:
         return _is_about(feature, reply, list(members))
     # The error names no member. If the wording is a member's name, it was only an everyday word.
-    return not any(re.search(feature.wording, member) for member in _members_of(feature, reply))
+    return not any(re.search(feature.wording, member) for member in members_of(feature, reply))
 
 
 def _is_about(feature: Feature, reply: Reply, members: list[str]) -> bool:
     """An error that names several members may be about their combination, which is no feature."""
-    own = _members_of(feature, reply)
+    own = members_of(feature, reply)
     if feature is reply.expected.tests:
         return any(member in own for member in members)
     return all(member in own for member in members)

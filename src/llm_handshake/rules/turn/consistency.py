@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ...findings.rule import Findings, Found, Topic, openapi
 from ...wire.reply import Reply
 from ...wire.text import count_words
-from .text import STREAM_DIFFERS
+from .text import ALTERED, STREAM_DIFFERS
 
 TOPIC = Topic("Consistency")
 
@@ -109,7 +111,8 @@ def _check_nothing_lost(plain: Reply, streamed: Reply) -> Findings:
     if len(stream_words) < len(plain_words) and "".join(stream_words) in "".join(plain_words):
         seen = "only a part of it, with the same token count"
         path = streamed.turns[0].paths.text
-        yield STREAM_DIFFERS.at(path, "the text of the plain reply", seen, step=streamed.step)
+        found = STREAM_DIFFERS.at(path, "the text of the plain reply", seen, step=streamed.step)
+        yield replace(found, same_as=(ALTERED,))
 
 
 def _tokens_of_text(reply: Reply) -> int | None:

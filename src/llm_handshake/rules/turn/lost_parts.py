@@ -11,7 +11,7 @@ from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
 
-from ...findings.rule import Findings
+from ...findings.rule import Findings, Rule
 from ...wire.reply import Reply
 from .lost_input import PART_DROPPED, UNPROVEN
 
@@ -19,6 +19,7 @@ from .lost_input import PART_DROPPED, UNPROVEN
 class Place(NamedTuple):
     what: str  # such as "a system message in mid-conversation"
     workaround: str
+    lost_with: tuple[Rule, ...] = ()  # the wider losses that take this place with them
 
 
 class Part(NamedTuple):
@@ -55,7 +56,8 @@ def check_parts(parts: Sequence[Part], padded: Reply, short: Reply) -> Findings:
     seen += " and of ".join(place.what for place in places)
     finding = PART_DROPPED.at(path, f"{expected} more tokens", seen, against=short.step)
     advice = dict.fromkeys(place.workaround for place in places)
-    yield replace(finding, workaround=" ".join(advice))
+    wider = [rule for rule in places[0].lost_with if all(rule in one.lost_with for one in places)]
+    yield replace(finding, workaround=" ".join(advice), same_as=tuple(wider))
 
 
 def _parts_of_size(parts: Sequence[Part], tokens: int) -> tuple[Part, ...]:

@@ -8,6 +8,7 @@ from itertools import pairwise
 from ...messages import to_json
 from ...task import Task
 from .. import EVERY_DIALECT, add
+from ..members import objects
 from ..rows import answers_with, refuse_if
 from .lost_input import SMALL_CONTEXT, long_messages
 
@@ -45,7 +46,7 @@ def _has_empty_answer(task: Task) -> bool:
 def _has_type_list(task: Task) -> bool:
     for tool in task.tools:
         parameters = tool.schema.get("properties", {}).values()
-        if any(isinstance(parameter.get("type"), list) for parameter in parameters):
+        if any(isinstance(parameter.get("type"), list) for parameter in objects(list(parameters))):
             return True
     return False
 
