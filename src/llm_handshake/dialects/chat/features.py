@@ -8,8 +8,7 @@ from ...findings.rule import Found, Topic, openapi
 from ...report.model import Json
 from ...rules.errors import features as common
 from ...rules.errors.complaints import complaint
-from ...rules.errors.refusal_rules import refusal_rule, several
-from ...wire.expectation import Feature
+from ...rules.errors.refusal_rules import feature, several
 from ...wire.jsontext import as_object, as_objects
 from ...wire.reply import Reply
 from .replay import ID_FORMAT, NULL_CONTENT, OMITTED_CONTENT, VENDOR_FIELDS
@@ -46,52 +45,40 @@ def _has_valid_sampling(request: Json) -> bool:
     return any(name in request for name in _SAMPLING_MEMBERS)
 
 
-FUNCTIONS_REJECTED = refusal_rule(
+FUNCTIONS = feature(
     TOPIC,
     "functions_rejected",
-    "the deprecated functions parameter",
-    fix="Convert functions to tools.",
-    workaround="Send tools in place of functions.",
-    source=openapi("CreateChatCompletionRequest.functions"),
-)
-FUNCTIONS = Feature(
-    FUNCTIONS_REJECTED,
     "the deprecated functions parameter",
     ("functions", "function_call"),
     wording=r"\bfunctions\b(?![.\[])",
     is_in=lambda ask: ask.members.get("functions"),
+    fix="Convert functions to tools.",
+    workaround="Send tools in place of functions.",
+    source=openapi("CreateChatCompletionRequest.functions"),
 )
 
-SAMPLING_REJECTED = refusal_rule(
+SAMPLING = feature(
     TOPIC,
     "sampling_rejected",
-    "a common sampling parameter",
-    fix="Accept the parameter. Reasoning models often take none.",
-    workaround="Leave out the sampling parameter that is refused.",
-    source=openapi("CreateChatCompletionRequest"),
-)
-SAMPLING = Feature(
-    SAMPLING_REJECTED,
     "a common sampling parameter",
     _SAMPLING_MEMBERS,
     wording="|".join(_SAMPLING_MEMBERS),
     is_in=lambda ask: _has_valid_sampling(dict(ask.members)),
+    fix="Accept the parameter. Reasoning models often take none.",
+    workaround="Leave out the sampling parameter that is refused.",
+    source=openapi("CreateChatCompletionRequest"),
 )
 
-TEXT_FORMAT_REJECTED = refusal_rule(
+TEXT_FORMAT = feature(
     TOPIC,
     "text_format_rejected",
-    'the default response format, "text"',
-    fix='Treat the format "text" as no format.',
-    workaround="Leave response_format out for plain text.",
-    source=openapi("CreateChatCompletionRequest.response_format"),
-)
-TEXT_FORMAT = Feature(
-    TEXT_FORMAT_REJECTED,
     'the default response format, "text"',
     ("response_format",),
     wording=r"response.format",
     is_in=lambda ask: as_object(ask.members.get("response_format")).get("type") == "text",
+    fix='Treat the format "text" as no format.',
+    workaround="Leave response_format out for plain text.",
+    source=openapi("CreateChatCompletionRequest.response_format"),
 )
 
 SAMPLING_AND_TEXT_FORMAT = several(

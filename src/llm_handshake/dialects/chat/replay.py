@@ -30,7 +30,7 @@ NULL_CONTENT = TOPIC.rule(
     bad='400 for "content": null',
     good="200 OK",
     source=_SOURCE,
-    hides=(features.TOOL_HISTORY_REJECTED, status.SERVER_ERROR, lost_input.UNPROVEN),
+    hides=(features.TOOL_HISTORY.rule, status.SERVER_ERROR, lost_input.UNPROVEN),
 )
 OMITTED_CONTENT = TOPIC.rule(
     "omitted_content_rejected",
@@ -44,7 +44,7 @@ OMITTED_CONTENT = TOPIC.rule(
     bad='400 for {"role": "assistant", "tool_calls": [...]}',
     good="200 OK",
     source=_SOURCE,
-    hides=(features.TOOL_HISTORY_REJECTED, status.SERVER_ERROR, lost_input.UNPROVEN),
+    hides=(features.TOOL_HISTORY.rule, status.SERVER_ERROR, lost_input.UNPROVEN),
 )
 VENDOR_FIELDS = TOPIC.rule(
     "vendor_fields_required",
@@ -59,7 +59,7 @@ VENDOR_FIELDS = TOPIC.rule(
     good="200 with the standard members alone",
     source="https://github.com/crmne/ruby_llm/issues/591",
     effect="blocks",  # a call that is joined from a stream has no vendor members either
-    hides=(features.TOOL_HISTORY_REJECTED, status.SERVER_ERROR),
+    hides=(features.TOOL_HISTORY.rule, status.SERVER_ERROR),
 )
 OWN_REPLY = TOPIC.rule(
     "own_reply_rejected",
@@ -72,7 +72,7 @@ OWN_REPLY = TOPIC.rule(
     bad="400 for a history with reasoning_content",
     good="200 OK",
     source="https://github.com/Kilo-Org/kilocode/issues/10375",
-    hides=(features.TOOL_HISTORY_REJECTED, status.SERVER_ERROR, lost_input.UNPROVEN),
+    hides=(features.TOOL_HISTORY.rule, status.SERVER_ERROR, lost_input.UNPROVEN),
 )
 ID_FORMAT = TOPIC.rule(
     "tool_id_format_rejected",
@@ -86,7 +86,7 @@ ID_FORMAT = TOPIC.rule(
     bad='400 for "call_8Qd2..."',
     good="200 OK",
     source=_SOURCE,
-    hides=(features.TOOL_HISTORY_REJECTED, status.SERVER_ERROR, lost_input.UNPROVEN),
+    hides=(features.TOOL_HISTORY.rule, status.SERVER_ERROR, lost_input.UNPROVEN),
 )
 
 

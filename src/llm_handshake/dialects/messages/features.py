@@ -8,7 +8,7 @@ from ...findings.rule import Found, Topic
 from ...rules.errors import features as common
 from ...rules.errors.absence import absent_rule
 from ...rules.errors.complaints import complaint
-from ...rules.errors.refusal_rules import FEATURE_REJECTED, refusal_rule
+from ...rules.errors.refusal_rules import FEATURE_REJECTED, feature, refusal_rule
 from ...wire.ask import Ask
 from ...wire.expectation import Feature
 from ...wire.reply import Reply
@@ -25,80 +25,64 @@ def _has_system_turn(ask: Ask) -> bool:
     return "system" in ask.roles[1:]
 
 
-SYSTEM_TURN_REJECTED = refusal_rule(
+SYSTEM_TURN = feature(
     TOPIC,
     "messages_system_turn_rejected",
-    "a system turn inside messages",
-    fix="Accept the role. If the chat template allows it only first, render it as a user turn.",
-    workaround="Put the text in a user turn. Claude Code does so by itself after a 400.",
-    source=contract.REFERENCE,
-)
-SYSTEM_TURN = Feature(
-    SYSTEM_TURN_REJECTED,
     "a system turn inside messages",
     ("messages",),
     wording=r"\brole\b|system (message|turn)",
     is_in=_has_system_turn,
+    fix="Accept the role. If the chat template allows it only first, render it as a user turn.",
+    workaround="Put the text in a user turn. Claude Code does so by itself after a 400.",
+    source=contract.REFERENCE,
 )
 
-THINKING_REJECTED = refusal_rule(
+THINKING = feature(
     TOPIC,
     "messages_thinking_rejected",
     "adaptive thinking",
+    ("thinking",),
+    wording=r"thinking|adaptive",
+    is_in=lambda ask: thinking_type(ask) == "adaptive",
     fix='Accept the thinking type "adaptive". For a model that cannot think, ignore it.',
     workaround="Leave thinking out.",
     why="Claude Code sends it for every model that it does not know, and does not recover.",
     source=contract.THINKING,
 )
-THINKING = Feature(
-    THINKING_REJECTED,
-    "adaptive thinking",
-    ("thinking",),
-    wording=r"thinking|adaptive",
-    is_in=lambda ask: thinking_type(ask) == "adaptive",
-)
 
-THINKING_OFF_REJECTED = refusal_rule(
+THINKING_OFF = feature(
     TOPIC,
     "messages_thinking_off_rejected",
-    "disabled thinking",
-    fix='Accept the thinking type "disabled", unless the model cannot answer without thinking.',
-    workaround="Leave thinking out.",
-    source=contract.THINKING,
-)
-THINKING_OFF = Feature(
-    THINKING_OFF_REJECTED,
     "disabled thinking",
     ("thinking",),
     wording=r"thinking",
     is_in=lambda ask: thinking_type(ask) == "disabled",
+    fix='Accept the thinking type "disabled", unless the model cannot answer without thinking.',
+    workaround="Leave thinking out.",
+    source=contract.THINKING,
 )
 
-REPLAY_REJECTED = refusal_rule(
+REPLAY = feature(
     TOPIC,
     "messages_thinking_replay_rejected",
     "its own thinking block in the history",
+    ("messages",),
     fix="Accept thinking blocks and their signatures back, as they were sent.",
     why="Agents send thinking back unchanged, so no tool loop reaches its second turn.",
     severity="fail",
     source=contract.THINKING,
 )
-REPLAY = Feature(REPLAY_REJECTED, "its own thinking block in the history", ("messages",))
 
-CONTEXT_MANAGEMENT_REJECTED = refusal_rule(
+CONTEXT_MANAGEMENT = feature(
     TOPIC,
     "messages_context_management_rejected",
-    "context_management",
-    fix="Accept the member, or drop it. A gateway must also pass on the anthropic-beta header.",
-    workaround="Leave context_management out. Claude Code does so by itself after a 400.",
-    source=contract.GATEWAYS,
-)
-CONTEXT_MANAGEMENT = Feature(
-    CONTEXT_MANAGEMENT_REJECTED,
     "context_management",
     ("context_management",),
     wording="context.management",
     is_in=lambda ask: ask.members.get("context_management"),
+    fix="Accept the member, or drop it. A gateway must also pass on the anthropic-beta header.",
+    workaround="Leave context_management out. Claude Code does so by itself after a 400.",
+    source=contract.GATEWAYS,
 )
 
 API_KEY_REJECTED = refusal_rule(

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from ...findings.rule import Topic, openapi
 from ...rules.errors.absence import absent_rule
-from ...rules.errors.refusal_rules import refusal_rule
+from ...rules.errors.refusal_rules import feature
 from ...wire.ask import Ask
-from ...wire.expectation import Feature
 
 TOPIC = Topic("Responses: refusals")
 
@@ -17,93 +16,71 @@ def _has_an_answer(ask: Ask) -> bool:
     return any(message.role == "assistant" and message.content for message in ask.messages)
 
 
-PREVIOUS_REJECTED = refusal_rule(
+PREVIOUS = feature(
     TOPIC,
     "responses_previous_rejected",
-    "previous_response_id",
-    fix="Accept previous_response_id.",
-    workaround="Send the whole conversation as input on every turn.",
-    source=openapi("CreateResponse.previous_response_id"),
-)
-PREVIOUS = Feature(
-    PREVIOUS_REJECTED,
     "previous_response_id",
     ("previous_response_id",),
     wording="previous_response_id",
     is_in=lambda ask: ask.members.get("previous_response_id"),
+    fix="Accept previous_response_id.",
+    workaround="Send the whole conversation as input on every turn.",
+    source=openapi("CreateResponse.previous_response_id"),
 )
 
-STORE_REJECTED = refusal_rule(
+STORE = feature(
     TOPIC,
     "responses_store_rejected",
-    "a stored response",
-    fix='Accept "store": true.',
-    workaround='Send "store": false, and the whole conversation as input on every turn.',
-    source=openapi("CreateResponse.store"),
-)
-STORE = Feature(
-    STORE_REJECTED,
     "a stored response",
     ("store",),
     wording=r"\bstore\b",
     is_in=lambda ask: ask.members.get("store") is True,
+    fix='Accept "store": true.',
+    workaround='Send "store": false, and the whole conversation as input on every turn.',
+    source=openapi("CreateResponse.store"),
 )
 
-TOOL_HISTORY_REJECTED = refusal_rule(
+TOOL_HISTORY = feature(
     TOPIC,
     "responses_tool_history_rejected",
     "function calls and their outputs as input items",
+    ("input",),
     fix="Accept the server's own output items back as input: without that, no tool loop "
     "reaches its second turn.",
     source=openapi("CreateResponse.input"),
 )
-TOOL_HISTORY = Feature(
-    TOOL_HISTORY_REJECTED, "function calls and their outputs as input items", ("input",)
-)
 
-HISTORY_REJECTED = refusal_rule(
+HISTORY = feature(
     TOPIC,
     "responses_history_rejected",
     "an earlier assistant message as an input item",
+    ("input",),
+    is_in=_has_an_answer,
     fix="Accept an assistant message with output_text parts and no id, status or annotations.",
     source=openapi("CreateResponse.input"),
 )
-HISTORY = Feature(
-    HISTORY_REJECTED,
-    "an earlier assistant message as an input item",
-    ("input",),
-    is_in=_has_an_answer,
-)
 
-TOOLS_REJECTED = refusal_rule(
+TOOLS = feature(
     TOPIC,
     "responses_tools_rejected",
-    "function tools with a forced choice in Responses",
-    fix="Use a model and template that support tools, or leave tool_choice at auto.",
-    source=openapi("CreateResponse.tools"),
-)
-TOOLS = Feature(
-    TOOLS_REJECTED,
     "function tools with a forced choice in Responses",
     ("tools", "tool_choice"),
     wording=r"tool.choice|support tools|\btools\W? (is |are )?not supported",
     is_in=lambda ask: ask.must_call,
+    fix="Use a model and template that support tools, or leave tool_choice at auto.",
+    source=openapi("CreateResponse.tools"),
 )
 
-FORMAT_REJECTED = refusal_rule(
+FORMAT = feature(
     TOPIC,
     "responses_format_rejected",
-    "a JSON format in Responses",
-    fix="Accept text.format, and constrain decoding to it.",
-    workaround="As a stopgap, ask for the JSON in the prompt, validate the answer and retry.",
-    source=openapi("CreateResponse.text"),
-)
-FORMAT = Feature(
-    FORMAT_REJECTED,
     "a JSON format in Responses",
     ("text",),
     wording=r"text\.format.{0,60}not supported",
     is_in=lambda ask: ask.format_kind != "text",
+    fix="Accept text.format, and constrain decoding to it.",
+    workaround="As a stopgap, ask for the JSON in the prompt, validate the answer and retry.",
+    source=openapi("CreateResponse.text"),
 )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...probes.thinking import Replay, Replays
 from ...wire.ask import Message
 from ...wire.reply import Reply
-from .features import TOOL_HISTORY_REJECTED
+from .features import TOOL_HISTORY
 
 
 def _forms(thought: Reply, called: Message) -> list[Replay]:
@@ -15,4 +15,4 @@ def _forms(thought: Reply, called: Message) -> list[Replay]:
     return [Replay("input", called, thought.turns[0].reasoning)]
 
 
-REPLAYS = Replays(_forms, 1, TOOL_HISTORY_REJECTED)
+REPLAYS = Replays(_forms, 1, TOOL_HISTORY.rule)

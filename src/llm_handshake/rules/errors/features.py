@@ -11,7 +11,7 @@ from ...findings.rule import Topic, openapi
 from ...wire.ask import Ask
 from ...wire.expectation import Feature
 from ...wire.jsontext import as_object
-from .refusal_rules import REQUEST_REJECTED, refusal_rule, several
+from .refusal_rules import REQUEST_REJECTED, feature, several
 
 TOPIC = Topic("Refused features", order=3)
 
@@ -72,310 +72,234 @@ def _unsupported_role(role: str) -> str:
     )
 
 
-TOOLS_WITH_SCHEMA_REJECTED = refusal_rule(
+TOOLS_WITH_SCHEMA = feature(
     TOPIC,
     "tools_with_schema_rejected",
-    "tools together with a response format",
-    fix="Allow a call or the format, as the model chooses.",
-    workaround="Call the tools first, and ask for the format in a request of its own.",
-    source=openapi("CreateChatCompletionRequest.response_format"),
-)
-TOOLS_WITH_SCHEMA = Feature(
-    TOOLS_WITH_SCHEMA_REJECTED,
     "tools together with a response format",
     ("response_format", "tools"),
     wording=rf"{_TOOL_WORDS}.{{0,40}} (with|and) .{{0,40}}{_FORMAT_WORDS}"
     rf"|{_FORMAT_WORDS}.{{0,40}} (with|and) .{{0,40}}{_TOOL_WORDS}",
     is_in=_has_tools_and_format,
+    fix="Allow a call or the format, as the model chooses.",
+    workaround="Call the tools first, and ask for the format in a request of its own.",
+    source=openapi("CreateChatCompletionRequest.response_format"),
 )
 
-TOOL_CHOICE_REJECTED = refusal_rule(
+TOOL_CHOICE = feature(
     TOPIC,
     "tool_choice_rejected",
-    'tool_choice "required" or "none"',
-    fix='Accept "required" and "none".',
-    source=openapi("CreateChatCompletionRequest.tool_choice"),
-)
-TOOL_CHOICE = Feature(
-    TOOL_CHOICE_REJECTED,
     'tool_choice "required" or "none"',
     ("tool_choice", "tools"),
     wording=r"tool.choice",
     is_in=lambda ask: ask.tool_choice in ("required", "none"),
+    fix='Accept "required" and "none".',
+    source=openapi("CreateChatCompletionRequest.tool_choice"),
 )
 
-PARALLEL_TOOL_CALLS_REJECTED = refusal_rule(
+PARALLEL_TOOL_CALLS = feature(
     TOPIC,
     "parallel_tool_calls_rejected",
-    "parallel_tool_calls",
-    fix="Accept the parameter, and stop after one call when it is false.",
-    workaround="Leave parallel_tool_calls out, and run only the first call of a turn.",
-    source=openapi("CreateChatCompletionRequest.parallel_tool_calls"),
-)
-PARALLEL_TOOL_CALLS = Feature(
-    PARALLEL_TOOL_CALLS_REJECTED,
     "parallel_tool_calls",
     ("parallel_tool_calls",),
     wording=r"parallel.tool.calls",
     is_in=lambda ask: "parallel_tool_calls" in ask.members,
+    fix="Accept the parameter, and stop after one call when it is false.",
+    workaround="Leave parallel_tool_calls out, and run only the first call of a turn.",
+    source=openapi("CreateChatCompletionRequest.parallel_tool_calls"),
 )
 
-TOOL_TYPE_LIST_REJECTED = refusal_rule(
+TOOL_TYPE_LIST = feature(
     TOPIC,
     "tool_type_list_rejected",
-    "a tool parameter whose type is a list",
-    fix="Accept a list of types, as JSON Schema does.",
-    workaround="Write a nullable parameter with anyOf, or make it optional.",
-    source=openapi("CreateChatCompletionRequest.tools"),
-)
-TOOL_TYPE_LIST = Feature(
-    TOOL_TYPE_LIST_REJECTED,
     "a tool parameter whose type is a list",
     ("tools",),
     wording=r"\btype\W? must be a string|unmarshal array into .{0,80}\.type of type string",
     is_in=_has_type_list,
-)
-
-TOOL_WITHOUT_PROPERTIES_REJECTED = refusal_rule(
-    TOPIC,
-    "tool_without_properties_rejected",
-    "a tool schema with no properties",
-    fix="Treat missing properties as empty.",
-    workaround='Add "properties": {} to the schema of a tool that takes no arguments.',
+    fix="Accept a list of types, as JSON Schema does.",
+    workaround="Write a nullable parameter with anyOf, or make it optional.",
     source=openapi("CreateChatCompletionRequest.tools"),
 )
-TOOL_WITHOUT_PROPERTIES = Feature(
-    TOOL_WITHOUT_PROPERTIES_REJECTED,
+
+TOOL_WITHOUT_PROPERTIES = feature(
+    TOPIC,
+    "tool_without_properties_rejected",
     "a tool schema with no properties",
     ("tools",),
     wording=r"(must have|missing) \W?properties|\bproperties\W? is (required|missing)",
     is_in=_has_tool_without_properties,
+    fix="Treat missing properties as empty.",
+    workaround='Add "properties": {} to the schema of a tool that takes no arguments.',
+    source=openapi("CreateChatCompletionRequest.tools"),
 )
 
-TOOL_HISTORY_REJECTED = refusal_rule(
+TOOL_HISTORY = feature(
     TOPIC,
     "tool_history_rejected",
-    "tool calls and their results in the history",
-    fix="Use a chat template with a tool role: without one, no tool loop reaches its second turn.",
-    source=openapi("CreateChatCompletionRequest.messages"),
-    severity="fail",
-)
-TOOL_HISTORY = Feature(
-    TOOL_HISTORY_REJECTED,
     "tool calls and their results in the history",
     ("messages",),
     wording=_unsupported_role("tool"),
     is_in=lambda ask: "tool" in ask.roles,
+    fix="Use a chat template with a tool role: without one, no tool loop reaches its second turn.",
+    source=openapi("CreateChatCompletionRequest.messages"),
+    severity="fail",
 )
 
-STRICT_TOOL_REJECTED = refusal_rule(
+STRICT_TOOL = feature(
     TOPIC,
     "strict_tool_rejected",
-    "a strict tool",
-    fix="Accept strict, and constrain decoding to the schema.",
-    workaround="Leave strict out, and validate the arguments yourself.",
-    source=openapi("CreateChatCompletionRequest.tools"),
-)
-STRICT_TOOL = Feature(
-    STRICT_TOOL_REJECTED,
     "a strict tool",
     ("tools",),
     wording=r"(\.|: |['\"`])strict\b|\bstrict\b.{0,30}(not |un)(supported|permitted|allowed)",
     is_in=_has_strict_tool,
+    fix="Accept strict, and constrain decoding to the schema.",
+    workaround="Leave strict out, and validate the arguments yourself.",
+    source=openapi("CreateChatCompletionRequest.tools"),
 )
 
-TOOLS_REJECTED = refusal_rule(
+TOOLS = feature(
     TOPIC,
     "tools_rejected",
-    "tools with automatic choice",
-    fix="Use a model and template that support tools, and turn the server's tool parser on.",
-    source=openapi("CreateChatCompletionRequest.tools"),
-    severity="fail",
-)
-TOOLS = Feature(
-    TOOLS_REJECTED,
     "tools with automatic choice",
     ("tools", "tool_choice"),
     wording=r"support (tools|tool use|(tool|function).calling)|auto.{0,20}tool.choice|tools param"
     r"|\b(tools|tool use|(tool|function).calling)\W? (is |are )?not (supported|enabled)",
     is_in=_has_automatic_tools,
+    fix="Use a model and template that support tools, and turn the server's tool parser on.",
+    source=openapi("CreateChatCompletionRequest.tools"),
+    severity="fail",
 )
 
-JSON_OBJECT_REJECTED = refusal_rule(
+JSON_OBJECT = feature(
     TOPIC,
     "json_object_rejected",
-    "JSON mode",
-    fix="Accept json_object, and constrain decoding to a JSON object.",
-    workaround="As a stopgap, ask for the JSON in the prompt, validate the answer and retry.",
-    source=openapi("CreateChatCompletionRequest.response_format"),
-)
-JSON_OBJECT = Feature(
-    JSON_OBJECT_REJECTED,
     "JSON mode",
     ("response_format",),
     wording=r"response.format\S* must be"
     r"|(response.format|json.(mode|object)).{0,40}not (supported|enabled)"
     r"|(not|n't) support.{0,20}(response.format|json.(mode|object))",
     is_in=lambda ask: ask.format_kind == "json_object",
-)
-
-SCHEMA_FEATURE_REJECTED = refusal_rule(
-    TOPIC,
-    "schema_feature_rejected",
-    "a schema with nested objects or constant text",
-    fix="Accept all of JSON Schema that strict mode allows.",
-    workaround="Flatten the schema, and avoid $ref, nullable types and constant text.",
+    fix="Accept json_object, and constrain decoding to a JSON object.",
+    workaround="As a stopgap, ask for the JSON in the prompt, validate the answer and retry.",
     source=openapi("CreateChatCompletionRequest.response_format"),
 )
-SCHEMA_FEATURE = Feature(
-    SCHEMA_FEATURE_REJECTED,
+
+SCHEMA_FEATURE = feature(
+    TOPIC,
+    "schema_feature_rejected",
     "a schema with nested objects or constant text",
     ("response_format",),
     wording=r"\$(ref|defs)\b.{0,30}(not |un)supported|(unsupported|(not|n't) support).{0,30}\$ref",
     is_in=_has_definitions_in_format,
+    fix="Accept all of JSON Schema that strict mode allows.",
+    workaround="Flatten the schema, and avoid $ref, nullable types and constant text.",
+    source=openapi("CreateChatCompletionRequest.response_format"),
 )
 
-DEVELOPER_ROLE_REJECTED = refusal_rule(
+DEVELOPER_ROLE = feature(
     TOPIC,
     "developer_role_rejected",
-    "the developer role",
-    fix="Treat the developer role as the system role.",
-    workaround="Put the instructions in the first user message.",
-    source=openapi("CreateChatCompletionRequest.messages"),
-)
-DEVELOPER_ROLE = Feature(
-    DEVELOPER_ROLE_REJECTED,
     "the developer role",
     ("messages",),
     wording=_unsupported_role("developer"),
     is_in=lambda ask: "developer" in ask.roles,
-)
-
-SYSTEM_MESSAGES_REJECTED = refusal_rule(
-    TOPIC,
-    "system_messages_rejected",
-    "a second system message",
-    fix="Join the system messages, in order.",
-    workaround="Send one system message.",
+    fix="Treat the developer role as the system role.",
+    workaround="Put the instructions in the first user message.",
     source=openapi("CreateChatCompletionRequest.messages"),
 )
-SYSTEM_MESSAGES = Feature(
-    SYSTEM_MESSAGES_REJECTED,
+
+SYSTEM_MESSAGES = feature(
+    TOPIC,
+    "system_messages_rejected",
     "a second system message",
     ("messages",),
     wording=r"(one|single|multiple) system|system message must be (the first|at the beginning)",
     is_in=lambda ask: ask.roles.count("system") > 1,
-)
-
-SYSTEM_ROLE_REJECTED = refusal_rule(
-    TOPIC,
-    "system_role_rejected",
-    "a system message",
-    fix="Use a chat template with a system role.",
-    workaround="Put the instructions in the first user message.",
+    fix="Join the system messages, in order.",
+    workaround="Send one system message.",
     source=openapi("CreateChatCompletionRequest.messages"),
 )
-SYSTEM_ROLE = Feature(
-    SYSTEM_ROLE_REJECTED,
+
+SYSTEM_ROLE = feature(
+    TOPIC,
+    "system_role_rejected",
     "a system message",
     ("messages",),
     wording=_unsupported_role("system"),
     is_in=lambda ask: "system" in ask.roles,
-)
-
-CONSECUTIVE_ROLES_REJECTED = refusal_rule(
-    TOPIC,
-    "consecutive_roles_rejected",
-    "two messages in a row with the same role",
-    fix="Accept them, or join them before the chat template.",
-    workaround="Join neighbouring messages of one role.",
+    fix="Use a chat template with a system role.",
+    workaround="Put the instructions in the first user message.",
     source=openapi("CreateChatCompletionRequest.messages"),
 )
-CONSECUTIVE_ROLES = Feature(
-    CONSECUTIVE_ROLES_REJECTED,
+
+CONSECUTIVE_ROLES = feature(
+    TOPIC,
+    "consecutive_roles_rejected",
     "two messages in a row with the same role",
     ("messages",),
     wording=r"(must|should) alternate|(successive|consecutive) (user|assistant)",
     is_in=_repeats_a_role,
-)
-
-EMPTY_ASSISTANT_REJECTED = refusal_rule(
-    TOPIC,
-    "empty_assistant_rejected",
-    "a history with an empty assistant message",
-    fix="Accept the message, or leave it out of the prompt.",
-    workaround="Drop empty assistant messages from the history.",
+    fix="Accept them, or join them before the chat template.",
+    workaround="Join neighbouring messages of one role.",
     source=openapi("CreateChatCompletionRequest.messages"),
 )
-EMPTY_ASSISTANT = Feature(
-    EMPTY_ASSISTANT_REJECTED,
+
+EMPTY_ASSISTANT = feature(
+    TOPIC,
+    "empty_assistant_rejected",
     "a history with an empty assistant message",
     ("messages",),
     wording=r"assistant.{0,40}((not|n't) be empty|must have (either|non-empty) content)",
     is_in=_has_empty_answer,
-)
-
-CONTENT_PARTS_REJECTED = refusal_rule(
-    TOPIC,
-    "content_parts_rejected",
-    "content given as an array of parts",
-    fix="Join the text parts.",
-    workaround="Send content as one string.",
+    fix="Accept the message, or leave it out of the prompt.",
+    workaround="Drop empty assistant messages from the history.",
     source=openapi("CreateChatCompletionRequest.messages"),
 )
-CONTENT_PARTS = Feature(
-    CONTENT_PARTS_REJECTED,
+
+CONTENT_PARTS = feature(
+    TOPIC,
+    "content_parts_rejected",
     "content given as an array of parts",
     ("messages",),
     wording=r"content\W? must be a string",
     is_in=_has_content_parts,
+    fix="Join the text parts.",
+    workaround="Send content as one string.",
+    source=openapi("CreateChatCompletionRequest.messages"),
 )
 
-STOP_REJECTED = refusal_rule(
+STOP = feature(
     TOPIC,
     "stop_rejected",
-    "stop sequences",
-    fix="Accept stop, and end the answer at the sequence.",
-    workaround="Leave stop out, and cut the text yourself.",
-    source=openapi("CreateChatCompletionRequest.stop"),
-)
-STOP = Feature(
-    STOP_REJECTED,
     "stop sequences",
     ("stop",),
     wording=r"\bstop\b",
     is_in=lambda ask: ask.stops,
+    fix="Accept stop, and end the answer at the sequence.",
+    workaround="Leave stop out, and cut the text yourself.",
+    source=openapi("CreateChatCompletionRequest.stop"),
 )
 
-N_REJECTED = refusal_rule(
+N = feature(
     TOPIC,
     "n_rejected",
-    "n above 1",
-    fix="Accept n, and return that many choices.",
-    workaround="Send a request for each choice.",
-    source=openapi("CreateChatCompletionRequest.n"),
-)
-N = Feature(
-    N_REJECTED,
     "n above 1",
     ("n",),
     wording=r"(?<!\\)\bn\b",
     is_in=lambda ask: ask.choices > 1,
+    fix="Accept n, and return that many choices.",
+    workaround="Send a request for each choice.",
+    source=openapi("CreateChatCompletionRequest.n"),
 )
 
-LOGPROBS_REJECTED = refusal_rule(
+LOGPROBS = feature(
     TOPIC,
     "logprobs_rejected",
-    "logprobs",
-    fix="Accept logprobs and top_logprobs.",
-    source=openapi("CreateChatCompletionRequest.logprobs"),
-)
-LOGPROBS = Feature(
-    LOGPROBS_REJECTED,
     "logprobs",
     ("logprobs", "top_logprobs"),
     wording="logprobs",
     is_in=lambda ask: ask.members.get("logprobs"),
+    fix="Accept logprobs and top_logprobs.",
+    source=openapi("CreateChatCompletionRequest.logprobs"),
 )
 
 # Nearly every application needs these, so their refusal is a failure.

@@ -7,8 +7,12 @@ that an error can name, the most specific first. A probe says which feature it t
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 from ...findings.rule import Rule, Topic, openapi
 from ...report.model import Severity
+from ...wire.ask import Ask
 from ...wire.expectation import Feature
 
 TOPIC = Topic("Refusals", order=2)
@@ -70,3 +74,17 @@ def refusal_rule(
         source=source,
         effect="blocks",
     )
+
+
+def feature(
+    topic: Topic,
+    code: str,
+    label: str,
+    members: tuple[str, ...],
+    *,
+    wording: str = "",
+    is_in: Callable[[Ask], object] = bool,
+    **of_the_rule: Any,
+) -> Feature:
+    """Declares a feature together with the rule for its refusal."""
+    return Feature(refusal_rule(topic, code, label, **of_the_rule), label, members, wording, is_in)
