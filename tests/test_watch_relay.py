@@ -78,6 +78,22 @@ class PassingTests(unittest.TestCase):
                 start += len(piece)
             self.assertEqual(codes_of(relayed.verdict()), [])
 
+    def test_events_that_are_parsed_late_pass_at_once_and_are_all_recorded(self):
+        events = [delta(b'"content":"%d"' % number) for number in range(40)]
+        for ending, failure in ((LAST_CHUNK, None), (reset, "cut"), (close, "cut")):
+            to_send = queue.SimpleQueue()
+            self.addCleanup(to_send.put, None)
+            server = Server(lambda peer, to_send=to_send: peer.run(iter(to_send.get, None)))
+            with self.subTest(ending), relayed_to(server) as (relayed, sock):
+                sock.sendall(STREAM_REQUEST)
+                for piece in (chunked_head(SSE), *map(chunks, events)):
+                    to_send.put(piece)
+                    self.assertEqual(receive(sock, len(piece)), piece)
+                to_send.put(ending)
+                call = relayed.call()
+                self.assertEqual([piece for _, piece in call.reply.pieces], events)
+                self.assertEqual(call.failure and call.failure.kind, failure)
+
     def test_a_chunked_upload_passes_as_it_arrives(self):
         body = json.dumps(CHAT).encode()
         got = queue.SimpleQueue()

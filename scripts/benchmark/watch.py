@@ -1,14 +1,16 @@
 """What `watch` adds to a call, beside mitmproxy, and how it holds up under many calls.
 
-The server sends an event only after the client has read the one before it. Both are in this
-process, so the time from the server's write to the client's read is on one clock.
+The server is a process of its own, and pauses before each event as a model does. Without the
+pause, every process stays awake and in the CPU's caches, and a proxy seems several times cheaper
+than it is in use. Each event carries the time at which it was sent, on the system's clock.
 """
 
 from __future__ import annotations
 
 import http.client
 import json
-import queue
+import multiprocessing
+import re
 import signal
 import socket
 import statistics
@@ -32,7 +34,8 @@ MOST_OF_PEER = 0.5
 STREAMS = 64
 CALLS = 10_000
 MOST_GROWTH_MIB = 5  # from call 1,000 to the last
-TIMED_CALLS = 100  # for each of --runs
+TIMED_CALLS = 20  # for each of --runs
+EVENT_GAP = 0.01  # seconds, as at 100 tokens a second
 
 # Without this, mitmproxy holds a reply until its end.
 _MITMPROXY_STREAMS = "def responseheaders(flow): flow.response.stream = True"
@@ -48,19 +51,20 @@ def _event(delta: dict[str, str], finish: str | None = None) -> bytes:
     return f"data: {json.dumps(chunk | {'choices': choices})}\n\n".encode()
 
 
+_NO_TIME = b"0" * 20  # a timed stream has its nanoseconds here
 _EVENTS = [
     _event({"role": "assistant"}),
-    *(_event({"content": f"{number} "}) for number in range(20)),
+    *[_event({"content": _NO_TIME.decode()})] * 20,
     _event({}, "stop"),
     b"data: [DONE]\n\n",
 ]
 
 
 class Times(NamedTuple):
-    """In milliseconds."""
+    """Of one call, in milliseconds."""
 
     first_byte: float
-    event: float
+    events: list[float]
 
 
 def watch(lab: Lab) -> Iterator[Row]:
@@ -70,48 +74,65 @@ def watch(lab: Lab) -> Iterator[Row]:
 
 
 def _latency(lab: Lab) -> Iterator[Row]:
-    was_read: queue.SimpleQueue[None] = queue.SimpleQueue()
-    sent_at: queue.SimpleQueue[float] = queue.SimpleQueue()
-
-    def before_event() -> None:
-        was_read.get()
-        sent_at.put(time.perf_counter())
-
-    def time_call(connection: http.client.HTTPConnection) -> Times:
-        started = time.perf_counter()
-        reply = _ask(connection)
-        first_byte = time.perf_counter() - started
-        delays = []
-        for event in _EVENTS:
-            was_read.put(None)
-            reply.read(len(event))
-            delays.append(time.perf_counter() - sent_at.get())
-        reply.read()
-        return Times(first_byte * 1000, statistics.median(delays) * 1000)
-
     with ExitStack() as stack:
-        server = stack.enter_context(_serving(before_event))
-        ports = [server.port, stack.enter_context(_watching(lab, server.port)).port]
+        server_port = stack.enter_context(_timed_server())
+        ports = [server_port, stack.enter_context(_watching(lab, server_port)).port]
         if lab.options.mitmdump:
-            ports.append(stack.enter_context(_mitmproxy(lab, server.port)).port)
+            ports.append(stack.enter_context(_mitmproxy(lab, server_port)).port)
         connections = [stack.enter_context(_connection(port)) for port in ports]
         # They take turns, so that a busy moment falls on all alike.
-        rounds = [list(map(time_call, connections)) for _ in range(TIMED_CALLS * lab.options.runs)]
-    for index, measure in enumerate(("the first byte", "each event")):
-        direct, *through = (
-            statistics.median(times[index] for times in way) for way in zip(*rounds, strict=True)
-        )
+        rounds = [list(map(_time_call, connections)) for _ in range(TIMED_CALLS * lab.options.runs)]
+    first_bytes, events = [], []
+    for calls in zip(*rounds, strict=True):
+        first_bytes.append(statistics.median(call.first_byte for call in calls))
+        events.append(statistics.median(delay for call in calls for delay in call.events))
+    for measure, (direct, *through) in (("the first byte", first_bytes), ("each event", events)):
         yield from _latency_rows(measure, *(value - direct for value in through))
+
+
+def _time_call(connection: http.client.HTTPConnection) -> Times:
+    time.sleep(EVENT_GAP)  # so that the work after the previous call is not counted
+    started = time.perf_counter()
+    reply = _ask(connection)
+    first_byte = time.perf_counter() - started
+    delays = []
+    for event in _EVENTS:
+        received = reply.read(len(event))
+        received_at = time.perf_counter_ns()
+        sent_at = re.search(rb"\d{20}", received)
+        if sent_at:
+            delays.append((received_at - int(sent_at[0])) / 1e6)
+    reply.read()
+    return Times(first_byte * 1000, delays)
+
+
+@contextmanager
+def _timed_server() -> Iterator[int]:
+    """Gives its port."""
+    ports: multiprocessing.SimpleQueue[int] = multiprocessing.SimpleQueue()
+    process = multiprocessing.Process(target=_serve_timed_streams, args=(ports,))
+    process.start()
+    try:
+        yield ports.get()
+    finally:
+        process.terminate()
+        process.join()
+
+
+def _serve_timed_streams(ports: multiprocessing.SimpleQueue[int]) -> None:
+    with _serving(lambda: time.sleep(EVENT_GAP), timed=True) as server:
+        ports.put(server.port)
+        threading.Event().wait()
 
 
 def _latency_rows(measure: str, ours: float, peer: float | None = None) -> Iterator[Row]:
     name = f"`watch` adds to {measure}"
-    yield Row(name, f"at most {MOST_ADDED_MS} ms", f"{ours:.2f} ms", ours <= MOST_ADDED_MS)
+    yield Row(name, f"at most {MOST_ADDED_MS} ms", f"{ours:.3f} ms", ours <= MOST_ADDED_MS)
     name, target = f"{name}, beside mitmproxy", f"at most {MOST_OF_PEER}x"
     if peer is None:
         yield Row(name, target, "mitmdump was not found", None)
     else:
-        result = f"{ours / peer:.2f}x ({ours:.2f} ms and {peer:.2f} ms)"
+        result = f"{ours / peer:.2f}x ({ours:.3f} ms and {peer:.3f} ms)"
         yield Row(name, target, result, ours <= MOST_OF_PEER * peer)
 
 
@@ -172,7 +193,7 @@ def _ask(connection: http.client.HTTPConnection, body: bytes = _BODY) -> http.cl
     return connection.getresponse()
 
 
-def _serving(before_event: Callable[[], object]) -> Listener:
+def _serving(before_event: Callable[[], object], timed: bool = False) -> Listener:
     def serve(sock: socket.socket) -> None:
         received = b""
         for data in iter(lambda: sock.recv(65536), b""):
@@ -181,9 +202,10 @@ def _serving(before_event: Callable[[], object]) -> Listener:
                 continue
             received = b""
             sock.sendall(_HEAD)
-            for event in _EVENTS:
+            for chunk in map(as_chunk, _EVENTS):
                 before_event()
-                sock.sendall(as_chunk(event))
+                sent_at = b"%020d" % time.perf_counter_ns() if timed else _NO_TIME
+                sock.sendall(chunk.replace(_NO_TIME, sent_at))
             sock.sendall(LAST_CHUNK)
 
     return Listener(0, serve)

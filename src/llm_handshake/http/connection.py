@@ -141,7 +141,10 @@ class Connection:
         except TimeoutError:
             raise self.deadline.expired() from None
         except OSError as error:
-            detail = f"{reason(error)} while {self.deadline.stage}"
-            if isinstance(error, ssl.SSLError) and error.errno == ssl.SSL_ERROR_SSL:
-                raise TransportError("tls", detail) from None
-            raise TransportError(if_reset, detail) from None
+            raise self._lost(error, if_reset) from None
+
+    def _lost(self, error: OSError, if_reset: FailureKind) -> TransportError:
+        detail = f"{reason(error)} while {self.deadline.stage}"
+        if isinstance(error, ssl.SSLError) and error.errno == ssl.SSL_ERROR_SSL:
+            return TransportError("tls", detail)
+        return TransportError(if_reset, detail)

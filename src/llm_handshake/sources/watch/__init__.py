@@ -1,6 +1,6 @@
 """A loopback proxy that relays an application's calls, and judges each one.
 
-    application <-> relay.py, link.py <-> server
+    application <-> relay.py, link.py, passing.py <-> server
                          | call.py: a copy, if it fits in memory
                     proxy.py: a queue, which drops a call rather than wait
                          | worker.py: another process, which runs judging.py

@@ -89,7 +89,8 @@ class Recording:
         self._lock = threading.Lock()
         self._started = time.perf_counter()
 
-    def add(self, body: Body, piece: bytes) -> None:
+    def add(self, body: Body, piece: bytes, received_at: float) -> None:
+        """`received_at` is a time of `perf_counter`."""
         cost = len(piece) + _PIECE_OVERHEAD
         with self._lock:
             if self.call.unjudged or self.finished.is_set():
@@ -101,7 +102,7 @@ class Recording:
                 self._give_up(BUSY)
             else:
                 self._held += cost
-                body.pieces.append((time.perf_counter() - self._started, piece))
+                body.pieces.append((received_at - self._started, piece))
 
     def end_request(self) -> None:
         """Marks the request's copy as whole. After an early reply it is not, so nothing changes."""

@@ -13,43 +13,26 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
-from ...http.connection import NO_DEADLINE, Connection, Deadline
+from ...http.connection import Connection
 from ...http.errors import TransportError
-from ...http.exchange import Failure, FailureKind
+from ...http.exchange import Failure
 from ...http.head import read_head
 from ...http.incoming import IncomingReply
 from .call import BUG, UPGRADED, Recording
+from .passing import PassingConnection
 
 NO_LIMIT = sys.maxsize
 
 _NO_REPLY = Failure("reset", "the connection closed while waiting for the reply's headers")
 
 
-class _Passing(Connection):
-    """Sends the application whatever it receives."""
-
-    def __init__(self, server: Connection, application: Connection) -> None:
-        super().__init__(server.socket, Deadline(NO_DEADLINE))
-        self.was_reset = False
-        self._application = application
-
-    def _recv(self, if_reset: FailureKind) -> bytes:
-        try:
-            data = super()._recv(if_reset)
-        except TransportError:
-            self.was_reset = True
-            raise
-        self._application.send(data)
-        return data
-
-
 class Link:
     """`report` gets each call once, when it has ended."""
 
     def __init__(
-        self, server: Connection, application: Connection, report: Callable[[Recording], None]
+        self, server: Connection, application: socket.socket, report: Callable[[Recording], None]
     ) -> None:
-        self.server = _Passing(server, application)
+        self.server = PassingConnection(server, application)
         self.ended_application = False  # the server hung up, and that was passed on
         self._application = application
         self._report = report
@@ -131,8 +114,10 @@ class Link:
             call.unjudged = UPGRADED
         self.server.deadline.stage = "reading the reply's body"
         reply = IncomingReply(self.server, head, call.method)
+        self.server.in_chunked_body = reply.is_chunked
         for piece in reply.pieces(NO_LIMIT):
-            recording.add(call.reply, piece)
+            recording.add(call.reply, piece, self.server.received_at)
+        self.server.in_chunked_body = False
         call.reply.ended = reply.ended or not self._application_left
         return reply.ended and head.keeps_alive()
 
@@ -161,9 +146,10 @@ class Link:
 
     def _end_application(self) -> None:
         self.ended_application = True
-        if self.server.was_reset:
-            # This wakes the thread that reads the application, and that thread resets it.
-            self._application.shut_down(socket.SHUT_RD)
-        else:
-            # An upload can still finish, so that the application gets to read an early reply.
-            self._application.shut_down(socket.SHUT_WR)
+        with suppress(OSError):
+            if self.server.was_reset:
+                # This wakes the thread that reads the application, and that thread resets it.
+                self._application.shutdown(socket.SHUT_RD)
+            else:
+                # An upload can still finish, so that the application gets to read an early reply.
+                self._application.shutdown(socket.SHUT_WR)

@@ -11,6 +11,7 @@ import os
 import socket
 import struct
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from urllib.parse import urlsplit
@@ -138,7 +139,7 @@ class _Session:
             recording.finish()
             self._relay.report(recording)
             return None
-        link = Link(server, self._application, self._relay.report)
+        link = Link(server, self._socket, self._relay.report)
         link.start(recording)
         self.link = link
         return link
@@ -175,7 +176,7 @@ def _message(
     """
     yield head
     for piece in pieces:
-        recording.add(recording.call.request, piece)
+        recording.add(recording.call.request, piece, time.perf_counter())
         if body.ended:
             recording.end_request()
         yield as_chunk(piece) if body.is_chunked else piece
