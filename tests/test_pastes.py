@@ -163,9 +163,9 @@ class SampleTests(TerminalCase):
 
     def test_each_error_gets_its_status_its_cause_and_a_command(self):
         expected = {
-            "access-log-then-body": (400, "request_rejected", "--request FILE"),
+            "access-log-then-body": (400, "`pattern`", "--probes tool-schemas"),
             "api-error-prefix": (400, "token_field_rejected", "--probes"),
-            "curl-body-with-percent": (None, "tool_choice_rejected", "--probes tool-choice"),
+            "curl-body-with-percent": (None, "refused_while_thinking", "--probes tools"),
             "embeddings-traceback": (400, "embeddings_dimensions_rejected", "--probes embed"),
             "label-then-wrapped-error": (500, "vendor_fields_required", "--probes tool-result"),
             "lmstudio-packets": (None, "It is a fragment", "watch"),

@@ -1,7 +1,8 @@
 """The codes of the mock's faults that `check` gives and `watch` may not, by the reason.
 
 A new fault must get its code from `watch`, or its code must be added here. Add it only if no
-single exchange can show the fault.
+single exchange can show the fault. `watch` gives some of these codes when an exchange does show
+them, as when the error names the cause; see test_watch_codes.py.
 """
 
 # The application's own limits end these, so to `watch` the call is abandoned or too large.
@@ -22,24 +23,23 @@ REASONS = {
         stream_buffered_by_gzip stream_text_differs tool_id_reused tools_disable_streaming
     """,
     "it takes a later request, to see what the first did": """
-        down_after_hang_up response_not_deleted stopped_answering upload_not_cancelled
+        down_after_hang_up stopped_answering upload_not_cancelled
     """,
     "the code says that another form, route or key is accepted; `watch` reports the refusal": """
-        chat_absent context_too_small effort_not_offered effort_rejected
-        effort_with_tools_rejected forced_choice_rejected messages_bearer_rejected
+        chat_absent effort_not_offered effort_rejected forced_choice_rejected
+        messages_bearer_rejected
         messages_x_api_key_rejected model_lookup_missing models_refused models_unavailable
-        own_reply_rejected refused_while_thinking sdk_blocked thinking_switch_rejected
+        own_reply_rejected sdk_blocked thinking_switch_rejected
         token_field_unsupported
     """,
     "only smaller requests prove the cause; `watch` reports the refusal": """
-        combination_rejected embeddings_batch_limited embeddings_tokens_rejected feature_rejected
-        limit_exceeded messages_thinking_replay_rejected messages_version_rejected
+        combination_rejected feature_rejected limit_exceeded
+        messages_thinking_replay_rejected messages_version_rejected
         part_causes_server_error part_rejected responses_format_rejected
         responses_history_rejected responses_previous_rejected responses_tool_history_rejected
     """,
     "it takes a request that is known to be wrong": """
-        client_mistake_as_5xx error_message_missing error_not_json unknown_model_answered
-        wrong_key_accepted wrong_key_status
+        error_message_missing error_not_json unknown_model_answered wrong_key_accepted
     """,
     "it takes a prompt whose right answer is known": """
         messages_stop_sequence_unreported model_ran_on rerank_implausible streamed_text_damaged

@@ -13,7 +13,7 @@ _LABELLED = re.compile(
 )
 # As in "404 Not Found".
 _WITH_REASON = re.compile(
-    rf"\b{_NUMBER} (?:Bad|Unauth|Payment|Forbidden|Not|Unproc|Too|Internal|Service|Gateway)"
+    rf"\b{_NUMBER}\)? (?:Bad|Unauth|Payment|Forbidden|Not|Unproc|Too|Internal|Service|Gateway)"
 )
 # A bare number at the end of the text. "line 404" is from a traceback.
 _LAST = re.compile(rf"(?<!line )(?<![\w.:/,-]){_NUMBER}\W{{0,8}}\Z")

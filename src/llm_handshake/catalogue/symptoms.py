@@ -4,7 +4,7 @@ Three things know such texts: the rules that read a server's errors, the table o
 raised for each fault, and the messages of the mock's faults. Each `_by_` function below looks in
 one of them, and gives its matches a score. `matches` keeps those that are near the best.
 
-The text is only searched. No part of it is in a result, so a secret in it cannot be shown.
+The text is only searched. A result repeats only words that we know, so it cannot show a secret.
 """
 
 from __future__ import annotations
@@ -20,11 +20,13 @@ from typing import NamedTuple, Protocol
 from ..findings.rule import Rule
 from ..http.exchange import Exchange
 from ..rules.errors import status
+from ..rules.errors.causes import PART_REJECTED
 from ..rules.errors.refusal_rules import FEATURE_REJECTED, REQUEST_REJECTED
 from ..verdicts import clients
 from ..wire.api import STATUS_ONLY
 from ..wire.expectation import Feature
 from ..wire.reply import Reply
+from .named_forms import CLEAR_FORMS
 from .registry import all_apis, all_probes, all_rules
 from .statuses import status_in
 
@@ -39,6 +41,7 @@ _COVERAGE_POWER = 0.4  # how much it counts that a known text covers more of the
 _VAGUE_FACTOR = 0.9  # so that a rule which names a cause wins a tie
 _MOST_PROBES = 4
 # What a match is worth, where 1 is a known text, word for word.
+_NAMED_FORM = 0.95  # it says more than the feature that it is a form of
 _NAMED_CAUSE = 0.9
 _NAMED_MEMBER = 0.6
 _STATUS_ALONE = 0.4
@@ -47,6 +50,15 @@ _COMMON_WORDS = frozenset("a an the is are be to of in for this with or at n err
 _REFUSES = re.compile(
     r"not\b|n't|unsupported|unknown|unrecognized|invalid|must|only|require|has to"
 )
+# Keywords of JSON Schema that are no everyday words. A text that must "match a pattern" is
+# one that the server has checked against its own schema.
+_SCHEMA_KEYWORD = re.compile(
+    r"\$(?:ref|defs|schema)\b|\b(?:(?:any|one|all)Of|(?:additional|pattern)Properties"
+    r"|(?:min|max)(?:Length|Items)|exclusiveM(?:in|ax)imum|(?:unique|prefix)Items|multipleOf"
+    r"|propertyNames|pattern)\b",
+    re.IGNORECASE,
+)
+_OWN_PATTERN = re.compile(r"match\w*\W+(\w+ ){0,2}pattern|pattern.mismatch", re.IGNORECASE)
 # The SDKs say only "Connection error". These are the words of the layers below them.
 _TRANSPORT_WORDS = {
     "connection_failed": "connection refused|ECONNREFUSED|actively refused",
@@ -78,6 +90,7 @@ class Match(NamedTuple):
     score: float
     basis: str  # why it matches, as a sentence
     probes: tuple[str, ...] = ()  # that test just this, if the match shows which
+    advice: str = ""  # for when the rule's own words are too general
 
 
 class _Known(NamedTuple):
@@ -98,6 +111,8 @@ def matches(text: str, faults: Sequence[Fault], with_sdks: bool = True) -> list[
         *_by_error_rules(text),
         *_by_members(text),
         *_by_features(text),
+        *_by_forms(text),
+        *_by_schema_keyword(text),
         *_by_transport(text),
         *_by_likeness(text, known),
     ]
@@ -194,6 +209,20 @@ def _by_members(text: str) -> Iterator[Match]:
                 yield Match(feature.rule, _NAMED_MEMBER, basis, (probe.name,))
 
 
+def _by_forms(text: str) -> Iterator[Match]:
+    for form in CLEAR_FORMS:
+        if re.search(form.wording, text.lower()):
+            yield Match(form.rule, _NAMED_FORM, f"The text names {form.label}.")
+
+
+def _by_schema_keyword(text: str) -> Iterator[Match]:
+    keyword = _SCHEMA_KEYWORD.search(_OWN_PATTERN.sub("", text))
+    if keyword:
+        basis = f"The text names `{keyword[0]}`, a keyword of JSON Schema."
+        advice = f"{basis} Change it or leave it out, in the schema of each tool and of the answer."
+        yield Match(PART_REJECTED, _NAMED_MEMBER, basis, ("tool-schemas",), advice)
+
+
 def _by_transport(text: str) -> Iterator[Match]:
     for code, wording in _TRANSPORT_WORDS.items():
         if re.search(wording, text, re.IGNORECASE):
@@ -259,7 +288,9 @@ def _likeness_scores(text: str, known_texts: set[frozenset[str]]) -> dict[frozen
         line = max(lines, key=lambda line: len(line & words), default=frozenset())
         shared = weight(line & words)
         share = shared / weight(words)
-        if share >= _LEAST_SHARE:
+        members = {word for word in words if "_" in word and " " not in word}
+        is_about_another = bool(members) and members.isdisjoint(line)
+        if share >= _LEAST_SHARE and not is_about_another:
             # Of two texts that are both in the line, the one that explains more of it wins.
             scores[words] = share * (shared / weight(line)) ** _COVERAGE_POWER
     return scores

@@ -196,7 +196,11 @@ def metrics(result: Result) -> str:
         parts.append(duration(measured["duration_ms"]))
     if "first_delta_ms" in measured:
         parts.append(f"first delta {duration(measured['first_delta_ms'])}")
-    parts += [f"{name} {value:g}" for name, value in measured.items() if not name.endswith("_ms")]
+    for name, value in measured.items():
+        if name == "calls":
+            parts.append("1 call" if value == 1 else f"{value:,.0f} calls")
+        elif not name.endswith("_ms"):
+            parts.append(f"{name} {value:g}")
     return ", ".join(parts)
 
 

@@ -227,7 +227,10 @@ def _captures(source: _Source) -> Iterator[Capture]:
         secrets = secrets_around(data)
     for capture in captures:
         request = _combined(capture.request, source.request)
-        yield capture._replace(request=request, secrets=tuple(secrets))
+        # This is how our own commands pipe curl in. There, Ctrl-C would end us too.
+        is_from_running_curl = capture.exact and source.piped and source.request is not None
+        whole = capture.whole or is_from_running_curl
+        yield capture._replace(request=request, secrets=tuple(secrets), whole=whole)
 
 
 def _combined(shown: SavedRequest | None, given: SavedRequest | None) -> SavedRequest | None:

@@ -25,5 +25,5 @@ def advice_on(reply: Reply, findings: list[Found], faults: Faults) -> tuple[str,
     if not names_a_cause(likely[0]):
         return "", command
     guess = likely[0].rule
-    sentence = f"Its wording suggests {guess.code}, but does not prove it. {guess.message}"
-    return f"{sentence} {guess.workaround or guess.fix}", command
+    advice = likely[0].advice or f"{guess.message} {guess.workaround or guess.fix}"
+    return f"Its wording suggests {guess.code}, but does not prove it. {advice}", command

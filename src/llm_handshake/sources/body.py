@@ -26,7 +26,8 @@ def decoded(capture: Capture) -> Capture:
     """The capture with its body's chunk framing and compression removed."""
     headers = capture.headers or {}
     body = _without_chunks(capture.body, headers)
-    capture = _decompressed(capture._replace(body=body))
+    saw_last_chunk = body is not capture.body
+    capture = _decompressed(capture._replace(body=body, whole=capture.whole or saw_last_chunk))
     if capture.failure or not _lacks_body(capture) or _needs_only_status(capture):
         return capture
     if (capture.status or 0) < 300:

@@ -18,11 +18,13 @@ WATCH_COMMAND = "llm-handshake watch --base-url URL -- COMMAND"
 Loss = Literal[
     "end",  # it stops inside an event, or says that there was more
     "events",  # some were left out or shortened
+    "notes",  # someone wrote between its events, perhaps in the place of some
     "framing",  # its events were picked out of other text
     "fields",  # its events had no `data:` before them
     "nulls",  # an SDK has put null for each absent member
     "wrapper",  # it was inside another object
     "body",  # an error's body is cut or changed
+    "object",  # an error is there only as a status and a message
 ]
 
 
@@ -46,6 +48,7 @@ class Capture(NamedTuple):
     exact: bool = False  # no editor or shell can have changed its last line break
     verbatim: bool = False  # no terminal or editor has changed the inside of its body
     whole: bool = False  # a stream that ends between two events was ended by the server
+    may_be_whole: bool = False  # it ends as the server would end it, but so does Ctrl-C
     losses: frozenset[Loss] = frozenset()
     secrets: tuple[str, ...] = ()  # from the text around it
     entry: int | None = None  # its number in a HAR file, from 1; None in any other file

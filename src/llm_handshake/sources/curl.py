@@ -50,6 +50,7 @@ _PREFIXED = re.compile(rb"^([<>])(?: ([^\n]*)|\r*)(?:\n|\Z)", re.MULTILINE)
 _REMARK = re.compile(
     rb'^\* [^\n]*\n?|\* [A-Za-z(][^\n"*]*(?:\n|\Z)|[{}] \[\d+ bytes data]\r*(?:\n|\Z)', re.MULTILINE
 )
+_FINISHED = re.compile(rb"\* Connection #\d+ to host \S+ left intact\s*\Z")
 _COLOUR = re.compile(rb"\x1b\[[\d;]{0,20}m")
 # An object that is not curl's "{ [5 bytes data]", an array that is not a prompt's "[12:", or gzip.
 _START_OF_BODY = re.compile(rb"\{(?! \[\d+ bytes)|\[\s*[{\]\"\d](?!\d*[\]:])|\x1f\x8b")
@@ -64,8 +65,10 @@ def read_curl(data: bytes, piped: bool) -> Iterator[Capture]:
         body, error = _without_error(data)
         yield Capture(body, failure=failure_of(error, answered=True))
     elif _is_verbose(data):
+        has_finished = bool(_FINISHED.search(data[-200:]))
         for request, text in _verbose_exchanges(data):
-            yield from _captures(text, request, piped=False)
+            for capture in _captures(text, request, piped=False):
+                yield capture._replace(whole=capture.may_be_whole and has_finished)
     else:
         yield from _captures(data, None, piped)
 
@@ -172,9 +175,9 @@ def _reply(
     # that CR, or added one to the body.
     verbatim = status_line[0].endswith(b"\r\n") and not status_line[0].endswith(b"\r\r\n")
     exact = piped and verbatim and b"\r" not in body[-2:]
-    whole = verbatim and (exact or body.endswith(b"\n\n"))
+    may_be_whole = verbatim and (exact or body.endswith(b"\n\n"))
     status = int(status_line[1]) or None
-    return Capture(body, status, headers, exact=exact, verbatim=verbatim, whole=whole)
+    return Capture(body, status, headers, exact=exact, verbatim=verbatim, may_be_whole=may_be_whole)
 
 
 def _is_intermediate(reply: Capture) -> bool:

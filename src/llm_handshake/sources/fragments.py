@@ -8,6 +8,7 @@ missing part could explain are dropped.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -30,22 +31,36 @@ _MAY_HAVE_GAPS = f"It may be a fragment. {_ONLY_ITS_EVENTS}"
 _NO_BODY = "It is a fragment: its body is cut short or changed. Only its status was judged."
 _REFRAMED = "Its events were picked out of the text, so their framing was not judged."
 _UNWRAPPED = "The reply was inside another object. If the server added that, no client can read it."
+_NO_OBJECT = "It has no error object in JSON. Only its status and its words were judged."
+_MAY_BE_CUT = (
+    "It may be a fragment: it stops between two events, and does not show whether the server or "
+    "the user ended it."
+)
 _DOUBT = "; or else the text lacks some events"
+_LOSE_THE_MARKER = {"fields", "end"}  # SDKs and loggers do not pass the end marker on
+# What people write in the place of an id or of arguments.
+_PLACEHOLDER = re.compile(
+    rb'(id|arguments)" ?: ?"[^"\\]{0,40}(?:<[\w -]{1,30}>|xxx|\*\*\*|\.\.\.|redacted)',
+    re.IGNORECASE,
+)
 
 
 def judge_shown(exchange: Exchange, capture: Capture, judge: Judge) -> tuple[Judged, str]:
     """The findings that the text proves, and a sentence on what it could not show."""
     judged = judge(exchange)
     remark = ""
-    if "body" in capture.losses:
+    if capture.losses & {"body", "object"}:
         judged = _without(judged, lambda found: found.rule in envelope.TOPIC.rules)
-        remark = _NO_BODY
+        remark = _NO_BODY if "body" in capture.losses else _NO_OBJECT
     elif judged.reply.chunks and not (exchange.failure or judged.reply.refused):
         judged, remark = _judge_stream(judged, capture, judge)
     elif "wrapper" in capture.losses:
         remark = _UNWRAPPED
     if "nulls" in capture.losses:
         judged = _without(judged, lambda found: found.seen == "null")
+    if not capture.exact and _PLACEHOLDER.search(capture.body):
+        replaced = tuple({name.decode().lower() for name in _PLACEHOLDER.findall(capture.body)})
+        judged = _without(judged, lambda found: found.path.endswith(replaced))
     return judged, remark
 
 
@@ -64,18 +79,48 @@ def _judge_stream(judged: Judged, capture: Capture, judge: Judge) -> tuple[Judge
     if "events" in capture.losses or (may_have_gaps and is_surely_a_fragment):
         return _judge_with_gaps(reply.exchange, judge), _GAPS
     if may_have_gaps:
-        partial = _judge_with_gaps(reply.exchange, judge)
-        doubts = [replace(found, severity="warn", seen=found.seen + _DOUBT) for found in signs]
-        return partial._replace(findings=partial.findings + doubts), _MAY_HAVE_GAPS
+        return _with_doubts(_judge_with_gaps(reply.exchange, judge), signs), _MAY_HAVE_GAPS
     if is_cut:
-        cut = judge(replace(reply.exchange, hung_up=True))
-        cut = _without(cut, lambda found: _needs_the_rest(found) and found not in signs)
-        return cut, _NO_END
+        return _judge_without_end(judged, capture, judge, signs)
 
+    remark = _REFRAMED if "framing" in capture.losses else ""
     if not has_end:
         judged = _judge_without_last_events(judged, capture, judge)
-    remark = _REFRAMED if "framing" in capture.losses else ""
+        if not capture.losses & _LOSE_THE_MARKER:
+            remark = _MAY_BE_CUT
+    if "notes" in capture.losses:
+        partial = _judge_with_gaps(reply.exchange, judge)
+        unproven = _failures_beyond(partial, judged)
+        if unproven:
+            return _with_doubts(partial, unproven), _MAY_HAVE_GAPS
     return judged, remark
+
+
+def _judge_without_end(
+    judged: Judged, capture: Capture, judge: Judge, signs: list[Found]
+) -> tuple[Judged, str]:
+    cut = judge(replace(judged.reply.exchange, hung_up=True))
+    cut = _without(cut, lambda found: _needs_the_rest(found) and found not in signs)
+    if "notes" in capture.losses:
+        return _judge_with_gaps(judged.reply.exchange, judge), _NO_END
+    if capture.may_be_whole:
+        # Only the first: what else the stream lacks follows from its end.
+        return _with_doubts(cut, _failures_beyond(cut, judged)[:1]), _MAY_BE_CUT
+    return cut, _NO_END
+
+
+def _findings_beyond(proven: Judged, judged: Judged) -> list[Found]:
+    codes = {found.code for found in proven.findings}
+    return [found for found in judged.findings if found.code not in codes]
+
+
+def _failures_beyond(proven: Judged, judged: Judged) -> list[Found]:
+    return [found for found in _findings_beyond(proven, judged) if found.severity == "fail"]
+
+
+def _with_doubts(proven: Judged, unproven: list[Found]) -> Judged:
+    doubts = [replace(found, severity="warn", seen=found.seen + _DOUBT) for found in unproven]
+    return proven._replace(findings=proven.findings + doubts)
 
 
 def _has_end(reply: Reply) -> bool:
@@ -106,10 +151,11 @@ def _may_come_from_a_gap(found: Found) -> bool:
 def _judge_without_last_events(judged: Judged, capture: Capture, judge: Judge) -> Judged:
     """The answer is whole. The counts and the end marker may have come after it."""
     exchange = judged.reply.exchange
-    if capture.losses & {"fields", "end"}:  # SDKs and loggers do not pass the marker on
-        events = [*(exchange.events or ()), Event(judged.reply.api.end_marker)]
-        judged = judge(replace(exchange, events=events))
-    return _without(judged, lambda found: found.rule is usage.MISSING)
+    events = [*(exchange.events or ()), Event(judged.reply.api.end_marker)]
+    completed = judge(replace(exchange, events=events))
+    if not capture.losses & _LOSE_THE_MARKER:
+        completed = _with_doubts(completed, _findings_beyond(completed, judged))
+    return _without(completed, lambda found: found.rule is usage.MISSING)
 
 
 def _needs_the_rest(found: Found) -> bool:

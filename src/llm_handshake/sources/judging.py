@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 from urllib.parse import quote
 
+from ..apis.rerank.api import RERANK
 from ..common.redact import Redactor, printable
 from ..config import Config
 from ..config.endpoint import UNKNOWN_URL, private_parts
@@ -20,6 +21,7 @@ from ..report.model import SAVED_REQUEST, Result
 from ..rules.errors import refusals, status
 from ..rules.errors.envelope import check_envelope
 from ..rules.errors.mistakes import WRONG_KEY
+from ..rules.errors.refusal_rules import REQUEST_REJECTED
 from ..rules.http.framing import carries_error
 from ..wire.api import STATUS_ONLY, Api
 from ..wire.expectation import Expectation, Mistake
@@ -38,6 +40,7 @@ _UNKNOWN_API = (
     "it is not a chat, Responses, Messages, embeddings, rerank, completions or models reply, "
     "or an error"
 )
+_SEE_ADVICE = 'The wording of its error suggests a cause: see "About what was saved".'
 _MODEL_IN_FORM = re.compile(rb'; name="model"\r\n\r\n([^\r]{1,200})')
 
 
@@ -70,15 +73,17 @@ def inspected(
 
     reply = judged.reply
     redact = without_paths(redact, address.base, config, reply)
+    advice, command = "", ""
+    if findings and _is_error(reply):
+        advice, command = advice_on(reply, findings, faults)
+    elif is_fragment(judged):
+        command = WATCH_COMMAND
+    if advice and findings[0].rule is REQUEST_REJECTED:
+        findings[0] = replace(findings[0], hint=_SEE_ADVICE)
     result = result_of(name, reply, findings, saved, config, redact)
     result = replace(result, fragment=is_fragment(judged))
     server = quoted_name(reply.headers.get("server", ""), redact)
     model = quoted_name(reply.answered_model, redact)
-    advice, command = "", ""
-    if findings and _is_error(reply):
-        advice, command = advice_on(reply, findings, faults)
-    elif result.fragment:
-        command = WATCH_COMMAND
     remarks = tuple(f"{name}: {sentence}" for sentence in (remark, advice) if sentence)
     return Inspected(result, server, model, remarks, command)
 
@@ -170,9 +175,14 @@ def evident_mistake(exchange: Exchange, api: Api) -> Mistake | None:
     """What makes someone else's request invalid on every server, so that it needs a 4xx."""
     if 400 <= (exchange.status or 0) < 500:
         return None  # the refusal is correct, but it is still reported: the user wants its cause
-    if not (api.required_members and exchange.request and exchange.request.body):
+    sent = exchange.request.body if exchange.request else None
+    if not sent:
         return None
-    value = loads_or_none(exchange.request.body)
+    if api is RERANK and as_object(loads_or_none(sent)).get("documents") == []:
+        return Mistake.NO_DOCUMENTS
+    if not api.required_members:
+        return None
+    value = loads_or_none(sent)
     if value is None:
         return Mistake.MALFORMED_JSON
     body = as_object(value)

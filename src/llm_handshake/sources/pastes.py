@@ -12,21 +12,23 @@ from __future__ import annotations
 
 import re
 
+from ..catalogue.statuses import status_in
 from ..common.errors import InputError
 from ..http.exchange import Event
 from ..http.sse import SseParser, looks_like_sse
 from ..report.model import Json
-from ..wire.jsontext import JsonError, as_object, as_objects, as_text, loads, loads_or_none
+from ..wire.jsontext import JsonError, as_object, as_objects, loads, loads_or_none
 from .apis import api_of_sample
 from .body import content_length, decoded
 from .capture import WATCH_COMMAND, Capture
-from .rebuilding import ELISION, is_event, is_from_server, rebuilt
+from .cleaning import cleaned, unquoted
+from .exceptions import error_in
+from .rebuilding import ELISION, is_error, is_event, is_from_server, is_log_record, rebuilt
 from .scanner import END_MARKER, Piece, pieces_in
 
-_COLOUR = re.compile(r"\x1b\[[\d;]{0,20}[mK]")
 _REFORMATTED = re.compile(r'^data: ?\{\n[ \t]+"', re.MULTILINE)
 _OTHER_LINE = re.compile(r"^(?!data:|event:|id:|retry:|:).+", re.MULTILINE)
-_QUOTED_JSON = re.compile(r'(?<!\\)"(?:data: )?\{\\["n][^"\\\n]*(?:\\.[^"\\\n]*)*"')
+_COMMENT_AFTER_JSON = re.compile(r'\}[ \t]{1,80}(?:<-|←|#|//)[^"\n]{0,200}$', re.MULTILINE)
 _SDK_OBJECT = re.compile(r"\b[A-Z]\w{1,60}\(\w{1,40}=")
 _SAVE_IT = f"save the reply with curl -sSi, or see it live with {WATCH_COMMAND}"
 
@@ -39,7 +41,7 @@ def replies_in(saved: Capture) -> list[Capture]:
         return [capture]
     stripped = capture.body.rstrip()
     if length and len(stripped) <= length <= len(capture.body):
-        return [capture._replace(verbatim=True)]
+        return [capture._replace(verbatim=True, whole=True)]
     has_wrong_length = length > 0
     may_have_new_line_endings = b"\r" in stripped and not capture.entry
     if has_wrong_length or may_have_new_line_endings:
@@ -82,6 +84,8 @@ def _intact_body(capture: Capture, text: str) -> Capture | None:
         return None
     if _is_list_of_replies(capture, value):
         return None
+    if is_log_record(as_object(value)) and not capture.status:
+        return None
     return _in_log_record(capture, text, as_object(value)) or capture
 
 
@@ -94,7 +98,7 @@ def _in_log_record(capture: Capture, text: str, value: Json) -> Capture | None:
     """Without a head, an object around a reply is more likely a logger's than the server's."""
     if capture.status or not value or is_from_server(Piece("json", text, value)):
         return None
-    replies, _ = rebuilt(capture, text)
+    replies, _ = rebuilt(capture, cleaned(text))
     if len(replies) != 1:
         return None
     return replies[0]._replace(losses=replies[0].losses | {"wrapper"})
@@ -102,7 +106,7 @@ def _in_log_record(capture: Capture, text: str, value: Json) -> Capture | None:
 
 def _verbatim_body(capture: Capture, text: str) -> Capture | None:
     """For a body that is not JSON. The server sent it so, unless only its end is wrong."""
-    if _has_elided_line(text):
+    if _was_edited(text):
         return None
     pieces = pieces_in(text)
     first = next(pieces, None)
@@ -130,14 +134,16 @@ def _intact_stream(capture: Capture, text: str) -> Capture | None:
     if "data:" not in text and not capture.whole:
         return None  # it stops before its first event
     if capture.verbatim:
-        is_intact = not _has_elided_line(trimmed.body.decode(errors="replace"))
+        is_intact = not _was_edited(trimmed.body.decode(errors="replace"))
     else:
         is_intact = _is_well_formed(trimmed.body)
     return trimmed if is_intact else None
 
 
-def _has_elided_line(text: str) -> bool:
-    """Whether a short line says that something was left out there."""
+def _was_edited(text: str) -> bool:
+    """Whether a short line says that something was left out there, or a line has a comment."""
+    if _COMMENT_AFTER_JSON.search(text):
+        return True
     lines = (line[0] for line in _OTHER_LINE.finditer(text))
     return any(len(line) < 40 and '"' not in line and ELISION.search(line) for line in lines)
 
@@ -162,7 +168,7 @@ def _without_tail(capture: Capture, text: str) -> Capture | None:
     tail_is_of_stream = tail.endswith("\n\n") and not _OTHER_LINE.search(tail)
     if is_half or tail_is_of_stream or not tail.strip():
         return _with_text(capture, text)
-    return _with_text(capture, text[:end] + "\n\n")._replace(whole=False)
+    return _with_text(capture, text[:end] + "\n\n")._replace(whole=False, may_be_whole=False)
 
 
 def _is_start_of_data(data: str) -> bool:
@@ -174,7 +180,8 @@ def _cut_at(capture: Capture, text: str, position: int) -> Capture | None:
     kept, blank_line, rest = text[:position].rpartition("\n\n")
     if "data:" not in kept or "data:" in rest:
         return None
-    return _with_text(capture, kept + blank_line)._replace(whole=False, losses=frozenset({"end"}))
+    cut = _with_text(capture, kept + blank_line)
+    return cut._replace(whole=False, may_be_whole=False, losses=frozenset({"end"}))
 
 
 def _is_well_formed(body: bytes) -> bool:
@@ -208,18 +215,24 @@ def _may_be_damaged(event: Event) -> bool:
     return False
 
 
-def _unquoted(found: re.Match[str]) -> str:
-    return as_text(loads_or_none(found[0])).encode(errors="replace").decode()
-
-
 def _from_changed_text(capture: Capture, text: str) -> list[Capture]:
-    plain = _COLOUR.sub("", text).replace("\N{NO-BREAK SPACE}", " ")  # from a terminal, or a page
+    plain = cleaned(text)
     replies, saw_damage = rebuilt(capture, plain)
     if not (replies or saw_damage):
-        replies, saw_damage = rebuilt(capture, _QUOTED_JSON.sub(_unquoted, plain))
+        replies, saw_damage = rebuilt(capture, unquoted(plain))
+    if len(replies) == 1 and replies[0].status is None:
+        return [_with_distant_status(replies[0], plain)]
     if replies:
         return replies
-    return [_without_json(capture, text, saw_damage)]
+    error = None if capture.status else error_in(capture, plain)
+    return [error or _without_json(capture, text, saw_damage)]
+
+
+def _with_distant_status(reply: Capture, text: str) -> Capture:
+    """If a text has only one error, a status anywhere in it is that error's."""
+    if is_error(as_object(loads_or_none(reply.body))):
+        return reply._replace(status=status_in(text))
+    return reply
 
 
 def _without_json(capture: Capture, text: str, saw_damage: bool) -> Capture:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -20,11 +21,13 @@ from ..report.model import Json
 from ..wire.jsontext import as_object, as_objects, as_text
 from .apis import api_of_sample
 from .capture import Capture, Loss
-from .scanner import END_MARKER, Piece, pieces_in, python_literal
+from .scanner import END_MARKER, Piece, pieces_in
 
 # How people say that they left something out.
 ELISION = re.compile(
-    r"\.\.\.|…|⋮|\b(snip|omit|truncat|skip|elid)\w*|\b(more|many|etc|later)\b", re.IGNORECASE
+    r"\.\.\.|…|⋮|\b(snip|omit|truncat|skip|elid)\w*|"
+    r"\b(more|many|etc|later|lines|chunks|events|so on)\b",
+    re.IGNORECASE,
 )
 _LABEL = re.compile(r"\bdata: *\Z")
 _EVENT_NAME = re.compile(r"\bevent: ?([\w.-]+)[ \t]*\n.*\Z")
@@ -33,9 +36,10 @@ _MEMBER_NAME = re.compile(r"""["']\s?:\s?\Z""")
 _LIST_ITEM = re.compile(r"""(\A\s*|[]}]),\s*\Z|["']\s?:\s?\[\s*\Z""")
 _MORE_MEMBERS = re.compile(r"""\s*(\}|,\s*["']\w+["']\s?:)""")
 _END_OF_OBJECT = re.compile(r"""["\]}]\}""")  # of an event whose start is lost
-_PRINTED_BYTES = re.compile(r"\bb'(?=\{|data:|event:)[^'\\\n]*(?:\\.[^'\\\n]*)*'")
-# Quote marks, or a name and a bar, before each line. No line of JSON starts so.
-_MARGIN = re.compile(r"^(?:(?:> ?)+|[\w.-]{0,60} {0,40}[|│] )", re.MULTILINE)
+_WORD = re.compile(r"\b[A-Za-z]{2,}\b")
+_OPENING_TYPE = re.compile(r"message_start|response\.created")
+_OF_A_LOG_RECORD = frozenset({"level", "levelname", "severity", "time", "ts", "@timestamp"})
+_OF_A_FAILURE = re.compile(r"error|exception|invalid|exceed|not.?found", re.IGNORECASE)
 _MAX_WRAPPERS = 3
 _MAX_REPLIES = 1000
 
@@ -51,8 +55,13 @@ class _Stream:
     finished: bool = False  # a choice has its finish_reason
     ended: bool = False
     is_typed: bool = False  # its events say their type
+    starts_at_its_end: bool = False
+    last_object: Json = field(default_factory=dict)
+    words_before: Counter[str] = field(default_factory=Counter)  # how many events have each
+    words_before_first: set[str] = field(default_factory=set)
 
     def add(self, piece: Piece) -> None:
+        self._note_words(piece)
         self.blocks.append(_as_event(piece))
         if len(self.blocks) > MAX_EVENTS:
             raise InputError(f"has more than {MAX_EVENTS:,} events, which is the limit")
@@ -65,6 +74,29 @@ class _Stream:
         self.finished |= any(choice.get("finish_reason") for choice in _choices(piece.value))
         self.is_typed |= _is_typed(piece.value)
         self.ended |= _ends_stream(piece)
+        self.last_object = piece.value or self.last_object
+        if len(self.blocks) <= 2:  # the counts may come after the finish
+            self.starts_at_its_end = self.finished or self.ended
+
+    def _note_words(self, piece: Piece) -> None:
+        words = set(_WORD.findall(piece.before))
+        words -= {"data", "event", *re.split(r"\W", as_text(piece.value.get("type")))}
+        self.words_before.update(words)
+        if not self.blocks:
+            self.words_before_first = words
+
+    def has_notes(self) -> bool:
+        """A tool writes the same words before every event. A person writes them once."""
+        once = {word for word, count in self.words_before.items() if count == 1}
+        return bool(once - self.words_before_first)
+
+    def put_in_order(self) -> None:
+        """A proxy may log each event twice, and a log's viewer may show the newest first."""
+        if self.blocks[0::2] == self.blocks[1::2]:
+            self.blocks = self.blocks[0::2]
+        elif self.starts_at_its_end and len(self.blocks) > 2 and _is_opening(self.last_object):
+            self.blocks.reverse()
+            self.losses.add("end")  # its marker came first, and was passed over
 
     def is_over_at(self, value: Json) -> bool:
         """Whether this event is of another reply."""
@@ -113,7 +145,7 @@ class _Gatherer:
             if stream.is_over_at(piece.value):
                 self.end_stream()
             self._stream.add(piece)
-        elif _is_error(piece.value):
+        elif is_error(piece.value):
             self._add_error(piece)
         elif _is_reply(piece) and not self._is_a_part(piece):
             self._add_whole(piece, self._capture)
@@ -156,7 +188,10 @@ class _Gatherer:
         stream, self._stream = self._stream, _Stream()
         if is_cut:
             stream.losses.add("end")
+        if stream.has_notes():
+            stream.losses.add("notes")
         if stream.has_objects:
+            stream.put_in_order()
             body = "".join(f"{block}\n\n" for block in stream.blocks)
             self._add(self._capture, body, stream.losses | {"framing"})
 
@@ -169,7 +204,6 @@ class _Gatherer:
 
 def rebuilt(capture: Capture, text: str) -> tuple[list[Capture], bool]:
     """The replies in the text, and whether some JSON in it is broken."""
-    text = _PRINTED_BYTES.sub(_printed_bytes, _MARGIN.sub("", text))
     gatherer = _Gatherer(capture, text)
     position = 0
     for piece in pieces_in(text):
@@ -179,14 +213,6 @@ def rebuilt(capture: Capture, text: str) -> tuple[list[Capture], bool]:
             gatherer.take(inner)
     gatherer.end_stream(is_cut=bool(ELISION.search(text, position)))
     return gatherer.replies, gatherer.saw_damage
-
-
-def _printed_bytes(found: re.Match[str]) -> str:
-    """Python doubles the backslashes when it prints bytes, which would change the JSON."""
-    value = python_literal(found[0])
-    if not isinstance(value, bytes):
-        return found[0]
-    return "\n" + value.decode(errors="surrogateescape") + "\n"
 
 
 def _unwrapped(piece: Piece, depth: int) -> Iterator[Piece]:
@@ -205,7 +231,7 @@ def _unwrapped(piece: Piece, depth: int) -> Iterator[Piece]:
 
 
 def is_from_server(piece: Piece) -> bool:
-    return is_event(piece.value) or _is_error(piece.value) or _is_reply(piece)
+    return is_event(piece.value) or is_error(piece.value) or _is_reply(piece)
 
 
 def is_event(value: Json) -> bool:
@@ -225,19 +251,36 @@ def is_event(value: Json) -> bool:
 def _is_typed(value: Json) -> bool:
     """Whether it is an event that names its type. Replies, errors and tools have a type too."""
     kind = as_text(value.get("type"))
-    return bool(kind) and not value.keys() & {"id", "error", "role", "function", "properties"}
+    if not kind or is_log_record(value):
+        return False
+    return not value.keys() & {"id", "error", "role", "function", "properties"}
+
+
+def is_log_record(value: Json) -> bool:
+    return "message" in value and bool(value.keys() & _OF_A_LOG_RECORD)
 
 
 def _is_partial(choice: Json) -> bool:
     return "delta" in choice or ("text" in choice and not choice.get("finish_reason"))
 
 
-def _is_error(value: Json) -> bool:
+def is_error(value: Json) -> bool:
     if value.keys() & {"choices", "output", "level"}:  # a log record has a level
         return False
     if value.get("error") or value.get("detail"):
         return True
-    return "message" in value and bool(value.keys() & {"type", "code"})
+    if "message" not in value or is_log_record(value):
+        return False
+    code = value.get("code")
+    is_error_code = bool(code) and not re.fullmatch(r"(?i)2\d\d|ok|success", str(code))
+    return is_error_code or "param" in value or bool(_OF_A_FAILURE.search(str(value.get("type"))))
+
+
+def _is_opening(value: Json) -> bool:
+    if _OPENING_TYPE.fullmatch(as_text(value.get("type"))):
+        return True
+    unfinished = [choice for choice in _choices(value) if not choice.get("finish_reason")]
+    return any(as_object(choice.get("delta")).get("role") for choice in unfinished)
 
 
 def _is_reply(piece: Piece) -> bool:

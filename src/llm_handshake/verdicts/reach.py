@@ -234,7 +234,8 @@ def _own_capability(finding: Finding, result: Result) -> str | None:
         return f"{prefix}long-prompt"  # a small context says nothing of schemas or histories
     for name, patterns in ABOUT.items():
         if any(matches(finding.code, pattern) for pattern in patterns):
-            return prefix + name
+            is_of_no_api = (prefix, name) == ("request.", "errors")
+            return name if is_of_no_api else prefix + name
     return None
 
 

@@ -18,6 +18,7 @@ REFUSED_WHILE_THINKING = TOPIC.rule(
     "The server refuses this request while the model thinks, and accepts it with thinking off.",
     why="Thinking is on by default, so an application gets an error until it turns thinking off.",
     fix="Accept the request in both modes.",
+    workaround="Turn thinking off for this request.",
     bad="400 for a forced tool call in thinking mode",
     good="200 OK",
     source="https://github.com/deepseek-ai/DeepSeek-V3/issues/1376",

@@ -231,6 +231,16 @@ def check_ids_differ(replies: Iterable[Reply]) -> Findings:
                 return
 
 
+def check_ids_are_new(reply: Reply) -> Findings:
+    """Looks for an id that the request's own history already has."""
+    earlier = reply.ask.call_ids
+    for turn in reply.turns:
+        for call in turn.calls:
+            if call.id and call.id in earlier:
+                yield ID_REUSED.at(call.paths.id, "a new id", "the id of a call in the request")
+                return
+
+
 def _check_ending(reply: Reply, turn: Turn) -> Findings:
     """For a turn with calls. In some APIs a forced call may end as an ordinary answer."""
     may_be_forced = not reply.ask.known or reply.ask.forced_tool

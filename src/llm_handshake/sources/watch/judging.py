@@ -18,10 +18,11 @@ from ...engine.records import quoted_name
 from ...findings.rule import Found
 from ...wire.api import STATUS_ONLY, Api, Dialect
 from ...wire.expectation import Expectation
+from ...wire.jsontext import as_object, loads_or_none
 from ...wire.reply import Reply
 from ..apis import Address, address_of
 from ..capture import METHODS, Capture, SavedRequest
-from ..exercised import exercised_by
+from ..exercised import answers_a_tool, exercised_by, in_dialect
 from ..judging import (
     evident_mistake,
     findings_to_report,
@@ -34,13 +35,15 @@ from ..secrets import is_key_header, query_for_commands, secrets_in
 from ..user_requests import credentials_in
 from .call import ABANDONED, UNKNOWN_ROUTE, Call
 from .exchanges import CannotJudge, exchange_of, request_body
-from .probe_checks import with_checks_of_probes
+from .probe_checks import refused_clean_up, with_checks_of_probes
 from .saving import har_entry
 from .verdict import Verdict
 
 _VERSION_ONLY = re.compile(r"(/v\d\w{0,6})?")
 _PLAIN_SEGMENT = re.compile(r"/[a-z_]{1,20}(?=/|$)")
 _PLAIN_PATH = re.compile(r"(/\w[\w.-]*)+", re.ASCII)
+_SMALL_REQUEST_BYTES = 1000
+_LINK = re.compile(rb'://|"file_id"')
 _OTHER_KEY_HEADERS = ("api-key", "x-goog-api-key")
 # These rules' own hints suit a request that `check` made.
 _HINTS = {
@@ -93,12 +96,19 @@ def verdict_on(call: Call, config: Config, saving: bool) -> Verdict:
 def _judge(
     call: Call, saved: SavedRequest, address: Address, config: Config
 ) -> tuple[Reply, list[Found]]:
+    clean_up = refused_clean_up(call.method, address.route, call.status)
+    if clean_up:
+        return Reply(exchange_of(call, STATUS_ONLY), STATUS_ONLY), [clean_up]
     model = model_in(saved.body or b"")
     api = _api_of(call, address, model, config)
     exchange = exchange_of(call, api)
     route = address.route if api is not STATUS_ONLY else ""
     exchange.request = request_of(saved._replace(body=saved.body or None), route)
-    expected = Expectation(mistake=evident_mistake(exchange, api), may_be_invalid=True)
+    expected = Expectation(
+        mistake=evident_mistake(exchange, api),
+        is_small=_is_small(saved.body, api),
+        may_be_invalid=True,
+    )
     judged = judge_exchange(exchange, api, expected, model)
     findings = findings_to_report(judged)
     findings = with_checks_of_probes(judged.reply, findings, _key_of(call))
@@ -109,6 +119,14 @@ def _judge(
             raise CannotJudge(ABANDONED)
     findings = [replace(one, hint=_HINTS.get(one.code, one.hint)) for one in findings]
     return judged.reply, findings
+
+
+def _is_small(body: bytes | None, api: Api) -> bool:
+    """Whether the prompt fits any context. A link to an image or to stored turns can hide more."""
+    if not body or len(body) > _SMALL_REQUEST_BYTES or not isinstance(api, Dialect):
+        return False
+    ask = api.read_ask(as_object(loads_or_none(body)))
+    return not (ask.stored_context or _LINK.search(body))
 
 
 def _api_of(call: Call, address: Address, model: str, config: Config) -> Api:
@@ -128,7 +146,9 @@ def _subpath(address: Address, config: Config) -> str:
 def _name_of(reply: Reply) -> str:
     """Calls of one kind share a result, and the name is the same in every run."""
     if reply.api is STATUS_ONLY:
-        return "connection"
+        return "clean-up" if reply.status else "connection"
+    if answers_a_tool(reply):
+        return in_dialect("tool-result", reply)
     return next(iter(exercised_by(reply)), reply.api.name)
 
 

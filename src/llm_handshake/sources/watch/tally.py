@@ -142,10 +142,14 @@ class Tally:
     def summary(self) -> str:
         """Whose fault the calls were, in one sentence."""
         counts = [(words, self._blamed[words]) for words in WHOSE.values()]
-        counts.append(("no fault", self._blamed[""]))
+        counts.append(("fine", self._blamed[""]))
         counts.append(("not judged", self.calls - sum(self._blamed.values())))
-        parts = [f"{words}: {count:,}" for words, count in counts if count]
-        return f"Of {counted(self.calls, 'call')}, {'; '.join(parts)}." if parts else ""
+        parts = [f"{count:,} {_was(count)} {words}" for words, count in counts if count]
+        return f"Of {counted(self.calls, 'call')}, {', '.join(parts)}." if parts else ""
+
+
+def _was(count: int) -> str:
+    return "was" if count == 1 else "were"
 
 
 def _note(names: set[str], name: str) -> None:
