@@ -14,7 +14,7 @@ from ...dialects.responses.stored import NOT_DELETED
 from ...findings.rule import Findings, Found
 from ...findings.settling import settle
 from ...rules.errors.envelope import check_envelope
-from ...rules.errors.features import TOOL_CHOICE_REJECTED
+from ...rules.errors.features import TOOL_CHOICE
 from ...rules.errors.mistakes import WRONG_KEY_STATUS, key_echoed
 from ...rules.errors.overflow import check_recognised
 from ...rules.errors.refusal_rules import REQUEST_REJECTED
@@ -25,7 +25,7 @@ from ...rules.turn.tools import check_ids_are_new
 from ...wire.reply import Reply
 
 _SHORTEST_REAL_KEY = 16
-_LESS_EXACT = (REQUEST_REJECTED, TOOL_CHOICE_REJECTED)
+_LESS_EXACT = (REQUEST_REJECTED, TOOL_CHOICE.rule)
 _METHOD_NOT_SERVED = (405, 501)  # a 404 may be about the id
 _CLEAN_UPS = {r"DELETE /responses/[^/]+": NOT_DELETED, r"POST /uploads/[^/]+/cancel": NOT_CANCELLED}
 
