@@ -70,7 +70,7 @@ class CommandTests(WatchCase):
             ran = self.watch(server.base_url, bodies, "--format", "json", "--require", "streaming")
         calls = {one["probe"]: one["metrics"]["calls"] for one in ran.json()["results"]}
         self.assertEqual((ran.code, ran.err, calls), (0, "", {"chat": 6, "streaming": 6}))
-        self.assertEqual(ran.json()["remarks"], ["Of 12 calls, 12 were fine."])
+        self.assertEqual(ran.json()["remarks"], ["Of 12 calls, 12 had no fault."])
         self.assertEqual(sorted(os.listdir()), ["app.py", "bodies"])
 
     def test_a_failed_command_and_a_run_without_calls_never_pass(self):
@@ -284,4 +284,4 @@ class ZipappTests(WatchCase):
             words = ["watch", "--base-url", server.base_url, "--", *python, "app.py", "bodies"]
             for start_up in ("compiled", "cached"):
                 ran = subprocess.run([*python, "app.pyz", *words], capture_output=True, env=env)
-                self.assertIn(b"Of 1 call, 1 was fine.", ran.stdout, start_up)
+                self.assertIn(b"Of 1 call, 1 had no fault.", ran.stdout, start_up)

@@ -92,7 +92,7 @@ class Tally:
         self.answered_models: set[str] = set()
         self.servers: set[str] = set()
         self._kinds: dict[str, _Kind] = {}
-        self._blamed: Counter[str] = Counter()
+        self._blamed: Counter[tuple[str, bool]] = Counter()  # by whose fault, and whether it failed
         self._unjudged: Counter[Unjudged] = Counter()
         self._details: dict[Unjudged, set[str]] = {}
 
@@ -106,7 +106,7 @@ class Tally:
         if not setup_failure(result):
             self.reached += 1
         self.usage = total([self.usage, *(request.usage for request in result.requests)])
-        self._blamed[verdict.whose] += 1
+        self._blamed[verdict.whose, verdict.failed] += 1
         _note(self.models, verdict.model)
         _note(self.answered_models, verdict.answered_model)
         _note(self.servers, verdict.server)
@@ -141,15 +141,14 @@ class Tally:
 
     def summary(self) -> str:
         """Whose fault the calls were, in one sentence."""
-        counts = [(words, self._blamed[words]) for words in WHOSE.values()]
-        counts.append(("fine", self._blamed[""]))
-        counts.append(("not judged", self.calls - sum(self._blamed.values())))
-        parts = [f"{count:,} {_was(count)} {words}" for words, count in counts if count]
-        return f"Of {counted(self.calls, 'call')}, {', '.join(parts)}." if parts else ""
-
-
-def _was(count: int) -> str:
-    return "was" if count == 1 else "were"
+        parts = []
+        for words in WHOSE.values():
+            failed, warned = self._blamed[words, True], self._blamed[words, False]
+            parts += [(failed, f"failed ({words})"), (warned, f"had a warning ({words})")]
+        parts.append((self._blamed["", False], "had no fault"))
+        parts.append((self.calls - sum(self._blamed.values()), "got no verdict"))
+        said = [f"{count:,} {outcome}" for count, outcome in parts if count]
+        return f"Of {counted(self.calls, 'call')}, {', '.join(said)}." if said else ""
 
 
 def _note(names: set[str], name: str) -> None:
