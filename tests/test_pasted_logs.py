@@ -56,7 +56,15 @@ class HealthyTests(TestCase):
         self.assertEqual(found("\n10:11:12\n".join(["[DONE]", *map(json.dumps, events)])), [])
 
     def test_a_comment_beside_an_event(self):
-        self.assertEqual(found(f"{HEAD.decode()}{OPENING.rstrip()}  <-- here\n\n{CLOSING}"), [])
+        for head in (HEAD.decode(), ""):
+            self.assertEqual(found(f"{head}{OPENING.rstrip()}  <-- here\n\n{CLOSING}"), [])
+
+    def test_only_the_last_lines_of_a_stream(self):
+        for _, body in samples():
+            events = body.split("\n\n")
+            for start in range(1, len(events) - 2):
+                severities = [severity for _, severity in found("\n\n".join(events[start:]))]
+                self.assertNotIn("fail", severities, events[start])
 
 
 class DoubtTests(TestCase):

@@ -76,6 +76,10 @@ def _judge_stream(judged: Judged, capture: Capture, judge: Judge) -> tuple[Judge
     may_have_gaps = bool(signs) and not capture.verbatim
     is_surely_a_fragment = is_cut or (len(reply.chunks) == 1 and not has_end)
 
+    is_only_the_counts = bool(reply.usage) and not reply.turns and len(reply.chunks) == 1
+    if is_only_the_counts and not capture.verbatim:
+        partial = _judge_with_gaps(reply.exchange, judge)
+        return _without(partial, lambda found: found.path == "choices"), _GAPS
     if "events" in capture.losses or (may_have_gaps and is_surely_a_fragment):
         return _judge_with_gaps(reply.exchange, judge), _GAPS
     if may_have_gaps:

@@ -133,11 +133,9 @@ def _intact_stream(capture: Capture, text: str) -> Capture | None:
         return None
     if "data:" not in text and not capture.whole:
         return None  # it stops before its first event
-    if capture.verbatim:
-        is_intact = not _was_edited(trimmed.body.decode(errors="replace"))
-    else:
-        is_intact = _is_well_formed(trimmed.body)
-    return trimmed if is_intact else None
+    if _was_edited(trimmed.body.decode(errors="replace")):
+        return None
+    return trimmed if capture.verbatim or _is_well_formed(trimmed.body) else None
 
 
 def _was_edited(text: str) -> bool:

@@ -92,7 +92,7 @@ class _Stream:
 
     def put_in_order(self) -> None:
         """A proxy may log each event twice, and a log's viewer may show the newest first."""
-        if self.blocks[0::2] == self.blocks[1::2]:
+        if self.blocks[0:-1:2] == self.blocks[1::2]:
             self.blocks = self.blocks[0::2]
         elif self.starts_at_its_end and len(self.blocks) > 2 and _is_opening(self.last_object):
             self.blocks.reverse()

@@ -45,6 +45,7 @@ class Chat(ChatParsing, Dialect):
     )
     features = features.NAMEABLE
     signs_of_gaps = (chunks.ROLE_MISSING,)
+    order_rules = (tool_stream.ARGUMENTS_RESENT,)
     protocol_headers = ("openai-beta",)
     messages_member = "messages"
     can_ask = ("stops", "choices", "logprobs", "json_mode", "developer", "free_names")

@@ -43,7 +43,9 @@ class Messages(_AnthropicRoute, Dialect):
     name = "messages"
     route = "/messages"
     marks = Marks(
-        names=says("type", "(?:message_start|content_block_delta)") + b"|" + _WHOLE_MESSAGE,
+        names=says("type", "(?:message|content_block)_(?:start|delta|stop)")
+        + b"|"
+        + _WHOLE_MESSAGE,
         members=rb'\A\s*\{\s*"content"\s*:\s*\[',
         last_resort=says("type", "message"),
         request=("messages", "system", "stop_sequences"),

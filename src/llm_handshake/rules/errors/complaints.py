@@ -120,7 +120,8 @@ _DESCRIPTIONS = {
 def complaint(reply: Reply, members: tuple[str, ...] = ("code", "type", "param", "message")) -> str:
     """These members of the error as one lower-case text."""
     text = " ".join(as_text(reply.error.get(name))[:_MAX_CHARACTERS] for name in members)
-    return _NOT_THE_CAUSE.split(text.lower(), maxsplit=1)[0]
+    text = text.lower().replace("\N{NO-BREAK SPACE}", " ")  # from a copy of a web page
+    return _NOT_THE_CAUSE.split(text, maxsplit=1)[0]
 
 
 def refused_members(reply: Reply) -> set[str]:
