@@ -52,8 +52,7 @@ class HealthyTests(TestCase):
         self.assertEqual(found("".join(f"recv {line}\nsend {line}\n" for line in lines)), [])
 
     def test_the_newest_event_first(self):
-        events = reversed(payloads(OPENING + MIDDLE + CLOSING))
-        self.assertEqual(found("\n10:11:12\n".join(["[DONE]", *map(json.dumps, events)])), [])
+        self.assert_all_pass(lambda body: "\n10:11\n".join(map(json.dumps, payloads(body)[::-1])))
 
     def test_a_comment_beside_an_event(self):
         for head in (HEAD.decode(), ""):

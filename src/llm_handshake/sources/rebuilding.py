@@ -94,14 +94,19 @@ class _Stream:
         """A proxy may log each event twice, and a log's viewer may show the newest first."""
         if self.blocks[0:-1:2] == self.blocks[1::2]:
             self.blocks = self.blocks[0::2]
-        elif self.starts_at_its_end and len(self.blocks) > 2 and _is_opening(self.last_object):
+        elif self._runs_backwards() and _is_opening(self.last_object):
             self.blocks.reverse()
             self.losses.add("end")  # its marker came first, and was passed over
+
+    def _runs_backwards(self) -> bool:
+        return self.starts_at_its_end and len(self.blocks) > 2
 
     def is_over_at(self, value: Json) -> bool:
         """Whether this event is of another reply."""
         if _id_of(value) in ("", self.id):
             return False
+        if not self.id and self._runs_backwards():
+            return False  # only a stream's opening event may have its id
         return self.ended or (self.finished and bool(_choices(value)))
 
 
