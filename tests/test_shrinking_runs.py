@@ -148,3 +148,12 @@ class LimitTest(unittest.TestCase):
     def test_a_step_that_does_not_ask_for_it_is_not_shrunk(self):
         with MockServer([refusing(lambda body: "response_format" in body)]) as mock:
             self.assertEqual(codes(check(mock.base_url, "chat,json")), ["request_rejected"])
+
+
+class SharingTest(unittest.TestCase):
+    def test_searches_that_run_side_by_side_all_find_their_cause(self):
+        probes = "tool-schemas,tool-definitions,role-orders,agent-history,null-parameters"
+        with MockServer([refusing(lambda body: "seed" in body)], delay=0.02) as mock:
+            report = check(mock.base_url, probes, extra_body={"seed": 1}, concurrency=8)
+        paths = [[finding.path for finding in result.findings] for result in report.results]
+        self.assertEqual(paths, [["seed"]] * 5)

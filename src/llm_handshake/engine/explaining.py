@@ -36,6 +36,11 @@ class Explaining:
             return judged._replace(findings=too_small)
         return (yield from self._shrink(step, judged))
 
+    def _take_request(self) -> bool:
+        """One at a time, so that searches that run side by side each get what they need."""
+        self._left -= 1
+        return self._left >= 0
+
     def _shrink(self, step: Step, refused: Judged) -> Attempts:
         # Imported late: most runs shrink nothing.
         from .shrinking.answers import answer_of
@@ -50,10 +55,7 @@ class Explaining:
         search = Search(step.api, request, refused, refusal, must_pass=step.private)
         explanation = self._earlier.get(step.name)
         if explanation is None:
-            budget = min(FOR_ONE_REFUSAL, self._left)
-            self._left -= budget  # so that searches that run side by side keep to the total
-            explanation = yield from search.explain(budget)
-            self._left += budget - search.sent
+            explanation = yield from search.explain(FOR_ONE_REFUSAL, self._take_request)
             if explanation.findings:
                 self._earlier[step.name] = explanation
         else:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ..http.exchange import Request
 from ..rules.errors.mistakes import UNKNOWN_MODEL, WRONG_KEY
 from ..wire.ask import Ask, user
@@ -25,15 +27,16 @@ def probes(suite: Suite) -> list[Probe]:
             exercises=("errors",),
         )
 
-    unknown_model = suite.counted_step(
-        "unknown-model", Ask(user(GREETING), model=UNKNOWN_MODEL), mistake=Mistake.UNKNOWN_MODEL
+    def mistaken(name: str, ask: Ask, mistake: Mistake, **options: Any) -> Step:
+        # With a lower limit, the server might refuse that and not the mistake.
+        return suite.counted_step(name, ask, FEW_TOKENS, mistake=mistake, **options)
+
+    greeting = Ask(user(GREETING))
+    unknown_model = mistaken(
+        "unknown-model", greeting._replace(model=UNKNOWN_MODEL), Mistake.UNKNOWN_MODEL
     )
-    no_messages = suite.counted_step(
-        "invalid-request", Ask(stream=True), mistake=Mistake.INVALID_REQUEST
-    )
-    wrong_key = suite.counted_step(
-        "wrong-key", Ask(user(GREETING)), mistake=Mistake.WRONG_KEY, request={"key": WRONG_KEY}
-    )
+    no_messages = mistaken("invalid-request", Ask(stream=True), Mistake.INVALID_REQUEST)
+    wrong_key = mistaken("wrong-key", greeting, Mistake.WRONG_KEY, request={"key": WRONG_KEY})
     return [
         probe(unknown_model, "a model that does not exist is refused"),
         probe(_malformed_json(suite), "a body that is not JSON gets a readable 4xx"),

@@ -26,7 +26,8 @@ FILLER = (
     "the rain comes soon after it."
 )
 
-FEW_TOKENS = 16  # for requests whose answer does not matter; some servers refuse a lower limit
+FEW_TOKENS = 16  # enough for a few words; some servers refuse a lower limit
+FEWEST_TOKENS = 4  # for requests whose answer does not matter, since each token takes time
 SHORT_LIMIT = 6  # for requests that test the limit
 
 

@@ -15,7 +15,7 @@ from ..wire.expectation import Expectation, Feature, Mistake
 from .probe import Probe
 from .prompts import (
     COUNTING,
-    FEW_TOKENS,
+    FEWEST_TOKENS,
     GREETING,
     PRIMED,
     RECORD,
@@ -113,9 +113,10 @@ class Suite:
             **options,
         )
 
-    def counted_step(self, name: str, ask: Ask, **options: Any) -> Step:
+    def counted_step(self, name: str, ask: Ask, limit: int = FEWEST_TOKENS, **options: Any) -> Step:
         """A step that is judged by its status and its token counts, whatever the model says."""
-        return self.step(name, ask._replace(limit=FEW_TOKENS), any_answer=True, **options)
+        limit = max(limit, self.dialect.least_limit)
+        return self.step(name, ask._replace(limit=limit), any_answer=True, **options)
 
     def probe(
         self,

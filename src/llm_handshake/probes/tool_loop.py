@@ -10,7 +10,7 @@ from ..wire.ask import Ask, Message, ToolCall, user
 from ..wire.jsontext import loads_or_none
 from ..wire.reply import Reply
 from .probe import Probe, Run, Stage, script
-from .prompts import FILLER, RECORD, RECORD_ORDER, record_call
+from .prompts import FEW_TOKENS, FEWEST_TOKENS, FILLER, RECORD, RECORD_ORDER, record_call
 from .step import Step
 from .suite import Suite
 
@@ -49,7 +49,8 @@ def second_turn(
     """The user's prompt, the turn that called the tool, and a result for each of its calls."""
     results = [Message("tool", result, call_id=call.id) for call in called.calls]
     ask = Ask((*user(prompt), called, *results), tools=(RECORD,), stream=stream)
-    return suite.counted_step(name, ask, tests=features.TOOL_HISTORY)
+    limit = FEW_TOKENS if stream else FEWEST_TOKENS  # a stream's words show whether it loses any
+    return suite.counted_step(name, ask, limit, tests=features.TOOL_HISTORY)
 
 
 def can_be_sent_back(message: Message) -> bool:

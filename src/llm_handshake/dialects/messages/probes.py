@@ -10,7 +10,7 @@ from functools import partial
 
 from ...probes import common, comparisons
 from ...probes.probe import Probe, compare
-from ...probes.prompts import FILLER, GREETING, STORY
+from ...probes.prompts import FEW_TOKENS, FILLER, GREETING, STORY
 from ...probes.thinking import effort_probe
 from ...rules.turn import lost_input
 from ...wire.ask import Ask, Message, user
@@ -37,6 +37,7 @@ _SYSTEM_BLOCK_TOKENS = 20  # at most, for the system prompt without its filler
 _SYSTEM_TURN = SUITE.counted_step(
     "system-turn",
     Ask((*user(STORY), Message("system", FILLER))),
+    FEW_TOKENS,
     tests=features.SYSTEM_TURN,
     tests_limit=True,
 )

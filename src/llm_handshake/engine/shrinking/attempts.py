@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -37,7 +38,6 @@ class Search:
         self, dialect: Dialect, request: Request, refused: Judged, refusal: Answer, must_pass: bool
     ) -> None:
         """With `must_pass`, a refusal that no change gets round is a failure."""
-        self.sent = 0
         self._must_pass = must_pass
         self._dialect = dialect
         self._request = request
@@ -46,13 +46,14 @@ class Search:
         self._replies = {dumps(refused.reply.asked): refused}
         self._obstacles: list[Found] = []  # what ended the search early
 
-    def explain(self, budget: int) -> Sending[Explanation]:
+    def explain(self, budget: int, may_send: Callable[[], bool]) -> Sending[Explanation]:
+        """`may_send` is asked before each request, since other searches use up requests too."""
         reply = self._refused.reply
         shrinking = shrink(self._dialect, reply.asked, self._refusal, budget, may_be_chance(reply))
         try:
             body = next(shrinking)
             while True:
-                answer = yield from self._send(body)
+                answer = (yield from self._send(body)) if may_send() else None
                 body = shrinking.send(answer)
         except StopIteration as end:
             return self._explanation(end.value)
@@ -102,7 +103,6 @@ class Search:
         judged = yield self._form(dumps(body))
         if judged is None:
             return None
-        self.sent += 1
         self._replies[dumps(body)] = judged
         answer = answer_of(judged)
         if answer is None:

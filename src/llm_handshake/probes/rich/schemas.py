@@ -11,7 +11,7 @@ from ...wire.ask import Ask, Tool, user
 from ..probe import Probe
 from ..prompts import GREETING, closed_object
 from ..suite import Suite
-from .building import padded_parts, rich_probe, words
+from .building import padded_parts, rich_probe
 
 _STRING = {"type": "string"}
 _INTEGER = {"type": "integer"}
@@ -95,8 +95,10 @@ _OTHERS = {
     "required": [],
     "definitions": {"Old": _STRING},
 }
+# Some servers take 1,024 characters at most. Long words pass that in few tokens.
+_LONG_DESCRIPTION = " ".join(["international environmental communication"] * 27)
 _KEYWORDS = (
-    Tool("search_files", words(200), _ZOD),  # some servers take 1,024 characters at most
+    Tool("search_files", _LONG_DESCRIPTION, _ZOD),
     Tool("plant_tree", "Plant a tree", _PYDANTIC),
     Tool("edit_record", "Edit a record", _OTHERS),
 )
