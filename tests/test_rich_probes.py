@@ -104,6 +104,23 @@ class CapabilityTests(unittest.TestCase):
 
 
 class LimitsTests(unittest.TestCase):
+    SMALL = refusing(
+        "Maximum context length is 4096 tokens", when=lambda body: len(str(body)) > 9000
+    )
+
+    def test_a_small_context_is_not_searched_as_a_limit_on_tools(self):
+        with MockServer([self.SMALL]) as mock:
+            report = run_checks(config_for(mock.base_url, ["many-tools"]))
+        self.assertEqual([finding.code for finding in findings(report)], ["prompt_too_long"])
+        self.assertEqual(capabilities(report)["many-tools"].verdict, "unknown")
+        with_the_tools = [request for request in mock.requests if b'"t0"' in request.raw]
+        self.assertLessEqual(len(with_the_tools), 2)
+
+    def test_a_long_prompt_that_is_rightly_refused_is_not_said_to_work(self):
+        report = run(["long-prompt"], self.SMALL)
+        self.assertEqual([finding.severity for finding in findings(report)], ["note"])
+        self.assertEqual(capabilities(report)["long-prompt"].verdict, "limited")
+
     def test_the_budgets(self):
         url = "http://127.0.0.1:9/v1"
         rich = config_for(url, ["rich", "responses-agent-items", "responses-tool-kinds"])

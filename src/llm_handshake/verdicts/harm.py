@@ -37,6 +37,8 @@ def harm_to(finding: Finding, client: str | None) -> Harm:
         return _to_an_agent(finding, client)
     if finding.code == "call_needs_examples":  # the server may be sound, yet applications fail
         return Harm("unknown", finding.message)
+    if finding.code == "prompt_too_long":  # the server is right, yet the prompt gets no answer
+        return Harm("limited", "Send shorter prompts, or load the model with a larger context.")
     if finding.cause == "model" or finding.code == "input_unproven":
         return HARMLESS  # it takes evidence away, and says nothing against the server
     if finding.cause not in ("server", "rejected") or finding.code == "route_unproven":

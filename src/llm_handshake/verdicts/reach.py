@@ -109,7 +109,10 @@ ABOUT = {
     "logprobs": ("logprobs_*", "top_logprobs_unsorted", "completion_logprobs_layout"),
     "sampling": ("sampling_rejected", "text_format_rejected"),
 }
-_RICH = ("tool-schemas", "tool-definitions", "tool-kinds", "agent-history", "role-orders")
+_RICH = (
+    *("tool-schemas", "tool-definitions", "tool-kinds", "many-tools"),
+    *("agent-history", "role-orders"),
+)
 _ABOUT_EVERYTHING = ("sdk_blocked",)
 # Only one probe sends the headers that Anthropic's SDK puts on every request.
 _ABOUT_ANTHROPIC_HEADERS = ("messages_bearer_rejected", "messages_version_rejected")
