@@ -16,10 +16,15 @@ from tests.support import check, codes, reply, statuses
 SMALL, LARGE = Work("chat", 16, 100), Work("chat", 2048, 100)
 
 
-def pace_after(seconds, tokens, **settings):
+def answer_after(seconds, tokens):
     usage = {"prompt_tokens": 9, "completion_tokens": tokens}
     answer = reply({"choices": [], "usage": usage}, {})
     answer.exchange.duration = seconds
+    return answer
+
+
+def pace_after(seconds, tokens, **settings):
+    answer = answer_after(seconds, tokens)
     result = Pace(Config(base_url="http://localhost/v1", **settings))
     result.observe(Work("chat", 128, 100), answer, 0.0, 0)
     return result
@@ -64,6 +69,38 @@ class WidthTest(unittest.TestCase):
                 reports.append(check(server.base_url, "core,agent", concurrency=concurrency))
         self.assertEqual(*map(statuses, reports))
         self.assertEqual(*map(codes, reports))
+
+
+def in_flight_on(slots, seconds, url="http://localhost/v1", **settings):
+    """How many requests may be in flight before each, on a server that works on them in turn."""
+    speed, now = Pace(Config(base_url=url, **settings)), 0.0
+    first = seconds()
+    speed.observe(SMALL, answer_after(first, 10), -first, 0)
+    free_at, in_flight, allowed = [0.0] * slots, [], []
+    for _ in range(120):
+        while len(in_flight) >= speed.most_in_flight:
+            now, start, others = heapq.heappop(in_flight)
+            speed.observe(SMALL, answer_after(now - start, 10), start, others)
+        allowed.append(speed.most_in_flight)
+        end = max(now, heapq.heappop(free_at)) + seconds()
+        heapq.heappush(free_at, end)
+        heapq.heappush(in_flight, (end, now, len(in_flight)))
+    return allowed
+
+
+class CrowdingTest(unittest.TestCase):
+    def test_a_slow_local_server_with_one_slot_gets_one_request_at_a_time(self):
+        self.assertEqual(in_flight_on(1, lambda: 1)[-1], 1)
+
+    def test_a_quick_or_remote_one_does_not_nor_one_with_a_given_concurrency(self):
+        self.assertEqual(in_flight_on(1, lambda: 0.05)[-1], 3)
+        self.assertEqual(in_flight_on(1, lambda: 1, "https://example.com/v1")[-1], 3)
+        self.assertEqual(in_flight_on(1, lambda: 1, concurrency=3)[-1], 3)
+
+    def test_a_server_that_is_only_uneven_is_not_left_with_one(self):
+        for seed in range(30):
+            very_uneven = partial(random.Random(seed).uniform, 1, 12)
+            self.assertGreaterEqual(in_flight_on(64, very_uneven)[-1], 3, seed)
 
 
 class DeadlineTest(unittest.TestCase):

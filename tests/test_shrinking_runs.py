@@ -99,7 +99,7 @@ class FindingTest(unittest.TestCase):
             return []
 
         probe = next(probe for probe in all_probes() if probe.name == "tool-schemas")
-        (step,) = probe.steps
+        step = probe.steps[0]
         probes = (probe._replace(script=script(remember, step=step)),)
         with MockServer([refusing(HAS_PATTERN)]) as mock:
             config = Config(base_url=mock.base_url, model="mock-chat", allow_inference=True)

@@ -10,11 +10,14 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from ..config import DEFAULT_TIMEOUT, MOST_CONCURRENCY, Config
+from ..config.endpoint import is_loopback
 from ..http.exchange import Request
 from ..probes.step import Step
 from ..wire.reply import Reply
+from .crowding import Crowding
 from .width import Span, Width
 
 FIRST_DEADLINE = 120.0  # seconds, for a request that may have to load its model
@@ -42,6 +45,8 @@ class Pace:
 
     def __init__(self, config: Config) -> None:
         self.width = Width(config.concurrency or MOST_CONCURRENCY, config.concurrency is not None)
+        self._crowding = Crowding()
+        self._may_send_one = config.concurrency is None and is_loopback(urlsplit(config.base_url))
         self._timeout = config.timeout
         self._slowest = 0.0
         # Old replies drop out, because the first may have loaded the model.
@@ -54,6 +59,12 @@ class Pace:
         if self._timeout is None and self._slowest > DEFAULT_TIMEOUT:
             return [f"Allowed time for slow replies: the slowest took {self._slowest:.0f} s."]
         return []
+
+    @property
+    def most_in_flight(self) -> int:
+        if self._may_send_one and self.width.is_narrowest and self._crowding.wants_one:
+            return 1
+        return self.width.requests
 
     def observe(self, work: Work, reply: Reply, started: float, others_in_flight: int) -> None:
         seconds = reply.exchange.duration or 0.0
@@ -73,6 +84,8 @@ class Pace:
         self._seconds_per_token[work.model] = min(rate, best_rate)
         if work.model == "chat" and written and not reply.exchange.hung_up:
             self.width.observe(Span(started, started + seconds), written)
+            if reply.usage:
+                self._crowding.observe(seconds, reply.usage, was_alone=not others_in_flight)
 
     def deadline(self, work: Work, in_flight: Sequence[Work]) -> float:
         if self._timeout is not None:
@@ -84,7 +97,7 @@ class Pace:
 
     def allows(self, together: Sequence[Work], waited: float) -> bool:
         """`waited` is the age of the oldest request, which each new one may slow down."""
-        if len(together) > self.width.requests:
+        if len(together) > self.most_in_flight:
             return False
         deadline = self._timeout or LONGEST_DEADLINE
         return waited + self._queue(together) <= deadline * _MARGIN

@@ -50,6 +50,11 @@ class Width:
     def requests(self) -> int:
         return min(self._most, self._width, int(self._allowed))
 
+    @property
+    def is_narrowest(self) -> bool:
+        """Whether replies have had to queue, and no second slot is in sight."""
+        return self.slots == 1 and self._width == self._narrowest
+
     def observe(self, span: Span, tokens: int) -> None:
         """For a whole reply of the chat model."""
         self._allowed += 1 / _ANSWERS_TO_RECOVER

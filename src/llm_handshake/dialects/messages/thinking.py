@@ -16,7 +16,7 @@ _ASK = Ask(user(RECORD_ORDER), tools=(RECORD,), members={"thinking": {"type": "a
 # With thinking on, the API takes no temperature and no forced call.
 _FIRST = SUITE.step(
     "thinking",
-    _ASK._replace(limit=256, stream=True),
+    _ASK._replace(stream=True),
     tests=features.THINKING,
     any_answer=True,
     greedy=False,

@@ -97,8 +97,8 @@ _OTHERS = {
 }
 # Some servers take 1,024 characters at most. Long words pass that in few tokens.
 _LONG_DESCRIPTION = " ".join(["international environmental communication"] * 27)
-_KEYWORDS = (
-    Tool("search_files", _LONG_DESCRIPTION, _ZOD),
+_FROM_ZOD = (Tool("search_files", _LONG_DESCRIPTION, _ZOD),)
+_FROM_OTHERS = (
     Tool("plant_tree", "Plant a tree", _PYDANTIC),
     Tool("edit_record", "Edit a record", _OTHERS),
 )
@@ -142,15 +142,23 @@ def _definitions(free_names: bool) -> tuple[Tool, ...]:
     )
 
 
+def _keywords_probe(suite: Suite) -> Probe:
+    """In two requests, because a small server reads a long prompt much more slowly."""
+    probe = rich_probe(
+        suite,
+        "tool-schemas",
+        Ask(user(GREETING), tools=_FROM_ZOD),
+        "tools with every common JSON Schema keyword, huge bounds and a long description",
+        capability="tool-schemas",
+    )
+    others = Ask(user(GREETING), tools=_FROM_OTHERS)
+    second = suite.counted_step("tool-schemas-2", others, shrink=True)
+    return probe._replace(steps=(*probe.steps, second))
+
+
 def probes(suite: Suite) -> list[Probe]:
     return [
-        rich_probe(
-            suite,
-            "tool-schemas",
-            Ask(user(GREETING), tools=_KEYWORDS),
-            "tools with every common JSON Schema keyword, huge bounds and a long description",
-            capability="tool-schemas",
-        ),
+        _keywords_probe(suite),
         rich_probe(
             suite,
             "tool-definitions",
