@@ -97,10 +97,11 @@ class CapabilityTests(unittest.TestCase):
         self.assertIn('"type": "message"', finding.workaround)
 
     def test_a_small_context_is_a_limit_and_no_fault_of_a_schema(self):
-        small = refusing("Over the context length", when=lambda body: len(str(body)) > 3000)
+        small = refusing("Over the context length", when=lambda body: len(str(body)) > 1500)
         report = run(["tool-schemas"], small)
         self.assertEqual([finding.code for finding in findings(report)], ["prompt_too_long"])
         self.assertEqual(capabilities(report)["tool-schemas"].verdict, "unknown")
+        self.assertEqual(report.totals.requests, 2)
 
 
 class LimitsTests(unittest.TestCase):
@@ -114,7 +115,7 @@ class LimitsTests(unittest.TestCase):
         self.assertEqual([finding.code for finding in findings(report)], ["prompt_too_long"])
         self.assertEqual(capabilities(report)["many-tools"].verdict, "unknown")
         with_the_tools = [request for request in mock.requests if b'"t0"' in request.raw]
-        self.assertLessEqual(len(with_the_tools), 2)
+        self.assertEqual(len(with_the_tools), 1)
 
     def test_a_long_prompt_that_is_rightly_refused_is_not_said_to_work(self):
         report = run(["long-prompt"], self.SMALL)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..probes.step import Step
 from ..rules.errors.overflow import check_room
+from ..rules.errors.status import is_too_long
 from ..wire.api import Dialect
 from .judge import Judged
 from .trial import Attempts
@@ -30,6 +31,8 @@ class Explaining:
         """The step's attempts, and then the smaller forms of it if it is still refused."""
         judged = yield from attempts
         if judged.reply.answered or not can_shrink(step):
+            return judged
+        if is_too_long(judged.reply) and not step.size_matters:
             return judged
         too_small = list(check_room(judged.reply, step.least_context))
         if too_small:

@@ -64,6 +64,7 @@ class Step(NamedTuple):
     asks_to_think: bool = False  # so its thinking says nothing about other requests
     forces_tool: bool = False  # its tool_choice names a function
     shrink: bool = False  # if it is refused, smaller forms of it are sent to find the cause
+    size_matters: bool = True  # if not, a refusal as too long needs no search for the limit
     least_context: int = 0  # tokens; a refusal that states a smaller context needs no search
     private: bool = False  # the user's own: it is sent as it is, and shown only with evidence
     # Set for a template: the steps whose reply completes it. The plan shows it with

@@ -37,8 +37,6 @@ def harm_to(finding: Finding, client: str | None) -> Harm:
         return _to_an_agent(finding, client)
     if finding.code == "call_needs_examples":  # the server may be sound, yet applications fail
         return Harm("unknown", finding.message)
-    if finding.code == "prompt_too_long":  # the server is right, yet the prompt gets no answer
-        return Harm("limited", "Send shorter prompts, or load the model with a larger context.")
     if finding.cause == "model" or finding.code == "input_unproven":
         return HARMLESS  # it takes evidence away, and says nothing against the server
     if finding.cause not in ("server", "rejected") or finding.code == "route_unproven":
@@ -97,6 +95,8 @@ def _to_an_agent(finding: Finding, agent: str) -> Harm:
 
 def _in_general(finding: Finding) -> Harm:
     """It breaks if it breaks most clients. Otherwise the choice of client is a limit."""
+    if finding.code == "prompt_too_long":  # the server is right, yet the prompt gets no answer
+        return Harm("limited", "Send shorter prompts, or load the model with a larger context.")
     if finding.beyond_sdks and finding.severity != "note":
         return Harm("limited", f"{finding.message} No SDK sends such a request.")
     if family_of(finding.clients) == ANTHROPIC_SDKS and finding.severity != "fail":

@@ -36,6 +36,10 @@ def padded_parts(*places: Place) -> list[Part]:
     ]
 
 
+def rich_step(suite: Suite, name: str, ask: Ask) -> Step:
+    return suite.counted_step(name, ask, shrink=True, size_matters=False)
+
+
 def rich_probe(
     suite: Suite,
     name: str,
@@ -47,7 +51,7 @@ def rich_probe(
     unless: tuple[str, ...] = (),
 ) -> Probe:
     """With `parts`, the accepted request goes once more without their padding."""
-    step = suite.counted_step(name, ask, shrink=True)
+    step = rich_step(suite, name, ask)
     if ask.tools:
         unless = (*unless, "tools-offered")
     probe = suite.probe(

@@ -109,7 +109,7 @@ def _late_call(suite: Suite) -> Probe:
         result = Message("tool", "ok; now make the next call", call_id=call_id)
         messages += [record_call(value, call_id, text=""), result]
     ask = Ask(tuple(messages), tools=BOTH_TOOLS, limit=48, stream=True)
-    step = suite.step("tool-late-stream", ask, shrink=True)
+    step = suite.step("tool-late-stream", ask, shrink=True, size_matters=False)
     return suite.probe(
         step,
         "tools",

@@ -18,7 +18,6 @@ GROUP = "limits"
 
 _OUTPUT_LIMIT = 32_000  # what Claude Code, OpenCode and Qwen Code ask for
 _TOOL_COUNT = 129  # one more than the commonest limit
-_TOOL_TOKENS = 40 * _TOOL_COUNT  # with a template that writes each tool as JSON
 _PREFIX_TOKENS = 1500  # OpenAI caches from 1,024
 
 Measure = Callable[[Reply], dict[str, float]]
@@ -109,9 +108,7 @@ def _output_limit(suite: Suite) -> Probe:
 def _many_tools(suite: Suite, longer: Step) -> Probe:
     tools = tuple(Tool(f"t{number}", "Run", closed_object()) for number in range(_TOOL_COUNT))
     ask = Ask(user(GREETING), tools=tools)
-    step = suite.counted_step(
-        "many-tools", ask, shrink=True, alone=True, least_context=_TOOL_TOKENS
-    )
+    step = suite.counted_step("many-tools", ask, shrink=True, alone=True, size_matters=False)
     probe = limits_probe(
         step.name,
         "129 tools are accepted",

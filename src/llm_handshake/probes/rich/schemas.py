@@ -11,7 +11,7 @@ from ...wire.ask import Ask, Tool, user
 from ..probe import Probe
 from ..prompts import GREETING, closed_object
 from ..suite import Suite
-from .building import padded_parts, rich_probe
+from .building import padded_parts, rich_probe, rich_step
 
 _STRING = {"type": "string"}
 _INTEGER = {"type": "integer"}
@@ -152,7 +152,7 @@ def _keywords_probe(suite: Suite) -> Probe:
         capability="tool-schemas",
     )
     others = Ask(user(GREETING), tools=_FROM_OTHERS)
-    second = suite.counted_step("tool-schemas-2", others, shrink=True)
+    second = rich_step(suite, "tool-schemas-2", others)
     return probe._replace(steps=(*probe.steps, second))
 
 
