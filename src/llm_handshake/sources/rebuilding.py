@@ -37,7 +37,6 @@ _LIST_ITEM = re.compile(r"""(\A\s*|[]}]),\s*\Z|["']\s?:\s?\[\s*\Z""")
 _MORE_MEMBERS = re.compile(r"""\s*(\}|,\s*["']\w+["']\s?:)""")
 _END_OF_OBJECT = re.compile(r"""["\]}]\}""")  # of an event whose start is lost
 _WORD = re.compile(r"\b[A-Za-z]{2,}\b")
-_OPENING_TYPE = re.compile(r"message_start|response\.created")
 _OF_A_LOG_RECORD = frozenset({"level", "levelname", "severity", "time", "ts", "@timestamp"})
 _OF_A_FAILURE = re.compile(r"error|exception|invalid|exceed|not.?found", re.IGNORECASE)
 _MAX_WRAPPERS = 3
@@ -94,7 +93,7 @@ class _Stream:
         """A proxy may log each event twice, and a log's viewer may show the newest first."""
         if self.blocks[0:-1:2] == self.blocks[1::2]:
             self.blocks = self.blocks[0::2]
-        elif self._runs_backwards() and _is_opening(self.last_object):
+        elif self._runs_backwards() and (self.is_typed or _is_opening(self.last_object)):
             self.blocks.reverse()
             self.losses.add("end")  # its marker came first, and was passed over
 
@@ -282,8 +281,7 @@ def is_error(value: Json) -> bool:
 
 
 def _is_opening(value: Json) -> bool:
-    if _OPENING_TYPE.fullmatch(as_text(value.get("type"))):
-        return True
+    """Whether it is the first chunk of a chat stream."""
     unfinished = [choice for choice in _choices(value) if not choice.get("finish_reason")]
     return any(as_object(choice.get("delta")).get("role") for choice in unfinished)
 
