@@ -74,6 +74,7 @@ class WeakModelTest(unittest.TestCase):
             (completion("la " * 63, "length"), ASK),
             (completion("Hello there! \U0001f44b\U0001f3fd", tokens=64), ASK),
             (completion("It ends on the very last token.", tokens=64), ASK),
+            (completion("It is seven", tokens=4), {**ASK, "max_tokens": 4}),
             (completion('<tool_call>{"name": "record_number", oops</tool_call>'), AUTO),
             (completion('<tool_call>{"name": "other", "arguments": {}}</tool_call>'), AUTO),
             (completion('{"name": "record_number", "arguments": {"value": 7}}'), AUTO),

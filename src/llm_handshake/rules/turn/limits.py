@@ -138,7 +138,7 @@ N_IGNORED = TOPIC.rule(
 )
 
 _USUAL_MINIMUM = 16  # the Responses API's lowest limit, which gateways to it also have
-_LABEL_TOKENS = 3  # a limit this small is for a label, not for a sentence
+_LABEL_TOKENS = 4  # a limit this small is for a label, not for a sentence
 _SENTENCE_ENDS = tuple(".!?\"')]}`*>…。！？”")
 _SAYS_CUT = "an ending that says it was cut off"
 
@@ -205,6 +205,8 @@ def _check_length(reply: Reply, turn: Turn, limit: int) -> Findings:
     expected = f"at most {counted(limit, 'token')}"
     if says_cut and _was_raised_to_minimum(reply, limit, words):
         yield SMALL_LIMIT_RAISED.at(member, expected, f"cut off at {_USUAL_MINIMUM}")
+    elif reply.expected.any_answer and not says_cut and max(words, tokens) <= _USUAL_MINIMUM:
+        return  # the server may only have a minimum; the probe of the limit tells which
     elif words > limit * 1.5 + 1:
         yield LIMIT_IGNORED.at(member, expected, counted(words, "word"))
     elif tokens > limit + 1:
