@@ -8,8 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from llm_handshake import Config, build_plan, reporting, run_checks
+from llm_handshake.agents import answers, calls, reading
 from llm_handshake.agents.loop import MOST_EVENTS, profile_named
 from llm_handshake.agents.profile import Endpoint
+from llm_handshake.agents.readers import claude_code, codex, opencode
 from llm_handshake.catalogue.registry import all_rules
 from llm_handshake.mock import MockServer
 from llm_handshake.mock.faults import EVERY_DIALECT, Fault
@@ -163,12 +165,13 @@ class VerdictTests(unittest.TestCase):
         said_to_work = [case for case, one in zip(failed, verdicts, strict=True) if one == "works"]
         self.assertEqual(said_to_work, [])
 
-    def test_every_code_in_a_profile_is_a_rule(self):
-        for profile in map(profile_named, AGENTS):
-            limits = [limit.entries for limit in profile.limited_by]
-            entries = " ".join([profile.breaks_on, profile.copes_with, *limits]).split()
-            codes = {entry.partition(":")[0] for entry in entries}
-            self.assertEqual({code for code in codes if "*" not in code} - set(all_rules()), set())
+    def test_every_code_that_an_obstacle_names_is_a_rule(self):
+        modules = (answers, calls, reading, claude_code, codex, opencode)
+        values = [value for module in modules for value in vars(module).values()]
+        obstacles = [value for value in values if isinstance(value, reading.Obstacle)]
+        codes = {code for obstacle in obstacles for code in obstacle.codes.split()}
+        self.assertGreater(len(codes), 20)
+        self.assertEqual(codes - set(all_rules()), set())
 
 
 class ConfigurationTests(unittest.TestCase):

@@ -89,6 +89,8 @@ ONE_DIALECT = {
     "namespaced-tools-dropped": "only Responses has namespaces",
     "finished-item-arguments-as-object": "only Responses sends a call again when it is finished",
     "deltas-trimmed-after-tool-result": "it edits the pieces of chat's stream",
+    "response-never-ends-turn": "only Responses has end_turn",
+    "model-calls-again": "each agent's probe is in one dialect",
     "model-runs-on": "each agent's probe is in one dialect",
     "effort-not-offered": OWN_EFFORT_MEMBER,
     "effort-rejected": OWN_EFFORT_MEMBER,

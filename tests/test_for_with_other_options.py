@@ -32,6 +32,17 @@ class Selection(ForCase):
         probes = [result["probe"] for result in json.loads(self.out)["results"]]
         self.assertEqual(probes, ["opencode"])
 
+    def test_a_refused_request_of_the_users_fails_the_gate_beside_an_agent(self):
+        body = {"model": "mock-chat", "messages": [{"role": "user", "content": "Hi"}], "n": 2}
+        options = ("--for", "codex", "--request", self.write("mine.json", json.dumps(body)))
+        self.assertEqual(self.check(*options), 0)
+        self.assertEqual(self.check(*options, faults=["n-rejected"]), 1)
+        self.assertIn("codex: works", self.out)
+
+    def test_explain_lists_the_agents_probes(self):
+        self.main("explain")
+        self.assertIn("a tool loop in the shape and size of Claude Code", self.out)
+
     def test_the_json_has_the_other_sdks_as_in_0_1_0(self):
         self.check("--probes", "chat", "--for", "openai-node", "--format", "json")
         self.assertEqual(list(json.loads(self.out)["clients"]), list(OPENAI_SDKS))

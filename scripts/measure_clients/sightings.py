@@ -73,7 +73,7 @@ _seen = _Seen()
 def watching() -> Iterator[None]:
     """While this is open, `sightings_of` sees each finding and reply that a run would look up."""
 
-    def annotate(finding: Finding, reply: Reply) -> Finding:
+    def annotate(finding: Finding, reply: Reply, of_agent: bool = False) -> Finding:
         _seen.findings.append((finding, reply))
         return finding
 

@@ -1,7 +1,7 @@
 """Run the real coding agents against the mock's faults, and compare their profiles with them.
 
 The agents go in $LLM_HANDSHAKE_AGENTS (default ~/.cache/llm-handshake/agents). This needs Linux,
-npm, unshare and ip. What each agent did is kept in outcomes.json.
+npm, unshare and ip. What each agent did is kept in outcomes.json, and in further_faults/.
 """
 
 from __future__ import annotations
@@ -9,6 +9,7 @@ from __future__ import annotations
 import argparse
 import json
 import sys
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -20,21 +21,23 @@ sys.path[1:1] = [str(HERE.parents[2] / "src"), str(HERE.parent)]
 import agreement  # noqa: E402
 import programs  # noqa: E402
 import shape  # noqa: E402
+from agreement import Comparison  # noqa: E402
+from further_faults import fault_sets  # noqa: E402
 from isolation import isolate  # noqa: E402
 from loops import Loop, reaching, run_loop  # noqa: E402
 
 from llm_handshake.agents.loop import profile_named  # noqa: E402
 from llm_handshake.mock.faults import Fault, catalogue  # noqa: E402
-from llm_handshake.report.model import AGENTS, Json  # noqa: E402
+from llm_handshake.report.model import AGENTS  # noqa: E402
 
 OUTCOMES = HERE / "outcomes.json"
-_WORKERS = 5
+_WORKERS = 3
 _PORTS = range(9001, 9041)  # used in turn, as a port is not free at once when its trial ends
 _ACCEPTED_LIMIT = 8000
 
 
-def measure(agent: str, patterns: list[str]) -> tuple[dict[str, str], list[str]]:
-    """The outcome of each fault, and what is wrong with the profile's shape or settings."""
+def measure(agent: str, patterns: list[str]) -> list[str]:
+    """Saves the outcome of each fault. Returns how the agent differs from its profile."""
     free: Queue[int] = Queue()
     for port in _PORTS:
         free.put(port)
@@ -50,22 +53,28 @@ def measure(agent: str, patterns: list[str]) -> tuple[dict[str, str], list[str]]
         healthy = trial([], None)
         if healthy.outcome != "fine":
             sys.exit(f"{agent} fails on the healthy mock: {healthy.said}")
-        named = [
-            fault
-            for name, fault in catalogue().items()
-            if any(fnmatchcase(name, pattern) for pattern in patterns)
-        ]
-        faults = reaching(named, healthy.requests)
-        with ThreadPoolExecutor(_WORKERS) as pool:
-            outcomes = pool.map(lambda fault: (fault.name, trial([fault], healthy).outcome), faults)
-            measured = dict(outcomes)
+
+        def outcomes(faults: Iterable[Fault]) -> dict[str, str]:
+            with ThreadPoolExecutor(_WORKERS) as pool:
+                return dict(pool.map(lambda one: (one.name, trial([one], healthy).outcome), faults))
+
+        measured = outcomes(reaching(named(catalogue().values(), patterns), healthy.requests))
+        saved = json.loads(OUTCOMES.read_text())
+        saved[agent]["outcomes"] |= measured
+        OUTCOMES.write_text(json.dumps(saved, indent=1, sort_keys=True) + "\n")
+        for fault_set in fault_sets():
+            fault_set.save(agent, outcomes(named(fault_set.faults(agent), patterns)))
     _, ours = agreement.checked(agent, [])
     problems = [
         f"turn {number}: {difference}"
         for number, pair in enumerate(zip(healthy.requests, ours, strict=False), 1)
         for difference in shape.differences(*pair)
     ]
-    return measured, problems + idle_settings(agent)
+    return problems + idle_settings(agent)
+
+
+def named(faults: Iterable[Fault], patterns: list[str]) -> list[Fault]:
+    return [one for one in faults if any(fnmatchcase(one.name, pattern) for pattern in patterns)]
 
 
 def idle_settings(agent: str) -> list[str]:
@@ -80,18 +89,32 @@ def idle_settings(agent: str) -> list[str]:
     return problems
 
 
-def compare(agent: str, own: Json) -> bool:
+def compare(agent: str, patterns: list[str]) -> bool:
     """Prints how the verdicts agree. False if one says `works` where the agent failed."""
-    rows = [(name, outcome) for name, outcome in own["outcomes"].items() if name in catalogue()]
+    own = json.loads(OUTCOMES.read_text())[agent]
+    comparisons = compared(agent, named(catalogue().values(), patterns), own["outcomes"])
+    held_out = [one for one in comparisons if one.fault in own["held_out"]]
+    print(f"{agent}, the catalogue, {agreement.summary(comparisons)}")
+    print(f"{agent}, held out of the catalogue, {agreement.summary(held_out)}")
+    for fault_set in fault_sets():
+        faults = named(fault_set.faults(agent), patterns)
+        further = compared(agent, faults, fault_set.outcomes(agent))
+        print(f"{agent}, the {fault_set.name} further set, {agreement.summary(further)}")
+        comparisons += further
+    return all(one.kind != "false works" for one in comparisons)
+
+
+def compared(agent: str, faults: list[Fault], outcomes: dict[str, str]) -> list[Comparison]:
+    """Prints each miss."""
+    measured = [fault for fault in faults if fault.name in outcomes]
     with ThreadPoolExecutor(_WORKERS) as pool:
-        comparisons = list(pool.map(lambda row: agreement.compare(agent, *row), rows))
+        comparisons = list(
+            pool.map(lambda fault: agreement.compare(agent, fault, outcomes[fault.name]), measured)
+        )
     for one in comparisons:
         if one.kind != "match":
             print(f"  {one.kind}: {one.fault}: {one.outcome}, and the verdict is {one.verdict}")
-    held_out = [one for one in comparisons if one.fault in own["held_out"]]
-    print(f"{agent}, every fault, {agreement.summary(comparisons)}")
-    print(f"{agent}, held out, {agreement.summary(held_out)}")
-    return all(one.kind != "false works" for one in comparisons)
+    return comparisons
 
 
 def main() -> int:
@@ -104,16 +127,13 @@ def main() -> int:
         programs.install()
         isolate()
     is_sound = True
+    patterns = args.faults or ["*"]
     for agent in [args.agent] if args.agent else AGENTS:
         if not args.saved:
-            outcomes, problems = measure(agent, args.faults or ["*"])
-            saved = json.loads(OUTCOMES.read_text())
-            saved[agent]["outcomes"] |= outcomes
-            OUTCOMES.write_text(json.dumps(saved, indent=1, sort_keys=True) + "\n")
-            for problem in problems:
+            for problem in measure(agent, patterns):
                 print(f"{agent} differs from its profile: {problem}")
                 is_sound = False
-        is_sound &= compare(agent, json.loads(OUTCOMES.read_text())[agent])
+        is_sound &= compare(agent, patterns)
     return 0 if is_sound else 1
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from llm_handshake import Config, run_checks
 from llm_handshake.mock import MockServer
+from llm_handshake.mock.faults import Fault
 from llm_handshake.mock.messages import Request
 from llm_handshake.report.model import Report
 from llm_handshake.verdicts.capabilities import capabilities
@@ -23,7 +24,7 @@ class Comparison(NamedTuple):
     kind: str  # "match", "withheld", "mismatch" or "false works"
 
 
-def checked(agent: str, faults: list[str]) -> tuple[Report, list[Request]]:
+def checked(agent: str, faults: list[Fault]) -> tuple[Report, list[Request]]:
     with MockServer(faults) as mock:
         config = Config(
             base_url=mock.base_url,
@@ -36,7 +37,7 @@ def checked(agent: str, faults: list[str]) -> tuple[Report, list[Request]]:
         return run_checks(config), list(mock.requests)
 
 
-def compare(agent: str, fault: str, outcome: str) -> Comparison:
+def compare(agent: str, fault: Fault, outcome: str) -> Comparison:
     report, _ = checked(agent, [fault])
     capability = capabilities(report, agent)[agent]
     verdict = capability.verdict
@@ -52,7 +53,7 @@ def compare(agent: str, fault: str, outcome: str) -> Comparison:
         kind = "false works"
     elif verdict == "unknown" and causes.intersection(_NOT_THE_SERVERS):
         kind = "withheld"
-    return Comparison(fault, outcome, verdict, kind)
+    return Comparison(fault.name, outcome, verdict, kind)
 
 
 def summary(comparisons: Iterable[Comparison]) -> str:

@@ -6,12 +6,15 @@ import json
 import shlex
 
 from ..dialects.messages.api import MESSAGES
+from ..http.exchange import Request
 from ..report.model import Json
+from ..rules.errors.complaints import complaint
 from ..wire.ask import ToolCall
-from ..wire.jsontext import loads_or_none
+from ..wire.jsontext import as_object, dumps, loads_or_none
 from ..wire.reply import Reply
 from .filler import DRAFT, LARGEST_INTEGER, UUID, closed_object, options, prose, strings, value
-from .profile import Endpoint, Limit, Profile, Setting, calls_of_turn
+from .profile import Dispensable, Endpoint, Profile, Setting
+from .readers import claude_code as reader
 
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 _BETAS = (
@@ -23,6 +26,10 @@ _BETAS = (
     "advanced-tool-use-2025-11-20",
     "effort-2025-11-24",
 )
+_LASTING_BETAS = [beta for beta in _BETAS if beta.startswith(("claude", "interleaved", "effort"))]
+_SHELL_ARGUMENTS = strings("command description")
+_SHELL_ARGUMENTS |= {"timeout": value("number"), "background": value("boolean")}
+_MOST_UNSTREAMED_TOKENS = 2048  # in the place of its own limit, as we cannot leave such a reply
 
 
 def _tool(name: str, length: int, properties: Json, required: str = "") -> Json:
@@ -32,8 +39,6 @@ def _tool(name: str, length: int, properties: Json, required: str = "") -> Json:
 
 def _tools() -> list[Json]:
     level = {"level": value("string", enum=["low", "medium", "high"])}
-    command = strings("command description")
-    command |= {"timeout": value("number"), "background": value("boolean")}
     lines = {
         "offset": value("integer", minimum=0, maximum=LARGEST_INTEGER),
         "limit": value("integer", exclusiveMinimum=0, maximum=LARGEST_INTEGER),
@@ -53,7 +58,7 @@ def _tools() -> list[Json]:
     }
     return [
         _tool("Agent", 4100, strings("prompt") | options(5) | level, "prompt"),
-        _tool("Bash", 3200, command, "command"),
+        _tool("Bash", 3200, _SHELL_ARGUMENTS, "command"),
         _tool("Edit", 250, options(3) | {"all": value("boolean", default=False)}),
         _tool("ListAgents", 1433, options(2) | {"query": value("string", maxLength=256)}),
         _tool("Read", 1100, strings("file_path") | options(2) | lines, "file_path"),
@@ -89,20 +94,50 @@ def _first_turn(prompt: str) -> Json:
     }
 
 
-def _replay(reply: Reply | None, calls: tuple[ToolCall, ...], result: str) -> list[Json]:
-    message = MESSAGES.as_message(reply) if reply else None
-    blocks = list(message.verbatim) if message else list(map(_tool_use, calls))
+def _made_up_turn(call: ToolCall) -> list[Json]:
+    given = loads_or_none(call.arguments) or call.arguments  # a plan has a placeholder there
+    block = {"type": "tool_use", "id": call.id, "name": call.name, "input": given}
+    return [{"role": "assistant", "content": [block]}]
+
+
+def _results(calls: list[ToolCall], result: str) -> list[Json]:
     results = [
         {"tool_use_id": call.id, "type": "tool_result", "content": result, "is_error": False}
         for call in calls
     ]
     results[-1] |= _CACHED
-    return [{"role": "assistant", "content": blocks}, {"role": "user", "content": results}]
+    return [{"role": "user", "content": results}]
 
 
-def _tool_use(call: ToolCall) -> Json:
-    given = loads_or_none(call.arguments) or call.arguments  # a plan has a placeholder there
-    return {"type": "tool_use", "id": call.id, "name": call.name, "input": given}
+def _runs(arguments: str) -> bool:
+    """It refuses a member that it does not know, and converts a number that comes as text."""
+    given = as_object(loads_or_none(arguments))
+    return isinstance(given.get("command"), str) and given.keys() <= _SHELL_ARGUMENTS.keys()
+
+
+def _second_try(reply: Reply) -> Request | None:
+    request = reply.exchange.request
+    if request is None or reply.status is None:
+        return None
+    if reply.refused:
+        return _with_fewer_betas(request, reply)
+    if not reader.read(reply).falls_back:
+        return None
+    limit = min(reply.ask.limit or _MOST_UNSTREAMED_TOKENS, _MOST_UNSTREAMED_TOKENS)
+    body = {name: member for name, member in reply.asked.items() if name != "stream"}
+    return request._replace(body=dumps(body | {"max_tokens": limit}), hang_up_after=None)
+
+
+def _with_fewer_betas(request: Request, refusal: Reply) -> Request | None:
+    """It drops each beta that is refused in Anthropic's words, and some after any refusal."""
+    error = complaint(refusal)
+    if refusal.status not in (400, 422) or "beta" not in error:
+        return None
+    headers = dict(request.api_headers)
+    headers["anthropic-beta"] = ",".join(_LASTING_BETAS)
+    if "unexpected value" in error:
+        del headers["anthropic-beta"]
+    return request._replace(api_headers=tuple(headers.items()))
 
 
 def _configuration(endpoint: Endpoint) -> list[str]:
@@ -142,31 +177,21 @@ PROFILE = Profile(
     shell_tool="Bash",
     shell_argument="command",
     first_turn=_first_turn,
-    calls_in=calls_of_turn,
-    replay=_replay,
-    breaks_on="""
-        messages_block_unclosed messages_block_stopped_twice messages_delta_after_block_stop
-        messages_block_unreadable messages_delta_type tool_id_missing tool_arguments_not_string
-        messages_event_type_missing length_without_truncation
-    """,
-    copes_with="""
-        tool_finish_reason messages_stop_reason_* messages_stop_missing messages_done_sent
-        messages_signature_missing messages_block_index messages_blocks_overlap usage_missing
-        messages_stream_usage_missing messages_input_count* messages_member_missing
-        messages_type_or_role messages_tool_id_characters messages_stop_sequence_unreported
-        messages_event_after_ending stream_content_type stream_buffered* usage_detail_null
-    """,
-    limited_by=(
-        Limit(
-            "messages_event_line messages_start_missing messages_block_not_started "
-            "stream_ignored messages_stop_missing:*message_delta",
-            "it has to send each request again without streaming, which was not checked",
-        ),
+    made_up_turn=_made_up_turn,
+    results=_results,
+    read=reader.read,
+    runs=_runs,
+    second_try=_second_try,
+    dispensable=(
+        Dispensable("^context_management"),
+        Dispensable(r"^thinking\.display"),
+        Dispensable(r"\.defer_loading "),
+        Dispensable(r"^messages\[1]"),  # the system turn, which it joins to the user's
+        Dispensable("for a part of type `thinking` in an assistant message"),
+        Dispensable("^thinking", wording="adaptive.* not supported"),
+        Dispensable("^max_tokens", wording="exceed context limit|maximum allowed number of output"),
+        Dispensable("^output_config", wording="the effort parameter|effort: extra inputs"),
     ),
-    resends_without="""
-        *:context_management *:*_for_a_system_message_after_a_user_message
-        *:*_for_a_part_of_type_`thinking`_in_an_assistant_message*
-    """,
     settings=(
         Setting("max_tokens", "CLAUDE_CODE_MAX_OUTPUT_TOKENS={accepted}", '"max_tokens":32000'),
         Setting("thinking.*", "CLAUDE_CODE_DISABLE_THINKING=1", '"thinking":{'),

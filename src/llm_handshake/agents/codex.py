@@ -7,10 +7,10 @@ import json
 from ..dialects.responses.api import RESPONSES
 from ..report.model import Json
 from ..wire.ask import ToolCall
-from ..wire.jsontext import as_object, as_text
-from ..wire.reply import Reply
+from ..wire.jsontext import as_object, loads_or_none
 from .filler import UUID, closed_object, options, prose, strings, value
-from .profile import Endpoint, Limit, Profile, Setting
+from .profile import Endpoint, Profile, Setting
+from .readers import codex as reader
 
 _TURN_METADATA = json.dumps({f"field_{number}_id": UUID for number in range(13)})
 
@@ -88,35 +88,22 @@ def _first_turn(prompt: str) -> Json:
     }
 
 
-def _finished_items(reply: Reply) -> list[Json]:
-    """Codex takes each item from its own event, and never from the final response."""
-    events = [chunk for _, chunk in reply.chunks]
-    done = [event for event in events if event.get("type") == "response.output_item.done"]
-    return [as_object(event.get("item")) for event in done]
+def _made_up_turn(call: ToolCall) -> list[Json]:
+    item = {"type": "function_call", "status": "completed", "id": "fc_00000"}
+    return [item | {"name": call.name, "arguments": call.arguments, "call_id": call.id}]
 
 
-def _calls_in(reply: Reply) -> tuple[ToolCall, ...]:
-    return tuple(
-        ToolCall(*(as_text(item.get(member)) for member in ("call_id", "name", "arguments")))
-        for item in _finished_items(reply)
-        if item.get("type") == "function_call"
-    )
-
-
-def _replay(reply: Reply | None, calls: tuple[ToolCall, ...], result: str) -> list[Json]:
-    if reply:
-        items = _finished_items(reply)
-    else:
-        made_up = {"type": "function_call", "status": "completed", "id": "fc_00000"}
-        items = [
-            made_up | {"name": call.name, "arguments": call.arguments, "call_id": call.id}
-            for call in calls
-        ]
-    output = {"type": "function_call_output", "output": result}
-    return items + [
+def _results(calls: list[ToolCall], result: str) -> list[Json]:
+    output = {"type": "function_call_output", "output": f"Exit code: 0\nOutput:\n{result}\n"}
+    return [
         output | {"id": f"fco_{UUID[:-3]}{number:03}", "call_id": call.id}
         for number, call in enumerate(calls)
     ]
+
+
+def _runs(arguments: str) -> bool:
+    command = as_object(loads_or_none(arguments)).get("cmd")
+    return isinstance(command, str) and "cmd" not in reader.repeated_members(arguments)
 
 
 def _configuration(endpoint: Endpoint) -> list[str]:
@@ -159,32 +146,10 @@ PROFILE = Profile(
     shell_tool="exec_command",
     shell_argument="cmd",
     first_turn=_first_turn,
-    calls_in=_calls_in,
-    replay=_replay,
-    # It acts on each output_item.done, and then needs a response.completed that it can read.
-    breaks_on="""
-        response_item_unclosed response_item_not_streamed response_event_after_done
-        response_ending_missing response_type_missing response_not_nested response_error_misplaced
-        response_unfinished stream_ignored tool_arguments_not_string length_without_truncation
-        tool_id_missing:*:absent tool_id_missing:*:null
-        field_*:response.usage.*_tokens completion_id_missing field_type:response.id
-        response_usage_details_missing:*_details.*_tokens
-        field_*:item.role field_*:item.content*.type field_*:item.type usage_detail_null
-    """,
-    copes_with="""
-        response_created_missing response_event_line response_event_after_ending response_id_changes
-        response_sequence_* response_index_* response_item_missing response_item_unannounced
-        response_item_id_* response_part_* response_deltas_differ response_output_*
-        response_settings_missing response_nulls_omitted response_item_status_missing
-        response_annotations_missing response_usage_details_missing response_store_ignored
-        response_ending_mismatch field_missing field_value field_contradicts
-        field_type:response.created_at template_token_leaked:response.output
-        chunk_model_changes usage_missing stream_content_type stream_buffered* tool_id_reused
-        tool_id_missing:*:an_empty_string
-    """,
-    limited_by=(
-        Limit("request_part_dropped", "the model never sees its tools for sub-agents and goals"),
-    ),
+    made_up_turn=_made_up_turn,
+    results=_results,
+    read=reader.read,
+    runs=_runs,
     settings=(
         Setting(r"tools\[7]", 'web_search = "disabled"', '"type":"web_search"'),
         Setting(r"reasoning\.summary", 'model_reasoning_summary = "none"', '"summary":"auto"'),

@@ -3,27 +3,29 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable, Generator
 from functools import partial
 from importlib import import_module
 
 from ..http.exchange import Request
 from ..probes.probe import Probe, Run, Stage, script
-from ..probes.prompts import FILLER
 from ..probes.step import Step, Tuning
-from ..probes.tool_loop import PLACEHOLDER_CALL, can_be_sent_back
+from ..probes.tool_loop import PLACEHOLDER_CALL
 from ..report.model import Json
-from ..rules.turn import agent_loop, lost_input
-from ..rules.turn.usage import IMPLAUSIBLE
-from ..wire.ask import Message, ToolCall
+from ..wire.ask import Ask, Tool, ToolCall, user
 from ..wire.expectation import Expectation
-from ..wire.jsontext import as_objects, dumps, merged
+from ..wire.jsontext import as_object, as_objects, dumps, merged
 from ..wire.reply import Reply
-from .effects import for_the_agent
+from . import task
+from .effects import as_the_agent_meets
+from .filler import closed_object, prose, strings
 from .profile import Profile
+from .setup import describe
 
 # An agent lets the model write 32,000 tokens, or sets no limit. We leave the stream long before.
 MOST_EVENTS = 1024
-_BARE_PROMPT = "Reply with the single word OK."
+_FORCED_LIMIT = 512
+_FORCED_DESCRIPTION = 2000  # characters; so many that the token count shows whether they arrive
 
 
 def profile_named(name: str) -> Profile:
@@ -33,8 +35,26 @@ def profile_named(name: str) -> Profile:
 
 def probe_of(name: str) -> Probe:
     profile = profile_named(name)
-    first = Step(
+    steps = _steps(profile)
+    return Probe(
         name,
+        "agents",
+        f"a tool loop in the shape and size of {profile.title} {profile.version}",
+        tuple(steps),
+        script=script(
+            partial(_tool_loop, profile, {one.name: one for one in steps}), first=steps[0]
+        ),
+        opt_in=True,
+        stage=Stage.LATE,
+        exercises=(name,),
+        interpret=partial(as_the_agent_meets, profile),
+        describe=partial(describe, profile),
+    )
+
+
+def _steps(profile: Profile) -> list[Step]:
+    first = Step(
+        profile.name,
         profile.dialect,
         partial(_first_request, profile),
         model="chat",
@@ -44,43 +64,73 @@ def probe_of(name: str) -> Probe:
         least_context=profile.prompt_tokens,
     )
 
-    second = first._replace(
-        name=f"{name}-result",
-        build=lambda tuning: _continued(profile, first.build(tuning), None, PLACEHOLDER_CALL.calls),
-        completed_from=(name,),
-    )
-    third = second._replace(
-        name=f"{name}-instructions",
-        build=lambda tuning: _bare_request(profile, first.build(tuning)),
-        expect=Expectation(any_answer=True),
-        shrink=False,
-    )
-    return Probe(
-        name,
-        "agents",
-        f"a tool loop in the shape and size of {profile.title} {profile.version}",
-        (first, second, third),
-        script=script(partial(_tool_loop, profile, second, third), first=first),
-        opt_in=True,
-        stage=Stage.LATE,
-        exercises=(name,),
-        interpret=partial(for_the_agent, profile),
-    )
+    def following(suffix: str, change: Callable[[Profile, Request], Request]) -> Step:
+        return first._replace(
+            name=first.name + suffix,
+            build=lambda tuning: change(profile, first.build(tuning)),
+            completed_from=(first.name,),
+        )
+
+    second = following(task.RESULT_STEP, partial(_with_made_up_call, PLACEHOLDER_CALL.calls[0]))
+    sample = following(task.SAMPLE_STEP, _sample_request)
+    forced = following(task.FORCED_STEP, _forced_request)
+    condition = "the agent would send a request again"
+    second_tries = [
+        one._replace(name=one.name + task.AGAIN, only_if=condition, completed_from=(one.name,))
+        for one in (first, second)
+    ]
+    return [
+        first,
+        second,
+        sample._replace(expect=Expectation(any_answer=True), shrink=False),
+        forced._replace(only_if="the agent does not get the call that was asked for", shrink=False),
+        *second_tries,
+    ]
 
 
-def _made_up_call(profile: Profile) -> ToolCall:
-    arguments = json.dumps({profile.shell_argument: "cat notes.txt"})
-    return ToolCall("call00000", profile.shell_tool, arguments)
+def _tool_loop(profile: Profile, steps: dict[str, Step], first: Step) -> Run:
+    """Sends what the agent would send. `effects` judges the replies when all are in."""
+    called = yield from _turn(profile, steps, first)
+    # Each request continues the form that was accepted, which the shrinker may have changed.
+    form = called.exchange.request
+    if form is None or not task.has_the_task(profile, called):
+        return []
+    if not called.ask.stream:  # the agent tries a stream again in each turn
+        form = (yield first).exchange.request or form
+    forced = steps[first.name + task.FORCED_STEP].sending(_forced_request(profile, form))
+    if task.is_turned_away(called):
+        yield forced  # shows whether the server is there
+    seen = task.seen_by(profile, called)
+    if seen is None or not (called.answered or task.can_go_on(profile, seen)):
+        return []  # more requests would only fail in the same way
+    if task.can_go_on(profile, seen):
+        second = _continued(profile, form, seen.reading.sent_back, seen.reading.calls)
+    else:  # a made-up call still tests the second turn
+        second = _with_made_up_call(task.wanted_call(profile), profile, form)
+    yield from _turn(profile, steps, steps[first.name + task.RESULT_STEP].sending(second))
+    yield steps[first.name + task.SAMPLE_STEP].sending(_sample_request(profile, form))
+    if not (task.is_as_asked(profile, seen) or called.exchange.hung_up):
+        yield forced
+    return []
 
 
-def _prompt(profile: Profile) -> str:
-    call = _made_up_call(profile)
-    return f"Call {call.name} {call.arguments} once. Then repeat exactly: {agent_loop.SENTENCE}"
+def _turn(profile: Profile, steps: dict[str, Step], step: Step) -> Generator[Step, Reply, Reply]:
+    """The reply that the agent goes on from."""
+    reply = yield step
+    again = None
+    if reply.status == 500 or task.is_turned_away(reply):
+        again = reply.exchange.request
+    elif profile.second_try:
+        again = profile.second_try(reply)
+    if again is None:
+        return reply
+    retry = steps[step.name + task.AGAIN]._replace(shrink=again != reply.exchange.request)
+    return (yield retry.sending(again))
 
 
 def _first_request(profile: Profile, tuning: Tuning) -> Request:
     config, dialect = tuning.config, profile.dialect
-    body: Json = {"model": config.models["chat"]} | profile.first_turn(_prompt(profile))
+    body: Json = {"model": config.models["chat"]} | profile.first_turn(task.prompt_for(profile))
     if config.max_output_tokens:
         body[dialect.limit_members[0]] = config.max_output_tokens
     # The agents also accept encodings that we cannot read.
@@ -94,43 +144,46 @@ def _first_request(profile: Profile, tuning: Tuning) -> Request:
     return request._replace(route=request.route + profile.query)
 
 
-def _second_request(profile: Profile, first: Request, called: Reply | None) -> Request:
-    """It continues the form that was accepted, which the shrinker may have changed."""
-    calls = profile.calls_in(called) if called and not called.exchange.hung_up else ()
-    if not can_be_sent_back(Message("assistant", None, calls)):
-        called, calls = None, (_made_up_call(profile),)  # that still tests the second turn
-    return _continued(profile, first, called, calls)
+def _with_made_up_call(call: ToolCall, profile: Profile, first: Request) -> Request:
+    return _continued(profile, first, profile.made_up_turn(call), [call])
 
 
 def _continued(
-    profile: Profile, first: Request, called: Reply | None, calls: tuple[ToolCall, ...]
+    profile: Profile, first: Request, turn: list[Json], calls: list[ToolCall]
 ) -> Request:
     body = json.loads(first.body or b"")
     member = profile.dialect.messages_member
-    body[member] = as_objects(body.get(member)) + profile.replay(called, calls, FILLER)
+    body[member] = as_objects(body.get(member)) + turn + profile.results(calls, task.RESULT)
     return first._replace(body=dumps(body), hang_up_after=MOST_EVENTS)
 
 
-def _bare_request(profile: Profile, first: Request) -> Request:
-    """The instructions alone. Among the tools, the token count would not show that they are cut."""
-    text = (first.body or b"").replace(dumps(_prompt(profile)), dumps(_BARE_PROMPT))
-    body = {name: value for name, value in json.loads(text).items() if "tool" not in name}
+def _sample_request(profile: Profile, first: Request) -> Request:
+    """The instructions and the shell tool alone, and another sentence to repeat.
+
+    Among all the tools, the token count would not show that they are cut.
+    """
+    text = (first.body or b"").replace(dumps(task.prompt_for(profile)), dumps(task.SAMPLE_PROMPT))
+    body = json.loads(text)
+    body["tools"] = [tool for tool in body["tools"] if _name_of(tool) == profile.shell_tool]
     return first._replace(body=dumps(body))
 
 
-def _tool_loop(profile: Profile, second: Step, third: Step, first: Step) -> Run:
-    called = yield first
-    accepted = called.exchange.request
-    # Once the shrinker has taken out the prompt or the tool, it is not the agent's loop any more.
-    if accepted is None or not called.answered or not _has_the_task(profile, called):
-        return []
-    lost = lost_input.check(called) if called.turn else ()
-    if any(finding.rule is not IMPLAUSIBLE for finding in lost):
-        return []  # the first prompt did not fit, and its own reply says so
-    answered = yield second.sending(_second_request(profile, accepted, called))
-    bare = yield third.sending(_bare_request(profile, accepted))
-    return agent_loop.check(called, answered, bare, FILLER, bool(profile.calls_in(called)))
+def _name_of(tool: Json) -> object:
+    return tool.get("name") or as_object(tool.get("function")).get("name")
 
 
-def _has_the_task(profile: Profile, reply: Reply) -> bool:
-    return profile.shell_tool in reply.ask.tool_names and _prompt(profile) in reply.ask.prompt_text
+def _forced_request(profile: Profile, first: Request) -> Request:
+    """The task alone, with a strict call forced, so that even a weak model gets it right."""
+    schema = closed_object(strings(profile.shell_argument), profile.shell_argument)
+    sent = profile.dialect.read_ask(json.loads(first.body or b""))
+    ask = Ask(
+        user(task.prompt_for(profile)),
+        model=sent.model,
+        limit=min(sent.limit or _FORCED_LIMIT, _FORCED_LIMIT),
+        limit_member=sent.limit_member or profile.dialect.limit_members[0],
+        tools=(Tool(profile.shell_tool, prose(_FORCED_DESCRIPTION), schema, strict=True),),
+        forced_tool=profile.shell_tool,
+        stream=True,
+        stream_usage=True,
+    )
+    return first._replace(body=dumps(profile.dialect.write_body(ask)))

@@ -8,11 +8,16 @@ from ..dialects.chat.api import CHAT
 from ..dialects.chat.write import write_message
 from ..report.model import Json
 from ..wire.ask import Message, ToolCall
-from ..wire.reply import Reply
+from ..wire.jsontext import loads_or_none
+from ..wire.schema import misfit
 from .filler import DRAFT, LARGEST_INTEGER, open_object, options, prose, strings, value
-from .profile import Endpoint, Profile, Setting, calls_of_turn
+from .profile import Endpoint, Profile, Setting
+from .readers import opencode as reader
 
 _SESSION = "ses_" + "0" * 26
+_COUNT = value("integer", minimum=0, maximum=LARGEST_INTEGER)
+_TIMEOUT = _COUNT | {"minimum": -LARGEST_INTEGER, "exclusiveMinimum": 0}
+_SHELL_ARGUMENTS = strings("command workdir") | {"timeout": _TIMEOUT}
 
 
 def _tool(name: str, length: int, properties: Json, required: str) -> Json:
@@ -22,16 +27,14 @@ def _tool(name: str, length: int, properties: Json, required: str) -> Json:
 
 
 def _tools() -> list[Json]:
-    count = value("integer", minimum=0, maximum=LARGEST_INTEGER)
-    timeout = count | {"minimum": -LARGEST_INTEGER, "exclusiveMinimum": 0}
     todos = value("array", items=open_object(strings("content status priority"), "content"))
     page = {"format": value("string", enum=["text", "html"], default="text")}
     return [
-        _tool("bash", 4661, strings("command workdir") | {"timeout": timeout}, "command"),
+        _tool("bash", 4661, _SHELL_ARGUMENTS, "command"),
         _tool("edit", 1250, strings("path old new") | {"all": value("boolean")}, "path old new"),
         _tool("glob", 650, strings("pattern path"), "pattern"),
         _tool("grep", 600, strings("pattern path include"), "pattern"),
-        _tool("read", 1100, strings("path") | {"offset": count, "limit": count}, "path"),
+        _tool("read", 1100, strings("path") | {"offset": _COUNT, "limit": _COUNT}, "path"),
         _tool("skill", 399, strings("name"), "name"),
         _tool("task", 3019, strings("prompt") | options(4), "prompt"),
         _tool("todowrite", 1900, {"todos": todos}, "todos"),
@@ -54,12 +57,16 @@ def _first_turn(prompt: str) -> Json:
     }
 
 
-def _replay(reply: Reply | None, calls: tuple[ToolCall, ...], result: str) -> list[Json]:
-    turn = reply.turn if reply else None
-    called = write_message(Message("assistant", turn.text if turn else "", calls))
-    if turn and turn.reasoning:
-        called["reasoning_content"] = turn.reasoning
-    return [called, *(write_message(Message("tool", result, call_id=call.id)) for call in calls)]
+def _made_up_turn(call: ToolCall) -> list[Json]:
+    return [write_message(Message("assistant", "", (call,)))]
+
+
+def _results(calls: list[ToolCall], result: str) -> list[Json]:
+    return [{"role": "tool", "tool_call_id": call.id, "content": f"{result}\n"} for call in calls]
+
+
+def _runs(arguments: str) -> bool:
+    return not misfit(loads_or_none(arguments), open_object(_SHELL_ARGUMENTS, "command"))
 
 
 def _configuration(endpoint: Endpoint) -> list[str]:
@@ -99,30 +106,10 @@ PROFILE = Profile(
     shell_tool="bash",
     shell_argument="command",
     first_turn=_first_turn,
-    calls_in=calls_of_turn,
-    replay=_replay,
-    # It checks the types in each chunk, and asks again without end until a finish reason comes.
-    breaks_on="""
-        finish_reason_missing finish_reason_unknown stream_ignored message_instead_of_delta
-        event_not_json event_data_empty events_joined comment_as_data json_not_finite
-        choices_missing role_wrong content_not_string connection_left_open
-        stream_stray_line:*:JSON*
-        field_type:usage* field_type:choices* field_type:id field_type:model field_type:created
-        tool_id_missing:*:absent tool_id_missing:*:null
-        tool_index_missing tool_index_changes tool_index_shared tool_name_late
-        tool_name_split tool_arguments_resent tool_arguments_not_string vendor_fields_required
-    """,
-    copes_with="""
-        field_missing field_value json_duplicate_key success_status_not_200 stream_content_type
-        stream_buffered* event_named event_without_data event_unterminated
-        done_missing done_repeated data_after_done role_missing role_repeated role_late
-        chunk_* closing_chunk_object_wrong created_missing service_tier_unknown choice_index_wrong
-        delta_missing filter_chunk_without_delta output_after_finish length_without_truncation
-        finish_reason_empty finish_reason_repeated finish_reason_changes tool_finish_reason
-        tool_index_invalid tool_id_changes tool_id_resent tool_id_reused tool_type_*
-        stream_stray_line:*:another_line template_token_leaked:*.delta
-        tool_delta_blank tool_name_repeated usage_* tool_id_missing:*:an_empty_string
-    """,
+    made_up_turn=_made_up_turn,
+    results=_results,
+    read=reader.read,
+    runs=_runs,
     settings=(
         Setting(
             "max_tokens", "OPENCODE_EXPERIMENTAL_OUTPUT_TOKEN_MAX={accepted}", '"max_tokens":32000'

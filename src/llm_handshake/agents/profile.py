@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ..http.exchange import Request
 from ..report.model import Json
 from ..wire.api import Dialect
 from ..wire.ask import ToolCall
 from ..wire.reply import Reply
+from .reading import Reading
 
 
 class Setting(NamedTuple):
@@ -19,11 +21,11 @@ class Setting(NamedTuple):
     removes: str  # text that the real request has only without the setting
 
 
-class Limit(NamedTuple):
-    """Findings after which the loop still finishes, at a price."""
+class Dispensable(NamedTuple):
+    """A part of its request that the agent takes out by itself after a 400 or a 422."""
 
-    entries: str
-    condition: str
+    part: str  # a pattern for the refused part, in the shrinker's words
+    wording: str = ""  # a pattern that the error must have, in lower case
 
 
 class Endpoint(NamedTuple):
@@ -50,21 +52,17 @@ class Profile(NamedTuple):
     shell_tool: str
     shell_argument: str
     first_turn: Callable[[str], Json]  # the body without its model, given the user's prompt
-    calls_in: Callable[[Reply], tuple[ToolCall, ...]]
-    # The messages that the second turn adds. The reply is None when the calls are made up.
-    replay: Callable[[Reply | None, tuple[ToolCall, ...], str], list[Json]]
+    made_up_turn: Callable[[ToolCall], list[Json]]  # in the place of a call that the model lacks
+    results: Callable[[list[ToolCall], str], list[Json]]  # the messages that answer the calls
 
-    # What a finding does to it. An entry is `code`, `code:path` or `code:path:seen`, with _ for a
-    # space and * for any text. A break counts first. Of a finding in no list, nothing is claimed.
-    breaks_on: str
-    copes_with: str
-    limited_by: tuple[Limit, ...] = ()
-    resends_without: str = ""  # after a 400, it takes this out of its request
+    # What it needs.
+    read: Callable[[Reply], Reading]
+    runs: Callable[[str], bool]  # whether its shell tool takes these arguments
+
+    # What it recovers from.
     settings: tuple[Setting, ...] = ()
+    dispensable: tuple[Dispensable, ...] = ()
+    # Its own second try after a reply that it cannot use, or None.
+    second_try: Callable[[Reply], Request | None] | None = None
 
     comment_mark: str = "#"  # in the lines of configuration
-
-
-def calls_of_turn(reply: Reply) -> tuple[ToolCall, ...]:
-    calls = reply.turn.calls if reply.turn else []
-    return tuple(ToolCall(call.id, call.name, call.arguments) for call in calls)

@@ -11,7 +11,7 @@ from ..findings.rule import Rule, Topic
 from ..formats.client_wording import client_lines
 from ..formats.terminal import Style, paragraphs
 from ..probes.probe import Probe
-from ..report.model import Result
+from ..report.model import AGENTS, Result
 from ..verdicts import clients
 from ..verdicts.folding import Entry, Sighting
 from .group_summaries import GROUP_SUMMARIES
@@ -80,8 +80,9 @@ def _match(match: Match, style: Style) -> list[str]:
 
 
 def overview(style: Style) -> str:
+    probes = [*all_probes(), *agent_probes(AGENTS)]
     blocks = [_topic(topic, style) for topic in all_topics()]
-    blocks.append([style.paint("Probes", "bold"), *_probes(list(all_probes()), style)])
+    blocks.append([style.paint("Probes", "bold"), *_probes(probes, style)])
     blocks.append(_groups(style))
     blocks.append(
         [

@@ -81,7 +81,7 @@ class Recorder:
 
     def _finding(self, found: Found, sent: Sequence[Sent]) -> Finding:
         position = _position_of(found.step, sent)
-        finding = clients.annotate(found.for_report(), sent[position].reply)
+        finding = clients.annotate(found.for_report(), sent[position].reply, found.of_agent)
         return replace(
             finding,
             request=position,

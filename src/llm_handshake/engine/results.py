@@ -32,8 +32,8 @@ def results_of(outcomes: Outcomes, recorder: Recorder) -> list[Result]:
     results = []
     for probe in outcomes.plan.probes:
         result = replace(_result(outcomes, probe, recorder), exercises=probe.exercises)
-        if probe.interpret:
-            result = probe.interpret(result, outcomes.plan.config)
+        if probe.describe:
+            result = replace(result, agent=probe.describe(result, outcomes.plan.config))
         results.append(result)
     return results
 
@@ -59,7 +59,10 @@ def _result(outcomes: Outcomes, probe: Probe, recorder: Recorder) -> Result:
     rerun = recorder.redact(_rerun_command(outcomes, probe))
     if skip and not findings:
         return Result(probe.name, "skip", probe.area, reason=_reason(outcomes, skip), rerun=rerun)
-    result = recorder.result(probe.name, probe.area, findings, _sent(outcomes, probe, findings))
+    sent = _sent(outcomes, probe, findings)
+    if probe.interpret:
+        findings = probe.interpret(findings, {one.name: one.reply for one in sent})
+    result = recorder.result(probe.name, probe.area, findings, sent)
     if skip:  # an absent route keeps its note, and the status that showed it
         result = replace(result, status="skip", reason=skip.reason)
     return replace(result, rerun=rerun, metrics=result.metrics | _measured(outcomes, probe))

@@ -94,6 +94,7 @@ class Found(Finding):
     against: str = field(default="", compare=False)  # and of the one that it was compared with
     # If another probe has a finding of one of these rules, this one has the same cause.
     same_as: tuple[Rule, ...] = field(default=(), repr=False, compare=False)
+    of_agent: bool = False  # it holds its effect on a coding agent, and none on the SDKs
 
     def for_report(self) -> Finding:
         return Finding(**{member.name: getattr(self, member.name) for member in fields(Finding)})

@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 from ..config import Config
 from ..findings.rule import Found
-from ..report.model import Result
+from ..report.model import Agent, Result
 from ..wire.reply import Reply
 from .step import Step
 
@@ -94,7 +94,10 @@ class Probe(NamedTuple):
     measure: Callable[[list[Reply]], dict[str, float]] | None = None  # metrics; never gating
     # The capabilities that it gives evidence of. The first is what its request adds.
     exercises: tuple[str, ...] = ()
-    interpret: Callable[[Result, Config], Result] | None = None  # for one client's own probe
+    # For a coding agent's own probe. `interpret` gets the replies by name, and gives the findings
+    # as the agent meets them. `describe` gives what the report says of the agent.
+    interpret: Callable[[list[Found], dict[str, Reply]], list[Found]] | None = None
+    describe: Callable[[Result, Config], Agent] | None = None
 
     @property
     def borrowed(self) -> tuple[Step, ...]:

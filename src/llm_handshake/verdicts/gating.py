@@ -99,7 +99,7 @@ def _obstacles(report: Report, client: str) -> list[str]:
     profile = profile_of(client)
     own = capabilities(report, client)
     if client in AGENTS:
-        return _obstacles_of_agent(client, own.get(client))
+        return _obstacles_of_agent(client, own.get(client)) + _failed_requests(report)
     results = [result for result in report.results if not is_foreign(result, client)]
     if report.results and not results:
         return [f"a selection that has no probe for {client}"]
@@ -130,6 +130,13 @@ def _obstacles_of_agent(name: str, capability: Capability | None) -> list[str]:
     if capability.verdict == "works" or capability.accepted:
         return []
     return list(capability.codes) or [f"{name} being unknown"]
+
+
+def _failed_requests(report: Report) -> list[str]:
+    """A request of the user's own must pass, whichever agent is checked beside it."""
+    own = [without_ignored(result) for result in report.results if result.area == "request"]
+    findings = [finding for result in own for finding in result.findings]
+    return [one.code for one in findings if one.severity == "fail" or one.cause == "rejected"]
 
 
 def blocks(finding: Finding, clients: Sequence[str]) -> bool:

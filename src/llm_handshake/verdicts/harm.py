@@ -86,6 +86,9 @@ def _to_an_agent(finding: Finding, agent: str) -> Harm:
     if finding.seen and finding.cause != "model":
         place = "" if finding.path in ("", "status", "body") else f"{finding.path}: "
         cause = f"{cause.removesuffix('.')} ({place}{finding.seen})."
+    effect = finding.client_errors.get(agent, "")
+    if effect.startswith("it "):  # what the agent itself does
+        cause = f"{cause.removesuffix('.')}, so {agent} {effect.removeprefix('it ')}."
     if outcome:
         return Harm("breaks", cause)
     if finding.cause == "server":

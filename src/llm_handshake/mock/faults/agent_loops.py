@@ -6,6 +6,7 @@ import json
 
 from ..generation import Output, tokenize
 from ..messages import ABSENT, Json, Request
+from ..task import Task
 from . import RESPONSES, fault
 from .members import objects, put
 from .rows import Rows
@@ -32,6 +33,19 @@ def finished_item_arguments_as_object(event: Json, request: Request) -> None:
     """In a stream, a finished call has its arguments as an object."""
     if event.get("type") == "response.output_item.done":
         put(event, "item.arguments", json.loads)
+
+
+@fault("event", "agent_loop_broken", "codex", RESPONSES)
+def response_never_ends_turn(event: Json, request: Request) -> None:
+    """In a stream, every response has "end_turn": false."""
+    put(event, "response.end_turn", False)
+
+
+@fault("task", "agent_loop_unproven", "opencode")
+def model_calls_again(task: Task, request: Request) -> None:
+    """Under a token limit above 8,192, the model answers a tool's result with another call."""
+    if task.tools and task.messages_of("tool") and (task.lowest_limit or 0) > 8192:
+        task.choose_tool("required")
 
 
 def _has_web_search(body: Json) -> bool:

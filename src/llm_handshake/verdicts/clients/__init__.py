@@ -24,8 +24,10 @@ def _depends_on_client(finding: Finding) -> bool:
     return finding.cause == "server"
 
 
-def annotate(finding: Finding, reply: Reply) -> Finding:
+def annotate(finding: Finding, reply: Reply, of_agent: bool = False) -> Finding:
     """The finding, with what it does to each client that was measured on its form."""
+    if of_agent:  # what was measured on the SDKs does not hold for a coding agent
+        return finding
     # Imported here so that a run with no findings does not compile them.
     from .forms import facts_of, form_of, is_beyond_sdks
     from .refusals import with_status

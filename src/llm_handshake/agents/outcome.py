@@ -1,0 +1,123 @@
+"""Whether an agent's loop finishes: one call that it can run, and then the whole answer.
+
+The server is blamed only on evidence that a weak model cannot produce. There are four kinds:
+
+- the agent's reader fails on the reply, or gets less from it than our own forgiving parser;
+- the damage is mechanical, such as lost spaces;
+- the token counts contradict the reply;
+- the same thing happens to a second sample: the forced call, or the other sentence.
+"""
+
+from __future__ import annotations
+
+from ..rules.errors.complaints import output_was_discarded
+from ..rules.errors.refusal_rules import REQUEST_REJECTED
+from ..rules.http import connection
+from ..rules.turn import agent_loop, lost_input
+from ..rules.turn.agent_loop import SENTENCE
+from ..wire.reply import Reply
+from ..wire.turn import Ending
+from . import counts, task
+from .answers import check_answer
+from .calls import check_calls, has_runnable_call
+from .problems import Problem, Problems, met, shown_by, unproven
+from .profile import Profile
+from .reading import Obstacle
+from .task import Seen
+
+_UNSTREAMED = "it has to send its requests again without streaming"
+_TOOLS_UNSEEN = "the model is not shown all of its tools"
+_TURNED_AWAY = "is turned away each time that it sends this request"
+_MODELS_ENDINGS = (Ending.LIMIT, Ending.FILTERED)
+
+
+def problems_of(profile: Profile, replies: dict[str, Reply]) -> Problems:
+    """A request that was refused, or never sent, is left to the findings of the run."""
+    turns = []
+    for step in (profile.name, profile.name + task.RESULT_STEP):
+        first_try = task.seen_by(profile, replies.get(step))
+        again = replies.get(step + task.AGAIN)
+        if first_try and first_try.reading.falls_back and first_try.reading.failure:
+            limit = _UNSTREAMED if again else f"{_UNSTREAMED}, which was not checked"
+            yield met(first_try.reading.failure, first_try.reply)._replace(limit=limit)
+            first_try = None
+        turns.append(task.seen_by(profile, again) if again else first_try)
+    called, answered = turns
+    sample = task.seen_by(profile, replies.get(profile.name + task.SAMPLE_STEP))
+    forced = task.seen_by(profile, replies.get(profile.name + task.FORCED_STEP))
+    if sample or forced:
+        yield from _check_turned_away(replies)
+    if called is None or not task.has_the_task(profile, called.reply):
+        return
+    lost = list(_check_input(profile, called, answered, sample))
+    found = _check_ending(profile, called) or list(check_calls(profile, called, forced))
+    if answered:
+        found += _check_ending(profile, answered) or check_answer(profile, answered, sample)
+    if any(problem.found.severity == "fail" for problem in lost):
+        # The model cannot be blamed for a prompt that it did not get.
+        found = [problem for problem in found if problem.found.cause != "model"]
+    yield from lost + found
+
+
+def _check_turned_away(replies: dict[str, Reply]) -> Problems:
+    """For a server that has since answered another request, and so had no outage."""
+    for name, reply in replies.items():
+        if name.endswith(task.AGAIN) and task.is_turned_away(reply):
+            seen = f"HTTP {reply.status} twice, though a smaller request is answered"
+            found = REQUEST_REJECTED.at("status", "HTTP 200", seen)
+            yield shown_by(found, reply, _TURNED_AWAY)
+
+
+def _check_input(
+    profile: Profile, called: Seen, answered: Seen | None, sample: Seen | None
+) -> Problems:
+    reply = called.reply
+    if not reply.answered and not called.reading.calls:
+        return
+    has_call = bool(called.reading.calls or (reply.turn and reply.turn.calls))
+    # After a result, a weak model may end its turn at once. It does not reach a limit by that.
+    is_cut = answered and answered.reply.turn and answered.reply.turn.ending is Ending.LIMIT
+    for seen in (called, answered if is_cut else None):
+        found = list(lost_input.check(seen.reply)) if seen and seen.reply.turn else []
+        if seen and found and found[0].rule is lost_input.OVERFLOW_EMPTY:
+            yield shown_by(found[0], seen.reply)
+            return
+    later = [seen.reply if seen else None for seen in (answered, sample)]
+    for lost in counts.check(reply, later[0], later[1], has_call):
+        yield Problem(lost, limit=_TOOLS_UNSEEN if lost.rule is lost_input.PART_DROPPED else "")
+
+
+def _check_ending(profile: Profile, seen: Seen) -> list[Problem]:
+    """What keeps the agent from reading the reply to a usual end."""
+    reply, failure = seen.reply, seen.reading.failure
+    if reply.exchange.hung_up:
+        return [shown_by(agent_loop.RAN_ON.at("", "a short reply", "no end"), reply)]
+    if failure and reply.exchange.failure:
+        return [shown_by(found, reply, failure.effect) for found in connection.check(reply)]
+    if _was_stopped_early(profile, seen):
+        problem = unproven("a finished reply", "one that was cut, filtered or discarded", reply)
+        return [problem._replace(codes="reasoning_budget model_declined output_discarded")]
+    if failure is None or _is_call_without_call(seen, failure):
+        return []
+    return [met(failure, reply)]
+
+
+def _was_stopped_early(profile: Profile, seen: Seen) -> bool:
+    """By a limit, a filter or the server's parser. Each follows from what the model wrote."""
+    reply = seen.reply
+    if output_was_discarded(reply):
+        return True
+    turn = reply.turn
+    if turn is None or SENTENCE in turn.text or has_runnable_call(profile, reply):
+        return False
+    if turn.ending is Ending.LIMIT and counts.is_far_below_limit(reply):
+        return False
+    return turn.ending in _MODELS_ENDINGS or turn.refusal
+
+
+def _is_call_without_call(seen: Seen, failure: Obstacle) -> bool:
+    """A server ends a turn in this way when it cannot parse the call that a weak model wrote."""
+    turn = seen.reply.turn
+    if turn is None or turn.ending is not Ending.CALLS or turn.calls:
+        return False
+    return SENTENCE not in turn.text and failure.path.endswith("_reason")
