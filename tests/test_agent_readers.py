@@ -26,7 +26,7 @@ sys.path.append(str(ROOT / "scripts/measure_clients/agents"))
 
 import agreement
 from fault_kit import nested
-from further_faults import FaultSet
+from further_faults import fault_sets
 
 
 def answering(text):
@@ -78,14 +78,14 @@ def call_twice(output):
 
 
 class AgreementTests(unittest.TestCase):
-    def test_each_verdict_on_the_first_further_set_is_what_the_real_agent_did(self):
-        further = FaultSet("first")
+    def test_each_verdict_on_the_further_sets_is_what_the_real_agent_did(self):
         cases = [
             (agent, fault, further.outcomes(agent)[fault.name])
+            for further in fault_sets()
             for agent in AGENTS
             for fault in further.faults(agent)
         ]
-        self.assertEqual(len(cases), 108)
+        self.assertEqual(len(cases), 216)
         with ThreadPoolExecutor(3) as pool:
             comparisons = list(pool.map(lambda case: agreement.compare(*case), cases))
         self.assertEqual([one for one in comparisons if one.kind != "match"], [])
@@ -138,20 +138,31 @@ class BlameTests(unittest.TestCase):
         def once(task, request):
             if not request.state.get("has_failed"):
                 request.state["has_failed"] = True
-                raise refusal("Bad gateway", 502)
+                raise refusal("No upstream", 503)
 
         def for_a_result(task, request):
             if task.messages_of("tool"):
-                raise refusal("Bad gateway", 502)
+                raise refusal("No upstream", 503)
 
         def always(task, request):
-            raise refusal("Bad gateway", 502)
+            raise refusal("No upstream", 503)
 
         for edit, expected in ((once, "works"), (for_a_result, "breaks"), (always, "unknown")):
             for agent in AGENTS:
                 with self.subTest(edit.__name__, agent=agent):
                     found = verdict(agent, in_every_dialect("task", edit))
                     self.assertEqual(found.verdict, expected)
+
+    def test_a_request_that_may_have_run_is_not_sent_again(self):
+        def for_a_result(task, request):
+            if task.messages_of("tool"):
+                raise refusal("Gateway timeout", 504)
+
+        for agent in AGENTS:
+            with self.subTest(agent):
+                report, requests = checked(agent, *in_every_dialect("task", for_a_result))
+                self.assertEqual(len({request.raw for request in requests}), len(requests))
+                self.assertEqual(capabilities(report, agent)[agent].verdict, "unknown")
 
 
 class CauseTests(unittest.TestCase):

@@ -68,10 +68,13 @@ def is_as_asked(profile: Profile, seen: Seen) -> bool:
 
 
 def is_turned_away(reply: Reply) -> bool:
-    """By an outage, or else by a gateway or a firewall that cannot pass this request."""
+    """By an outage, or else by a gateway or a firewall that cannot pass this request.
+
+    A 502 or 504 does not count: the model may have run, so that request is never sent again.
+    """
     if reply.status == 404:  # in the second turn, the route and the model are known to be there
         return bool(reply.ask.call_ids)
-    return reply.status in (403, 502, 503, 504) and not (asks_to_wait(reply) or throttled(reply))
+    return reply.status in (403, 503) and not (asks_to_wait(reply) or throttled(reply))
 
 
 def command_of(profile: Profile, call: ToolCall) -> str:
