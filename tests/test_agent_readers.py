@@ -18,6 +18,7 @@ from llm_handshake.mock.messages import refusal
 from llm_handshake.report.model import AGENTS
 from llm_handshake.rules.turn.agent_loop import SENTENCE
 from llm_handshake.rules.turn.copying import damage_to
+from llm_handshake.verdicts.capabilities import capabilities
 from llm_handshake.wire.reply import Reply
 from tests import ROOT
 from tests.test_agents import checked, in_every_dialect, verdict
@@ -160,7 +161,7 @@ class BlameTests(unittest.TestCase):
 
         for agent in AGENTS:
             with self.subTest(agent):
-                report, requests = checked(agent, *in_every_dialect("task", for_a_result))
+                report, requests = checked(agent, in_every_dialect("task", for_a_result))
                 self.assertEqual(len({request.raw for request in requests}), len(requests))
                 self.assertEqual(capabilities(report, agent)[agent].verdict, "unknown")
 
