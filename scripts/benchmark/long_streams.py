@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import random
 import string
+from collections.abc import Callable
 from typing import Any
 
 from harness import MODEL
@@ -14,13 +15,35 @@ Json = dict[str, Any]
 _CREATED = 1_800_000_000
 
 
-def chat_stream(count: int) -> list[bytes]:
-    """That many events, with [DONE] among them."""
-    deltas = [{"role": "assistant", "content": ""}]
-    deltas += [{"content": piece} for piece in _pieces(count - 3)]
-    chunks = [_chunk(delta, None) for delta in deltas] + [_chunk({}, "stop")]
+def chat_stream(count: int, add: Callable[[Json, int], None] | None = None) -> list[bytes]:
+    """That many events, with [DONE] among them. `add` edits each text chunk, given its number."""
+    texts = [_chunk({"content": piece}, None) for piece in _pieces(count - 3)]
+    if add:
+        for number, chunk in enumerate(texts):
+            add(chunk, number)
+    chunks = [_chunk({"role": "assistant", "content": ""}, None), *texts, _chunk({}, "stop")]
     events = [f"data: {_padded(chunk)}\n\n" for chunk in chunks] + ["data: [DONE]\n\n"]
     return [event.encode() for event in events]
+
+
+def add_usage(chunk: Json, number: int) -> None:
+    tokens = number + 1
+    chunk["usage"] = {
+        "prompt_tokens": 100,
+        "completion_tokens": tokens,
+        "total_tokens": 100 + tokens,
+    }
+
+
+def add_logprobs(chunk: Json, number: int, alternatives: int = 0) -> None:
+    choice = chunk["choices"][0]
+    token = choice["delta"]["content"]
+    top = [_scored(f"{token}{rank}", rank) for rank in range(alternatives)]
+    choice["logprobs"] = {"content": [{**_scored(token, 0), "top_logprobs": top}], "refusal": None}
+
+
+def _scored(token: str, rank: int) -> Json:
+    return {"token": token, "logprob": -1 - rank - random.random(), "bytes": list(token.encode())}
 
 
 def responses_stream(count: int) -> list[bytes]:

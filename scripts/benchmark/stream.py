@@ -4,21 +4,31 @@ from __future__ import annotations
 
 import statistics
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from harness import Failed, Lab, Row, run
-from long_streams import chat_stream, responses_stream
+from long_streams import Json, add_logprobs, add_usage, chat_stream, responses_stream
 
 EVENTS = 50_000
 TARGET = 2  # times openai-python's rate
+
+_ADDITIONS: dict[str, Callable[[Json, int], None]] = {
+    "usage": add_usage,
+    "logprobs": add_logprobs,
+    "5 top_logprobs": partial(add_logprobs, alternatives=5),
+}
 
 # Each prints the seconds that the work took, without start-up, and the events that it saw.
 _OURS = """
 import sys, time
 from llm_handshake import Config, run_checks
-config = Config(base_url=sys.argv[1], model="mock-chat", probes=sys.argv[2], allow_inference=True)
+config = Config(
+    base_url=sys.argv[1], model="mock-chat", probes=sys.argv[2], allow_inference=True,
+    max_response_bytes=2**26,  # with logprobs, the stream is past the default
+)
 started = time.perf_counter()
 report = run_checks(config)
 seconds = time.perf_counter() - started
@@ -45,18 +55,22 @@ _HEAD = (
 
 def stream(lab: Lab) -> Iterator[Row]:
     has_peer = bool(_openai_version(lab))
-    yield _row(lab, "chat", "stream", chat_stream(EVENTS), has_peer)
-    yield _row(lab, "Responses", "responses-limit", responses_stream(EVENTS), has_peer)
+    differing = "stream whose events all differ"
+    yield _row(lab, f"chat {differing}", "stream", chat_stream(EVENTS), has_peer)
+    yield _row(lab, f"Responses {differing}", "responses-limit", responses_stream(EVENTS), has_peer)
+    for addition, add in _ADDITIONS.items():
+        events = chat_stream(EVENTS, add)
+        yield _row(lab, f"chat stream with {addition} on every chunk", "stream", events, has_peer)
 
 
-def _row(lab: Lab, dialect: str, probe: str, events: list[bytes], has_peer: bool) -> Row:
+def _row(lab: Lab, kind: str, probe: str, events: list[bytes], has_peer: bool) -> Row:
     ours, theirs = [], []
     with _serving(events) as base_url:
         for _ in range(lab.options.runs):
             ours.append(_rate([lab.python, "-c", _OURS, base_url, probe]))
             if has_peer:
                 theirs.append(_rate([lab.options.openai_python, "-c", _OPENAI, base_url, probe]))
-    measure = f"A {EVENTS:,}-event {dialect} stream whose events all differ, parsed and judged"
+    measure = f"A {EVENTS:,}-event {kind}, parsed and judged"
     target = f"at least {TARGET}x openai-python's events a second"
     rate = statistics.median(ours)
     if not has_peer:

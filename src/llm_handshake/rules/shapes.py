@@ -183,6 +183,16 @@ class Shape:
             self.types = (base,)
             self.description = _WORDS[base]
 
+    def at(self, path: Iterable[str | int]) -> Shape | None:
+        """The shape that these keys and positions lead to. None if no table has it."""
+        shape: Shape | None = self
+        for key in path:
+            if shape is None:
+                break
+            members = {name: member for name, _, member in shape.members}
+            shape = members.get(str(key), shape.item)
+        return shape
+
     def check(self, value: Any, path: str = "", event: int | None = None) -> Findings:
         for rule, below, expected, seen in self.problems(value):
             yield rule.at((path + below).lstrip(".") or "body", expected, seen, event)
@@ -233,8 +243,10 @@ class Shape:
 
 def _problems_of_items(shape: Shape, holder: list[Any] | Json) -> list[Problem]:
     """Checks the items of an array, or the members of a MapOf."""
-    found: list[Problem] = []
     items = holder if isinstance(holder, list) else holder.values()
+    if shape.unchecked_types and shape.unchecked_types.issuperset(map(type, items)):
+        return []
+    found: list[Problem] = []
     for position, item in enumerate(items):
         inner = shape.problems(item)
         if not inner:

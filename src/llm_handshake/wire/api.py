@@ -15,7 +15,7 @@ from .ask import UNKNOWN, Ask, Message
 from .expectation import Feature
 from .jsontext import as_count, as_object, as_text, loads_or_none, merged
 from .marks import Marks
-from .merging import PiecePath
+from .merging import FaultFinder, MemberPath, no_faults
 from .turn import Ending, Turn
 from .usage import PROMPT_AND_COMPLETION, UsageNames, read_usage
 
@@ -72,7 +72,6 @@ class Api:
     forced_call_ends_as_call = False  # else a named function's call may end as any answer does
     last_event = "[DONE]"  # of a stream, in words
     end_marker = b"[DONE]"  # event data that is not JSON, and is allowed
-    padding_member = "obfuscation"  # of a chunk: random text that hides the length of its piece
     counter_member = ""  # of a chunk: a number that rises by one with each event
     signs_of_gaps: tuple[Rule, ...] = ()  # a sound stream trips these when events are left out
     order_rules: tuple[Rule, ...] = ()  # others that cannot be judged once events are left out
@@ -122,7 +121,7 @@ class Api:
     def envelopes(self, reply: Reply) -> Iterable[Json]:
         """The objects that can hold the reply's id, model and usage, the latest first."""
         if reply.streamed:
-            return (chunk for _, chunk in reversed(reply.chunks))
+            return reply.latest_chunks
         return [reply.body]
 
     def reply_id(self, reply: Reply) -> str:
@@ -151,9 +150,23 @@ class Api:
         """The numbers of the events that carried output, in order."""
         return []
 
-    def piece_path(self, chunk: Json) -> PiecePath:
-        """Where a delta has its text, if that is not empty and is all that it adds. See merging."""
+    def piece_path(self, chunk: Json) -> MemberPath:
+        """Where a delta has its text, if that is not empty and is its only output. See merging."""
         return ()
+
+    def may_vary(self, path: MemberPath) -> FaultFinder | None:
+        """How to check a member that differs among merged deltas. None if it must not differ."""
+        if path == ("obfuscation",):  # random text that hides the length of the piece
+            return no_faults
+        return None
+
+    def logprobs_in(self, chunk: Json) -> list[Json]:
+        """The entries that a delta adds to its turn's logprobs. The chunk has a `piece_path`."""
+        return []
+
+    def turn_index(self, chunk: Any) -> int:
+        """Which of several turns a delta adds to. `chunk` may be any JSON value."""
+        return 0
 
     def is_error_event(self, name: str, data: Json) -> bool:
         return name == "error" or data.get("type") == "error" or bool(data.get("error"))

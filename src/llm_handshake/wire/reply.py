@@ -5,6 +5,7 @@ This module parses only JSON. The API object says what the JSON means, when a ru
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from ..common.cached import cached_property
@@ -14,7 +15,7 @@ from .api import Api
 from .ask import Ask
 from .expectation import NOTHING, Expectation
 from .jsontext import JsonError, as_object, loads, loads_or_none
-from .merging import MERGE_FROM, Merge
+from .merging import MERGE_FROM, Merge, Merger
 from .turn import Turn
 from .usage import UsageNames
 
@@ -56,8 +57,8 @@ class Reply:
         self.dataless: list[int] = []  # with no data, or empty data
         self.done: list[int] = []  # with the API's end marker
         # But an event that was merged into an earlier chunk is in none of them (see merging.py).
-        # This has all the pieces of text of such a chunk, by the chunk's number.
-        self.merged: dict[int, list[str]] = {}
+        # This has what such a chunk stands for, by the chunk's number.
+        self.merged: dict[int, Merge] = {}
 
         if exchange.events is None:
             self._read_body()
@@ -75,42 +76,33 @@ class Reply:
                 self.json_error = JsonError(error.kind)  # the one raised holds the whole text
 
     def _read_events(self, events: list[Event]) -> None:
-        merge = None
-        merge_name = ""  # only events of one name are merged
+        merger = Merger(self.api)
         for number, (data, name, _) in enumerate(events):
             try:
                 value = loads(data or b"")
             except JsonError as error:
-                self._end_merge(merge)
-                merge = None
+                merger.close()
                 self._note_unparsed(number, data or b"", error)
                 continue
-            if merge and name == merge_name and merge.take(value):
+            if merger.take(number, name, value):
                 continue
-            self._end_merge(merge)
-            merge = self._add_event(number, name, value)
-            merge_name = name
-        self._end_merge(merge)
+            if self._add_event(number, name, value) and number >= MERGE_FROM:
+                merger.start(number, name, value)
+            else:
+                merger.close()
+        merger.close()
+        self.merged = merger.merged
 
-    def _add_event(self, number: int, name: str, value: Any) -> Merge | None:
-        """Returns a merge if the chunks after this one may be merged into it."""
+    def _add_event(self, number: int, name: str, value: Any) -> bool:
+        """Says whether it is a chunk."""
         if type(value) is not dict:
             self.unreadable.append((number, None))
-            return None
+            return False
         if self.api.is_error_event(name, value):
             self.error_events.append((number, value))
-            return None
+            return False
         self.chunks.append((number, value))
-        path = self.api.piece_path(value) if number >= MERGE_FROM else ()
-        if not path:
-            return None
-        return Merge(value, path, self.api.padding_member, self.api.counter_member)
-
-    def _end_merge(self, merge: Merge | None) -> None:
-        pieces = merge.close() if merge else []
-        if len(pieces) > 1:
-            number, _ = self.chunks[-1]
-            self.merged[number] = pieces
+        return True
 
     def _note_unparsed(self, number: int, data: bytes, error: JsonError) -> None:
         if error.kind == "empty":
@@ -185,14 +177,30 @@ class Reply:
     def delta_times(self) -> list[float]:
         """When each event that carried output arrived, in seconds from the request."""
         events = self.exchange.events or []
-        times = []
-        for first in self.api.output_events(self):
-            times += [event.at for event in events[first : first + self.events_in(first)]]
-        return times
+        numbers = self.events_of(self.api.output_events(self))
+        return [events[number].at for number in numbers]
 
-    def events_in(self, chunk_number: int) -> int:
-        """How many events a chunk stands for."""
-        return len(self.merged.get(chunk_number, ())) or 1
+    def events_of(self, chunk_numbers: Iterable[int]) -> list[int]:
+        """The numbers of all the events that these chunks stand for, in order."""
+        numbers = []
+        for number in chunk_numbers:
+            numbers += self.merged[number].events if number in self.merged else [number]
+        return sorted(numbers)
+
+    def last_event_of(self, chunk_number: int) -> int:
+        merge = self.merged.get(chunk_number)
+        return merge.events[-1] if merge else chunk_number
+
+    @cached_property
+    def latest_chunks(self) -> list[Json]:
+        """The latest first. A merged chunk may end after a later one, of another turn."""
+        by_end = sorted(self.chunks, key=lambda entry: self.last_event_of(entry[0]))
+        return [chunk for _, chunk in reversed(by_end)]
+
+    def pieces_of(self, chunk_number: int, text: str) -> list[str]:
+        """A chunk's text, in the pieces that it arrived in."""
+        merge = self.merged.get(chunk_number)
+        return merge.pieces if merge else [text]
 
     @cached_property
     def error(self) -> Json:

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
-from ..report.model import Json
 from .ask import Tool, ToolCall
+from .logprobs import Logprobs
 
 MAX_MEMBERS = 256  # turns in a reply, and calls in a turn; any more are not read
 
@@ -68,8 +68,7 @@ class Turn:
     reasoning: str = ""
     reasoning_pieces: list[str] = field(default_factory=list)
     calls: list[TurnCall] = field(default_factory=list)
-    # For each token: token, logprob, bytes and top_logprobs, as in OpenAI's APIs.
-    logprobs: list[Json] = field(default_factory=list)
+    logprobs: Logprobs = field(default_factory=Logprobs)
 
     ending: Ending = Ending.UNSAID
     ending_word: str = ""  # the dialect's own word for it

@@ -12,8 +12,9 @@ from ...rules.turn import meaning
 from ...wire.api import Dialect, OffSwitch
 from ...wire.ask import Ask, Message
 from ...wire.marks import Marks, says
+from ...wire.merging import FaultFinder, MemberPath
 from ...wire.reply import Reply
-from . import calls, chunks, completion, features, tool_stream, usage_chunk, write
+from . import calls, chunks, completion, features, merging, tool_stream, usage_chunk, write
 from .choices import choices_of
 from .parsing import ChatParsing
 
@@ -54,6 +55,9 @@ class Chat(ChatParsing, Dialect):
         for topic in _WIRE_TOPICS:
             yield from islice(topic.check(reply), MAX_TOPIC_FINDINGS)
         yield from meaning.check(reply)
+
+    def may_vary(self, path: MemberPath) -> FaultFinder | None:
+        return merging.may_vary(path)
 
     def area_of(self, reply: Reply) -> str:
         if reply.ask.tools or any(turn.calls for turn in reply.turns):

@@ -11,7 +11,6 @@ from typing import Any
 
 from ...report.model import Json
 from ...wire.jsontext import as_object, as_objects, as_text
-from ...wire.merging import PiecePath
 from ...wire.reply import Reply
 from ...wire.turn import MAX_MEMBERS, CallPaths, Ending, Turn, TurnCall, TurnPaths
 
@@ -23,7 +22,6 @@ ENDING_WORDS = {
     Ending.UNSAID: "",
 }
 _ENDINGS = {word: ending for ending, word in ENDING_WORDS.items()}
-_TEXT_MEMBERS = ("content", "reasoning_content", "reasoning")
 # Members that hold an answer in place of text or calls. `images` is OpenRouter's.
 _OTHER_OUTPUT = ("audio", "function_call", "images")
 
@@ -122,8 +120,6 @@ class Choice(Turn):
             has_output |= self._add_other_members(event, message)
         if entry.get("finish_reason"):
             self.finishes.append((event, entry["finish_reason"]))
-        if entry.get("logprobs"):
-            self.logprobs += as_objects(as_object(entry["logprobs"]).get("content"))
         return has_output
 
     def close(self) -> None:
@@ -188,34 +184,10 @@ def choices_of(reply: Reply) -> list[Choice]:
     return [turn for turn in reply.turns if isinstance(turn, Choice)]
 
 
-def piece_path(chunk: Json) -> PiecePath:
-    """Where a chunk has its text or arguments, if it adds nothing else. See wire/merging.py."""
-    entries = chunk.get("choices")
-    if type(entries) is not list or len(entries) != 1 or chunk.get("usage"):
-        return ()
-    entry = as_object(entries[0])
-    if entry.get("finish_reason") or entry.get("logprobs"):
-        return ()
-    delta = as_object(entry.get("delta"))
-    added = [member for member, value in delta.items() if value and member != "role"]
-    if len(added) != 1:
-        return ()
-    member = added[0]
-    if member in _TEXT_MEMBERS and type(delta[member]) is str:
-        return ("choices", 0, "delta", member)
-    if member == "tool_calls" and _adds_only_arguments(delta[member]):
-        return ("choices", 0, "delta", member, 0, "function", "arguments")
-    return ()
-
-
-def _adds_only_arguments(fragments: Any) -> bool:
-    if type(fragments) is not list or len(fragments) != 1:
-        return False
-    fragment = as_object(fragments[0])
-    function = as_object(fragment.get("function"))
-    if fragment.get("id") or function.get("name"):
-        return False
-    return bool(as_text(function.get("arguments")))
+def logprobs_in(entry: Json) -> list[Json]:
+    """`entry` is one of a completion's choices, or of a chunk's."""
+    logprobs = entry.get("logprobs")
+    return as_objects(logprobs.get("content")) if type(logprobs) is dict else []
 
 
 def _read_messages(body: Json) -> list[Choice]:
@@ -224,6 +196,7 @@ def _read_messages(body: Json) -> list[Choice]:
         choice = Choice(position, entry.get("index"), "message")
         choice.message = as_object(entry.get("message"))
         choice.add(None, entry, choice.message)
+        choice.logprobs.add(logprobs_in(entry))
         choices.append(choice)
     return choices
 
@@ -245,8 +218,12 @@ def _join_deltas(reply: Reply) -> list[Choice]:
                 choice.output_events.append(event)
             else:
                 choice.empty_deltas += 1
-            if event in reply.merged:  # this chunk stands for several, so restore their pieces
-                choice.latest_pieces[-1:] = reply.merged[event]
+            merge = reply.merged.get(event)
+            if merge:  # this chunk stands for several
+                choice.latest_pieces[-1:] = merge.pieces
+                choice.logprobs.extend(merge.logprobs)
+            else:
+                choice.logprobs.add(logprobs_in(entry))
     return list(choices.values())
 
 

@@ -341,7 +341,7 @@ def check(reply: Reply) -> Findings:
         return
     yield from _soften_after_answer(reply, check_stream(reply, CHUNK))
     for choice in choices_of(reply):
-        yield from _check_role(choice)
+        yield from _check_role(reply, choice)
 
 
 def check_stream(reply: Reply, shape: Shape) -> Findings:
@@ -358,13 +358,14 @@ def check_stream(reply: Reply, shape: Shape) -> Findings:
         yield from _check_done(reply)
 
 
-def _check_role(choice: Choice) -> Findings:
-    path, events = f"{choice.paths.message}.role", choice.role_events
+def _check_role(reply: Reply, choice: Choice) -> Findings:
+    path = f"{choice.paths.message}.role"
+    events = reply.events_of(event for event in choice.role_events if event is not None)
     if not events:
         yield ROLE_MISSING.at(path, '"assistant"', "absent from every delta")
     elif len(events) > 1:
         yield ROLE_REPEATED.at(path, "once", counted(len(events), "time"), events[1])
-    elif choice.output_events and choice.output_events[0] < (events[0] or 0):
+    elif choice.output_events and choice.output_events[0] < events[0]:
         yield ROLE_LATE.at(path, "in the first delta", "later", events[0])
 
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ...http.exchange import Event
 from ...report.model import Json
 from ...wire.api import Api
 from ...wire.ask import Ask
-from ...wire.merging import PiecePath
+from ...wire.merging import MemberPath
 from ...wire.reply import Reply
 from ...wire.turn import Turn
-from . import choices, read
+from . import choices, merging, read
 
 
 class ChatParsing(Api):
@@ -27,8 +29,14 @@ class ChatParsing(Api):
             event for choice in choices.choices_of(reply) for event in choice.output_events
         )
 
-    def piece_path(self, chunk: Json) -> PiecePath:
-        return choices.piece_path(chunk)
+    def piece_path(self, chunk: Json) -> MemberPath:
+        return merging.piece_path(chunk)
+
+    def logprobs_in(self, chunk: Json) -> list[Json]:
+        return choices.logprobs_in(chunk["choices"][0])
+
+    def turn_index(self, chunk: Any) -> int:
+        return merging.turn_index(chunk)
 
     def ends_stream(self, event: Event) -> bool:
         return (event.data or b"").strip() == self.end_marker

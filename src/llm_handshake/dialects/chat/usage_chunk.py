@@ -99,9 +99,9 @@ def check(reply: Reply) -> Findings:
         return
     event, chunk = with_usage[-1]
     choices = as_objects(chunk.get("choices"))
-    if len(with_usage) > 1:
-        first_event, _ = with_usage[0]
-        yield REPEATED.at("usage", "on one chunk", f"on {len(with_usage)}", first_event)
+    events = reply.events_of(number for number, _ in with_usage)
+    if len(events) > 1:
+        yield REPEATED.at("usage", "on one chunk", f"on {len(events)}", events[0])
     elif not choices and reply.ask.known and not reply.ask.stream_usage:
         yield UNREQUESTED.at("choices", "a choice in every chunk", "an empty array", event)
     elif any(later > event and other.get("choices") for later, other in reply.chunks):

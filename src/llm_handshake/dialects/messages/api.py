@@ -15,10 +15,11 @@ from ...wire.api import Api, Dialect, OffSwitch
 from ...wire.ask import Ask, Message
 from ...wire.jsontext import as_object
 from ...wire.marks import Marks, says
+from ...wire.merging import MemberPath
 from ...wire.reply import Reply
 from ...wire.turn import Turn
 from ...wire.usage import INPUT_AND_OUTPUT, UsageNames
-from . import contract, counts, errors, events, features, judging, output, read, write
+from . import assembly, contract, counts, errors, events, features, judging, output, read, write
 
 if TYPE_CHECKING:
     from ...wire.outline import Outline
@@ -118,6 +119,9 @@ class Messages(_AnthropicRoute, Dialect):
 
     def output_events(self, reply: Reply) -> list[int]:
         return [event for event, chunk in reply.chunks if _carries_output(chunk)]
+
+    def piece_path(self, chunk: Json) -> MemberPath:
+        return assembly.piece_path(chunk)
 
     def ends_stream(self, event: Event) -> bool:
         if event.name:

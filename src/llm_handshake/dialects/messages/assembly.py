@@ -19,6 +19,7 @@ from ...findings.describe import ABSENT, keyword, kind_of
 from ...findings.rule import MAX_FINDINGS, Found
 from ...report.model import Json
 from ...wire.jsontext import as_count, as_object, as_objects, as_text, loads_or_none
+from ...wire.merging import MemberPath
 from ...wire.reply import Reply
 from . import counts, events, members
 
@@ -30,6 +31,7 @@ _FRAGMENTS = {
     "server_tool_use": ("input_json_delta", "partial_json"),
     "mcp_tool_use": ("input_json_delta", "partial_json"),
 }
+_FRAGMENT_MEMBERS = dict(_FRAGMENTS.values())  # by the type of delta
 _KNOWN_DELTAS = ("text_delta", "thinking_delta", "input_json_delta", "signature_delta")
 
 
@@ -67,6 +69,15 @@ def blocks_of(message: Json) -> list[Block]:
     return [Block(block, f"content[{position}]") for position, block in enumerate(content)]
 
 
+def piece_path(chunk: Json) -> MemberPath:
+    """Where a delta has its fragment. See wire/merging.py."""
+    delta = as_object(chunk.get("delta"))
+    member = _FRAGMENT_MEMBERS.get(as_text(delta.get("type")))
+    if chunk.get("type") == "content_block_delta" and member and as_text(delta.get(member)):
+        return ("delta", member)
+    return ()
+
+
 class Assembly:
     def __init__(self, reply: Reply) -> None:
         self.message: Json = {}  # all but its content
@@ -75,6 +86,7 @@ class Assembly:
         self.ending_event: int | None = None
         self.has_stopped = False
         self.is_messages_stream = False  # it has an event of this API
+        self._reply = reply
         self._by_index: dict[int | None, Block] = {}
         self._handlers: dict[str, Callable[[int, Json], None]] = {
             "message_start": self._start_message,
@@ -179,8 +191,8 @@ class Assembly:
         if delta.get("type") != block.delta_type or type(piece) is not str:
             self._add_other_delta(event, block, delta)
         elif piece:
-            block.pieces.append(piece)
-            block.event = event
+            block.pieces += self._reply.pieces_of(event, piece)
+            block.event = self._reply.last_event_of(event)
 
     def _add_other_delta(self, event: int, block: Block, delta: Json) -> None:
         """For a delta that is malformed, a signature, or meant for another type of block."""

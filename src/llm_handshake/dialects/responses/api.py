@@ -16,11 +16,12 @@ from ...wire.api import Dialect, OffSwitch
 from ...wire.ask import Ask, Message
 from ...wire.jsontext import as_object, as_text
 from ...wire.marks import Marks, says
-from ...wire.merging import PiecePath
+from ...wire.merging import FaultFinder, MemberPath
 from ...wire.reply import Reply
 from ...wire.turn import Turn
 from ...wire.usage import INPUT_AND_OUTPUT, UsageNames
 from . import events, features, finished, output, portable_ids, read, write
+from .members import LOGPROBS
 
 if TYPE_CHECKING:
     from ...wire.outline import Outline
@@ -90,11 +91,15 @@ class Responses(Dialect):
             event for event, chunk in reply.chunks if as_text(chunk.get("type")).endswith(".delta")
         ]
 
-    def piece_path(self, chunk: Json) -> PiecePath:
-        is_delta = as_text(chunk.get("type")).endswith(".delta")
-        if is_delta and as_text(chunk.get("delta")) and not chunk.get("logprobs"):
+    def piece_path(self, chunk: Json) -> MemberPath:
+        if as_text(chunk.get("type")).endswith(".delta") and as_text(chunk.get("delta")):
             return ("delta",)
         return ()
+
+    def may_vary(self, path: MemberPath) -> FaultFinder | None:
+        if path == ("logprobs",):
+            return LOGPROBS.problems
+        return super().may_vary(path)
 
     def is_error_event(self, name: str, data: Json) -> bool:
         if "response" in data:  # the wire rules judge an error that stands beside a response

@@ -301,7 +301,7 @@ def _check_sequence(reply: Reply) -> Findings:
                 yield SEQUENCE_BROKEN.at(
                     "sequence_number", keyword(expected), keyword(given), number
                 )
-            expected = given + reply.events_in(number)
+            expected = given + 1 + reply.last_event_of(number) - number
         elif as_text(data.get("type")).startswith("response."):
             expected = None
 

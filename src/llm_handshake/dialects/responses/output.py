@@ -88,9 +88,9 @@ def _read_deltas(turn: Turn, reply: Reply) -> None:
     for event, chunk in reply.chunks:
         piece = as_text(chunk.get("delta"))
         if piece and chunk.get("type") == "response.output_text.delta":
-            turn.pieces += reply.merged.get(event, [piece])
+            turn.pieces += reply.pieces_of(event, piece)
         elif piece and chunk.get("type") in _REASONING_DELTAS:
-            turn.reasoning_pieces += reply.merged.get(event, [piece])
+            turn.reasoning_pieces += reply.pieces_of(event, piece)
     turn.join_pieces()
 
 

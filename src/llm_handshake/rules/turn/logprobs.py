@@ -72,7 +72,6 @@ NOT_POSITIVE = Limited((int, float), "a number, 0 or less", lambda value: value 
 LOGPROB = need(NOT_POSITIVE, invalid=LOGPROB_POSITIVE)
 
 _ROUNDING = 1e-4  # of a log probability
-_MAX_ENTRIES = 1000  # that are read one by one
 _EACH_TOKEN = "an entry for each token"
 
 
@@ -90,16 +89,16 @@ def check(reply: Reply) -> Findings:
 def _check_counts(turn: Turn, wanted: int) -> Findings:
     """`wanted` is the number of alternatives for each token."""
     path = turn.paths.logprobs
-    entries = turn.logprobs
+    entries = len(turn.logprobs.tokens)
     words = count_words(turn.text)
-    most = max((len(_alternatives(entry)) for entry in entries), default=0)
+    most = turn.logprobs.most_alternatives
     expected = f"up to {wanted} alternatives"
     if not entries:
         yield LOGPROBS_IGNORED.at(path, _EACH_TOKEN, "none")
-    elif wanted and all(entry.get("top_logprobs") == [] for entry in entries):
+    elif wanted and turn.logprobs.all_alternatives_empty:
         yield LOGPROBS_IGNORED.at(f"{path}[0].top_logprobs", expected, "none")
-    elif len(entries) < words / 2:
-        yield LOGPROBS_MISMATCH.at(path, _EACH_TOKEN, f"{len(entries)} for {words} words")
+    elif entries < words / 2:
+        yield LOGPROBS_MISMATCH.at(path, _EACH_TOKEN, f"{entries} for {words} words")
     elif wanted and most > wanted + 1:  # the sampled token may be one more
         yield LOGPROBS_MISMATCH.at(f"{path}[].top_logprobs", expected, str(most))
 
@@ -107,12 +106,12 @@ def _check_counts(turn: Turn, wanted: int) -> Findings:
 def _check_entries(turn: Turn) -> Findings:
     """Only plain words are compared: servers spell spaces and partial characters differently."""
     path = turn.paths.logprobs
-    spelled = "".join(as_text(entry.get("token")) for entry in turn.logprobs)
+    spelled = "".join(turn.logprobs.tokens)
     words = re.findall("[A-Za-z]{3,}", turn.text[:1000])
     matching = sum(word in spelled for word in words)
     if len(words) >= 3 and matching < len(words) / 2:
         yield LOGPROBS_MISMATCH.at(f"{path}[].token", "the answer's own tokens", "other text")
-    for position, entry in enumerate(turn.logprobs[:_MAX_ENTRIES]):
+    for position, entry in enumerate(turn.logprobs.first_entries):
         yield from _check_bytes(entry, f"{path}[{position}].bytes")
         yield from _check_sum(entry, f"{path}[{position}].top_logprobs")
         yield from _check_order(entry, f"{path}[{position}].top_logprobs")

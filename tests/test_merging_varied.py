@@ -1,0 +1,186 @@
+"""Deltas whose other members vary are merged too, and a late fault among them is still found."""
+
+import json
+import random
+import unittest
+from unittest import mock
+
+from llm_handshake.engine.judge import judge
+from llm_handshake.wire import reply as reply_module
+from tests.support import reply
+from tests.test_merging import HEAD, PLACE, containers_in
+
+DELTAS = 40
+MERGE_FROM = 4
+# No value equals a sound one of another type, as 0.0 and false equal 0: merging cannot tell those.
+ODD_VALUES = (None, "", "other", "error", "stop", 7, -1, 0.5, 10**12, [], [7], [{}], {}, {"a": 1})
+ADDED_MEMBERS = ("error", "type", "text", "usage", "message", "role", "refusal", "content", "id")
+ASKED = {"model": "m", "messages": [], "stream": True, "logprobs": True, "top_logprobs": 1}
+
+
+def word(number):
+    return f" word{chr(ord('a') + number % 26)}"
+
+
+def scored(number):
+    token = {"token": word(number), "logprob": -1 - number / 8, "bytes": [*word(number).encode()]}
+    return [{**token, "top_logprobs": [dict(token)]}]
+
+
+def usage(number):
+    return {"prompt_tokens": 9, "completion_tokens": number + 2, "total_tokens": number + 11}
+
+
+def reasoning(number):
+    return {"reasoning": word(number), "reasoning_content": word(number)}
+
+
+def arguments(number):
+    return {"tool_calls": [{"index": 0, "function": {"arguments": word(number)}}]}
+
+
+# What each kind of server adds to a chunk, and to its choice.
+CHAT_KINDS = {
+    "logprobs": lambda n: ({}, {"logprobs": {"content": scored(n)}}),
+    "unchanging logprobs": lambda n: ({}, {"logprobs": {"content": scored(0)}}),
+    "usage": lambda n: ({"usage": usage(n)}, {}),
+    "created": lambda n: ({"created": 5 + n // 3}, {}),
+    "id": lambda n: ({"id": f"c{n}"}, {}),
+    "own members": lambda n: ({"timings": {"n": n}, "type": "chunk"}, {"token_ids": [n]}),
+    "role": lambda n: ({}, {"delta": {"role": "assistant", "content": word(n)}}),
+    "two names": lambda n: ({}, {"delta": reasoning(n)} if n < DELTAS / 2 else {}),
+    "arguments": lambda n: ({}, {"delta": arguments(n)}),
+    "two choices": lambda n: ({}, {"index": n % 2}),
+}
+
+
+def chat_events(*kinds):
+    def chunk(delta, index=0, finish=None):
+        return {**HEAD, "choices": [{"index": index, "delta": delta, "finish_reason": finish}]}
+
+    indexes = range(2 if "two choices" in kinds else 1)
+    events = [chunk({"role": "assistant"}, index) for index in indexes]
+    for number in range(DELTAS):
+        events.append(chunk({"content": word(number)}))
+        for kind in kinds:
+            in_chunk, in_choice = CHAT_KINDS[kind](number)
+            events[-1].update(in_chunk)
+            events[-1]["choices"][0].update(in_choice)
+    return events + [chunk({}, index, "stop") for index in indexes]
+
+
+def completions_events():
+    def chunk(text, finish=None):
+        choice = {"index": 0, "text": text, "finish_reason": finish}
+        return {**HEAD, "object": "text_completion", "choices": [choice]}
+
+    return [*(chunk(word(number)) for number in range(DELTAS)), chunk("", "stop")]
+
+
+def responses_events():
+    events = [{"type": "response.created", "response": {}}]
+    for number in range(DELTAS):
+        members = {"delta": word(number), "logprobs": scored(number), "obfuscation": word(number)}
+        events.append({"type": "response.output_text.delta", **PLACE, **members})
+    return [{**event, "sequence_number": number} for number, event in enumerate(events)]
+
+
+def messages_events():
+    events = [{"type": "message_start", "message": {"content": []}}]
+    blocks = {"thinking": "thinking_delta", "text": "text_delta", "tool_use": "input_json_delta"}
+    for index, (block, kind) in enumerate(blocks.items()):
+        member = "partial_json" if block == "tool_use" else block
+        start = {"type": "content_block_start", "index": index, "content_block": {"type": block}}
+        events.append(start)
+        for number in range(DELTAS // 3):
+            delta = {"type": kind, member: word(number)}
+            events.append({"type": "content_block_delta", "index": index, "delta": delta})
+        events.append({"type": "content_block_stop", "index": index})
+    ending = {"type": "message_delta", "delta": {"stop_reason": "tool_use"}}
+    return [*events, ending, {"type": "message_stop"}]
+
+
+OTHER_APIS = {
+    "completions": completions_events(),
+    "responses": responses_events(),
+    "messages": messages_events(),
+}
+
+
+def with_late_fault(events, chance):
+    """One member is changed, added, removed or repeated, in one event or in a few in a row."""
+    texts = [json.dumps(event) for event in events]
+    first = chance.randrange(len(events) // 2, len(events))
+    seed = chance.random()
+    for number in range(first, min(first + chance.choice((1, 1, 4)), len(events))):
+        texts[number] = damaged(json.loads(texts[number]), random.Random(seed))
+    return texts
+
+
+def damaged(event, chance):
+    holder = event
+    while chance.random() < 0.7 and containers_in(holder):
+        holder = chance.choice(containers_in(holder))
+    key = chance.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))
+    how = chance.random()
+    if how < 0.05:
+        return json.dumps(event)[:-1] + ", " + json.dumps(event)[1:]
+    if how < 0.2:
+        del holder[key]
+    elif how < 0.35 and isinstance(holder, dict):
+        holder[chance.choice(ADDED_MEMBERS)] = chance.choice(ODD_VALUES)
+    else:
+        holder[key] = chance.choice(ODD_VALUES)
+    return json.dumps(event)
+
+
+def read(events, api, merge_from=MERGE_FROM):
+    with mock.patch.object(reply_module, "MERGE_FROM", merge_from):
+        return reply(events, ASKED, api=api)
+
+
+def outcome(parsed):
+    turns = [
+        (turn.pieces, turn.reasoning_pieces, turn.logprobs, [one.arguments for one in turn.calls])
+        for turn in parsed.turns
+    ]
+    found = {(one.code, one.path, one.seen) for one in judge(parsed)}
+    return turns, found, parsed.events_of(parsed.api.output_events(parsed))
+
+
+class VariedDeltasTest(unittest.TestCase):
+    def assert_same_with_fault(self, events, api, chance):
+        events = with_late_fault(events, chance)
+        self.assertEqual(outcome(read(events, api)), outcome(read(events, api, 10**6)))
+
+    def test_a_late_fault_in_chat_is_found_as_without_merging(self):
+        for seed in range(400):
+            chance = random.Random(seed)
+            kinds = chance.sample(list(CHAT_KINDS), chance.randint(1, 3))
+            with self.subTest(kinds, seed=seed):
+                self.assert_same_with_fault(chat_events(*kinds), "chat", chance)
+
+    def test_so_is_one_in_the_other_apis(self):
+        for api, events in OTHER_APIS.items():
+            for seed in range(100):
+                with self.subTest(api, seed=seed):
+                    self.assert_same_with_fault(events, api, random.Random(seed))
+
+    def test_each_kind_of_stream_is_merged(self):
+        streams = {kind: ("chat", chat_events(kind)) for kind in CHAT_KINDS}
+        streams |= {api: (api, events) for api, events in OTHER_APIS.items()}
+        for kind, (api, events) in streams.items():
+            with self.subTest(kind):
+                self.assertLess(len(read(events, api).chunks), DELTAS / 2)
+
+    def test_one_other_id_among_many_is_found(self):
+        events = chat_events()
+        events[30]["id"] = "other"
+        self.assertIn("chunk_id_changes", [one.code for one in judge(read(events, "chat"))])
+
+    def test_running_usage_ends_at_the_last_count(self):
+        for kinds in (["usage"], ["usage", "two choices"]):
+            for length in (30, 31):
+                events = chat_events(*kinds)[:length]
+                with self.subTest(kinds, length=length):
+                    self.assertEqual(read(events, "chat").reported_usage, events[-1]["usage"])
