@@ -29,7 +29,7 @@ REASONS = {
         chat_absent effort_not_offered effort_rejected forced_choice_rejected
         messages_bearer_rejected
         messages_x_api_key_rejected model_lookup_missing models_refused models_unavailable
-        own_reply_rejected sdk_blocked thinking_switch_rejected
+        own_reply_rejected sdk_blocked string_input_rejected thinking_switch_rejected
         token_field_unsupported
     """,
     "only smaller requests prove the cause; `watch` reports the refusal": """

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from ..wire.ask import Tool
+from ..wire.jsontext import loads_or_none
 from ..wire.outline import Outline, Path, keyword
 from ..wire.outline.schema import outline_schema
 
 # In OpenAI's APIs, these members hold an id that the user chose.
 USER_IDS = ("user", "safety_identifier", "prompt_cache_key")
+# For a request that has to offer some tool.
+SPARE_TOOL = Tool("do_nothing", "Never call this", {"type": "object", "properties": {}})
 
 
 def keyword_at(outline: Outline, path: Path, member: str, default: str | None = None) -> str:
@@ -44,6 +48,16 @@ def outline_choice_word(outline: Outline) -> None:
     choice = outline.at(("tool_choice",))
     if isinstance(choice, str):
         outline.optional(("tool_choice",), f"`tool_choice` of `{keyword(choice)}`")
+
+
+def outline_arguments(outline: Outline, call: Path) -> None:
+    """For a call whose `arguments` are JSON text. A model may have broken that text."""
+    path = (*call, "arguments")
+    text = outline.at(path)
+    kind = "the `arguments` of a call"
+    if isinstance(text, str) and loads_or_none(text) is None:
+        kind = "a call's `arguments` that are not JSON"
+    outline.text(path, kind, "{}")
 
 
 def outline_schema_in(outline: Outline, holder: Path, member: str) -> None:

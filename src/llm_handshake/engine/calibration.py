@@ -112,7 +112,10 @@ class Calibration:
             proposals.append(forms.without_sampling)
             if not self._limit_member_works:
                 proposals.append(forms.with_other_limit_member)
-        return [*proposals, forms.with_larger_limit, forms.with_smaller_budget]
+        proposals += [forms.with_larger_limit, forms.with_smaller_budget]
+        if self.is_pending(step):
+            proposals.append(forms.with_listed_prompt)
+        return proposals
 
     def _learn(self, step: Step, accepted: Trial) -> None:
         tried = accepted.tuning
@@ -121,6 +124,7 @@ class Calibration:
             omitted=self.tuning.omitted | tried.omitted,
             learned_limit_member=self.tuning.learned_limit_member or tried.learned_limit_member,
             least_limit=max(self.tuning.least_limit, tried.least_limit),
+            lists_prompt=self.tuning.lists_prompt or tried.lists_prompt,
         )
         if len(step.api.limit_members) > 1:
             self._limit_member_works = True

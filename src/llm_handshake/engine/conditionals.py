@@ -82,11 +82,21 @@ def _first_forms(config: Config, planned: Sequence[Planned]) -> Conditional:
     if has_two_fields and config.token_limit_field is None:
         forms.append(f"with {tuning.other_limit_member} for {tuning.limit_member}")
         requests += 1
+    if any(_has_string_prompt(one, tuning) for one in planned):
+        forms.append("with a list as input")
+        requests += 1
     return Conditional(
         f"If the first request to a route is refused, it is sent again {', or '.join(forms)}. "
         "The rest take the form that works. Once the model thinks, no temperature is added.",
         requests,
     )
+
+
+def _has_string_prompt(planned: Planned, tuning: Tuning) -> bool:
+    step = planned.step
+    if not step.api.limit_members:
+        return False
+    return step.build(tuning._replace(lists_prompt=True)).body != planned.request.body
 
 
 def _smallest_limit(config: Config, planned: Sequence[Planned]) -> Conditional:

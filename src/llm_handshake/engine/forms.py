@@ -14,6 +14,7 @@ from ..probes.step import Step, Tuning
 from ..rules.errors.complaints import complaint, least_limit_named, wants_higher_limit
 from ..rules.errors.refusals import named_paths
 from ..rules.errors.status import CONTEXT_TOO_SMALL, PROMPT_TOO_LONG
+from ..wire.api import Dialect
 from .trial import Sending, Trial, send
 
 _LARGEST_MINIMUM = 2048
@@ -87,6 +88,15 @@ def with_other_limit_member(step: Step, refusal: Trial) -> list[Tuning]:
     is_named = tried.limit_member in named_paths(reply)
     if is_named or tried.other_limit_member in complaint(reply) or _names_nothing(refusal):
         return [tried._replace(learned_limit_member=tried.other_limit_member)]
+    return []
+
+
+def with_listed_prompt(step: Step, refusal: Trial) -> list[Tuning]:
+    """Where a dialect has no prompt that is only a string, this is the same request."""
+    if not isinstance(step.api, Dialect):
+        return []
+    if step.api.messages_member in named_paths(refusal.reply) or _names_nothing(refusal):
+        return [refusal.tuning._replace(lists_prompt=True)]
     return []
 
 

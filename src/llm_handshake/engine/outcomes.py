@@ -9,6 +9,9 @@ from ..findings.rule import Found
 from ..findings.settling import blocked, settle
 from ..probes.probe import Probe
 from ..probes.step import Step
+from ..rules.errors.complaints import demands_stream
+from ..rules.http.framing import UNASKED_STREAM
+from ..wire.jsontext import as_object, loads_or_none
 from ..wire.reply import Reply
 from .judge import Judged, not_sent
 from .plan import Plan, Planned
@@ -78,11 +81,18 @@ class Outcomes:
             return Skip(stop.reason, stop.finding)
         for needed in self.needed_by(planned.probe):
             skip = self._failure_of(needed, planned.probe)
-            if skip:
+            if skip and not self._is_spared(planned, needed):
                 return skip
         if planned.step.completed_from and not self.scripts.is_running(planned.probe):
             return _NOT_NEEDED
         return None
+
+    def _is_spared(self, planned: Planned, failed: Probe) -> bool:
+        """A server that only streams fails a plain request, and may still serve a streamed one."""
+        if not any(_wants_a_stream(self.of(step)) for step in failed.steps):
+            return False
+        body = as_object(loads_or_none(planned.request.body or b""))
+        return planned.step.api.read_ask(body).stream
 
     def _failure_of(self, needed: Probe, probe: Probe) -> Skip | None:
         """Why `probe` cannot run after what happened to `needed`."""
@@ -156,6 +166,12 @@ class Outcomes:
             return None
         reported = self.findings(self.probes[owner])
         return min(reported, key=lambda finding: finding.severity != "fail", default=None)
+
+
+def _wants_a_stream(judged: Judged) -> bool:
+    if any(finding.rule is UNASKED_STREAM for finding in judged.findings):
+        return True
+    return demands_stream(judged.reply)
 
 
 def _with_steps(finding: Found, probe: Probe) -> Found:

@@ -12,6 +12,7 @@ from ..rules.errors.refusals import named_paths
 from ..rules.errors.variants import (
     FORCED_CHOICE_REJECTED,
     REFUSED_WHILE_THINKING,
+    STRING_INPUT_REJECTED,
     turn_thinking_off,
 )
 from ..rules.turn.limits import SMALL_LIMIT_REJECTED
@@ -43,6 +44,8 @@ def _changes(step: Step, refusal: Trial, last: Trial) -> Findings:
     if after.least_limit != before.least_limit and step.tests_limit:
         workaround = f"Ask for at least {after.least_limit} tokens."
         yield _finding(SMALL_LIMIT_REJECTED, "status", refusal, workaround)
+    if after.lists_prompt != before.lists_prompt:
+        yield _finding(STRING_INPUT_REJECTED, "input", refusal, STRING_INPUT_REJECTED.workaround)
     if after.forced_choice != before.forced_choice:
         yield forced_choice_refused(refusal, after)
     if after.off_switch:
@@ -79,4 +82,6 @@ def adaptations(tuning: Tuning) -> list[str]:
         sentences.append(f"Sent no {names}: a refused request was accepted after that change.")
     if tuning.least_limit:
         sentences.append(f"Asked for {tuning.least_limit} tokens or more: fewer were refused.")
+    if tuning.lists_prompt:
+        sentences.append("Sent input as a list of messages: a string was refused.")
     return sentences

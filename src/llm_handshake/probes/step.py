@@ -27,6 +27,7 @@ class Tuning(NamedTuple):
     thinking_budget: int = 0  # a token limit that lets the model think, and then answer
     off_switch: OffSwitch | None = None
     forced_choice: str = "named"  # how the only tool is forced; else "required" or "auto"
+    lists_prompt: bool = False  # the server refuses a prompt that is only a string
 
     @property
     def limit_member(self) -> str:

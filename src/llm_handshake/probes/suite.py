@@ -34,6 +34,7 @@ def _tuned(ask: Ask, tuning: Tuning, kind: str, tests_limit: bool) -> Ask:
         model=ask.model or tuning.config.models[kind],
         limit=limit,
         limit_member=ask.limit_member or tuning.limit_member,
+        lists_prompt=tuning.lists_prompt,
     )
 
 

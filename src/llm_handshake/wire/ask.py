@@ -68,6 +68,7 @@ class Ask(NamedTuple):
     top_logprobs: int = 0
     stream: bool = False
     stream_usage: bool = False
+    lists_prompt: bool = False  # a lone prompt goes in a list too, where a string would do
     # In the dialect's own form: more members to write, or all the members that were read.
     members: Mapping[str, Any] = MappingProxyType({})
 

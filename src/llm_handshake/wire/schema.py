@@ -26,6 +26,7 @@ class Misfit(NamedTuple):
     expected: str
     value: Any
     constants: tuple[str, ...] = ()  # the texts that the schema allows here
+    types: tuple[str, ...] = ()  # the types that it allows, if the value has another
 
 
 def misfit(value: Any, schema: Any) -> Misfit | None:
@@ -108,7 +109,7 @@ def _wrong_type(value: Any, schema: Json, path: str) -> Misfit | None:
     if kind is float and value.is_integer():  # 1.0 is an integer in JSON Schema
         kind = int
     if names and not any(kind in _TYPES[name] for name in names):
-        return Misfit(path, " or ".join(names), value)
+        return Misfit(path, " or ".join(names), value, types=tuple(names))
     return None
 
 

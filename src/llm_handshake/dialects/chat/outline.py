@@ -7,6 +7,7 @@ from ...report.model import Json
 from ...wire.outline import TINY_LIMIT, Outline, Path, Rewrite, history
 from .. import outlining
 from ..outlining import keyword_at
+from .write import write_tool
 
 _SETTINGS = ("stream_options", "metadata", "chat_template_kwargs", "reasoning")
 _OTHER_TEXTS = ("reasoning_content", "reasoning", "refusal")  # of a message
@@ -111,6 +112,7 @@ def _messages(outline: Outline, tools: dict[str, Path]) -> None:
             outline.rewrites[entry.path] = Rewrite(advice, (_ASSISTANT_OK, outline.at(entry.path)))
     history.link_results(outline, calls, results)
     history.outline_history(outline, entries)
+    history.offer_a_tool(outline, entries, write_tool(outlining.SPARE_TOOL))
 
 
 def _message(outline: Outline, path: Path) -> history.Entry:
@@ -146,7 +148,7 @@ def _calls(outline: Outline, message: Path, tools: dict[str, Path]) -> list[Path
         inner = (*call, call_type)
         outline.optional(call, "a further call in one message" if index else "a tool call")
         outline.optional_members(call, "a tool call", but=("id", "type", call_type))
-        outline.text((*inner, "arguments"), "the `arguments` of a call", "{}")
+        outlining.outline_arguments(outline, inner)
         outline.text((*inner, "input"), "the `input` of a call")
         _refer_to_tool(outline, call, inner, tools)
     outline.needs(message, *calls)

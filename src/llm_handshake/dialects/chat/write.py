@@ -54,13 +54,17 @@ def write_function(tool: Tool) -> Json:
     return function
 
 
+def write_tool(tool: Tool) -> Json:
+    return {"type": "function", "function": write_function(tool)}
+
+
 def _call(call: ToolCall) -> Json:
     function = {"name": call.name, "arguments": call.arguments}
     return {"id": call.id, "type": "function", "function": function}
 
 
 def _tool_members(ask: Ask) -> Json:
-    tools = [{"type": "function", "function": write_function(tool)} for tool in ask.tools]
+    tools = [write_tool(tool) for tool in ask.tools]
     named_choice = {"type": "function", "function": {"name": ask.forced_tool}}
     return write_tool_members(ask, tools, named_choice)
 

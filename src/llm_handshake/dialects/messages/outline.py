@@ -7,6 +7,7 @@ from ...wire.outline import TINY_LIMIT, Link, Outline, Path, history
 from ...wire.outline.schema import outline_schema
 from .. import outlining
 from ..outlining import keyword_at
+from .write import write_tool
 
 _SETTINGS = ("metadata", "output_config")
 _PLAIN_SOURCE = {
@@ -116,6 +117,7 @@ def _messages(outline: Outline, tools: dict[str, Path]) -> None:
             results[block] = (*block, "tool_use_id")
     history.link_results(outline, calls, results)
     history.outline_history(outline, entries)
+    history.offer_a_tool(outline, entries, write_tool(outlining.SPARE_TOOL))
 
 
 def _blocks(outline: Outline, message: Path, block_type: str) -> list[Path]:

@@ -83,7 +83,7 @@ def _result(message: Message) -> Json:
 def _tool_members(ask: Ask) -> Json:
     members: Json = {}
     if ask.tools:
-        members["tools"] = [_tool(tool) for tool in ask.tools]
+        members["tools"] = [write_tool(tool) for tool in ask.tools]
     if ask.forced_tool:
         members["tool_choice"] = {"type": "tool", "name": ask.forced_tool}
     elif ask.tool_choice or not ask.parallel_calls:
@@ -93,7 +93,7 @@ def _tool_members(ask: Ask) -> Json:
     return members
 
 
-def _tool(tool: Tool) -> Json:
+def write_tool(tool: Tool) -> Json:
     written: Json = {
         "name": tool.name,
         "description": tool.description,

@@ -6,6 +6,7 @@ from ...report.model import Json
 from ...wire.outline import FILLER, TINY_LIMIT, Outline, Path, Rewrite, history, keyword
 from .. import outlining
 from ..outlining import keyword_at
+from .write import write_tool
 
 _SETTINGS = ("reasoning", "text", "stream_options", "metadata", "client_metadata")
 _USER_TEXTS = ("instructions", *outlining.USER_IDS)
@@ -130,6 +131,7 @@ def _input(outline: Outline, tools: dict[str, Path]) -> None:
             results[entry.path] = (*entry.path, "call_id")
     history.link_results(outline, calls, results)
     history.outline_history(outline, entries)
+    history.offer_a_tool(outline, entries, write_tool(outlining.SPARE_TOOL))
 
 
 def _item(outline: Outline, path: Path) -> history.Entry:
@@ -143,7 +145,7 @@ def _item(outline: Outline, path: Path) -> history.Entry:
     # The server that made these can tell them from any stand-in.
     outline.public((*path, "id"))
     outline.public((*path, "encrypted_content"))
-    outline.text((*path, "arguments"), "the `arguments` of a call", "{}")
+    outlining.outline_arguments(outline, path)
     outline.text((*path, "input"), "the `input` of a call")
     for part in outline.children((*path, "summary")) + outline.children((*path, "content")):
         outline.text((*part, "text"), "the text of reasoning")

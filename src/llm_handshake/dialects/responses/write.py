@@ -25,7 +25,7 @@ def from_chat_members(members: Json) -> Json:
 def write_body(ask: Ask) -> Json:
     body: Json = {
         "model": ask.model,
-        "input": _input(ask.messages),
+        "input": _input(ask),
         "max_output_tokens": max(ask.limit or 0, LEAST_LIMIT),
         "store": False,
     }
@@ -37,9 +37,10 @@ def write_body(ask: Ask) -> Json:
     return body | dict(ask.members)
 
 
-def _input(messages: tuple[Message, ...]) -> str | list[Json]:
+def _input(ask: Ask) -> str | list[Json]:
     """A single prompt goes as a string, as most applications send it."""
-    if len(messages) == 1:
+    messages = ask.messages
+    if len(messages) == 1 and not ask.lists_prompt:
         only = messages[0]
         if only.role == "user" and isinstance(only.content, str):
             return only.content
@@ -88,11 +89,11 @@ def _message(message: Message) -> Json:
 
 
 def _tool_members(ask: Ask) -> Json:
-    tools = [_tool(tool) for tool in ask.tools]
+    tools = [write_tool(tool) for tool in ask.tools]
     return write_tool_members(ask, tools, {"type": "function", "name": ask.forced_tool})
 
 
-def _tool(tool: Tool) -> Json:
+def write_tool(tool: Tool) -> Json:
     return {
         "type": "function",
         "name": tool.name,

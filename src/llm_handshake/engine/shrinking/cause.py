@@ -21,6 +21,7 @@ class Change(NamedTuple):
     advice: str
     apply: Callable[[Candidates], Json]
     loses_purpose: bool = False  # it takes out what the request is for, so it is no workaround
+    supplies: tuple[str, ...] = ()  # the members that it adds to the body
 
 
 class Cause(NamedTuple):

@@ -68,7 +68,10 @@ class CauseSearch:
         if piece.sort in (Sort.TEXT, Sort.NAME, Sort.NUMBER):
             return (yield from values.explain(self._trials, candidates, number, self._refusal))
         change = yield from self._change(number, [number], edge.accepted)
-        return Cause(piece.kind, (piece.path,), minimal, change)
+        what = piece.kind
+        for member in change.supplies:
+            what += f", in a request with no `{member}`"
+        return Cause(what, (piece.path,), minimal, change)
 
     def _change(self, number: int, cause: list[int], accepted: Set[int]) -> Asking[Change]:
         """How to take this piece of the cause out: rewrite it if that works, or else drop it."""
@@ -76,9 +79,9 @@ class CauseSearch:
         piece = candidates.pieces[number]
         rewrite = candidates.outline.rewrites.get(piece.path)
         if rewrite:
-            rewritten = candidates.build(candidates.only(cause), edits={piece.path: rewrite.values})
+            rewritten = changes.rewritten(candidates, candidates.only(cause), {piece.path: rewrite})
             if not (yield from self._trials.refuses(rewritten)):
-                return changes.rewrite(rewrite.advice)
+                return changes.rewrite(rewrite)
         if piece.sort is not Sort.MEMBER:
             return changes.leave_out(piece, values.stand_in_advice(piece))
         if accepted.isdisjoint(candidates.of_kind(piece)):

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Set
 from typing import Any
 
 from ...report.model import Json
-from ...wire.outline import Path, Piece
+from ...wire.outline import Path, Piece, Rewrite
 from .candidates import Candidates
 from .cause import Change, written
 
@@ -37,15 +37,23 @@ def leave_out(piece: Piece, advice: str, test: Test = _any_value) -> Change:
     return Change(advice, apply)
 
 
-def rewrite(advice: str) -> Change:
-    """Follows the advice in every place that it fits."""
+def rewritten(candidates: Candidates, kept: Set[int], rewrites: Mapping[Path, Rewrite]) -> Json:
+    edits = {path: one.values for path, one in rewrites.items() if one.values}
+    body = candidates.build(kept, edits=edits)
+    for one in rewrites.values():
+        body |= one.supplies or {}
+    return body
+
+
+def rewrite(example: Rewrite) -> Change:
+    """Follows the example's advice in every place that it fits."""
 
     def apply(candidates: Candidates) -> Json:
         rewrites = candidates.outline.rewrites.items()
-        edits = {path: one.values for path, one in rewrites if one.advice == advice}
-        return candidates.build(candidates.everything, edits=edits)
+        alike = {path: one for path, one in rewrites if one.advice == example.advice}
+        return rewritten(candidates, candidates.everything, alike)
 
-    return Change(advice, apply)
+    return Change(example.advice, apply, supplies=tuple(example.supplies or ()))
 
 
 def alter(piece: Piece, advice: str, altered: Callable[[Any], Any]) -> Change:

@@ -102,6 +102,13 @@ _responses.refuses(
     lambda body: body.get("include"),
     "Bad request",
 )
+_responses.refuses(
+    "responses-string-input-rejected",
+    "string_input_rejected",
+    "responses-text",
+    lambda body: isinstance(body.get("input"), str),
+    "Input must be a list",
+)
 _embeddings.refuses(
     "embeddings-batch-limited",
     "embeddings_batch_limited",

@@ -246,3 +246,10 @@ def blames_thinking(reply: Reply) -> bool:
 def was_accepted(reply: Reply) -> bool:
     """Whether the model ran, though what it wrote may have been turned into an error."""
     return reply.answered or ran_out_of_tokens(reply) or output_was_discarded(reply)
+
+
+def demands_stream(reply: Reply) -> bool:
+    """Whether a request that asks for no stream is refused in words about streaming."""
+    if reply.status not in (400, 422) or not reply.ask.known or reply.ask.stream:
+        return False
+    return bool(re.search(r"\bstream(ing)?\b", complaint(reply)))

@@ -17,7 +17,7 @@ from dataclasses import replace
 from ...findings.rule import Found
 from ...wire.expectation import Feature
 from ...wire.reply import Reply
-from .complaints import complaint, demanded_member, refused_paths
+from .complaints import complaint, demanded_member, demands_stream, refused_paths
 from .refusal_rules import FEATURE_REJECTED, REQUEST_REJECTED
 
 # With one of these error codes, the server has the feature and refuses only the value.
@@ -34,6 +34,9 @@ def check(reply: Reply) -> Found:
 
 
 def _finding_without_feature(reply: Reply, status: str) -> Found:
+    if demands_stream(reply):
+        seen = f"{status} for a request that is not streamed, and its error speaks of streaming"
+        return REQUEST_REJECTED.at("stream", "HTTP 200", seen)
     paths = list(named_paths(reply).values())
     if paths:
         seen = f"{status}, and its error names this member"

@@ -36,6 +36,19 @@ FORCED_CHOICE_REJECTED = TOPIC.rule(
     source=openapi("CreateChatCompletionRequest.tool_choice"),
     any_client=True,
 )
+STRING_INPUT_REJECTED = TOPIC.rule(
+    "string_input_rejected",
+    "warn",
+    "rejected",
+    "The server refuses a string as input, and accepts a list of messages.",
+    why="Most applications send a single prompt as a string, and get an error.",
+    fix="Read a string as one user message.",
+    workaround="Send input as a list of messages.",
+    bad='400 for "input": "Hello"',
+    good="200 OK",
+    source=openapi("CreateResponse.input"),
+    any_client=True,
+)
 
 
 def turn_thinking_off(switch: OffSwitch) -> str:

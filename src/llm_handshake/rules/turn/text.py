@@ -168,6 +168,10 @@ def check(reply: Reply) -> Findings:
         yield from _check_reasoning(reply.ask, turn)
 
 
+def has_template_token(text: str) -> bool:
+    return bool(_TEMPLATE_TOKEN.search(text))
+
+
 def _check_leaks(ask: Ask, turn: Turn) -> Findings:
     if _has_unprompted(_TEMPLATE_TOKEN, ask, turn.text):
         yield TEMPLATE_TOKEN.at(turn.paths.text, "only the answer", "a control token")

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
 
 from ...common.words import counted
 from ...findings.describe import keyword, kind_of
 from ...findings.rule import Findings, Rule, Topic, openapi
 from ...wire.arguments import is_encoded_twice, is_object_with_slip
 from ...wire.ask import Ask, Tool
-from ...wire.jsontext import JsonError, as_object, as_text, loads
+from ...wire.jsontext import JsonError, as_object, as_text, loads, loads_or_none
 from ...wire.reply import Reply
-from ...wire.schema import misfit
+from ...wire.schema import Misfit, misfit
 from ...wire.turn import Ending, Turn, TurnCall
 from ..errors.complaints import OUTPUT_DISCARDED
 from .structured import TRUNCATED
-from .text import check_constant
+from .text import check_constant, has_template_token
 
 TOPIC = Topic("Tools", needs_content=True, order=6)
 
@@ -145,9 +147,9 @@ NAME_ALTERED = TOPIC.rule(
     "tool_name_altered",
     "fail",
     "server",
-    "The named function is called under an altered name.",
+    "A function is called under an altered name.",
     why="The application has no tool of that name. "
-    "The choice was forced, so the model is not the cause.",
+    "The choice was forced, or the name holds a control token, so the model is not the cause.",
     fix="Strip the prefix or control tokens that the model's format puts around the name.",
     bad='"name": "functions.get_time"',
     good='"name": "get_time"',
@@ -182,6 +184,22 @@ CALLS_LOST = TOPIC.rule(
 )
 
 _AN_OBJECT = "a JSON object"
+_MODEL_OR_PARSER = "The model, or the server's tool parser, changed an argument's type or text."
+
+
+class _Slip(NamedTuple):
+    seen: str
+    fix: str
+
+
+_QUOTED = _Slip(
+    "a value of that type inside a string",
+    "Check that the tool parser converts each value to the type in the tool's schema.",
+)
+_TRIMMED = _Slip(
+    "that text without the white space around it",
+    "Check that the tool parser keeps a string's spaces and newlines. Edit tools need them.",
+)
 
 
 def check(reply: Reply) -> Findings:
@@ -311,7 +329,28 @@ def _check_fit(value: object, function: Tool, call: TurnCall) -> Findings:
     expected = f"{wrong.expected} at {wrong.path}"
     rule = STRICT_IGNORED if function.strict else ARGUMENTS_MISMATCH
     damage = next(check_constant(wrong, path, enforced=False), None)
-    yield damage or rule.at(path, expected, kind_of(wrong.value), call.last_event)
+    if damage:
+        yield damage
+        return
+    slip = _parser_slip(wrong)
+    finding = rule.at(path, expected, slip.seen if slip else kind_of(wrong.value), call.last_event)
+    if slip:
+        finding = replace(finding, hint=slip.fix)
+    if slip and not function.strict:
+        finding = replace(finding, message=_MODEL_OR_PARSER)
+    yield finding
+
+
+def _parser_slip(wrong: Misfit) -> _Slip | None:
+    """The damage that a tool parser is known for. A model can write the same."""
+    if not isinstance(wrong.value, str):
+        return None
+    if wrong.value and any(wrong.value == text.strip() for text in wrong.constants):
+        return _TRIMMED
+    inner = loads_or_none(wrong.value)
+    if wrong.types and inner is not None and not misfit(inner, {"type": list(wrong.types)}):
+        return _QUOTED
+    return None
 
 
 def _rule_for_unparsed(text: str, error: JsonError, function: Tool | None) -> Rule:
@@ -341,5 +380,8 @@ def _check_name(ask: Ask, call: TurnCall) -> Findings:
         return
     if ask.forced_tool and ask.forced_tool in call.name:
         yield NAME_ALTERED.at(path, "the function's name", "that name with more around it", event)
+    elif has_template_token(call.name) and any(name in call.name for name in offered):
+        seen = "that name with a control token of the chat template"
+        yield NAME_ALTERED.at(path, "the function's name", seen, event)
     elif offered and not ask.stored_context:  # stored turns may have offered more tools
         yield UNKNOWN_TOOL.at(path, "an offered function", "another name", event)

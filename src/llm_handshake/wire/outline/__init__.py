@@ -37,7 +37,8 @@ class Rewrite(NamedTuple):
     """Another way to say the same, which is a better workaround than leaving a piece out."""
 
     advice: str
-    values: tuple[Any, ...]  # what takes its place; more than one only in a list
+    values: tuple[Any, ...] = ()  # what takes its place, if any; more than one only in a list
+    supplies: Json | None = None  # members that the body lacks, and that the piece may need
 
 
 class Piece(NamedTuple):

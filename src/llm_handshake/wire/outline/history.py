@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ...report.model import Json
 from ..jsontext import as_objects, as_text
 from . import FILLER, Outline, Path, Rewrite, keyword, member_kind
 
@@ -62,6 +63,16 @@ def outline_history(outline: Outline, entries: Sequence[Entry]) -> None:
         outline.prompt = content
 
 
+def offer_a_tool(outline: Outline, entries: Sequence[Entry], tool: Json) -> None:
+    """Some servers accept earlier calls only in a request that offers a tool, whichever it is."""
+    if outline.at(("tools",)):
+        return
+    advice = "offer at least one tool whenever the history has calls"
+    for entry in entries:
+        if entry.awaits_result or entry.role == TOOL:
+            outline.rewrites[entry.path] = Rewrite(advice, supplies={"tools": [tool]})
+
+
 def outline_content(outline: Outline, path: Path, of: str, text_types: Sequence[str]) -> None:
     """Content that is a string or a list of typed parts."""
     content = outline.at(path)
@@ -76,20 +87,23 @@ def outline_content(outline: Outline, path: Path, of: str, text_types: Sequence[
 
 
 def _outline_parts(outline: Outline, path: Path, of: str, text_types: Sequence[str]) -> None:
-    texts, others = [], []
+    texts, empty, others = [], [], []
     for part in outline.children(path):
         part_type = keyword(outline.at((*part, "type")))
         outline.optional(part, f"a part of type `{part_type}` in {of}")
-        if part_type in text_types:
+        if part_type in text_types and outline.at((*part, "text")) == "":
+            empty.append(part)
+            outline.optional(part, f"an empty text part in {of}")
+        elif part_type in text_types:
             texts.append(part)
             outline.optional_members(part, "a text part", but=("type", "text"))
             outline.text((*part, "text"), f"the text of {of}")
         else:
             others.append(part)
             outline.purpose.add(part)
-    if not texts:
+    if not (texts or empty):
         del outline.values[path]  # it must stay a list: a string cannot hold these parts
-    outline.needs_in_value(path, *texts, *others)
+    outline.needs_in_value(path, *texts, *others, *empty)
     if not others:
         joined = "\n".join(as_text(part.get("text")) for part in as_objects(outline.at(path)))
         outline.rewrites[path] = Rewrite(f"send `{path[-1]}` as one string", (joined,))

@@ -86,7 +86,10 @@ class _Schema:
         place = "a schema"
         if is_root and name in _IN_PLACE_OF_TYPE:
             place = "the root of a schema"
-        self.outline.optional((*path, name), member_kind(name, schema[name], place), instead)
+        kind = member_kind(name, schema[name], place)
+        if name == "enum" and _has_other_than_strings(schema[name]):
+            kind = f"an `enum` with a value that is not a string, in {place}"
+        self.outline.optional((*path, name), kind, instead)
 
     def _declare_value(self, path: Path, depth: int) -> None:
         outline = self.outline
@@ -170,6 +173,10 @@ class _Schema:
             if path[-2] == "properties":
                 self.referred_to.append(path)
         return path
+
+
+def _has_other_than_strings(values: Any) -> bool:
+    return isinstance(values, list) and not all(isinstance(value, str) for value in values)
 
 
 def _described(schema: Any) -> str:
