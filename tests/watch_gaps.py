@@ -29,7 +29,8 @@ REASONS = {
         chat_absent effort_not_offered effort_rejected forced_choice_rejected
         messages_bearer_rejected
         messages_x_api_key_rejected model_lookup_missing models_refused models_unavailable
-        own_reply_rejected sdk_blocked string_input_rejected thinking_switch_rejected
+        own_reply_rejected sdk_blocked source_code_blocked string_input_rejected
+        thinking_switch_rejected
         token_field_unsupported
     """,
     "only smaller requests prove the cause; `watch` reports the refusal": """
@@ -38,6 +39,7 @@ REASONS = {
         part_causes_server_error part_rejected responses_format_rejected
         responses_history_rejected responses_previous_rejected responses_tool_history_rejected
     """,
+    "it shows only on the connection, after the reply": "keep_alive_not_kept",
     "it takes a request that is known to be wrong": """
         error_message_missing error_not_json unknown_model_answered wrong_key_accepted
     """,

@@ -20,6 +20,7 @@ from .pool import Pool, ReplyKind
 from .sse import BodyCollector
 
 LINGER_SECONDS = 1.0  # how long a body may stay open after its stream's last event
+CLOSE_WATCH_SECONDS = 0.05  # a server that closes with its reply does so far sooner
 
 # An unwanted body is read, so that its connection can be reused, if it is this small and quick.
 DISCARD_BYTES = 64 * 1024
@@ -72,6 +73,8 @@ class Client:
             with self.open(request, deadline) as reply:
                 _record(reply, request, exchange, self._config.max_response_bytes)
                 exchange.duration = deadline.elapsed()  # before any wait for the pool's lock
+                if request.watch_close:
+                    exchange.closed_unannounced = _closes_unannounced(reply)
         except TransportError as error:
             exchange.failure = error.failure
             exchange.duration = deadline.elapsed()
@@ -93,6 +96,14 @@ def _record(reply: IncomingReply, request: Request, exchange: Exchange, limit: i
     else:
         _record_body(reply, request, exchange, limit)
     reply.is_stream = exchange.events is not None
+
+
+def _closes_unannounced(reply: IncomingReply) -> bool:
+    """Any server may close an idle connection. Only one that stated a timeout said it would not."""
+    states_timeout = any(one.startswith("timeout=") for one in reply.head.tokens("keep-alive"))
+    if not (states_timeout and reply.leaves_connection_usable()):
+        return False
+    return reply.connection.closes_within(CLOSE_WATCH_SECONDS)
 
 
 def _discard_body(reply: IncomingReply) -> None:

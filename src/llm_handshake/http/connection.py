@@ -120,6 +120,16 @@ class Connection:
             return isinstance(error, (TimeoutError, BlockingIOError))
         return False
 
+    def closes_within(self, seconds: float) -> bool:
+        """For a connection that is idle. Bytes that arrive instead are kept in `unread`."""
+        try:
+            self.socket.settimeout(seconds)
+            data = self.socket.recv(1)
+        except OSError as error:
+            return isinstance(error, ConnectionError)
+        self.unread += data
+        return not data
+
     def shut_down(self, how: int = socket.SHUT_RDWR) -> None:
         """Unlike `close`, this wakes another thread that waits on the connection."""
         with suppress(OSError):

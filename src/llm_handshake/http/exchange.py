@@ -49,6 +49,7 @@ class Request(NamedTuple):
     headers: tuple[tuple[str, str], ...] = ()
     key: str | None = None  # sent in place of the configured key
     hang_up_after: int | None = None  # close the connection once this many events have arrived
+    watch_close: bool = False  # after the reply, wait briefly to see if the server closes
     status_only: bool = False  # keep neither the body nor the headers
     # Ask for an upgrade. After a 101, the body is the first message.
     websocket: bool = False
@@ -71,4 +72,5 @@ class Exchange:
     failure: Failure | None = None  # whatever arrived before it is kept above
     hung_up: bool = False  # we closed it, as the request said
     left_open: bool = False  # the stream had ended, and the connection did not
+    closed_unannounced: bool = False  # it closed right after a reply with a Keep-Alive header
     duration: float | None = None  # seconds; None for a capture

@@ -107,7 +107,7 @@ class _Handler(BaseHTTPRequestHandler):
         if not wire.chunked:
             return [head, *wire.pieces]
         chunks = [Piece(_chunk(data), pause) for data, pause in wire.pieces]
-        if wire.ending == "complete":
+        if wire.ending in ("complete", "close"):
             chunks.append(Piece(b"0\r\n\r\n"))
         return [head, *chunks]
 

@@ -44,6 +44,7 @@ class GeneratedCall:
         self.id = new_id("call_")
         self.name = name
         self.arguments = arguments
+        self.namespace = ""
 
 
 class Output:
@@ -152,7 +153,9 @@ def _generate_calls(output: Output, calls: list[tuple[str, object]]) -> None:
     for name, arguments in calls:
         if output.spend([name]):  # a call's name takes one token
             tokens = output.spend(tokenize(to_json(arguments)))
-            output.calls.append(GeneratedCall(name, tokens))
+            call = GeneratedCall(name, tokens)
+            call.namespace = output.task.callable_tools[name].namespace
+            output.calls.append(call)
 
 
 def _text(task: Task) -> str:
@@ -185,7 +188,7 @@ def _before_stop(text: str, stops: Sequence[str]) -> str:
 
 def _calls(task: Task) -> list[tuple[str, object]]:
     """The name and arguments of each tool to call."""
-    schemas = {tool.name: tool.schema for tool in task.tools}
+    schemas = {name: tool.schema for name, tool in task.callable_tools.items()}
     if not schemas or task.tool_choice == "none":
         return []
     must_call = task.tool_choice in ("required", "named")

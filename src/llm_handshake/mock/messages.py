@@ -141,7 +141,7 @@ class Wire:
         self.chunked = self.streamed
         self.pause = delay + reply.tokens * token_delay  # before the status line
         # "cut" closes the connection and "hang" leaves it open, both without the last chunk.
-        self.ending: Literal["complete", "cut", "hang"] = "complete"
+        self.ending: Literal["complete", "close", "cut", "hang"] = "complete"
         if reply.status == 101:  # the connection is now a WebSocket
             self.ending = "hang"
         self.raw = False  # send only the pieces, with no status line, headers or framing

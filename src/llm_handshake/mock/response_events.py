@@ -28,6 +28,8 @@ def output_items(output: Output) -> list[Json]:
         )
     for call in output.calls:
         function = {"call_id": call.id, "name": call.name, "arguments": "".join(call.arguments)}
+        if call.namespace:
+            function["namespace"] = call.namespace
         items.append({"id": new_id("fc_"), "type": "function_call", **present(function)})
     for item in items:
         item["status"] = "completed"

@@ -10,7 +10,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .fields import invalid, one_of, optional, required
+from .fields import invalid, items, one_of, optional, required
 from .messages import Json
 
 
@@ -31,6 +31,7 @@ class Tool(NamedTuple):
     schema: Json
     strict: bool
     definition: Json  # as it was sent, which is what the prompt's tokens count
+    namespace: str = ""
 
 
 @dataclass
@@ -44,7 +45,7 @@ class Task:
     format: str = "text"  # or "json_object", or "json_schema"
     schema: Json = field(default_factory=dict)
     tools: list[Tool] = field(default_factory=list)
-    other_tools: list[Json] = field(default_factory=list)  # the model reads them, and calls none
+    other_tools: list[Json] = field(default_factory=list)  # custom, hosted and namespace tools
     tool_choice: str | None = None  # "auto", "none", "required" or "named"; None if not stated
     named_tool: str | None = None
     parallel: bool = True
@@ -65,6 +66,17 @@ class Task:
     def lowest_limit(self) -> int | None:
         limits = [limit for limit in (self.limit, self.other_limit) if limit is not None]
         return min(limits, default=None)
+
+    @property
+    def callable_tools(self) -> dict[str, Tool]:
+        """The functions by name, with those in a namespace. A plain function wins."""
+        in_namespaces = [
+            read_tool(member, member)._replace(namespace=holder["name"])
+            for holder in self.other_tools
+            for member in items(holder, "tools")
+            if member["type"] == "function"
+        ]
+        return {tool.name: tool for tool in (*in_namespaces, *self.tools)}
 
     def messages_of(self, *roles: str) -> list[Message]:
         return [message for message in self.messages if message.role in roles]

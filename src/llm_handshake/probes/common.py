@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from . import app, conversation, core, delivery, errors, parameters, text, tool_loop, tools
 from .probe import Probe, Stage
@@ -19,7 +19,11 @@ def probes(suite: Suite, own: list[Probe]) -> list[Probe]:
     """The common probes and the dialect's own. Where two have one name, the dialect's is used."""
     common = [probe for topic in _TOPICS for probe in topic.probes(suite)]
     by_name = {probe.name: probe for probe in (*common, *own)}
-    return [_in_dialect(suite, probe) for probe in by_name.values()]
+    return in_dialect(suite, by_name.values())
+
+
+def in_dialect(suite: Suite, probes: Iterable[Probe]) -> list[Probe]:
+    return [_in_dialect(suite, probe) for probe in probes]
 
 
 def in_short_and_extended(

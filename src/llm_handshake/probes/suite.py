@@ -154,7 +154,8 @@ class Suite:
 
     @cached_property
     def stream(self) -> Step:
-        return self.step("stream", Ask(user(COUNTING), stream=True), plain=True)
+        ask = Ask(user(COUNTING), stream=True)
+        return self.step("stream", ask, plain=True, request={"watch_close": True})
 
     @cached_property
     def greeting_with_usage(self) -> Step:

@@ -54,17 +54,24 @@ OF_A_DIALECT = (
     "long-prompt",
     "agent-prompt",
     "unicode",
+    "source-code",
     "text-with-tools",
     "forced-tool-choice",
     "tool-choice-none",
     "parallel-tool-calls",
     "parallel-calls-off",
     "tool-arguments",
+    "strict-tools",
     "tool-schemas",
     "tool-definitions",
     "tool-kinds",
+    "tool-search",
+    "namespaced-calls",
     "many-tools",
     "agent-history",
+    "rough-history",
+    "agent-blocks",
+    "tool-images",
     "tools-with-schema",
     "legacy-functions",
     "token-limit",
@@ -111,7 +118,7 @@ ABOUT = {
 }
 _RICH = (
     *("tool-schemas", "tool-definitions", "tool-kinds", "many-tools"),
-    *("agent-history", "role-orders"),
+    *("agent-history", "rough-history", "agent-blocks", "role-orders"),
 )
 _ABOUT_EVERYTHING = ("sdk_blocked",)
 # Only one probe sends the headers that Anthropic's SDK puts on every request.

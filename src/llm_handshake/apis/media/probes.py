@@ -17,7 +17,7 @@ from ...wire.expectation import Expectation
 from ...wire.jsontext import dumps
 from ..rerank.api import RERANK
 from ..rerank.steps import ANSWER, BEES, QUERY
-from . import image_formats
+from . import image_formats, tool_images
 from .api import MEDIA, MEDIA_CHAT
 from .rules import check_cancelled, check_image_seen
 from .samples import BOUNDARY, GREEN_SQUARE, File, form, silence, square
@@ -167,6 +167,7 @@ def _upload() -> Probe:
 PROBES = [
     _vision(),
     image_formats.PROBE,
+    *tool_images.PROBES,
     *(_route_probe(*row) for row in _ROUTES),
     _omni(),
     _realtime(),

@@ -9,7 +9,7 @@ from ...probes.prompts import BOTH_TOOLS, GREETING, SHORT_LIMIT, STORY
 from ...probes.step import Step, Tuning
 from ...probes.tools import tool_probe
 from ...wire.ask import Ask, user
-from . import features, legacy_functions, sdk_forms, second_turn, thinking
+from . import features, legacy_functions, rare_forms, sdk_forms, second_turn, thinking
 from .other_limit import check_other_field
 from .suite import SUITE
 from .write import write_function
@@ -78,4 +78,4 @@ def _legacy_functions() -> Probe:
 
 
 _OWN = [_sampling(), _other_limit(), _legacy_functions(), second_turn.PROBE]
-PROBES = common.probes(SUITE, [*_OWN, *sdk_forms.PROBES, *thinking.PROBES])
+PROBES = common.probes(SUITE, [*_OWN, *sdk_forms.PROBES, *thinking.PROBES, *rare_forms.PROBES])

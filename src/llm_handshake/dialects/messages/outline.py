@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...report.model import Json
-from ...wire.outline import TINY_LIMIT, Link, Outline, Path, history
+from ...wire.outline import FILLER, TINY_LIMIT, Link, Outline, Path, history
 from ...wire.outline.schema import outline_schema
 from .. import outlining
 from ..outlining import keyword_at
@@ -15,6 +15,7 @@ _PLAIN_SOURCE = {
     "media_type": "image/png",
     "data": history.PLAIN_IMAGE.partition(",")[2],
 }
+_PLAIN_DOCUMENT = {"type": "text", "media_type": "text/plain", "data": FILLER}
 _NEEDED_IN_BLOCK = {
     "tool_use": ("type", "id", "name", "input"),
     "tool_result": ("type", "tool_use_id", "content"),
@@ -30,6 +31,7 @@ def outline_request(body: Json) -> Outline:
     _format(outline)
     _system(outline)
     _messages(outline, tools)
+    _cache_marks(outline)
     outline.hide_other_text()
     return outline
 
@@ -103,6 +105,13 @@ def _format(outline: Outline) -> None:
         outline_schema(outline, (*wanted, "schema"), wanted)  # every format is strict
 
 
+def _cache_marks(outline: Outline) -> None:
+    """A server may know `cache_control`, and not its newer members, such as `ttl`."""
+    marks = [path for path in outline.members if path[-1] == "cache_control"]
+    for path in marks:
+        outline.optional_members(path, "`cache_control`", but=("type",))
+
+
 def _system(outline: Outline) -> None:
     history.outline_content(outline, ("system",), "the system prompt", ("text",))
 
@@ -149,7 +158,9 @@ def _block(outline: Outline, path: Path, tools: dict[str, Path]) -> None:
     block_type = keyword_at(outline, path, "type")
     if block_type in _NEEDED_IN_BLOCK:
         outline.optional_members(path, f"a `{block_type}` block", but=_NEEDED_IN_BLOCK[block_type])
-    if block_type == "tool_use":
+    if block_type == "document":
+        outline.text((*path, "source"), "the `source` of a document", _PLAIN_DOCUMENT)
+    elif block_type == "tool_use":
         _refer_to_tool(outline, path, (*path, "name"), tools)
         outline.text((*path, "input"), "the `input` of a call", {})
     elif block_type == "tool_result":

@@ -15,7 +15,7 @@ from ...probes.thinking import effort_probe
 from ...rules.turn import lost_input
 from ...wire.ask import Ask, Message, user
 from ..short_group import instructed_stream
-from . import contract, counting, counts, features, finished, lost, thinking
+from . import contract, counting, counts, features, finished, lost, rare_forms, thinking
 from .suite import SUITE
 
 # What `all` runs, in order, each with the probes that it needs.
@@ -112,7 +112,9 @@ def _probes() -> list[Probe]:
     own = [_stream(), _system_turn(), _x_api_key(), _bearer(), thinking.PROBE]
     own += [*comparisons.probes(SUITE), effort_probe(SUITE)]
     probes = [_with_reported_stop(probe) for probe in common.probes(SUITE, own)]
-    return [*common.in_short_and_extended(SUITE, probes, _EVERYDAY), counting.PROBE]
+    grouped = [*common.in_short_and_extended(SUITE, probes, _EVERYDAY), counting.PROBE]
+    rare = common.in_dialect(SUITE, rare_forms.PROBES)  # one replaces a common probe
+    return list({probe.name: probe for probe in (*grouped, *rare)}.values())
 
 
 PROBES = _probes()

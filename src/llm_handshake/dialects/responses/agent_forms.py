@@ -44,13 +44,17 @@ def _typed_items() -> Ask:
     done = {"status": "completed"}
     message = {"type": "message", "id": "msg_1", "role": "assistant", "phase": "commentary"}
     call = {"type": "function_call", "id": "fc_1", "call_id": "call00001", "name": CLOCK.name}
+    # A gateway to chat has to put calls that follow each other in one message.
+    second_call = call | {"id": "fc_2", "call_id": "call00002"}
+    calls = [one | done | {"arguments": "{}"} for one in (call, second_call)]
     messages = (
         Message("developer", ("Be brief.",)),
         Message("developer", ("Ask first.", "Change nothing.")),
         Message("user", ("The folder is empty.",)),
         Message("user", ("What time is it?",)),
-        _items(message | done | {"content": [said]}, call | done | {"arguments": "{}"}),
+        _items(message | done | {"content": [said]}, *calls),
         Message("tool", ("It is", "noon."), call_id="call00001"),
+        Message("tool", "Noon.", call_id="call00002"),
         _items({"role": "assistant", "content": "It is noon."}),
         Message("developer", ("You may now change files.",)),
         *user(GREETING),

@@ -24,7 +24,7 @@ from ...probes.suite import Suite
 from ...rules.turn import limits, lost_input
 from ...wire.ask import Ask, Message, user
 from ..short_group import instructed_stream, two_streamed_calls
-from . import agent_forms, features, stored
+from . import agent_forms, features, rare_forms, stored
 from .api import RESPONSES
 from .thinking import REPLAYS
 
@@ -113,4 +113,7 @@ def _own_probes() -> list[Probe]:
     ]
 
 
-PROBES = common.in_short_and_extended(SUITE, common.probes(SUITE, _own_probes()), _EVERYDAY)
+PROBES = [
+    *common.in_short_and_extended(SUITE, common.probes(SUITE, _own_probes()), _EVERYDAY),
+    *common.in_dialect(SUITE, rare_forms.probes(SUITE)),
+]

@@ -35,7 +35,7 @@ def masked(
 def stand_in_advice(piece: Piece) -> str:
     if piece.sort is Sort.NAME:
         return f"use nine letters and digits as {piece.kind}"
-    if piece.sort is Sort.TEXT or piece.plain == FILLER:
+    if piece.plain == FILLER or (piece.sort is Sort.TEXT and piece.plain != "{}"):
         return f"send other content in place of {piece.kind}"
     return f"send {json.dumps(piece.plain)[:_LONGEST_SHOWN]} in place of {piece.kind}"
 

@@ -115,8 +115,11 @@ def _message(role: str, blocks: list[Json]) -> Message:
             arguments = to_json(required(block, "input", dict))
             message.calls.append((required(block, "name", str), arguments))
         elif block["type"] in ("image", "document"):
-            required(block, "source", dict)
-            message.media.append(block["type"])
+            source = required(block, "source", dict)
+            if source.get("type") == "text":
+                message.texts.append(required(source, "data", str))
+            else:
+                message.media.append(block["type"])
     return message
 
 

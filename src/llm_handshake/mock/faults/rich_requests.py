@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from ..generation import Usage
+from ..generation import Output, Usage
 from ..messages import Json, Request, refusal, to_json
 from ..task import Task
 from . import RESPONSES, fault
@@ -81,6 +81,21 @@ def call_id_holds_signature(response: Json, request: Request) -> None:
             item["call_id"] += "s" * 900
 
 
+@fault("output", "tool_namespace_lost", "responses-namespaced-call", RESPONSES)
+def call_namespace_dropped(output: Output, request: Request) -> None:
+    """A call to a function in a namespace comes without the namespace."""
+    for call in output.calls:
+        call.namespace = ""
+
+
+_chat.refuses(
+    "firewall-blocks-source-code",
+    "source_code_blocked",
+    "source-code",
+    lambda body: "<script" in to_json(body.get("messages")),
+    "Forbidden",
+    403,
+)
 _chat.refuses(
     "empty-tool-list-rejected",
     "part_rejected",

@@ -1,10 +1,14 @@
-"""The group `limits`: requests of a coding agent's size. They cost too much to be in `all`."""
+"""The group `limits`: requests of a coding agent's size. They cost too much to be in `all`.
+
+The group also has the rarer forms of an agent's requests: see each dialect's rare_forms.py.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
 
+from ...findings.rule import Findings
 from ...rules.turn import caching, lost_input
 from ...wire.ask import Ask, Message, Tool, user
 from ...wire.reply import Reply
@@ -18,14 +22,21 @@ GROUP = "limits"
 
 _OUTPUT_LIMIT = 32_000  # what Claude Code, OpenCode and Qwen Code ask for
 _TOOL_COUNT = 129  # one more than the commonest limit
-_PREFIX_TOKENS = 1500  # OpenAI caches from 1,024
+PREFIX = f"Notes: {words(1500)}"  # OpenAI caches from 1,024 tokens
+_REPEATED = Ask(user(f"{PREFIX}\n\n{GREETING}"))
 
 Measure = Callable[[Reply], dict[str, float]]
+RepeatCheck = Callable[[Reply, Reply], Findings]
 
 
 def probes(suite: Suite) -> list[Probe]:
     prompt = _agent_prompt(suite)
-    return [prompt, _output_limit(suite), _many_tools(suite, prompt.steps[0]), _prompt_cache(suite)]
+    return [prompt, _output_limit(suite), _many_tools(suite, prompt.steps[0]), prompt_cache(suite)]
+
+
+def in_group(probe: Probe) -> Probe:
+    """For a probe of what agents send now and then, which `all` has no time for."""
+    return probe._replace(area=GROUP, groups=(GROUP,), opt_in=True)
 
 
 def limits_probe(
@@ -121,11 +132,12 @@ def _many_tools(suite: Suite, longer: Step) -> Probe:
     return probe._replace(unless=suite.names("tools-offered"))
 
 
-def _prompt_cache(suite: Suite) -> Probe:
+def prompt_cache(
+    suite: Suite, ask: Ask = _REPEATED, check: RepeatCheck = caching.check_repeat
+) -> Probe:
     def measure(reply: Reply) -> dict[str, float]:
         return {"tokens_cached_on_a_repeat": reply.usage.cached_tokens} if reply.usage else {}
 
-    ask = Ask(user(f"Notes: {words(_PREFIX_TOKENS)}\n\n{GREETING}"))
     first = suite.counted_step("prompt-cache", ask)
     again = suite.counted_step("prompt-cache-again", ask, completed_from=(first.name,))
     return limits_probe(
@@ -135,13 +147,13 @@ def _prompt_cache(suite: Suite) -> Probe:
         capability="prompt-cache",
         needs=suite.names("chat"),
         measure=measure,
-        script=script(partial(_send_twice, again), first=first),
+        script=script(partial(_send_twice, check, again), first=first),
     )
 
 
-def _send_twice(again: Step, first: Step) -> Run:
+def _send_twice(check: RepeatCheck, again: Step, first: Step) -> Run:
     cold = yield first
     if not cold.answered:
         return []
     repeated = yield again
-    return caching.check_repeat(cold, repeated)
+    return check(cold, repeated)

@@ -34,13 +34,13 @@ def check(reply: Reply) -> Found:
 
 
 def _finding_without_feature(reply: Reply, status: str) -> Found:
-    if demands_stream(reply):
-        seen = f"{status} for a request that is not streamed, and its error speaks of streaming"
-        return REQUEST_REJECTED.at("stream", "HTTP 200", seen)
     paths = list(named_paths(reply).values())
     if paths:
         seen = f"{status}, and its error names this member"
         return REQUEST_REJECTED.at(paths[0], "HTTP 200", seen)
+    if demands_stream(reply):
+        seen = f"{status} for a request that is not streamed, and its error speaks of streaming"
+        return REQUEST_REJECTED.at("stream", "HTTP 200", seen)
     demanded = demanded_member(reply)
     if demanded:
         seen = f"{status}, and its error asks for `{demanded}`, which the request does not have"

@@ -26,6 +26,19 @@ _WAITED = 0.25  # seconds beyond a short reply that show generation taking time
 _ENOUGH_DELTAS = 16  # with fewer, their times prove nothing
 _DELTAS_IN_A_BURST = 6  # on average, at least, in a buffered stream
 
+CLOSED_AFTER_STREAM = TOPIC.rule(
+    "keep_alive_not_kept",
+    "note",
+    "server",
+    "The server announces keep-alive, and closes the connection right after a stream.",
+    why="A client may send its next request on the closing connection. SDKs retry that by "
+    "default; with retries off, openai-node throws a connection error.",
+    fix="Keep the connection open, or send Connection: close with the stream.",
+    workaround="Leave the SDK's retries on.",
+    bad="Keep-Alive: timeout=5, and a close after [DONE]",
+    good="Connection: close",
+    source=f"{HTTP1}#name-tear-down",
+)
 BUFFERED = TOPIC.rule(
     "stream_buffered",
     "warn",
@@ -84,6 +97,8 @@ DOWN = TOPIC.rule(
 
 
 def check(reply: Reply) -> Findings:
+    if reply.exchange.closed_unannounced:
+        yield CLOSED_AFTER_STREAM.at("Keep-Alive", "an open connection", "a close after the body")
     times = reply.delta_times
     if len(times) < 2:
         return

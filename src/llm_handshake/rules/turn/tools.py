@@ -22,6 +22,7 @@ from .text import check_constant, has_template_token
 TOPIC = Topic("Tools", needs_content=True, order=6)
 
 _SOURCE = openapi("ChatCompletionMessageToolCall")
+_NO_NAMESPACE = ("", "functions")  # the second is where plain functions are
 _STRIPPED_DELTAS = 4  # a healthy stream has up to three deltas that carry no output
 
 ID_MISSING = TOPIC.rule(
@@ -154,6 +155,19 @@ NAME_ALTERED = TOPIC.rule(
     bad='"name": "functions.get_time"',
     good='"name": "get_time"',
     source=_SOURCE,
+    any_client=True,
+)
+NAMESPACE_LOST = TOPIC.rule(
+    "tool_namespace_lost",
+    "fail",
+    "server",
+    "A call to a function in a namespace does not say which namespace.",
+    why="Codex finds an MCP tool by its namespace and its name, and refuses any other call.",
+    fix="Send the function's own name as name, and the name of its namespace as namespace.",
+    workaround="Offer each tool as a plain function.",
+    bad='"name": "mcp__tracker__list_issues"',
+    good='"namespace": "mcp__tracker", "name": "list_issues"',
+    source="https://github.com/router-for-me/CLIProxyAPI/issues/4255",
     any_client=True,
 )
 FINISH = TOPIC.rule(
@@ -315,10 +329,26 @@ def _check_call(ask: Ask, call: TurnCall, cut: bool) -> Findings:
         return
     if not isinstance(value, dict):
         yield _rule_for_other_value(value, function).at(path, _AN_OBJECT, kind_of(value), event)
+    elif _lost_namespace(ask, call):
+        yield NAMESPACE_LOST.at(call.paths.name, "a namespace beside the name", "none", event)
     elif function is None:
         yield from _check_name(ask, call)
     else:
         yield from _check_fit(value, function, call)
+
+
+def _lost_namespace(ask: Ask, call: TurnCall) -> bool:
+    """The name may also be joined to the namespace, as a gateway showed it to the model."""
+    if call.namespace or ask.stored_context:
+        return False
+    plain = {tool.name for tool in ask.tools if tool.namespace in _NO_NAMESPACE}
+    if call.name in plain:
+        return False
+    return any(
+        call.name.removeprefix(tool.namespace).lstrip("._") == tool.name.lstrip("._")
+        for tool in ask.tools
+        if tool.namespace not in _NO_NAMESPACE
+    )
 
 
 def _check_fit(value: object, function: Tool, call: TurnCall) -> Findings:
@@ -334,10 +364,10 @@ def _check_fit(value: object, function: Tool, call: TurnCall) -> Findings:
         return
     slip = _parser_slip(wrong)
     finding = rule.at(path, expected, slip.seen if slip else kind_of(wrong.value), call.last_event)
-    if slip:
-        finding = replace(finding, hint=slip.fix)
-    if slip and not function.strict:
-        finding = replace(finding, message=_MODEL_OR_PARSER)
+    if slip and function.strict:
+        finding = replace(finding, hint=f"{slip.fix} {rule.fix}")
+    elif slip:
+        finding = replace(finding, hint=slip.fix, message=_MODEL_OR_PARSER)
     yield finding
 
 

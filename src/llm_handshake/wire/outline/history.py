@@ -53,6 +53,10 @@ def outline_history(outline: Outline, entries: Sequence[Entry]) -> None:
                 kind = f"{kind} at the end"
             else:
                 outline.needs(entry.path, entries[index + 1].path)
+        if index and _is_further_call(entry, entries[index - 1]):
+            outline.optional(entry.path, "a further call in one turn")
+            outline.needs(entry.path, entries[index - 1].path)
+            continue
         if entry.awaits_result and index < last_result:
             kind = f"{kind}, and the tool's result"  # they go together, so either may be refused
         outline.optional(entry.path, kind)
@@ -61,6 +65,11 @@ def outline_history(outline: Outline, entries: Sequence[Entry]) -> None:
     content = (*first.path, "content")
     if content in outline.values or isinstance(outline.at(content), str):
         outline.prompt = content
+
+
+def _is_further_call(entry: Entry, before: Entry) -> bool:
+    """For a dialect in which each call of a turn is an entry of its own."""
+    return entry.awaits_result and entry.kind == before.kind
 
 
 def offer_a_tool(outline: Outline, entries: Sequence[Entry], tool: Json) -> None:

@@ -49,6 +49,14 @@ def connection_dropped(wire: Wire, request: Request) -> None:
     _send_only(wire, b"")
 
 
+@fault("wire", "keep_alive_not_kept", "stream")
+def closes_after_stream(wire: Wire, request: Request) -> None:
+    """A stream announces keep-alive, and the connection is closed after its end."""
+    if wire.streamed:
+        wire.headers["Keep-Alive"] = "timeout=5, max=100"
+        wire.ending = "close"
+
+
 @fault("wire", "not_http", "chat")
 def not_http(wire: Wire, request: Request) -> None:
     """What answers speaks another protocol."""
