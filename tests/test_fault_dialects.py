@@ -87,6 +87,7 @@ MESSAGES_CODES = {
 # Faults about meaning that the other dialect cannot express, and why.
 ONE_DIALECT = {
     "namespaced-tools-dropped": "only Responses has namespaces",
+    "call-namespace-dropped": "only Responses has namespaces",
     "finished-item-arguments-as-object": "only Responses sends a call again when it is finished",
     "deltas-trimmed-after-tool-result": "it edits the pieces of chat's stream",
     "response-never-ends-turn": "only Responses has end_turn",
