@@ -7,7 +7,7 @@ from ...probes.prompts import CLOCK, GREETING, closed_object, order
 from ...probes.rich.building import padded_parts, rich_probe
 from ...probes.rich.limits import in_group
 from ...probes.tools import tool_probe
-from ...rules.errors import features, firewall
+from ...rules.errors import firewall
 from ...rules.turn.lost_parts import Place
 from ...wire.ask import Ask, Message, Tool, ToolCall, user
 from .suite import SUITE
@@ -64,7 +64,7 @@ def _exact_arguments() -> Probe:
     ask = Ask(user(prompt), tools=(_EDIT,), forced_tool=_EDIT.name, limit=96)
     return tool_probe(
         SUITE,
-        SUITE.step("tool-exact", ask, tests=features.STRICT_TOOL),
+        SUITE.step("tool-exact", ask, shrink=True, size_matters=False),
         "a strict tool's arguments keep their types and their indentation",
         "tools",
         capability="strict-tools",

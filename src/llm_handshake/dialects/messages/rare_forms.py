@@ -70,7 +70,8 @@ def _check_repeat(cold: Reply, warm: Reply) -> Findings:
 def _marked_prefix() -> Probe:
     """In Messages, a server may cache only what the request marks."""
     ask = Ask(user(GREETING), members={"system": [_text(limits.PREFIX) | _CACHED]})
-    return limits.prompt_cache(SUITE, ask, _check_repeat)
+    probe = limits.prompt_cache(SUITE, ask, _check_repeat)
+    return probe._replace(measure=None)  # a report's limits are those of chat
 
 
 PROBES = [_agent_blocks(), _marked_prefix()]
