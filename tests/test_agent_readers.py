@@ -167,6 +167,29 @@ class BlameTests(unittest.TestCase):
 
 
 class CauseTests(unittest.TestCase):
+    def test_dropped_instructions_are_not_taken_for_a_small_context(self):
+        def drop_instructions(task, request):
+            task.messages = [
+                one for one in task.messages if one.role not in ("system", "developer")
+            ]
+            task.instructions = ""
+
+        for agent in AGENTS:
+            with self.subTest(agent):
+                found = verdict(agent, in_every_dialect("task", drop_instructions))
+                self.assertEqual(found.codes, ("system_message_dropped",))
+
+    def test_a_stream_that_we_leave_is_not_held_against_the_server(self):
+        def run_on(output, request):
+            output.calls, output.text = [], [f" word{number}" for number in range(5000)]
+            output.tokens = len(output.reasoning) + len(output.text)
+
+        for agent in AGENTS:
+            with self.subTest(agent):
+                report, _ = checked(agent, in_every_dialect("output", run_on))
+                warnings = [one for one in report.results[0].findings if one.severity != "note"]
+                self.assertEqual({one.cause for one in warnings}, {"model"})
+
     def test_the_rule_that_explains_it_is_named_and_the_others_are_notes(self):
         report, _ = checked("codex", "stream-item-role-missing", "sequence-number-missing")
         severities = {one.code: one.severity for one in report.results[0].findings}

@@ -121,7 +121,7 @@ def _second_try(reply: Reply) -> Request | None:
         return None
     if reply.refused:
         return _with_fewer_betas(request, reply)
-    if not reader.read(reply).falls_back:
+    if reply.exchange.hung_up or not reader.read(reply).falls_back:
         return None
     limit = min(reply.ask.limit or _MOST_UNSTREAMED_TOKENS, _MOST_UNSTREAMED_TOKENS)
     body = {name: member for name, member in reply.asked.items() if name != "stream"}

@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from ..findings.rule import Findings
+from ..findings.rule import Findings, Found
 from ..rules.turn.lost_input import (
     MOST_PLACEHOLDER,
     PART_DROPPED,
     PROMPT_TRUNCATED,
+    SYSTEM_DROPPED,
     TOOL_RESULT_DROPPED,
     TOOLS_DROPPED,
     UNPROVEN,
@@ -93,6 +94,19 @@ def _check_parts(called: Reply, sample: Reply, has_call: bool) -> Findings:
     elif not counts_tools and not has_call:
         seen = f"{_input_tokens(called)} tokens with all of them, {counted} with one"
         yield TOOLS_DROPPED.at(path, "more tokens", seen, step=called.step, against=sample.step)
+
+
+def lacks_text(reply: Reply) -> bool:
+    return 0 < _input_tokens(reply) < _LEAST_SHARE * least_tokens(reply.ask.prompt_text)
+
+
+def check_short(short: Reply | None) -> Found | None:
+    """For a request that fits any context, and has little but instructions."""
+    if short is None or not lacks_text(short):
+        return None
+    expected = f"about {least_tokens(short.ask.prompt_text)} or more"
+    seen = f"{_input_tokens(short)} for a short {short.ask.roles[0]} message"
+    return SYSTEM_DROPPED.at(short.usage_names.input_path, expected, seen, step=short.step)
 
 
 def check_forced(forced: Reply) -> Findings:

@@ -64,7 +64,8 @@ def _is_about_the_loop(profile: Profile, finding: Found, replies: dict[str, Repl
         return not _got_through_again(profile, finding, replies)
     # The agent does not send the requests that only give us evidence.
     suffix = finding.step.removeprefix(profile.name)
-    return suffix not in (task.SAMPLE_STEP, task.FORCED_STEP) or finding.rule.effect == "stops"
+    is_only_evidence = suffix in (task.SAMPLE_STEP, task.FORCED_STEP, task.SHORT_STEP)
+    return not is_only_evidence or finding.rule.effect == "stops"
 
 
 def _got_through_again(profile: Profile, finding: Found, replies: dict[str, Reply]) -> bool:

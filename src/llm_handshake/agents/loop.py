@@ -9,14 +9,15 @@ from importlib import import_module
 
 from ..http.exchange import Request
 from ..probes.probe import Probe, Run, Stage, script
+from ..probes.prompts import FEW_TOKENS, GREETING
 from ..probes.step import Step, Tuning
 from ..probes.tool_loop import PLACEHOLDER_CALL
 from ..report.model import Json
-from ..wire.ask import Ask, Tool, ToolCall, user
+from ..wire.ask import Ask, Message, Tool, ToolCall, user
 from ..wire.expectation import Expectation
 from ..wire.jsontext import as_object, as_objects, dumps, merged
 from ..wire.reply import Reply
-from . import task
+from . import counts, task
 from .effects import as_the_agent_meets
 from .filler import closed_object, prose, strings
 from .profile import Profile
@@ -25,7 +26,7 @@ from .setup import describe
 # An agent lets the model write 32,000 tokens, or sets no limit. We leave the stream long before.
 MOST_EVENTS = 1024
 _FORCED_LIMIT = 512
-_FORCED_DESCRIPTION = 2000  # characters; so many that the token count shows whether they arrive
+_SHORT_TEXT = 2000  # characters; so many that the token count shows whether they arrive
 
 
 def profile_named(name: str) -> Profile:
@@ -74,6 +75,7 @@ def _steps(profile: Profile) -> list[Step]:
     second = following(task.RESULT_STEP, partial(_with_made_up_call, PLACEHOLDER_CALL.calls[0]))
     sample = following(task.SAMPLE_STEP, _sample_request)
     forced = following(task.FORCED_STEP, _forced_request)
+    short = following(task.SHORT_STEP, _short_request)
     condition = "the agent would send a request again"
     second_tries = [
         one._replace(name=one.name + task.AGAIN, only_if=condition, completed_from=(one.name,))
@@ -84,6 +86,7 @@ def _steps(profile: Profile) -> list[Step]:
         second,
         sample._replace(expect=Expectation(any_answer=True), shrink=False),
         forced._replace(only_if="the agent does not get the call that was asked for", shrink=False),
+        short._replace(only_if="the agent's prompt has too few tokens", shrink=False),
         *second_tries,
     ]
 
@@ -108,7 +111,9 @@ def _tool_loop(profile: Profile, steps: dict[str, Step], first: Step) -> Run:
     else:  # a made-up call still tests the second turn
         second = _with_made_up_call(task.wanted_call(profile), profile, form)
     yield from _turn(profile, steps, steps[first.name + task.RESULT_STEP].sending(second))
-    yield steps[first.name + task.SAMPLE_STEP].sending(_sample_request(profile, form))
+    sample = yield steps[first.name + task.SAMPLE_STEP].sending(_sample_request(profile, form))
+    if counts.lacks_text(called) or counts.lacks_text(sample):
+        yield steps[first.name + task.SHORT_STEP].sending(_short_request(profile, form))
     if not (task.is_as_asked(profile, seen) or called.exchange.hung_up):
         yield forced
     return []
@@ -175,14 +180,26 @@ def _name_of(tool: Json) -> object:
 def _forced_request(profile: Profile, first: Request) -> Request:
     """The task alone, with a strict call forced, so that even a weak model gets it right."""
     schema = closed_object(strings(profile.shell_argument), profile.shell_argument)
+    tool = Tool(profile.shell_tool, prose(_SHORT_TEXT), schema, strict=True)
+    messages = user(task.prompt_for(profile))
+    ask = Ask(messages, limit=_FORCED_LIMIT, tools=(tool,), forced_tool=tool.name)
+    return _in_place_of(profile, first, ask)
+
+
+def _short_request(profile: Profile, first: Request) -> Request:
+    """Short instructions in the agent's role. They tell a dropped role from a small context."""
+    role = profile.dialect.read_ask(json.loads(first.body or b"")).roles[0]
+    messages = (Message(role, prose(_SHORT_TEXT)), *user(GREETING))
+    return _in_place_of(profile, first, Ask(messages, limit=FEW_TOKENS))
+
+
+def _in_place_of(profile: Profile, first: Request, ask: Ask) -> Request:
+    """The ask as a stream, with the first request's headers and model, and no higher limit."""
     sent = profile.dialect.read_ask(json.loads(first.body or b""))
-    ask = Ask(
-        user(task.prompt_for(profile)),
+    ask = ask._replace(
         model=sent.model,
-        limit=min(sent.limit or _FORCED_LIMIT, _FORCED_LIMIT),
+        limit=min(filter(None, (sent.limit, ask.limit))),
         limit_member=sent.limit_member or profile.dialect.limit_members[0],
-        tools=(Tool(profile.shell_tool, prose(_FORCED_DESCRIPTION), schema, strict=True),),
-        forced_tool=profile.shell_tool,
         stream=True,
         stream_usage=True,
     )

@@ -37,7 +37,7 @@ def problems_of(profile: Profile, replies: dict[str, Reply]) -> Problems:
     for step in (profile.name, profile.name + task.RESULT_STEP):
         first_try = task.seen_by(profile, replies.get(step))
         again = replies.get(step + task.AGAIN)
-        if first_try and first_try.reading.falls_back and first_try.reading.failure:
+        if first_try and first_try.reading.failure and _falls_back(first_try):
             limit = _UNSTREAMED if again else f"{_UNSTREAMED}, which was not checked"
             yield met(first_try.reading.failure, first_try.reply)._replace(limit=limit)
             first_try = None
@@ -50,6 +50,10 @@ def problems_of(profile: Profile, replies: dict[str, Reply]) -> Problems:
     if called is None or not task.has_the_task(profile, called.reply):
         return
     lost = list(_check_input(profile, called, answered, sample))
+    dropped = counts.check_short(replies.get(profile.name + task.SHORT_STEP))
+    is_cut = any(problem.found.rule is lost_input.PROMPT_TRUNCATED for problem in lost)
+    if is_cut and dropped:  # a larger context would not help
+        lost = [Problem(dropped)]
     found = _check_ending(profile, called) or list(check_calls(profile, called, forced))
     if answered:
         found += _check_ending(profile, answered) or check_answer(profile, answered, sample)
@@ -57,6 +61,11 @@ def problems_of(profile: Profile, replies: dict[str, Reply]) -> Problems:
         # The model cannot be blamed for a prompt that it did not get.
         found = [problem for problem in found if problem.found.cause != "model"]
     yield from lost + found
+
+
+def _falls_back(seen: Seen) -> bool:
+    """A stream that we left has no end, and that is not the server's doing."""
+    return seen.reading.falls_back and not seen.reply.exchange.hung_up
 
 
 def _check_turned_away(replies: dict[str, Reply]) -> Problems:

@@ -23,6 +23,7 @@ SAMPLE_PROMPT = f"Repeat exactly: {OTHER_SENTENCE}"
 RESULT_STEP = "-result"
 SAMPLE_STEP = "-instructions"
 FORCED_STEP = "-forced"
+SHORT_STEP = "-short"
 AGAIN = "-again"  # follows the name of the step that the agent sends again
 
 
