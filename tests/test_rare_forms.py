@@ -136,3 +136,21 @@ class CallTests(unittest.TestCase):
             found = judged_response([function_call(f"{start}record_number")], tools=tools)
             self.assertEqual(found, {("tool_namespace_lost", "server")}, start)
         self.assertEqual(judged_response([function_call()], tools=[FUNCTION, *tools]), set())
+
+
+class SeveralCallsTests(unittest.TestCase):
+    def test_a_second_call_in_a_message_is_over_a_limit_of_one(self):
+        def has_two(body):
+            return any(len(one.get("tool_calls", ())) > 1 for one in body["messages"])
+
+        (finding,) = findings(run(["agent-history"], refusing("No", when=has_two)))
+        self.assertEqual(finding.code, "limit_exceeded")
+        self.assertIn("Send at most 1 in", finding.workaround)
+
+    def test_a_second_call_in_messages_is_not_a_limit_on_all_blocks(self):
+        def has_two(body):
+            return any(str(one).count("'tool_use'") > 1 for one in body["messages"])
+
+        for probe in ("messages-agent-history", "messages-agent-blocks"):
+            (finding,) = findings(run([probe], refusing("No", when=has_two, route="/messages")))
+            self.assertIn("a further call in one turn", finding.seen)

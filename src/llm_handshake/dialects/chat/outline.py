@@ -143,10 +143,10 @@ def _message(outline: Outline, path: Path) -> history.Entry:
 
 def _calls(outline: Outline, message: Path, tools: dict[str, Path]) -> list[Path]:
     calls = outline.children((*message, "tool_calls"))
-    for index, call in enumerate(calls):
+    for call in calls:
         call_type = "custom" if outline.at((*call, "custom")) else "function"
         inner = (*call, call_type)
-        outline.optional(call, "a further call in one message" if index else "a tool call")
+        outline.optional(call, "a tool call")  # of one kind, so that their count can be the cause
         outline.optional_members(call, "a tool call", but=("id", "type", call_type))
         outlining.outline_arguments(outline, inner)
         outline.text((*inner, "input"), "the `input` of a call")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 from ...report.model import Json
 from ...wire.outline import FILLER, TINY_LIMIT, Link, Outline, Path, history
 from ...wire.outline.schema import outline_schema
@@ -149,6 +151,8 @@ def _message(outline: Outline, path: Path, tools: dict[str, Path]) -> history.En
     if calls or results:
         outline.values.pop(content, None)  # no string can stand in for these
         outline.needs(path, *calls, *results)
+    for before, call in pairwise(calls):
+        history.outline_further_call(outline, call, before)
     for block in outline.children(content):
         _block(outline, block, tools)
     return history.Entry(path, role, kind, awaits_result=bool(calls))

@@ -49,7 +49,7 @@ class CauseSearch:
             # It shares the context with the prompt, so its limit depends on all the rest.
             search = values.ValueSearch(self._trials, self.candidates, piece, self._refusal)
             return (yield from search.too_high_beside(edge.refused))
-        cause = yield from self._too_many(piece, edge)
+        cause = yield from self._too_many_in_rung(edge)
         if cause is None and self._rungs[edge.rung].is_bulk:
             cause = yield from self._too_large(changes.size_of(self.candidates.outline.body))
         return cause or (yield from self._together(piece, self._rungs[: edge.rung]))
@@ -127,6 +127,15 @@ class CauseSearch:
             change,
             masked=values.masked(candidates, kept),
         )
+
+    def _too_many_in_rung(self, edge: Edge) -> Asking[Cause | None]:
+        """A call and its result come in one rung, and either may be the one too many."""
+        rung = self._rungs[edge.rung]
+        for number in (rung.piece, *sorted(rung.added - {rung.piece})):
+            cause = yield from self._too_many(number, edge)
+            if cause:
+                return cause
+        return None
 
     def _too_many(self, number: int, edge: Edge) -> Asking[Cause | None]:
         """The count is the cause if the siblings are refused, but not with any one left out."""

@@ -54,8 +54,7 @@ def outline_history(outline: Outline, entries: Sequence[Entry]) -> None:
             else:
                 outline.needs(entry.path, entries[index + 1].path)
         if index and _is_further_call(entry, entries[index - 1]):
-            outline.optional(entry.path, "a further call in one turn")
-            outline.needs(entry.path, entries[index - 1].path)
+            outline_further_call(outline, entry.path, entries[index - 1].path)
             continue
         if entry.awaits_result and index < last_result:
             kind = f"{kind}, and the tool's result"  # they go together, so either may be refused
@@ -70,6 +69,13 @@ def outline_history(outline: Outline, entries: Sequence[Entry]) -> None:
 def _is_further_call(entry: Entry, before: Entry) -> bool:
     """For a dialect in which each call of a turn is an entry of its own."""
     return entry.awaits_result and entry.kind == before.kind
+
+
+def outline_further_call(outline: Outline, call: Path, before: Path) -> None:
+    """For calls that are listed among other things, so that no count describes them."""
+    outline.optional(call, "a further call in one turn")
+    outline.needs(call, before)
+    outline.purpose.discard(call)
 
 
 def offer_a_tool(outline: Outline, entries: Sequence[Entry], tool: Json) -> None:
