@@ -116,7 +116,6 @@ class Suite:
 
     def counted_step(self, name: str, ask: Ask, limit: int = FEWEST_TOKENS, **options: Any) -> Step:
         """A step that is judged by its status and its token counts, whatever the model says."""
-        limit = max(limit, self.dialect.least_limit)
         return self.step(name, ask._replace(limit=limit), any_answer=True, **options)
 
     def probe(

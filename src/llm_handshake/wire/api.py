@@ -208,7 +208,6 @@ class Dialect(Api, ABC):
 
     model_kind = "chat"
     messages_member = ""  # the request member that holds the conversation
-    least_limit = 1  # the lowest token limit that its specification allows
     # Which it has of: stops, choices, logprobs, json_mode, developer and free_names. With the last,
     # a call's id and a schema's property may hold any character.
     can_ask: tuple[str, ...] = ()

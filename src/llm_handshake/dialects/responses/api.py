@@ -49,7 +49,6 @@ class Responses(Dialect):
     signs_of_gaps = (events.CREATED_MISSING, events.SEQUENCE_BROKEN)
     protocol_headers = ("openai-beta",)
     messages_member = "input"
-    least_limit = 16
     can_ask = ("json_mode", "developer", "free_names")
     last_event = "a terminal event"
     counter_member = "sequence_number"
