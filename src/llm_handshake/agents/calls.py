@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..findings.rule import Found
-from ..rules.turn import agent_loop, tool_choice, tools
+from ..rules.turn import agent_loop, arguments, tool_choice, tools
 from ..rules.turn.copying import lacks_pieces, spaces_changed
 from ..wire.reply import Reply
 from . import counts, task
@@ -17,8 +17,8 @@ from .task import COMMAND, Seen
 # The rules that show damage to a call, whoever reads it.
 _DAMAGE = (
     tools.NAME_MISSING,
-    tools.ARGUMENTS,
-    tools.ARGUMENTS_EMPTY,
+    arguments.ARGUMENTS,
+    arguments.ARGUMENTS_EMPTY,
     tools.CALLS_LOST,
     tool_choice.IN_CONTENT,
     tool_choice.IN_REASONING,
@@ -160,7 +160,7 @@ def _symptom(profile: Profile, seen: Seen) -> Found | None:
         if call.name != profile.shell_tool:
             return tools.NAME_ALTERED.at("name", "the tool's name", "another name")
         if "".join(call.arguments.split()) in ("{}", "null"):
-            return tools.ARGUMENTS_EMPTY.at("arguments", "the command", "no arguments")
+            return arguments.ARGUMENTS_EMPTY.at("arguments", "the command", "no arguments")
         if COMMAND in call.arguments:
             given = "the command, in arguments that the tool does not take"
             return agent_loop.BROKEN.at("arguments", "the tool's arguments", given)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from ...findings.describe import keyword
 from ...findings.rule import Findings, Topic, openapi
 from ...rules.shapes import may, need
-from ...rules.turn.tools import ARGUMENTS_TYPE, FINISH, ID_MISSING, NAME_MISSING
+from ...rules.turn.arguments import ARGUMENTS_TYPE
+from ...rules.turn.tools import FINISH, ID_MISSING, NAME_MISSING
 from ...wire.reply import Reply
 from .choices import Choice, JoinedCall, choices_of
 

@@ -8,7 +8,7 @@ from ...common.words import counted
 from ...findings.describe import keyword
 from ...findings.rule import Findings, Topic, openapi
 from ...rules.shapes import need
-from ...rules.turn import limits, tool_choice, tools
+from ...rules.turn import arguments, limits, tool_choice, tools
 from ...wire.jsontext import loads_or_none
 from ...wire.reply import Reply
 from .calls import CALL_MEMBERS, TYPE_MISSING
@@ -66,9 +66,9 @@ INDEX_CHANGES = TOPIC.rule(
         tools.ID_MISSING,
         TYPE_MISSING,
         tools.NAME_MISSING,
-        tools.ARGUMENTS,
-        tools.ARGUMENTS_EMPTY,
-        tools.ARGUMENTS_MISMATCH,
+        arguments.ARGUMENTS,
+        arguments.ARGUMENTS_EMPTY,
+        arguments.ARGUMENTS_MISMATCH,
         tool_choice.PARALLEL_IGNORED,
     ),
 )
@@ -164,7 +164,7 @@ ARGUMENTS_RESENT = TOPIC.rule(
     bad='"{\\"n\\":", " 7}", "{\\"n\\": 7}"',
     good='"{\\"n\\":", " 7}"',
     source=_SOURCE,
-    hides=(tools.ARGUMENTS, limits.LIMIT_IGNORED),
+    hides=(arguments.ARGUMENTS, limits.LIMIT_IGNORED),
 )
 
 FRAGMENT = need({"index": need(int, INDEX_MISSING), **CALL_MEMBERS})

@@ -8,7 +8,7 @@ from typing import Any
 from ...findings.rule import Findings, Topic
 from ...report.model import Json
 from ...rules.shapes import COUNT, NAME, ByType, Limited, may, need
-from ...rules.turn import answer, limits, stop, tools, usage
+from ...rules.turn import answer, arguments, limits, stop, tools, usage
 from ...wire.jsontext import as_text
 from . import contract
 
@@ -112,7 +112,7 @@ _BLOCKS: dict[str, Json] = {
     "tool_use": {
         "id": need(NAME, tools.ID_MISSING),
         "name": need(NAME, tools.NAME_MISSING),
-        "input": need(dict, tools.ARGUMENTS, missing=tools.ARGUMENTS_EMPTY),
+        "input": need(dict, arguments.ARGUMENTS, missing=arguments.ARGUMENTS_EMPTY),
     },
 }
 _STARTED_CALL = {**_BLOCKS["tool_use"], "input": need(dict, missing=MEMBER_MISSING)}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...findings.rule import Findings, Topic, openapi
 from ...rules.shapes import COUNT, NAME, ByType, Limited, may, need
-from ...rules.turn import answer, structured, tool_choice, tools
+from ...rules.turn import answer, arguments, structured, tool_choice, tools
 from ...rules.turn.logprobs import LOGPROB
 from ...rules.turn.usage import DETAIL_NULL
 from ...wire.jsontext import as_objects, as_text
@@ -124,7 +124,9 @@ ITEM = ByType(
             "id": may(str),
             "call_id": need(NAME, tools.ID_MISSING),
             "name": need(NAME, tools.NAME_MISSING),
-            "arguments": need(str, missing=tools.ARGUMENTS_EMPTY, wrong=tools.ARGUMENTS_TYPE),
+            "arguments": need(
+                str, missing=arguments.ARGUMENTS_EMPTY, wrong=arguments.ARGUMENTS_TYPE
+            ),
             "namespace": may(str),
             "status": may(_ITEM_STATES),
         },

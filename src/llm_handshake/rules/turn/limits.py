@@ -17,7 +17,7 @@ from ...wire.text import count_words
 from ...wire.turn import Ending, Turn
 from ..errors import refusal_rules, status
 from ..errors.complaints import wants_higher_limit
-from . import answer, structured, tool_choice, tools
+from . import answer, arguments, structured, tool_choice, tools
 from .text import THINK_TAGS
 from .usage import IMPLAUSIBLE
 
@@ -78,8 +78,8 @@ UNREPORTED = TOPIC.rule(
     source=openapi("CreateChatCompletionResponse.finish_reason"),
     any_client=True,
     hides=(
-        tools.ARGUMENTS,
-        tools.ARGUMENTS_EMPTY,
+        arguments.ARGUMENTS,
+        arguments.ARGUMENTS_EMPTY,
         structured.INVALID,
         tool_choice.IGNORED,
         tools.FINISH,

@@ -1,23 +1,19 @@
-"""A tool call as a whole: its id, its name, its arguments and how its turn ends."""
+"""A tool call as a whole: its id, its name and how its turn ends."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
-from typing import NamedTuple
 
 from ...common.words import counted
-from ...findings.describe import keyword, kind_of
-from ...findings.rule import Findings, Rule, Topic, openapi
-from ...wire.arguments import is_encoded_twice, is_object_with_slip
-from ...wire.ask import Ask, Tool
-from ...wire.jsontext import JsonError, as_object, as_text, loads, loads_or_none
+from ...findings.describe import keyword
+from ...findings.rule import Findings, Found, Rule, Topic, openapi
+from ...wire.ask import Ask
+from ...wire.jsontext import as_text
 from ...wire.reply import Reply
-from ...wire.schema import Misfit, misfit
 from ...wire.turn import Ending, Turn, TurnCall
 from ..errors.complaints import OUTPUT_DISCARDED
-from .structured import TRUNCATED
-from .text import check_constant, has_template_token
+from . import arguments
+from .text import has_template_token
 
 TOPIC = Topic("Tools", needs_content=True, order=6)
 
@@ -61,29 +57,6 @@ ID_REPEATED = TOPIC.rule(
     source=_SOURCE,
     hides=(ID_REUSED,),
 )
-ARGUMENTS = TOPIC.rule(
-    "tool_arguments",
-    "fail",
-    "server",
-    "A finished tool call's arguments are not a JSON object.",
-    why="The application cannot run the tool. "
-    "The call was reported as complete, so the token limit is not the cause.",
-    fix="Check the tool parser: the argument fragments, joined, must be exactly one JSON object.",
-    bad='"arguments": "{\\"n\\": 7"',
-    good='"arguments": "{\\"n\\": 7}"',
-    source=_SOURCE,
-)
-ARGUMENTS_EMPTY = TOPIC.rule(
-    "tool_arguments_empty",
-    "fail",
-    "server",
-    "A tool call's arguments are empty, null or never sent.",
-    why="The empty string is not JSON, so clients throw or drop the call.",
-    fix='Send "{}" when a function takes no arguments.',
-    bad='"arguments": ""',
-    good='"arguments": "{}"',
-    source=_SOURCE,
-)
 NAME_MISSING = TOPIC.rule(
     "tool_name_missing",
     "fail",
@@ -94,44 +67,7 @@ NAME_MISSING = TOPIC.rule(
     bad='"function": {"arguments": "{}"}',
     good='"function": {"name": "get_time", "arguments": "{}"}',
     source=_SOURCE,
-    hides=(ARGUMENTS, ARGUMENTS_EMPTY),
-)
-ARGUMENTS_TYPE = TOPIC.rule(
-    "tool_arguments_not_string",
-    "fail",
-    "server",
-    "A tool call's arguments are not a string.",
-    why="Clients parse the member as JSON text and throw.",
-    fix="Serialise the arguments, and send the resulting string.",
-    bad='"arguments": {"n": 7}',
-    good='"arguments": "{\\"n\\": 7}"',
-    source=_SOURCE,
-)
-ARGUMENTS_MISMATCH = TOPIC.rule(
-    "tool_arguments_mismatch",
-    "warn",
-    "model",
-    "The model wrote arguments that do not fit the tool's schema.",
-    why="Without strict, the model chooses the arguments, "
-    "so this does not show a fault of the server.",
-    fix="Validate the arguments, or make the tool strict. "
-    "If a capable model always does this, look for a parser that changes types or text.",
-    bad='{"n": "7"} for an integer',
-    good='{"n": 7}',
-    source=_SOURCE,
-)
-STRICT_IGNORED = TOPIC.rule(
-    "tool_strict_ignored",
-    "fail",
-    "server",
-    "A strict tool is accepted, and its schema is not enforced.",
-    why="Applications skip validation for strict tools, and get arguments that they cannot use.",
-    fix="Constrain decoding to the schema, or refuse strict with a 400.",
-    workaround="As a stopgap, validate the arguments and retry.",
-    bad='{"n": "seven"} for a strict integer',
-    good='{"n": 7}',
-    source=openapi("FunctionObject.strict"),
-    any_client=True,
+    hides=(arguments.ARGUMENTS, arguments.ARGUMENTS_EMPTY),
 )
 UNKNOWN_TOOL = TOPIC.rule(
     "tool_unknown",
@@ -195,24 +131,6 @@ CALLS_LOST = TOPIC.rule(
     good='"tool_calls": [...], "finish_reason": "tool_calls"',
     source=_SOURCE,
     any_client=True,
-)
-
-_AN_OBJECT = "a JSON object"
-_MODEL_OR_PARSER = "The model, or the server's tool parser, changed an argument's type or text."
-
-
-class _Slip(NamedTuple):
-    seen: str
-    fix: str
-
-
-_QUOTED = _Slip(
-    "a value of that type inside a string",
-    "Check that the tool parser converts each value to the type in the tool's schema.",
-)
-_TRIMMED = _Slip(
-    "that text without the white space around it",
-    "Check that the tool parser keeps a string's spaces and newlines. Edit tools need them.",
 )
 
 
@@ -317,24 +235,18 @@ def _server_had_a_call(ask: Ask, turn: Turn) -> bool:
 
 
 def _check_call(ask: Ask, call: TurnCall, cut: bool) -> Findings:
-    path = call.paths.arguments
-    event = call.last_event
     offered = ask.functions
     function = offered.get(f"{call.namespace}.{call.name}") or offered.get(call.name)
-    try:
-        value = loads(call.arguments)
-    except JsonError as error:
-        rule = TRUNCATED if cut else _rule_for_unparsed(call.arguments, error, function)
-        yield rule.at(path, _AN_OBJECT, str(error), event)
-        return
-    if not isinstance(value, dict):
-        yield _rule_for_other_value(value, function).at(path, _AN_OBJECT, kind_of(value), event)
+    value = arguments.parsed(call, function, cut)
+    if isinstance(value, Found):
+        yield value
     elif _lost_namespace(ask, call):
-        yield NAMESPACE_LOST.at(call.paths.name, "a namespace beside the name", "none", event)
+        expected = "a namespace beside the name"
+        yield NAMESPACE_LOST.at(call.paths.name, expected, "none", call.last_event)
     elif function is None:
         yield from _check_name(ask, call)
     else:
-        yield from _check_fit(value, function, call)
+        yield from arguments.check_fit(value, function, call)
 
 
 def _lost_namespace(ask: Ask, call: TurnCall) -> bool:
@@ -349,56 +261,6 @@ def _lost_namespace(ask: Ask, call: TurnCall) -> bool:
         for tool in ask.tools
         if tool.namespace not in _NO_NAMESPACE
     )
-
-
-def _check_fit(value: object, function: Tool, call: TurnCall) -> Findings:
-    wrong = misfit(value, function.schema)
-    if wrong is None:
-        return
-    path = call.paths.arguments
-    expected = f"{wrong.expected} at {wrong.path}"
-    rule = STRICT_IGNORED if function.strict else ARGUMENTS_MISMATCH
-    damage = next(check_constant(wrong, path, enforced=False), None)
-    if damage:
-        yield damage
-        return
-    slip = _parser_slip(wrong)
-    finding = rule.at(path, expected, slip.seen if slip else kind_of(wrong.value), call.last_event)
-    if slip and function.strict:
-        finding = replace(finding, hint=f"{slip.fix} {rule.fix}")
-    elif slip:
-        finding = replace(finding, hint=slip.fix, message=_MODEL_OR_PARSER)
-    yield finding
-
-
-def _parser_slip(wrong: Misfit) -> _Slip | None:
-    """The damage that a tool parser is known for. A model can write the same."""
-    if not isinstance(wrong.value, str):
-        return None
-    if wrong.value and any(wrong.value == text.strip() for text in wrong.constants):
-        return _TRIMMED
-    inner = loads_or_none(wrong.value)
-    if wrong.types and inner is not None and not misfit(inner, {"type": list(wrong.types)}):
-        return _QUOTED
-    return None
-
-
-def _rule_for_unparsed(text: str, error: JsonError, function: Tool | None) -> Rule:
-    if error.kind == "empty":
-        return ARGUMENTS_EMPTY
-    if not (function and function.strict) and is_object_with_slip(text):
-        return ARGUMENTS_MISMATCH
-    return ARGUMENTS
-
-
-def _rule_for_other_value(value: object, function: Tool | None) -> Rule:
-    """Unless the tool is strict, a parser passes on any JSON value that the model wrote."""
-    if (function and function.strict) or is_encoded_twice(value):
-        return ARGUMENTS
-    needs_arguments = function and as_object(function.schema).get("required")
-    if value is None and not needs_arguments:
-        return ARGUMENTS  # no arguments were needed, and the server wrote null in place of {}
-    return ARGUMENTS_MISMATCH
 
 
 def _check_name(ask: Ask, call: TurnCall) -> Findings:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-from itertools import groupby
 
 from fault_kit import FaultList, has_member, having, is_type, nested, positions, rename
 
@@ -26,42 +25,13 @@ from llm_handshake.mock.messages import (
 )
 from llm_handshake.mock.task import Message, Task
 
+from ..messages_edits import block_events, blocks_of, call_blocks, deltas_of, kind_of, set_blocks
+
 _add = FaultList(MESSAGES)
 FAULTS = _add.faults
 SOURCES = _add.sources
 
 _START = "content_block_start"
-
-
-def _calls(event: Json) -> list[Json]:
-    """The tool_use block that the event starts, if any."""
-    return having([event.get("content_block")], "type", "tool_use")
-
-
-def _deltas(events: list[Json], kind: str) -> list[Json]:
-    return having([event.get("delta") for event in events], "type", kind)
-
-
-def _blocks(events: list[Json]) -> list[list[Json]]:
-    """The events of each content block."""
-    own = [event for event in events if "index" in event]
-    return [list(group) for _, group in groupby(own, lambda event: event["index"])]
-
-
-def _set_blocks(events: list[Json], blocks: list[list[Json]]) -> None:
-    """Replaces the stream's blocks, and numbers them again."""
-    events[2:-2] = [
-        copied(event) | {"index": index} for index, block in enumerate(blocks) for event in block
-    ]
-
-
-def _block(start: Json, *deltas: Json) -> list[Json]:
-    middle = [{"type": "content_block_delta", "delta": delta} for delta in deltas]
-    return [{"type": _START, "content_block": start}, *middle, {"type": "content_block_stop"}]
-
-
-def _kind(block: list[Json]) -> str:
-    return str(block[0]["content_block"]["type"])
 
 
 def _results(body: Json) -> list[Json]:
@@ -182,7 +152,7 @@ def tool_name_lower_case(output: Output, request: Request) -> None:
 def call_started_again_without_name(events: list[Json], request: Request) -> None:
     """A call's block is started a second time, with an empty name."""
     for position in reversed(positions(events, _START)):
-        if _calls(events[position]):
+        if call_blocks(events[position]):
             again = copied(events[position])
             again["content_block"]["name"] = ""
             events.insert(position + 1, again)
@@ -191,13 +161,13 @@ def call_started_again_without_name(events: list[Json], request: Request) -> Non
 @_add.fault("events")
 def partial_json_as_object(events: list[Json], request: Request) -> None:
     """A call's input comes in one delta, as an object and not as text."""
-    blocks = _blocks(events)
+    blocks = blocks_of(events)
     for block in blocks:
-        pieces = [delta["partial_json"] for delta in _deltas(block, "input_json_delta")]
+        pieces = [delta["partial_json"] for delta in deltas_of(block, "input_json_delta")]
         if pieces:
             block[1]["delta"]["partial_json"] = json.loads("".join(pieces) or "{}")
             del block[2:-1]
-    _set_blocks(events, blocks)
+    set_blocks(events, blocks)
 
 
 @_add.fault("output")
@@ -210,7 +180,7 @@ def input_encoded_twice(output: Output, request: Request) -> None:
 @_add.fault("event")
 def input_as_text_deltas(event: Json, request: Request) -> None:
     """A call's input comes as text_delta events."""
-    for delta in _deltas([event], "input_json_delta"):
+    for delta in deltas_of([event], "input_json_delta"):
         delta["type"] = "text_delta"
         rename(delta, "partial_json", "text")
 
@@ -219,20 +189,23 @@ def input_as_text_deltas(event: Json, request: Request) -> None:
 def block_for_each_text_delta(events: list[Json], request: Request) -> None:
     """Each piece of the text is a block of its own."""
     blocks = []
-    for block in _blocks(events):
-        pieces = [_block({"type": "text", "text": ""}, one) for one in _deltas(block, "text_delta")]
+    for block in blocks_of(events):
+        pieces = [
+            block_events({"type": "text", "text": ""}, one)
+            for one in deltas_of(block, "text_delta")
+        ]
         blocks += pieces or [block]
-    _set_blocks(events, blocks)
+    set_blocks(events, blocks)
 
 
 @_add.fault("events")
 def first_token_in_block_start(events: list[Json], request: Request) -> None:
     """The first piece of the text is in the block's start, and in no delta."""
-    blocks = _blocks(events)
+    blocks = blocks_of(events)
     for block in blocks:
-        if _kind(block) == "text":
+        if kind_of(block) == "text":
             block[0]["content_block"]["text"] = block.pop(1)["delta"]["text"]
-    _set_blocks(events, blocks)
+    set_blocks(events, blocks)
 
 
 @_add.fault("event")
@@ -244,11 +217,11 @@ def block_indexes_skip(event: Json, request: Request) -> None:
 @_add.fault("events")
 def reasoning_block_type(events: list[Json], request: Request) -> None:
     """The thinking comes whole, in a block of the type reasoning."""
-    blocks = _blocks(events)
+    blocks = blocks_of(events)
     for block in blocks:
-        if _kind(block) == "thinking":
-            block[:] = _block({"type": "reasoning", "text": "Let me think."})
-    _set_blocks(events, blocks)
+        if kind_of(block) == "thinking":
+            block[:] = block_events({"type": "reasoning", "text": "Let me think."})
+    set_blocks(events, blocks)
 
 
 @_add.fault("output")
@@ -290,7 +263,7 @@ def system_turns_moved_first(task: Task, request: Request) -> None:
 @_add.fault("event")
 def tool_use_id_as_number(event: Json, request: Request) -> None:
     """In a stream, a call's id is a number."""
-    for call in _calls(event):
+    for call in call_blocks(event):
         call["id"] = event["index"] + 1
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from fault_kit import FaultList, has_member, having, is_type, positions
+from fault_kit import FaultList, has_member, having, is_type
 
 from llm_handshake.mock.faults import RESPONSES
 from llm_handshake.mock.faults.members import put
@@ -17,53 +17,17 @@ from llm_handshake.mock.messages import (
     Piece,
     Request,
     Wire,
-    copied,
-    new_id,
     refusal,
 )
 from llm_handshake.mock.task import Message, Task
+
+from ..responses_edits import insert_item, items_in, message_item, renumber
 
 _add = FaultList(RESPONSES)
 FAULTS = _add.faults
 SOURCES = _add.sources
 
 _ITEM_DONE = "response.output_item.done"
-
-
-def _items(event: Json, kind: str) -> list[Json]:
-    """The output items of that type, wherever the event has them."""
-    output = event.get("response", {}).get("output", [])
-    return having([event.get("item"), *output], "type", kind)
-
-
-def _insert_item(events: list[Json], item: Json, index: int) -> None:
-    """Adds an item with no deltas to the stream, at that place in the output."""
-    starts = [*positions(events, "response.output_item.added"), len(events) - 1]
-    for event in events[starts[index] :]:
-        if "output_index" in event:
-            event["output_index"] += 1
-    events[starts[index] : starts[index]] = [
-        {"type": f"response.output_item.{step}", "output_index": index, "item": copied(item)}
-        for step in ("added", "done")
-    ]
-    events[-1]["response"]["output"].insert(index, copied(item))
-    _renumber(events)
-
-
-def _renumber(events: list[Json]) -> None:
-    for number, event in enumerate(events):
-        event["sequence_number"] = number
-
-
-def _message(text: str) -> Json:
-    part = {"type": "output_text", "text": text, "annotations": []}
-    return {
-        "id": new_id("msg_"),
-        "type": "message",
-        "role": "assistant",
-        "status": "completed",
-        "content": [part],
-    }
 
 
 _add.sets(
@@ -189,14 +153,14 @@ _add.refuses(
 @_add.fault("event")
 def call_id_only_as_item_id(event: Json, request: Request) -> None:
     """A call has no call_id, and the item's id stands for it."""
-    for call in _items(event, "function_call"):
+    for call in items_in(event, "function_call"):
         del call["call_id"]
 
 
 @_add.fault("event", "https://github.com/earendil-works/pi/issues/9057")
 def call_item_without_id(event: Json, request: Request) -> None:
     """A call has a call_id and no item id."""
-    for call in _items(event, "function_call"):
+    for call in items_in(event, "function_call"):
         del call["id"]
 
 
@@ -211,7 +175,7 @@ def done_events_without_text(event: Json, request: Request) -> None:
 @_add.fault("event", "https://github.com/BerriAI/litellm/issues/25848")
 def optional_message_members_null(event: Json, request: Request) -> None:
     """A message's phase and its parts' logprobs are null."""
-    for message in _items(event, "message"):
+    for message in items_in(event, "message"):
         message["phase"] = None
         put(message, "content.logprobs", None)
 
@@ -220,14 +184,14 @@ def optional_message_members_null(event: Json, request: Request) -> None:
 def output_only_in_completed(events: list[Json], request: Request) -> None:
     """A whole reply is wrapped as a stream: response.created, then response.completed."""
     del events[1:-1]
-    _renumber(events)
+    renumber(events)
 
 
 @_add.fault("events")
 def empty_message_before_call(events: list[Json], request: Request) -> None:
     """A turn with a call starts with a message that has no text."""
-    if _items(events[-1], "function_call"):
-        _insert_item(events, _message(""), 0)
+    if items_in(events[-1], "function_call"):
+        insert_item(events, message_item(""), 0)
 
 
 @_add.fault("output")

@@ -7,7 +7,7 @@ from typing import Any
 from fault_kit import FaultList, has_member, having
 
 from llm_handshake.mock.faults import CHAT
-from llm_handshake.mock.faults.members import objects, put
+from llm_handshake.mock.faults.members import put
 from llm_handshake.mock.generation import (
     CONTEXT_TOKENS,
     Output,
@@ -25,46 +25,11 @@ from llm_handshake.mock.messages import (
 )
 from llm_handshake.mock.task import Task
 
+from ..chat_edits import choices_in, chunk_like, finish_position, fragments_in, gather, messages_in
+
 _add = FaultList(CHAT)
 FAULTS = _add.faults
 SOURCES = _add.sources
-
-
-def _choices(events: list[Any]) -> list[Json]:
-    return [choice for chunk in objects(events) for choice in chunk["choices"]]
-
-
-def _fragments(events: list[Any]) -> list[Json]:
-    """Every entry of tool_calls in the stream. A call's first entry is the one with an id."""
-    return [one for choice in _choices(events) for one in choice["delta"].get("tool_calls", [])]
-
-
-def _chunk(events: list[Any], delta: Json, finish: str | None = None) -> Json:
-    """One more chunk for this stream."""
-    choice = {"index": 0, "delta": delta, "logprobs": None, "finish_reason": finish}
-    return {**events[0], "choices": [choice]}
-
-
-def _finish_position(events: list[Any]) -> int:
-    return next(
-        position for position, chunk in enumerate(events) if chunk["choices"][0]["finish_reason"]
-    )
-
-
-def _gather(events: list[Any]) -> None:
-    """Moves all of each call's arguments into its first entry."""
-    first: Json = {}
-    for chunk in objects(events):
-        for fragment in _fragments([chunk]):
-            if "id" in fragment:
-                first = fragment["function"]
-            else:
-                first["arguments"] += fragment["function"]["arguments"]
-                events.remove(chunk)
-
-
-def _messages(body: Json, role: str) -> list[Json]:
-    return having(body.get("messages"), "role", role)
 
 
 _add.sets(
@@ -101,13 +66,13 @@ _add.refuses(
 )
 _add.refuses(
     "empty-content-with-calls-rejected",
-    lambda body: having(_messages(body, "assistant"), "content", ""),
+    lambda body: having(messages_in(body, "assistant"), "content", ""),
     "chat content is empty (2013)",
     source="https://github.com/earendil-works/pi/issues/3365",
 )
 _add.refuses(
     "tool-message-needs-name",
-    lambda body: any("name" not in message for message in _messages(body, "tool")),
+    lambda body: any("name" not in message for message in messages_in(body, "tool")),
     "function_response.name: Name cannot be empty",
 )
 
@@ -115,7 +80,7 @@ _add.refuses(
 @_add.fault("event")
 def call_type_blank_in_later_deltas(event: Json, request: Request) -> None:
     """After a call's first delta, its type is an empty string."""
-    for fragment in _fragments([event]):
+    for fragment in fragments_in([event]):
         fragment.setdefault("type", "")
 
 
@@ -130,24 +95,24 @@ def chat_arguments_encoded_twice(output: Output, request: Request) -> None:
 def summary_chunk_encoded_twice(events: list[Any], request: Request) -> None:
     """A last delta has each whole call again, with its arguments encoded twice."""
     whole = copied(events)
-    _gather(whole)
-    for call in _fragments(whole):
+    gather(whole)
+    for call in fragments_in(whole):
         put(call, "function.arguments", to_json)
-        events.insert(_finish_position(events), _chunk(events, {"tool_calls": [call]}))
+        events.insert(finish_position(events), chunk_like(events, {"tool_calls": [call]}))
 
 
 @_add.fault("events")
 def closing_fragment_without_function(events: list[Any], request: Request) -> None:
     """A call's last delta has only its index."""
-    for fragment in _fragments(events)[-1:]:
+    for fragment in fragments_in(events)[-1:]:
         delta = {"tool_calls": [{"index": fragment["index"]}]}
-        events.insert(_finish_position(events), _chunk(events, delta))
+        events.insert(finish_position(events), chunk_like(events, delta))
 
 
 @_add.fault("event")
 def arguments_under_next_index(event: Json, request: Request) -> None:
     """A call opens at one index, and its arguments come at the next."""
-    for fragment in _fragments([event]):
+    for fragment in fragments_in([event]):
         if "id" not in fragment:
             fragment["index"] += 1
 
@@ -193,8 +158,8 @@ def answer_ends_as_tool_calls(output: Output, request: Request) -> None:
 @_add.fault("events")
 def call_turn_without_finish(events: list[Any], request: Request) -> None:
     """Only a turn with a call lacks its finishing chunk."""
-    if _fragments(events):
-        del events[_finish_position(events)]
+    if fragments_in(events):
+        del events[finish_position(events)]
 
 
 @_add.fault("event")
@@ -304,9 +269,9 @@ def blank_call_on_text_deltas(event: Json, request: Request) -> None:
 @_add.fault("events")
 def whole_message_on_finishing_chunk(events: list[Any], request: Request) -> None:
     """The finishing chunk has the whole text in a message, beside its empty delta."""
-    text = "".join(choice["delta"].get("content") or "" for choice in _choices(events))
+    text = "".join(choice["delta"].get("content") or "" for choice in choices_in(events))
     message = {"role": "assistant", "content": text}
-    put(events[_finish_position(events)], "choices.message", message)
+    put(events[finish_position(events)], "choices.message", message)
 
 
 @_add.fault("wire")

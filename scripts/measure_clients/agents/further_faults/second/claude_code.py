@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from itertools import groupby
 
 from fault_kit import FaultList, has_member, having, is_type, nested, rename
 
@@ -22,42 +21,13 @@ from llm_handshake.mock.messages import (
 )
 from llm_handshake.mock.task import Task
 
+from ..messages_edits import block_events, blocks_of, call_blocks, deltas_of, kind_of, set_blocks
+
 _add = FaultList(MESSAGES)
 FAULTS = _add.faults
 SOURCES = _add.sources
 
 _START = "content_block_start"
-
-
-def _calls(event: Json) -> list[Json]:
-    """The tool_use block that the event starts, if any."""
-    return having([event.get("content_block")], "type", "tool_use")
-
-
-def _deltas(events: list[Json], kind: str) -> list[Json]:
-    return having([event.get("delta") for event in events], "type", kind)
-
-
-def _blocks(events: list[Json]) -> list[list[Json]]:
-    """The events of each content block."""
-    own = [event for event in events if "index" in event]
-    return [list(group) for _, group in groupby(own, lambda event: event["index"])]
-
-
-def _set_blocks(events: list[Json], blocks: list[list[Json]]) -> None:
-    """Replaces the stream's blocks, and numbers them again."""
-    events[2:-2] = [
-        copied(event) | {"index": index} for index, block in enumerate(blocks) for event in block
-    ]
-
-
-def _block(start: Json, *deltas: Json) -> list[Json]:
-    middle = [{"type": "content_block_delta", "delta": delta} for delta in deltas]
-    return [{"type": _START, "content_block": start}, *middle, {"type": "content_block_stop"}]
-
-
-def _kind(block: list[Json]) -> str:
-    return str(block[0]["content_block"]["type"])
 
 
 _add.sets("start-model-missing", "The message has no model.", "message.model", ABSENT)
@@ -153,32 +123,32 @@ def whole_ending_repeated(events: list[Json], request: Request) -> None:
 @_add.fault("events", "https://github.com/MadAppGang/claudish/issues/141")
 def call_block_repeated(events: list[Json], request: Request) -> None:
     """Each call comes in two blocks with the same id."""
-    blocks = _blocks(events)
-    _set_blocks(events, blocks + [block for block in blocks if _kind(block) == "tool_use"])
+    blocks = blocks_of(events)
+    set_blocks(events, blocks + [block for block in blocks if kind_of(block) == "tool_use"])
 
 
 @_add.fault("event")
 def start_input_empty_string(event: Json, request: Request) -> None:
     """A call starts with an empty string as its input."""
-    for call in _calls(event):
+    for call in call_blocks(event):
         call["input"] = ""
 
 
 @_add.fault("events")
 def input_in_start_and_deltas(events: list[Json], request: Request) -> None:
     """A call's whole input is in its start, and comes again in deltas."""
-    for block in _blocks(events):
-        text = "".join(delta["partial_json"] for delta in _deltas(block, "input_json_delta"))
-        for call in _calls(block[0]):
+    for block in blocks_of(events):
+        text = "".join(delta["partial_json"] for delta in deltas_of(block, "input_json_delta"))
+        for call in call_blocks(block[0]):
             call["input"] = json.loads(text or "{}")
 
 
 @_add.fault("events")
 def partial_json_cumulative(events: list[Json], request: Request) -> None:
     """Each delta has all of a call's input so far."""
-    for block in _blocks(events):
+    for block in blocks_of(events):
         text = ""
-        for delta in _deltas(block, "input_json_delta"):
+        for delta in deltas_of(block, "input_json_delta"):
             text += delta["partial_json"]
             delta["partial_json"] = text
 
@@ -186,7 +156,7 @@ def partial_json_cumulative(events: list[Json], request: Request) -> None:
 @_add.fault("event")
 def empty_partial_json_omitted(event: Json, request: Request) -> None:
     """Empty strings are left out, so a call's first delta has no partial_json."""
-    for delta in _deltas([event], "input_json_delta"):
+    for delta in deltas_of([event], "input_json_delta"):
         if not delta["partial_json"]:
             del delta["partial_json"]
 
@@ -194,19 +164,19 @@ def empty_partial_json_omitted(event: Json, request: Request) -> None:
 @_add.fault("events")
 def empty_text_block_first(events: list[Json], request: Request) -> None:
     """Every turn starts with a text block that stays empty."""
-    _set_blocks(events, [_block({"type": "text", "text": ""}), *_blocks(events)])
+    set_blocks(events, [block_events({"type": "text", "text": ""}), *blocks_of(events)])
 
 
 @_add.fault("events")
 def empty_text_block_last(events: list[Json], request: Request) -> None:
     """Every turn ends with a text block that stays empty."""
-    _set_blocks(events, [*_blocks(events), _block({"type": "text", "text": ""})])
+    set_blocks(events, [*blocks_of(events), block_events({"type": "text", "text": ""})])
 
 
 @_add.fault("events")
 def thinking_block_last(events: list[Json], request: Request) -> None:
     """The thinking comes after the answer or the call."""
-    _set_blocks(events, sorted(_blocks(events), key=lambda block: _kind(block) == "thinking"))
+    set_blocks(events, sorted(blocks_of(events), key=lambda block: kind_of(block) == "thinking"))
 
 
 @_add.fault("output", "https://github.com/jasonxu114514/opencode2api/pull/27")

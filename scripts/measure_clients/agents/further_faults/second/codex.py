@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from fault_kit import FaultList, has_member, having, is_type, nested, positions, rename
+from fault_kit import FaultList, has_member, having, is_type, nested, rename
 
 from llm_handshake.mock.faults import RESPONSES
 from llm_handshake.mock.generation import (
@@ -19,53 +19,18 @@ from llm_handshake.mock.messages import (
     Json,
     Request,
     Wire,
-    copied,
     new_id,
     refusal,
     to_json,
 )
+
+from ..responses_edits import insert_item, items_in, message_item, renumber
 
 _add = FaultList(RESPONSES)
 FAULTS = _add.faults
 SOURCES = _add.sources
 
 _ITEM_DONE = "response.output_item.done"
-
-
-def _items(event: Json, kind: str) -> list[Json]:
-    """The output items of that type, wherever the event has them."""
-    output = event.get("response", {}).get("output", [])
-    return having([event.get("item"), *output], "type", kind)
-
-
-def _insert_item(events: list[Json], item: Json, index: int) -> None:
-    """Adds an item with no deltas to the stream, at that place in the output."""
-    starts = [*positions(events, "response.output_item.added"), len(events) - 1]
-    for event in events[starts[index] :]:
-        if "output_index" in event:
-            event["output_index"] += 1
-    events[starts[index] : starts[index]] = [
-        {"type": f"response.output_item.{step}", "output_index": index, "item": copied(item)}
-        for step in ("added", "done")
-    ]
-    events[-1]["response"]["output"].insert(index, copied(item))
-    _renumber(events)
-
-
-def _renumber(events: list[Json]) -> None:
-    for number, event in enumerate(events):
-        event["sequence_number"] = number
-
-
-def _message(text: str) -> Json:
-    part = {"type": "output_text", "text": text, "annotations": []}
-    return {
-        "id": new_id("msg_"),
-        "type": "message",
-        "role": "assistant",
-        "status": "completed",
-        "content": [part],
-    }
 
 
 _add.sets(
@@ -172,14 +137,14 @@ def part_typed_text(event: Json, request: Request) -> None:
 @_add.fault("event")
 def message_content_as_string(event: Json, request: Request) -> None:
     """A message's content is a string, not an array of parts."""
-    for message in _items(event, "message"):
+    for message in items_in(event, "message"):
         message["content"] = "".join(part["text"] for part in message["content"])
 
 
 @_add.fault("event")
 def unused_item_members_blank(event: Json, request: Request) -> None:
     """All items share one structure, so the members of other item types are empty strings."""
-    for item in _items(event, "message") + _items(event, "function_call"):
+    for item in items_in(event, "message") + items_in(event, "function_call"):
         for member in ("role", "call_id", "name", "arguments"):
             item.setdefault(member, "")
 
@@ -187,14 +152,14 @@ def unused_item_members_blank(event: Json, request: Request) -> None:
 @_add.fault("event")
 def call_typed_tool_call(event: Json, request: Request) -> None:
     """A call's item has the type tool_call."""
-    for call in _items(event, "function_call"):
+    for call in items_in(event, "function_call"):
         call["type"] = "tool_call"
 
 
 @_add.fault("event")
 def call_nested_as_in_chat(event: Json, request: Request) -> None:
     """A call's name and arguments are inside a function member."""
-    for call in _items(event, "function_call"):
+    for call in items_in(event, "function_call"):
         call["function"] = {"name": call.pop("name"), "arguments": call.pop("arguments")}
 
 
@@ -202,7 +167,7 @@ def call_nested_as_in_chat(event: Json, request: Request) -> None:
 def completed_before_last_item_done(events: list[Json], request: Request) -> None:
     """The last item is finished after response.completed."""
     events[-2], events[-1] = events[-1], events[-2]
-    _renumber(events)
+    renumber(events)
 
 
 @_add.fault("events", "https://github.com/router-for-me/CLIProxyAPI/issues/3801")
@@ -214,12 +179,12 @@ def message_finished_for_each_piece(events: list[Json], request: Request) -> Non
             continue
         rebuilt.append(event)
         if is_type(event, "response.output_text.delta"):
-            item = _message(event["delta"]) | {"id": event["item_id"]}
+            item = message_item(event["delta"]) | {"id": event["item_id"]}
             rebuilt.append(
                 {"type": _ITEM_DONE, "output_index": event["output_index"], "item": item}
             )
     events[:] = rebuilt
-    _renumber(events)
+    renumber(events)
 
 
 @_add.fault("events", "https://github.com/router-for-me/CLIProxyAPI/issues/3801")
@@ -234,19 +199,19 @@ def upstream_events_leaked(events: list[Json], request: Request) -> None:
 @_add.fault("events")
 def empty_message_last(events: list[Json], request: Request) -> None:
     """Every turn ends with one more message, which has no text."""
-    _insert_item(events, _message(""), len(events[-1]["response"]["output"]))
+    insert_item(events, message_item(""), len(events[-1]["response"]["output"]))
 
 
 @_add.fault("events", "https://github.com/rynfar/meridian/issues/655")
 def placeholder_reasoning_item(events: list[Json], request: Request) -> None:
     """Every turn starts with a reasoning item that holds nothing."""
-    _insert_item(events, {"id": new_id("rs_"), "type": "reasoning", "summary": []}, 0)
+    insert_item(events, {"id": new_id("rs_"), "type": "reasoning", "summary": []}, 0)
 
 
 @_add.fault("events")
 def reasoning_summary_as_string(events: list[Json], request: Request) -> None:
     """Every turn starts with a reasoning item whose summary is a string."""
-    _insert_item(events, {"id": new_id("rs_"), "type": "reasoning", "summary": "Thinking."}, 0)
+    insert_item(events, {"id": new_id("rs_"), "type": "reasoning", "summary": "Thinking."}, 0)
 
 
 @_add.fault("output")
@@ -277,7 +242,7 @@ def cut_after_completed(wire: Wire, request: Request) -> None:
 @_add.fault("events")
 def call_turn_incomplete(events: list[Json], request: Request) -> None:
     """Any finish but stop counts as incomplete, so a turn with a call ends that way."""
-    if _items(events[-1], "function_call"):
+    if items_in(events[-1], "function_call"):
         events[-1]["type"] = "response.incomplete"
         events[-1]["response"] |= {
             "status": "incomplete",
@@ -308,12 +273,12 @@ def responses_body_limit(body: Json, request: Request) -> None:
 @_add.fault("events")
 def done_in_place_of_completed(events: list[Any], request: Request) -> None:
     """A turn with a call ends with [DONE], and no response.completed."""
-    if _items(events[-1], "function_call"):
+    if items_in(events[-1], "function_call"):
         events[-1] = DONE
 
 
 @_add.fault("event")
 def call_with_default_namespace(event: Json, request: Request) -> None:
     """A call to a plain function has the template's namespace, functions."""
-    for call in _items(event, "function_call"):
+    for call in items_in(event, "function_call"):
         call["namespace"] = "functions"

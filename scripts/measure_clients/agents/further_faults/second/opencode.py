@@ -6,11 +6,11 @@ import json
 from itertools import groupby
 from typing import Any
 
-from fault_kit import FaultList, has_member, having, nested, rename
+from fault_kit import FaultList, has_member, nested, rename
 
 from llm_handshake.mock.connection import gzipped
 from llm_handshake.mock.faults import CHAT
-from llm_handshake.mock.faults.members import objects, put
+from llm_handshake.mock.faults.members import put
 from llm_handshake.mock.generation import (
     GeneratedCall,
     Output,
@@ -22,46 +22,11 @@ from llm_handshake.mock.messages import (
 )
 from llm_handshake.mock.task import Task
 
+from ..chat_edits import chunk_like, finish_position, fragments_in, gather, messages_in
+
 _add = FaultList(CHAT)
 FAULTS = _add.faults
 SOURCES = _add.sources
-
-
-def _choices(events: list[Any]) -> list[Json]:
-    return [choice for chunk in objects(events) for choice in chunk["choices"]]
-
-
-def _fragments(events: list[Any]) -> list[Json]:
-    """Every entry of tool_calls in the stream. A call's first entry is the one with an id."""
-    return [one for choice in _choices(events) for one in choice["delta"].get("tool_calls", [])]
-
-
-def _chunk(events: list[Any], delta: Json, finish: str | None = None) -> Json:
-    """One more chunk for this stream."""
-    choice = {"index": 0, "delta": delta, "logprobs": None, "finish_reason": finish}
-    return {**events[0], "choices": [choice]}
-
-
-def _finish_position(events: list[Any]) -> int:
-    return next(
-        position for position, chunk in enumerate(events) if chunk["choices"][0]["finish_reason"]
-    )
-
-
-def _gather(events: list[Any]) -> None:
-    """Moves all of each call's arguments into its first entry."""
-    first: Json = {}
-    for chunk in objects(events):
-        for fragment in _fragments([chunk]):
-            if "id" in fragment:
-                first = fragment["function"]
-            else:
-                first["arguments"] += fragment["function"]["arguments"]
-                events.remove(chunk)
-
-
-def _messages(body: Json, role: str) -> list[Json]:
-    return having(body.get("messages"), "role", role)
 
 
 _add.sets(
@@ -108,7 +73,7 @@ _add.refuses(
 )
 _add.refuses(
     "replayed-arguments-crash",
-    lambda body: any(one.get("tool_calls") for one in _messages(body, "assistant")),
+    lambda body: any(one.get("tool_calls") for one in messages_in(body, "assistant")),
     "Template error: Can only get item pairs from a mapping",
     500,
 )
@@ -124,14 +89,14 @@ def role_blank_in_later_deltas(event: Json, request: Request) -> None:
 @_add.fault("event", "https://github.com/anomalyco/opencode/issues/26412")
 def name_null_in_later_deltas(event: Json, request: Request) -> None:
     """After a call's first delta, its name is null and not absent."""
-    for fragment in _fragments([event]):
+    for fragment in fragments_in([event]):
         fragment["function"].setdefault("name", None)
 
 
 @_add.fault("events", "https://github.com/anomalyco/opencode/issues/24137")
 def name_after_arguments(events: list[Any], request: Request) -> None:
     """A call opens with no name, and the name comes with its last arguments."""
-    for _, group in groupby(_fragments(events), lambda fragment: fragment["index"]):
+    for _, group in groupby(fragments_in(events), lambda fragment: fragment["index"]):
         functions = [fragment["function"] for fragment in group]
         functions[-1]["name"] = functions[0].pop("name")
 
@@ -139,14 +104,14 @@ def name_after_arguments(events: list[Any], request: Request) -> None:
 @_add.fault("event")
 def call_index_as_string(event: Json, request: Request) -> None:
     """A call's index is a string."""
-    for fragment in _fragments([event]):
+    for fragment in fragments_in([event]):
         fragment["index"] = str(fragment["index"])
 
 
 @_add.fault("event")
 def opening_arguments_null(event: Json, request: Request) -> None:
     """A call opens with null as its arguments."""
-    for fragment in _fragments([event]):
+    for fragment in fragments_in([event]):
         if "id" in fragment:
             fragment["function"]["arguments"] = None
 
@@ -154,7 +119,7 @@ def opening_arguments_null(event: Json, request: Request) -> None:
 @_add.fault("events", "https://github.com/agentjido/req_llm/pull/801")
 def brace_in_opening_delta(events: list[Any], request: Request) -> None:
     """The first piece of the arguments comes in the same delta as the name."""
-    for _, group in groupby(_fragments(events), lambda fragment: fragment["index"]):
+    for _, group in groupby(fragments_in(events), lambda fragment: fragment["index"]):
         first, *later = [fragment["function"] for fragment in group]
         if later:
             first["arguments"], later[0]["arguments"] = later[0]["arguments"], ""
@@ -163,16 +128,16 @@ def brace_in_opening_delta(events: list[Any], request: Request) -> None:
 @_add.fault("events", "https://github.com/ggml-org/llama.cpp/issues/20198")
 def streamed_arguments_as_object(events: list[Any], request: Request) -> None:
     """A call comes in one delta, with its arguments as an object."""
-    _gather(events)
-    for fragment in _fragments(events):
+    gather(events)
+    for fragment in fragments_in(events):
         put(fragment, "function.arguments", json.loads)
 
 
 @_add.fault("events", "https://github.com/1jehuang/jcode/issues/1326")
 def stop_after_every_chunk(events: list[Any], request: Request) -> None:
     """A chunk that says stop follows each chunk of the output."""
-    for position in range(_finish_position(events), 0, -1):
-        events.insert(position, _chunk(events, {}, "stop"))
+    for position in range(finish_position(events), 0, -1):
+        events.insert(position, chunk_like(events, {}, "stop"))
 
 
 @_add.fault("output")
@@ -184,15 +149,15 @@ def chat_call_emitted_twice(output: Output, request: Request) -> None:
 @_add.fault("events")
 def empty_fragment_on_finishing_chunk(events: list[Any], request: Request) -> None:
     """The finishing chunk has one more entry for the call, with empty arguments."""
-    for fragment in _fragments(events)[-1:]:
+    for fragment in fragments_in(events)[-1:]:
         empty = {"index": fragment["index"], "function": {"arguments": ""}}
-        put(events[_finish_position(events)], "choices.delta.tool_calls", [empty])
+        put(events[finish_position(events)], "choices.delta.tool_calls", [empty])
 
 
 @_add.fault("event", "https://github.com/OpenBMB/PilotDeck/pull/85")
 def call_not_nested(event: Json, request: Request) -> None:
     """A call's name and arguments are beside its id, with no function member."""
-    for fragment in _fragments([event]):
+    for fragment in fragments_in([event]):
         fragment.update(fragment.pop("function"))
 
 
@@ -269,15 +234,15 @@ def tools_dropped_after_result(task: Task, request: Request) -> None:
 @_add.fault("events", "https://github.com/jjang-ai/vmlx/issues/219")
 def progress_chunks_before_call(events: list[Any], request: Request) -> None:
     """While a call is built, chunks come with an empty delta and a vendor's flag."""
-    if _fragments(events):
-        events[1:1] = [_chunk(events, {}) | {"tool_call_generating": True} for _ in range(3)]
+    if fragments_in(events):
+        events[1:1] = [chunk_like(events, {}) | {"tool_call_generating": True} for _ in range(3)]
 
 
 @_add.fault("events")
 def reasoning_under_both_names(events: list[Any], request: Request) -> None:
     """The same reasoning comes as both reasoning and reasoning_content."""
     thought = "Let me think."
-    events.insert(1, _chunk(events, {"reasoning": thought, "reasoning_content": thought}))
+    events.insert(1, chunk_like(events, {"reasoning": thought, "reasoning_content": thought}))
 
 
 @_add.fault("event")
