@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import json
 from codecs import BOM_UTF8
+from collections import Counter
 
 from ...findings.describe import keyword
 from ...report.model import Json
@@ -159,8 +160,8 @@ def _parse_event(event: StreamEvent) -> Json:
 
 def repeated_members(text: bytes | str) -> set[str]:
     """Those of the outermost object. The text must be valid JSON."""
-    names = [name for name, _ in json.loads(text, object_pairs_hook=list)]
-    return {name for name in names if names.count(name) > 1}
+    counts = Counter(name for name, _ in json.loads(text, object_pairs_hook=list))
+    return {name for name, count in counts.items() if count > 1}
 
 
 def _take_item(item: Json, event: int, reading: Reading) -> None:
