@@ -11,7 +11,7 @@ from ..rules.turn.copying import damage_to, has_additions, lacks_pieces
 from ..wire.reply import Reply
 from ..wire.turn import Ending
 from . import counts
-from .calls import damage_to_call, likeliest
+from .calls import damage_to_call, lacks_output, likeliest
 from .problems import Problem, met, shown_by, unproven
 from .profile import Profile
 from .reading import Obstacle
@@ -39,7 +39,7 @@ def check_answer(profile: Profile, answered: Seen, sample: Seen | None) -> list[
         return []
     turn = reply.turns[0] if reply.turns else None
     is_missed = turn is not None and SENTENCE in turn.text and SENTENCE not in reading.text
-    if reading.skipped and (is_missed or not reading.text.strip()):
+    if reading.skipped and (is_missed or lacks_output(answered)):
         return [met(likeliest(reading.skipped), reply)]
     if is_missed:
         return [met(_ANSWER_MISSED, reply)]

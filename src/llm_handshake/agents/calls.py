@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
 from ..findings.rule import Found
@@ -40,7 +41,6 @@ _RUN_TWICE = Obstacle(
 )
 _MARKS_IN_A_CALL = 3  # tokens: before a name, between it and a value, and after that
 _LAST_THOUGHT = 200  # characters
-_SWALLOWED_TOKENS = 4  # a model that ends its turn at once writes fewer
 
 
 def has_runnable_call(profile: Profile, reply: Reply) -> bool:
@@ -89,20 +89,32 @@ def _calls_of(seen: Seen) -> list[tuple[str, str]]:
 
 def _why_several(profile: Profile, called: Seen, forced: Seen | None) -> Problem:
     calls = called.reading.calls
-    is_repeated = len({call.id for call in calls}) < len(calls)
-    is_repeated |= forced is not None and _calls_of(forced) == _calls_of(called)
-    least = sum(counts.least_tokens(call.name + " " + call.arguments) for call in calls)
-    least += _MARKS_IN_A_CALL * len(calls)
-    if is_repeated or least / len(calls) <= counts.written_tokens(called.reply) < least:
+    if _has_copied_call(profile, called, forced):
         obstacle = _RUN_TWICE.at("", "one call", f"{len(calls)} copies of it")
         return met(obstacle, called.reply)
     return unproven("one call", f"{len(calls)} calls", called.reply)
 
 
+def _has_copied_call(profile: Profile, called: Seen, forced: Seen | None) -> bool:
+    """Whether the agent runs a command again, and the model did not ask for that."""
+    calls = called.reading.calls
+    commands = {task.command_of(profile, call) for call in calls}
+    if len(commands) == len(calls):
+        return False
+    if len({call.id for call in calls}) < len(calls):
+        return True
+    if forced and _calls_of(forced) == _calls_of(called):
+        return True
+    # The model may have written enough tokens for one call, and too few for all of them.
+    least = sum(counts.least_tokens(call.name + " " + call.arguments) for call in calls)
+    least += _MARKS_IN_A_CALL * len(calls)
+    return least / len(calls) <= counts.written_tokens(called.reply) < least
+
+
 def _why_no_call(profile: Profile, called: Seen, forced: Seen | None) -> Problem:
     reply, reading = called
     has_call = any(turn.calls for turn in reply.turns)
-    if not reading.calls and reading.skipped and (has_call or not reading.text.strip()):
+    if not reading.calls and reading.skipped and (has_call or lacks_output(called)):
         return met(likeliest(reading.skipped), reply)
     if not reading.calls and has_call:
         return met(_CALL_MISSED, reply)
@@ -120,6 +132,11 @@ def _why_no_call(profile: Profile, called: Seen, forced: Seen | None) -> Problem
         problem = unproven("a call of the shell tool", "another call", reply)
         return problem._replace(codes="tool_unknown tool_arguments_mismatch")
     return Problem(tool_choice.NO_CALL.at("", "a call", "none", step=reply.step))
+
+
+def lacks_output(seen: Seen) -> bool:
+    """Whether the agent shows no text, though the model may have written some."""
+    return not seen.reading.text.strip() and not counts.wrote_nothing(seen.reply)
 
 
 def likeliest(skipped: list[Obstacle]) -> Obstacle:
@@ -143,6 +160,8 @@ def _when_forced(profile: Profile, called: Seen, forced: Seen) -> Found | None:
     if not (called.reading.calls or forced.reading.calls):
         for found in counts.check_forced(forced.reply):
             return found
+    if counts.reached_limit(forced.reply):
+        return None  # our own limit cut it off, perhaps before the call
     symptom = _symptom(profile, forced)
     if symptom is None or _symptom(profile, called) is None:
         return None
@@ -170,12 +189,15 @@ def _symptom(profile: Profile, seen: Seen) -> Found | None:
         return tool_choice.IN_CONTENT.at("content", "a call", "the call as text")
     if not reading.text.strip() and _is_written_call(profile, thought[-_LAST_THOUGHT:]):
         return tool_choice.IN_REASONING.at("content", "a call", "the call as reasoning")
-    if not reading.text.strip() and counts.written_tokens(reply) >= _SWALLOWED_TOKENS:
+    if not reading.text.strip() and counts.written_tokens(reply) >= counts.LEAST_OUTPUT:
         return tools.CALLS_LOST.at("content", "a call", "tokens were written, and none arrived")
     return None
 
 
 def _is_written_call(profile: Profile, text: str) -> bool:
-    """In whatever markup. A model that only repeats its prompt has made no call."""
-    has_call = COMMAND in text and profile.shell_argument in text
-    return has_call and "repeat exactly" not in text.lower()
+    """In whatever markup. A model that repeats its prompt, or explains it, has made no call."""
+    if COMMAND not in text or "repeat exactly" in text.lower():
+        return False
+    # In prose, as in "run the command", the argument's name follows a word and has no "=".
+    name = re.escape(profile.shell_argument)
+    return re.search(rf"(?<![A-Za-z] ){name}|{name} ?=", text) is not None

@@ -1,4 +1,4 @@
-"""What the token counts of a loop show of input that never reached the model."""
+"""What the token counts of a loop show of lost input, and of what the model wrote."""
 
 from __future__ import annotations
 
@@ -18,7 +18,10 @@ from ..rules.turn.lost_input import (
 from ..wire.ask import Tool
 from ..wire.jsontext import as_object, as_text
 from ..wire.reply import Reply
+from ..wire.turn import Ending
 from .task import RESULT
+
+LEAST_OUTPUT = 4  # tokens; a model that ends its turn at once writes fewer
 
 # No tokenizer joins two words, or a word and the mark after it.
 _TOKEN = re.compile(r"[A-Za-z0-9]+|[.,] ")
@@ -143,7 +146,17 @@ def written_tokens(reply: Reply) -> int:
     return max(reply.usage.output_tokens - reply.usage.reasoning_tokens, 0)
 
 
-def is_far_below_limit(reply: Reply) -> bool:
+def wrote_nothing(reply: Reply) -> bool:
+    """Whether the counts show that the model ended its turn at once."""
+    return reply.usage is not None and written_tokens(reply) < LEAST_OUTPUT
+
+
+def reached_limit(reply: Reply) -> bool:
+    turn = reply.turn
+    return turn is not None and turn.ending is Ending.LIMIT and not _is_far_below_limit(reply)
+
+
+def _is_far_below_limit(reply: Reply) -> bool:
     """Whether a reply that is said to be cut is too short for any limit that was asked for."""
     if reply.usage is None:
         return False

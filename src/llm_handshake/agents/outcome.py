@@ -28,7 +28,6 @@ from .task import Seen
 _UNSTREAMED = "it has to send its requests again without streaming"
 _TOOLS_UNSEEN = "the model is not shown all of its tools"
 _TURNED_AWAY = "is turned away each time that it sends this request"
-_MODELS_ENDINGS = (Ending.LIMIT, Ending.FILTERED)
 
 
 def problems_of(profile: Profile, replies: dict[str, Reply]) -> Problems:
@@ -119,9 +118,7 @@ def _was_stopped_early(profile: Profile, seen: Seen) -> bool:
     turn = reply.turn
     if turn is None or SENTENCE in turn.text or has_runnable_call(profile, reply):
         return False
-    if turn.ending is Ending.LIMIT and counts.is_far_below_limit(reply):
-        return False
-    return turn.ending in _MODELS_ENDINGS or turn.refusal
+    return counts.reached_limit(reply) or turn.ending is Ending.FILTERED or turn.refusal
 
 
 def _is_call_without_call(seen: Seen, failure: Obstacle) -> bool:

@@ -32,7 +32,8 @@ def damage_to(sentence: str, text: str) -> str:
     if _has_pieces_mixed(sentence, copy):
         return "pieces of the sentence repeated or out of order"
     whole = re.escape(sentence)
-    if re.search(rf"[\w.>\]]{whole}|{whole}[\w<\[]", text):
+    plain = text.replace("_", " ")  # a model may put Markdown's emphasis around it
+    if re.search(rf"[\w.>\]]{whole}|{whole}[\w<\[]", plain):
         return "other text joined to the sentence, with no space"
     return ""
 
