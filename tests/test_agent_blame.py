@@ -4,10 +4,12 @@ import copy
 import random
 import unittest
 
+from llm_handshake.mock import MockServer
 from llm_handshake.mock.generation import tokenize
 from llm_handshake.report.model import AGENTS
 from llm_handshake.rules.turn.agent_loop import SENTENCE
 from llm_handshake.verdicts.capabilities import capabilities
+from tests.support import check
 from tests.test_agent_readers import answering, calling, nested
 from tests.test_agents import checked, in_every_dialect, verdict
 
@@ -70,6 +72,23 @@ class WeakModelTests(unittest.TestCase):
     def test_emphasis_around_the_sentence_is_no_damage(self):
         for text in (f"_{SENTENCE}_", f"__{SENTENCE}.__"):
             self.assert_verdicts("works", answering(text))
+
+    def test_a_lost_last_word_is_the_servers_only_if_a_second_sentence_loses_it_too(self):
+        def lose_last_word(output, request):
+            output.text = tokenize("".join(output.text).rpartition(" ")[0])
+
+        self.assert_verdicts("unknown", answering(SENTENCE.rpartition(" ")[0]))
+        self.assert_verdicts("breaks", in_every_dialect("output", lose_last_word))
+
+
+class ExtraBodyTests(unittest.TestCase):
+    def test_every_request_of_a_loop_has_it(self):
+        for agent in AGENTS:
+            with self.subTest(agent), MockServer(writing("No.")) as mock:
+                check(mock.base_url, agent, extra_body={"top_p": 0.5})
+                self.assertEqual(
+                    [request.sent.get("top_p") for request in mock.requests], [0.5] * 4
+                )
 
 
 class AnyReplyTests(unittest.TestCase):

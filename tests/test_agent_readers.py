@@ -228,7 +228,7 @@ class CopyTests(unittest.TestCase):
         damaged = (
             [piece.strip() for piece in pieces],
             pieces[1:],
-            pieces[:-1],
+            [SENTENCE[:-2]],
             [piece * 2 for piece in pieces],
             ["".join(pieces[: end + 1]) for end in range(len(pieces))],
             pieces * 2,
@@ -245,6 +245,10 @@ class CopyTests(unittest.TestCase):
             f"{SENTENCE} {SENTENCE}",
             SENTENCE.lower(),
             "Seven boats lay in the harbour.",
+            "Seven boats lay in the harbour",
+            f"<answer>{SENTENCE}</answer>",
+            f"...{SENTENCE}[1]",
+            SENTENCE.replace(" at", "\nat"),
             "Seven boats lay in the harbor at dawn",
         )
         for text in texts:

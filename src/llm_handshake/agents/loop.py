@@ -194,8 +194,11 @@ def _short_request(profile: Profile, first: Request) -> Request:
 
 
 def _in_place_of(profile: Profile, first: Request, ask: Ask) -> Request:
-    """The ask as a stream, with the first request's headers and model, and no higher limit."""
-    sent = profile.dialect.read_ask(json.loads(first.body or b""))
+    """The ask as a stream, with the first request's headers, model and --extra-body."""
+    body = json.loads(first.body or b"")
+    agents_own = profile.first_turn("")
+    extra = {name: value for name, value in body.items() if name not in agents_own}
+    sent = profile.dialect.read_ask(body)
     ask = ask._replace(
         model=sent.model,
         limit=min(filter(None, (sent.limit, ask.limit))),
@@ -203,4 +206,4 @@ def _in_place_of(profile: Profile, first: Request, ask: Ask) -> Request:
         stream=True,
         stream_usage=True,
     )
-    return first._replace(body=dumps(profile.dialect.write_body(ask)))
+    return first._replace(body=dumps(merged(profile.dialect.write_body(ask), extra)))

@@ -22,7 +22,6 @@ from ...wire.jsontext import as_object, as_objects, as_text, loads_or_none
 from ...wire.marks import says
 from ...wire.reply import Reply
 from ..reading import (
-    BODY_BROKEN,
     BODY_OPEN,
     COMPACTS,
     NOT_JSON,
@@ -203,7 +202,8 @@ def _read_stream(reply: Reply, message: _Message) -> Obstacle | None:
         message.check_ending()
     except Stop as stop:
         # After the stop reason it has all that it needs, unless it sees that a part was lost.
-        is_harmless = stop.obstacle.effect in (_MALFORMED.effect, BODY_BROKEN.effect)
+        # A cut connection is such a loss: it may take the unread events with it.
+        is_harmless = stop.obstacle.effect == _MALFORMED.effect
         return None if message.stop_reason and is_harmless else stop.obstacle
     return None
 

@@ -1,7 +1,7 @@
 """Tells a model's poor copy of a text from the damage that a server does to a good one.
 
 A weak model adds words, leaves some out, or writes something else. It does not drop the spaces,
-stop in mid-sentence, or stutter. A server that loses, repeats or reorders pieces does.
+stop inside a word, or stutter. A server that loses, repeats or reorders pieces does.
 """
 
 from __future__ import annotations
@@ -22,18 +22,18 @@ def damage_to(sentence: str, text: str) -> str:
     copy = text.removesuffix(".")
     if copy == sentence:
         return ""
-    if spaces_changed(sentence, copy):
+    if spaces_changed(sentence, copy) and copy.replace("\n", " ", 1) != sentence:
         return "its words with other spaces, or none"
     if 2 * len(copy) >= len(sentence):
         if sentence.endswith(copy):
             return "the sentence without its beginning"
-        if sentence.startswith(text):
-            return "the sentence without its end"
+        if sentence.startswith(text) and not sentence.startswith(f"{text} "):
+            return "the sentence, cut in the middle of a word"
     if _has_pieces_mixed(sentence, copy):
         return "pieces of the sentence repeated or out of order"
     whole = re.escape(sentence)
-    plain = text.replace("_", " ")  # a model may put Markdown's emphasis around it
-    if re.search(rf"[\w.>\]]{whole}|{whole}[\w<\[]", plain):
+    plain = text.replace("_", " ")  # a model may put emphasis or tags around it
+    if re.search(rf"\w\.?{whole}|{whole}\w", plain):
         return "other text joined to the sentence, with no space"
     return ""
 
