@@ -4,12 +4,10 @@ import copy
 import random
 import unittest
 
-from llm_handshake.mock import MockServer
 from llm_handshake.mock.generation import tokenize
 from llm_handshake.report.model import AGENTS
 from llm_handshake.rules.turn.agent_loop import SENTENCE
 from llm_handshake.verdicts.capabilities import capabilities
-from tests.support import check
 from tests.test_agent_readers import answering, calling, nested
 from tests.test_agents import checked, in_every_dialect, verdict
 
@@ -84,11 +82,9 @@ class WeakModelTests(unittest.TestCase):
 class ExtraBodyTests(unittest.TestCase):
     def test_every_request_of_a_loop_has_it(self):
         for agent in AGENTS:
-            with self.subTest(agent), MockServer(writing("No.")) as mock:
-                check(mock.base_url, agent, extra_body={"top_p": 0.5})
-                self.assertEqual(
-                    [request.sent.get("top_p") for request in mock.requests], [0.5] * 4
-                )
+            with self.subTest(agent):
+                _, requests = checked(agent, writing("No."), extra_body={"top_p": 0.5})
+                self.assertEqual([request.sent.get("top_p") for request in requests], [0.5] * 4)
 
 
 class AnyReplyTests(unittest.TestCase):

@@ -10,7 +10,7 @@ from ...findings.describe import keyword
 from ...findings.rule import SSE, Findings, Topic, bounded, openapi
 from ...report.model import Json
 from ...rules.shapes import NAME, Limited, Shape, may, need
-from ...rules.turn import answer, limits, stop, structured, text, tools, usage
+from ...rules.turn import agent_loop, answer, limits, stop, structured, text, tools, usage
 from ...wire.jsontext import as_objects
 from ...wire.reply import Reply
 from .choices import Choice, choices_of
@@ -295,6 +295,8 @@ TEXT_REPEATED = TOPIC.rule(
         structured.INVALID,
         text.ALTERED,
         text.STREAM_DIFFERS,
+        agent_loop.TEXT_DAMAGED,
+        limits.UNREPORTED,
         limits.LIMIT_IGNORED,
         usage.IMPLAUSIBLE,
         stop.STOP_UNPROVEN,
