@@ -38,7 +38,9 @@ class FaultMatrixTests(unittest.TestCase):
             with self.subTest(fault.name):
                 run = run_with(fault.name)
                 missed |= fault.codes - run.by_watch
-                self.assertEqual(run.by_check, fault.codes, "the relay changed what check finds")
+                # Keep-Alive is about one connection, so a proxy must not pass it on.
+                relayed = fault.codes - {"keep_alive_not_kept"}
+                self.assertEqual(run.by_check, relayed, "the relay changed what check finds")
                 self.assertEqual(run.unexplained, set(), "see tests/watch_gaps.py")
                 found_in_full += bool(fault.codes) and fault.codes <= run.by_watch
         self.assertEqual(GAPS - missed, set(), "no longer a gap")

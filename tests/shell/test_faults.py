@@ -8,6 +8,7 @@ from tests.shell.replay import HAS_TOOLS, replay
 
 # Codes that one saved reply cannot show.
 TIMING = {"stream_buffered", "stream_buffered_by_gzip"}
+AFTER_THE_REPLY = {"keep_alive_not_kept"}
 TWO_REPLIES = {
     # input tokens with and without something
     "content_parts_dropped",
@@ -44,6 +45,8 @@ TWO_REPLIES = {
     "refused_while_thinking",
     "sdk_blocked",
     "small_limit_rejected",
+    "source_code_blocked",
+    "string_input_rejected",
     "thinking_switch_rejected",
     "token_field_unsupported",
     "tool_id_format_rejected",
@@ -78,7 +81,7 @@ TWO_REPLIES = {
 }
 # Only the loop of a coding agent judges these, and inspect does not know its requests.
 AGENT_LOOP = {"model_ran_on", "streamed_text_damaged", "agent_loop_broken", "agent_loop_unproven"}
-NOT_IN_ONE_REPLY = TIMING | TWO_REPLIES | AGENT_LOOP
+NOT_IN_ONE_REPLY = TIMING | AFTER_THE_REPLY | TWO_REPLIES | AGENT_LOOP
 
 
 @unittest.skipUnless(HAS_TOOLS, "needs curl and a POSIX shell")
