@@ -38,7 +38,7 @@ class FaultMatrixTests(unittest.TestCase):
             with self.subTest(fault.name):
                 run = run_with(fault.name)
                 missed |= fault.codes - run.by_watch
-                # Keep-Alive is about one connection, so a proxy must not pass it on.
+                # The relay hides the end of an idle connection, which spares the application.
                 relayed = fault.codes - {"keep_alive_not_kept"}
                 self.assertEqual(run.by_check, relayed, "the relay changed what check finds")
                 self.assertEqual(run.unexplained, set(), "see tests/watch_gaps.py")
