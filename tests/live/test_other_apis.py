@@ -54,11 +54,14 @@ class OtherApiTests(unittest.TestCase):
     def test_legacy_completions(self):
         expected = {
             "llama-tools": {"completion_logprobs_layout", "echo_ignored"},
-            "ollama": {"logprobs_ignored", "usage_repeated"},
+            "ollama": {"logprobs_ignored"},
         }
         for name, failures in expected.items():
             with self.subTest(name):
-                self.assertEqual(self.found(check_live(name, "completions")), failures)
+                report = check_live(name, "completions")
+                self.assertEqual(self.found(report), failures)
+                repeats_usage = "usage_repeated" in self.found(report, "warn")
+                self.assertEqual(repeats_usage, name == "ollama")
 
     def test_ollama_route_map(self):
         statuses = {

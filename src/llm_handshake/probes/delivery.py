@@ -20,7 +20,7 @@ def probes(suite: Suite) -> list[Probe]:
     # It is sent right after the hang-up, so it also shows that the server has survived that.
     long = suite.step(
         "buffering",
-        Ask(user(STORY), limit=48, stream=True),
+        Ask(user(STORY), limit=64, stream=True),  # far longer than a greeting
         any_answer=True,
         alone=True,
         request={"headers": (("Accept-Encoding", "gzip"),)},
