@@ -67,6 +67,21 @@ class SearchTest(unittest.TestCase):
         self.assertEqual([cause.paths for cause in shrunk.causes], [(("top_p",),)])
         self.assertEqual(len(sent), 3)
 
+    def test_two_changes_that_undo_each_other_end_the_search(self):
+        def refuses(body):
+            texts = [one["content"] for one in body["messages"] if "tool_calls" in one]
+            return ("" in texts and "top_p" in body) or (None in texts and "seed" in body)
+
+        call = {"id": "call00001", "type": "function", "function": {"name": "f", "arguments": "{}"}}
+        messages = [
+            {"role": "user", "content": "Hi"},
+            {"role": "assistant", "content": "", "tool_calls": [call]},
+            {"role": "tool", "content": "ok", "tool_call_id": "call00001"},
+        ]
+        shrunk, _ = shrunk_by(refuses, {"model": "m", "messages": messages, "top_p": 1, "seed": 1})
+        self.assertEqual((shrunk.end, shrunk.repaired), (End.UNEXPLAINED, None))
+        self.assertEqual([len(cause.paths) for cause in shrunk.causes], [2])
+
     def test_an_error_that_names_the_wrong_member_is_not_believed(self):
         shrunk, _ = shrunk_by(lambda b: "store" in b, refusal=Answer("400", frozenset({"top_p"})))
         self.assertEqual([cause.paths for cause in shrunk.causes], [(("store",),)])

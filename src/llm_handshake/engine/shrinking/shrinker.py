@@ -77,6 +77,7 @@ class _Shrinker:
             if (yield from self.trials.refuses(self._plainest(body))):
                 return End.ALWAYS_REFUSED
         self.trials.remember(body, refusal)
+        refused_forms = [body]
         while not refusal.accepted:
             outline = self._dialect.outline(body)
             search = CauseSearch(self.trials, outline, refusal, self._cleared)
@@ -87,8 +88,9 @@ class _Shrinker:
                 is_hopeless = yield from self.trials.refuses(self._plainest(body))
                 return End.ALWAYS_REFUSED if is_hopeless else End.UNEXPLAINED
             changed = cause.change.apply(search.candidates)
-            if changed == body:
+            if changed in refused_forms:  # a change may undo an earlier one, and so on for ever
                 return End.UNEXPLAINED
+            refused_forms.append(changed)
             cause = cause._replace(paths=self._first_paths(cause, body))
             yield from self._note(cause, refusal)
             body = changed
