@@ -123,7 +123,7 @@ def _choice_probes(suite: Suite) -> list[Probe]:
     auto = suite.automatic_call
     required = suite.step(
         "tool-choice-required",
-        Ask(_SMALL_TALK, tools=(RECORD,), tool_choice="required", limit=64),
+        Ask(_SMALL_TALK, tools=(RECORD,), tool_choice="required", limit=48),
         tests=features.TOOL_CHOICE,
     )
     # The history primes one tool and the choice names the other, so no call passes by chance.

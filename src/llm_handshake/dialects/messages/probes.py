@@ -29,8 +29,8 @@ _EVERYDAY = {
     "bearer": ("chat",),
     "invalid-request": ("chat",),
     "tools": ("chat",),
+    "tool-result": ("chat", "tools"),  # next, while the server still has that prompt cached
     "tool-stream": ("chat", "stream"),
-    "tool-result": ("chat", "tools"),
     "thinking": ("chat", "stream"),
 }
 _SYSTEM_BLOCK_TOKENS = 20  # at most, for the system prompt without its filler

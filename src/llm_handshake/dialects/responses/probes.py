@@ -52,13 +52,13 @@ SUITE = Suite(
 _EVERYDAY = {
     "chat": (),
     "stream": ("chat",),
-    "tools": ("chat",),
     "previous": ("chat",),
     "history": ("chat",),
     "json": ("chat",),
     "token-limit": ("chat", "stream"),
+    "tools": ("chat",),
+    "tool-result": ("chat", "tools"),  # next, while the server still has that prompt cached
     "tool-stream": ("chat", "stream"),
-    "tool-result": ("chat", "tools"),
     "agent-items": ("chat", "stream"),
     "tool-kinds": ("chat",),
     "effort": ("chat", "tools"),

@@ -36,7 +36,7 @@ def padded_parts(*places: Place) -> list[Part]:
     ]
 
 
-def rich_step(suite: Suite, name: str, ask: Ask) -> Step:
+def _rich_step(suite: Suite, name: str, ask: Ask) -> Step:
     return suite.counted_step(name, ask, shrink=True, size_matters=False)
 
 
@@ -48,10 +48,15 @@ def rich_probe(
     *,
     capability: str,
     parts: Sequence[Part] = (),
+    more: Sequence[Ask] = (),
     unless: tuple[str, ...] = (),
 ) -> Probe:
-    """With `parts`, the accepted request goes once more without their padding."""
-    step = rich_step(suite, name, ask)
+    """With `parts`, the accepted request goes once more without their padding.
+
+    `more` holds further requests. A small server reads several short prompts sooner than one long.
+    """
+    step = _rich_step(suite, name, ask)
+    further = [_rich_step(suite, f"{name}-{number}", one) for number, one in enumerate(more, 2)]
     if ask.tools:
         unless = (*unless, "tools-offered")
     probe = suite.probe(
@@ -65,10 +70,10 @@ def rich_probe(
         exercises=(capability,),
     )
     if not parts:
-        return probe
+        return probe._replace(steps=(step, *further))
     control = _control(step, parts)
     both_ways = script(partial(_send_both_ways, control, parts), padded=step)
-    return probe._replace(steps=(step, control), script=both_ways)
+    return probe._replace(steps=(step, control, *further), script=both_ways)
 
 
 def _control(padded: Step, parts: Sequence[Part]) -> Step:

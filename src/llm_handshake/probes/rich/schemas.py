@@ -11,7 +11,7 @@ from ...wire.ask import Ask, Tool, user
 from ..probe import Probe
 from ..prompts import GREETING, closed_object
 from ..suite import Suite
-from .building import padded_parts, rich_probe, rich_step
+from .building import padded_parts, rich_probe
 
 _STRING = {"type": "string"}
 _INTEGER = {"type": "integer"}
@@ -97,8 +97,8 @@ _OTHERS = {
 }
 # Some servers take 1,024 characters at most. Long words pass that in few tokens.
 _LONG_DESCRIPTION = " ".join(["international environmental communication"] * 27)
-_FROM_ZOD = (Tool("search_files", _LONG_DESCRIPTION, _ZOD),)
-_FROM_OTHERS = (
+_WITH_KEYWORDS = (
+    Tool("search_files", _LONG_DESCRIPTION, _ZOD),
     Tool("plant_tree", "Plant a tree", _PYDANTIC),
     Tool("edit_record", "Edit a record", _OTHERS),
 )
@@ -116,7 +116,7 @@ _PARTS = padded_parts(
 _LONGEST_NAME = "mcp__project-tracker__list_open_issues_by_label_and_by_milestone"
 
 
-def _definitions(free_names: bool) -> tuple[Tool, ...]:
+def _padded_tools() -> tuple[Tool, ...]:
     first, last, parameter, nested, referred, option = (part.text for part in _PARTS)
 
     # A template may leave out a nested description. No call is valid without the allowed values.
@@ -129,42 +129,46 @@ def _definitions(free_names: bool) -> tuple[Tool, ...]:
         shared={"$ref": "#/$defs/Shared"},
         either={"anyOf": [only(option), _NULL]},
     )
-    odd_names = ["type", "properties", "required", "-i", "file.path"]
-    if free_names:
-        odd_names += ["$filter", "ids[]", "größe"]
     return (
-        Tool(_LONGEST_NAME, first, shapes | {"$defs": {"Shared": only(referred)}}),
-        Tool("21st-Item", 'Says "hi"\n\t<b>{{ x }}</b> é 😀', closed_object(), strict=True),
-        Tool("_private", "Takes an empty schema", {}),
-        Tool("ping", "Takes no schema"),
-        Tool("x", "", _object(**dict.fromkeys(odd_names, _STRING))),
+        Tool("open", first, shapes | {"$defs": {"Shared": only(referred)}}),
         Tool("Finish", last, _object()),
     )
 
 
-def _keywords_probe(suite: Suite) -> Probe:
-    """In two requests, because a small server reads a long prompt much more slowly."""
-    probe = rich_probe(
-        suite,
-        "tool-schemas",
-        Ask(user(GREETING), tools=_FROM_ZOD),
-        "tools with every common JSON Schema keyword, huge bounds and a long description",
-        capability="tool-schemas",
+def _odd_tools(free_names: bool) -> tuple[Tool, ...]:
+    odd_names = ["type", "properties", "required", "-i", "file.path"]
+    if free_names:
+        odd_names += ["$filter", "ids[]", "größe"]
+    return (
+        Tool("21st-Item", 'Says "hi"\n\t<b>{{ x }}</b> é 😀', closed_object(), strict=True),
+        Tool("_private", "Takes an empty schema", {}),
+        Tool(_LONGEST_NAME, "Takes no schema"),
+        Tool("x", "", _object(**dict.fromkeys(odd_names, _STRING))),
     )
-    others = Ask(user(GREETING), tools=_FROM_OTHERS)
-    second = rich_step(suite, "tool-schemas-2", others)
-    return probe._replace(steps=(*probe.steps, second))
+
+
+def _offering(*tools: Tool) -> Ask:
+    return Ask(user(GREETING), tools=tools)
 
 
 def probes(suite: Suite) -> list[Probe]:
+    first, *others = map(_offering, _WITH_KEYWORDS)
     return [
-        _keywords_probe(suite),
+        rich_probe(
+            suite,
+            "tool-schemas",
+            first,
+            "tools with every common JSON Schema keyword, huge bounds and a long description",
+            capability="tool-schemas",
+            more=others,
+        ),
         rich_probe(
             suite,
             "tool-definitions",
-            Ask(user(GREETING), tools=_definitions("free_names" in suite.dialect.can_ask)),
+            _offering(*_padded_tools()),
             "odd names and empty or absent parameters; each part of a schema reaches the model",
             capability="tool-definitions",
             parts=_PARTS,
+            more=[_offering(*_odd_tools("free_names" in suite.dialect.can_ask))],
         ),
     ]
