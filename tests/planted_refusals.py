@@ -226,10 +226,10 @@ def invalid(body):
     return next((problem for problem, found in problems.items() if found), None)
 
 
-def run_shrinker(dialect, body, server, budget=FOR_ONE_REFUSAL, **options):
+def run_shrinker(dialect, body, server, budget=FOR_ONE_REFUSAL, blamed=(), **options):
     """Returns what was found, and the bodies that were sent."""
     sent = []
-    shrinking = shrink(dialect, body, server(body), budget, **options)
+    shrinking = shrink(dialect, body, server(body), budget, set(blamed), **options)
     try:
         sent.append(next(shrinking))
         while True:

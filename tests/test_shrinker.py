@@ -67,6 +67,25 @@ class SearchTest(unittest.TestCase):
         self.assertEqual([cause.paths for cause in shrunk.causes], [(("top_p",),)])
         self.assertEqual(len(sent), 3)
 
+    def test_what_another_search_has_blamed_is_tried_first(self):
+        shrunk, sent = shrunk_by(lambda body: "top_p" in body, blamed={"`top_p`"})
+        self.assertEqual([cause.paths for cause in shrunk.causes], [(("top_p",),)])
+        self.assertEqual(len(sent), 3)
+
+    def test_what_another_search_has_blamed_is_not_believed(self):
+        shrunk, _ = shrunk_by(
+            lambda body: "seed" in body, request() | {"seed": 1}, blamed={"`top_p`"}
+        )
+        self.assertEqual([cause.paths for cause in shrunk.causes], [(("seed",),)])
+
+    def test_a_server_that_answers_at_random_ends_the_search_within_its_budget(self):
+        rng = random.Random(5)
+        for dialect, make in REQUESTS.items():
+            for _ in range(4):
+                answers = iter([SILENT, *rng.choices([SILENT, ACCEPTED], k=40)])
+                shrunk, sent = run_shrinker(dialect, make(rng), lambda _, left=answers: next(left))
+                self.assertEqual(shrunk.requests, len(sent))
+
     def test_two_changes_that_undo_each_other_end_the_search(self):
         def refuses(body):
             texts = [one["content"] for one in body["messages"] if "tool_calls" in one]
@@ -127,7 +146,7 @@ class SearchTest(unittest.TestCase):
         self.assertEqual((shrunk.end, shrunk.causes, len(sent)), (End.OUT_OF_REQUESTS, (), 4))
 
     def test_it_ends_when_no_answer_can_be_had(self):
-        shrinking = shrink(CHAT, request(), SILENT, 40)
+        shrinking = shrink(CHAT, request(), SILENT, 40, set())
         next(shrinking)
         with self.assertRaises(StopIteration) as end:
             shrinking.send(None)

@@ -26,6 +26,7 @@ class Explaining:
     def __init__(self) -> None:
         self._left = FOR_A_RUN
         self._earlier: dict[str, Explanation] = {}  # by step, for the later passes
+        self._blamed: set[str] = set()  # the kinds of piece that were causes
 
     def after(self, step: Step, attempts: Attempts) -> Attempts:
         """The step's attempts, and then the smaller forms of it if it is still refused."""
@@ -58,7 +59,9 @@ class Explaining:
         search = Search(step.api, request, refused, refusal, must_pass=step.private)
         explanation = self._earlier.get(step.name)
         if explanation is None:
-            explanation = yield from search.explain(FOR_ONE_REFUSAL, self._take_request)
+            explanation = yield from search.explain(
+                FOR_ONE_REFUSAL, self._take_request, self._blamed
+            )
             if explanation.findings:
                 self._earlier[step.name] = explanation
         else:

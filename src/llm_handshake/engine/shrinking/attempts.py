@@ -46,10 +46,13 @@ class Search:
         self._replies = {dumps(refused.reply.asked): refused}
         self._obstacles: list[Found] = []  # what ended the search early
 
-    def explain(self, budget: int, may_send: Callable[[], bool]) -> Sending[Explanation]:
+    def explain(
+        self, budget: int, may_send: Callable[[], bool], blamed: set[str]
+    ) -> Sending[Explanation]:
         """`may_send` is asked before each request, since other searches use up requests too."""
         reply = self._refused.reply
-        shrinking = shrink(self._dialect, reply.asked, self._refusal, budget, may_be_chance(reply))
+        doubt = may_be_chance(reply)
+        shrinking = shrink(self._dialect, reply.asked, self._refusal, budget, blamed, doubt)
         try:
             body = next(shrinking)
             while True:

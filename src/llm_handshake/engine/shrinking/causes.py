@@ -16,7 +16,7 @@ from . import changes, values
 from .candidates import Candidates
 from .cause import Cause, Change, written
 from .limits import Bounds, LimitSearch
-from .order import Rung, ladder, likeness
+from .order import Clues, Rung, ladder, likeness
 from .search import Edge, find_edge
 from .trials import Answer, Asking, Trials
 
@@ -27,21 +27,19 @@ _LONG_TEXT = 4000  # characters; if a shorter text is refused alone, its place i
 
 
 class CauseSearch:
-    def __init__(
-        self, trials: Trials, outline: Outline, refusal: Answer, cleared: set[str]
-    ) -> None:
+    def __init__(self, trials: Trials, outline: Outline, refusal: Answer, clues: Clues) -> None:
         self.candidates = Candidates(outline)
         self._trials = trials
         self._refusal = refusal
-        self._cleared = cleared  # see order.ladder; we add to it, for the next cause's search
-        self._rungs = ladder(self.candidates, refusal.words, cleared)
+        self._clues = clues  # we add to them, for later searches
+        self._rungs = ladder(self.candidates, refusal.words, clues)
 
     def run(self) -> Asking[Cause | None]:
         """None if even the plainest form is refused, or if no small set of pieces is."""
         edge = yield from find_edge(self._trials, self.candidates, self._rungs)
         if edge is None:
             return None
-        self._cleared.update(likeness(self.candidates, number) for number in edge.accepted)
+        self._clues.cleared.update(likeness(self.candidates, number) for number in edge.accepted)
         piece = self._rungs[edge.rung].piece
         if (yield from self._refuses(self.candidates.only([piece]))):
             return (yield from self._alone(piece, edge))
@@ -60,6 +58,8 @@ class CauseSearch:
     def _alone(self, number: int, edge: Edge) -> Asking[Cause]:
         candidates = self.candidates
         piece = candidates.pieces[number]
+        if piece.sort in (Sort.MEMBER, Sort.FORM):  # another text or number may well be accepted
+            self._clues.blamed.add(piece.kind)
         minimal = candidates.build(candidates.only([number]))
         if piece.sort is Sort.TEXT and changes.size_of(minimal) > _LONG_TEXT:
             too_large = yield from self._too_large(changes.size_of(minimal))

@@ -13,7 +13,7 @@ from .candidates import Candidates
 # The groups in their order, each with its share of the suspicion. Accepted requests are billed,
 # so the texts and the token limit are the last to get their real values.
 _SHARES = {
-    "named by the error": 250,
+    "named by the error, or a cause before": 250,
     "accepted before": 2,
     "first of its kind": 76,
     "repeat": 7,
@@ -36,6 +36,13 @@ class Rung(NamedTuple):
     is_bulk: bool  # it adds to the size, and little else
 
 
+class Clues(NamedTuple):
+    """What earlier answers suggest. It changes only the order in which pieces are tried."""
+
+    blamed: set[str]  # the kinds of piece that were causes, in any search of the run
+    cleared: set[str]  # the likenesses of pieces that were accepted, in this search
+
+
 def likeness(candidates: Candidates, number: int) -> str:
     """Equal for pieces that a server is very unlikely to treat differently."""
     piece = candidates.pieces[number]
@@ -49,13 +56,15 @@ def likeness(candidates: Candidates, number: int) -> str:
     return f"{piece.sort.value} {piece.kind} {detail}"
 
 
-def ladder(candidates: Candidates, words: Set[str], cleared: Set[str]) -> list[Rung]:
-    """`cleared` holds the likenesses of pieces that were in an accepted request."""
+def ladder(candidates: Candidates, words: Set[str], clues: Clues) -> list[Rung]:
+    """`words` are those of the error."""
     groups: dict[str, list[int]] = {name: [] for name in _SHARES}
     seen = set()
     for number in _largest_values_first(candidates):
         like = likeness(candidates, number)
-        group = _group(candidates.pieces[number], like in seen, like in cleared, words)
+        piece = candidates.pieces[number]
+        is_suspect = piece.kind in clues.blamed or _is_named(piece, words)
+        group = _group(piece, like in seen, like in clues.cleared, is_suspect)
         groups[group].append(number)
         seen.add(like)
     row = _Row(candidates)
@@ -64,11 +73,14 @@ def ladder(candidates: Candidates, words: Set[str], cleared: Set[str]) -> list[R
     return row.rungs
 
 
-def _group(piece: Piece, is_repeat: bool, is_cleared: bool, words: Set[str]) -> str:
+def _is_named(piece: Piece, words: Set[str]) -> bool:
     member = re.search(r"`([^`]+)`", piece.kind.lower())  # a kind has its member in backticks
-    is_named = member is not None and member[1] in words
-    if is_named and not is_repeat and not is_cleared:
-        return "named by the error"
+    return member is not None and member[1] in words
+
+
+def _group(piece: Piece, is_repeat: bool, is_cleared: bool, is_suspect: bool) -> str:
+    if is_suspect and not is_repeat and not is_cleared:
+        return "named by the error, or a cause before"
     if piece.is_token_limit:
         return "token limit"
     if piece.sort is Sort.TEXT:

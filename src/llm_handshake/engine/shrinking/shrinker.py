@@ -14,6 +14,7 @@ from . import changes
 from .candidates import Candidates
 from .cause import Cause, Change, same_place
 from .causes import CauseSearch
+from .order import Clues
 from .trials import Answer, Asking, OutOfRequests, Trials
 
 
@@ -33,10 +34,18 @@ class Shrunk(NamedTuple):
 
 
 def shrink(
-    dialect: Dialect, body: Json, refusal: Answer, budget: int, doubt: bool = False
+    dialect: Dialect,
+    body: Json,
+    refusal: Answer,
+    budget: int,
+    blamed: set[str],
+    doubt: bool = False,
 ) -> Asking[Shrunk]:
-    """With `doubt`, the refusal may have nothing to do with the request, as with a 500."""
-    shrinker = _Shrinker(dialect, body, Trials(budget))
+    """With `doubt`, the refusal may have nothing to do with the request, as with a 500.
+
+    The searches of a run share `blamed`, so that each tries first what the others have found.
+    """
+    shrinker = _Shrinker(dialect, body, Trials(budget), Clues(blamed, cleared=set()))
     try:
         end = yield from shrinker.run(refusal, doubt)
     except OutOfRequests:
@@ -52,14 +61,14 @@ class _Found(NamedTuple):
 
 
 class _Shrinker:
-    def __init__(self, dialect: Dialect, body: Json, trials: Trials) -> None:
+    def __init__(self, dialect: Dialect, body: Json, trials: Trials, clues: Clues) -> None:
         self.trials = trials
         self.repaired: Json | None = None
         self._dialect = dialect
         self._body = body
         self._found: list[_Found] = []
         self._is_proven = False
-        self._cleared: set[str] = set()
+        self._clues = clues
 
     def causes(self) -> tuple[Cause, ...]:
         """Until the search has finished, a cause counts only if it gave the same refusal.
@@ -80,7 +89,7 @@ class _Shrinker:
         refused_forms = [body]
         while not refusal.accepted:
             outline = self._dialect.outline(body)
-            search = CauseSearch(self.trials, outline, refusal, self._cleared)
+            search = CauseSearch(self.trials, outline, refusal, self._clues)
             cause = yield from search.run()
             if cause is None:
                 cause = yield from self._limit_member(body)
