@@ -1,5 +1,6 @@
 """The rich probes and the group `limits`: what they name, and what they leave alone."""
 
+import json
 import unittest
 from itertools import combinations
 
@@ -9,6 +10,7 @@ from llm_handshake.mock import MockServer, faults
 from llm_handshake.mock.messages import refusal
 from llm_handshake.probes.rich.building import padded_parts
 from llm_handshake.verdicts.capabilities import capabilities
+from llm_handshake.verdicts.folding import fold
 from tests.support import config_for
 
 
@@ -72,6 +74,13 @@ class CapabilityTests(unittest.TestCase):
         self.assertEqual(found["tool-schemas"].verdict, "limited")
         self.assertIn("`pattern`", found["tool-schemas"].condition)
 
+    def test_a_short_report_shows_each_cause_before_any_repeat(self):
+        keywords = ('"$ref"', '"patternProperties"', '"const"')
+        picky = refusing("No", when=lambda body: any(one in json.dumps(body) for one in keywords))
+        (entry,) = fold(run(["tool-schemas"], picky).results)
+        self.assertGreater(len(entry.cases), 3)
+        self.assertEqual(len({case.finding.seen for case in entry.cases[:3]}), 3)
+
     def test_an_empty_tool_list_can_be_left_out(self):
         (finding,) = findings(run(["null-parameters"], "empty-tool-list-rejected"))
         self.assertEqual(finding.severity, "warn")
@@ -101,7 +110,7 @@ class CapabilityTests(unittest.TestCase):
         report = run(["tool-schemas"], small)
         self.assertEqual([finding.code for finding in findings(report)], ["prompt_too_long"])
         self.assertEqual(capabilities(report)["tool-schemas"].verdict, "unknown")
-        self.assertEqual(report.totals.requests, 2)
+        self.assertEqual(report.totals.requests, 3)  # its own, and no search
 
 
 class LimitsTests(unittest.TestCase):
@@ -125,7 +134,7 @@ class LimitsTests(unittest.TestCase):
     def test_the_budgets(self):
         url = "http://127.0.0.1:9/v1"
         rich = config_for(url, ["rich", "responses-agent-items", "responses-tool-kinds"])
-        self.assertLessEqual(build_plan(rich).requests, 17)
+        self.assertLessEqual(build_plan(rich).requests, 18)
         models = {"model": "m", "embedding_model": "e", "rerank_model": "r"}
         everything = Config(base_url=url, api_key="k", probes=["all"], **models)
         self.assertLessEqual(build_plan(everything).requests, 130)

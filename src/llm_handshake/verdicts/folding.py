@@ -98,7 +98,15 @@ def _cases(sightings: list[Sighting]) -> list[Case]:
         case = cases.setdefault(key, Case(finding, []))
         if result.probe not in case.probes:
             case.probes.append(result.probe)
-    return list(cases.values())
+    return _different_ones_first(list(cases.values()))
+
+
+def _different_ones_first(cases: list[Case]) -> list[Case]:
+    """A short report shows only a few cases, and the same thing in another place says the least."""
+    first_to_see: dict[str, Case] = {}
+    for case in cases:
+        first_to_see.setdefault(case.finding.seen, case)
+    return sorted(cases, key=lambda case: first_to_see[case.finding.seen] is not case)
 
 
 def _without_counts(text: str) -> str:
