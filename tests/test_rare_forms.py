@@ -16,6 +16,11 @@ def holding(text, route=faults.CHAT, status=400):
     return refusing("No", status, lambda body: text in json.dumps(body), route)
 
 
+def drop_images(task, request):
+    for message in task.messages:
+        message.media = []
+
+
 def codes(report):
     return [finding.code for finding in findings(report)]
 
@@ -37,6 +42,29 @@ class CauseTests(unittest.TestCase):
             with self.subTest(words):
                 (finding,) = findings(run([probe], fault))
                 self.assertIn(words, finding.seen)
+
+    def test_an_image_that_is_dropped_from_a_tools_result(self):
+        for probe in ("responses-tool-image", "messages-tool-image"):
+            route = faults.RESPONSES if probe.startswith("responses") else "/messages"
+            with self.subTest(probe):
+                self.assertEqual(codes(run([probe])), [])
+                report = run([probe], own_fault("task", drop_images, route))
+                self.assertEqual(codes(report), ["image_dropped"])
+
+    def test_a_namespace_that_the_model_never_saw_is_not_the_models_fault(self):
+        report = run(["responses-namespaced-call"], "namespaced-tools-dropped")
+        (finding,) = findings(report)
+        self.assertEqual(finding.code, "request_part_dropped")
+        self.assertIn("plain function", finding.workaround)
+
+    def test_counts_that_leave_out_every_tool_do_not_blame_the_namespace(self):
+        def count_only_input(usage, request):
+            usage.input = len(tokenize(json.loads(request.raw)["input"])) // 2 + 8
+            usage.total = usage.input + usage.output
+
+        estimated = own_fault("usage", count_only_input, faults.RESPONSES)
+        report = run(["responses-namespaced-call"], "namespaced-tools-dropped", estimated)
+        self.assertEqual(codes(report), ["no_tool_call"])
 
     def test_calls_that_need_a_tool_on_offer_have_a_workaround_in_each_dialect(self):
         def lacks_tools(body):

@@ -15,7 +15,7 @@ from ..rules.turn import agent_loop, lost_input, text, tool_choice
 from ..wire.ask import Message, user
 from ..wire.reply import Reply
 from .probe import Probe, Run, Stage, script
-from .prompts import PRIMED, RECORD_ORDER
+from .prompts import ORDER_TOKENS, PRIMED, RECORD_ORDER
 from .step import Step
 from .suite import Suite
 from .tool_loop import PLACEHOLDER_CALL, call_to_send_back, second_turn
@@ -27,7 +27,6 @@ MEMBERS = (
     *("tools", "tool-auto", "tool-result", "tool-auto-stream", "tool-result-stream"),
     "json",
 )
-_ORDER_TOKENS = 12  # the prompt that asks for a call is at most this much longer than the greeting
 
 
 def probes(suite: Suite) -> list[Probe]:
@@ -107,7 +106,7 @@ def _check_called(streamed: Reply, forced: Reply, short: Reply, long: Reply) -> 
     if tool_choice.calls_in(streamed) or tool_choice.calls_in(forced):
         return
     dropped = lost_input.TOOLS_DROPPED
-    for finding in lost_input.check_delivered(dropped, forced, short, short, long, _ORDER_TOKENS):
+    for finding in lost_input.check_delivered(dropped, forced, short, short, long, ORDER_TOKENS):
         if finding.rule is dropped:
             yield finding
 

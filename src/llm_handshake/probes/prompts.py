@@ -52,6 +52,7 @@ def order(tool: Tool, **arguments: Any) -> str:
 
 RECORD = Tool("record_number", "Record a number", closed_object(value={"type": "integer"}))
 RECORD_ORDER = order(RECORD, value=7)
+ORDER_TOKENS = 12  # RECORD_ORDER is at most this much longer than GREETING
 CLOCK = Tool("get_time", "Get the time", closed_object())
 
 # The prompt asks for prose and never names the field, so only an enforced schema gives it.

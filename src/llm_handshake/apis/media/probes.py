@@ -23,7 +23,6 @@ from .rules import check_cancelled, check_image_seen
 from .samples import BOUNDARY, GREEN_SQUARE, File, form, silence, square
 
 _SOUND = silence(1)
-_COLOUR = "green"
 _IMAGE = GREEN_SQUARE
 _MASK = square(64, (0, 0, 0, 0))
 _PROMPT = "A green square."
@@ -115,7 +114,7 @@ def _vision() -> Probe:
         if not image_reply.answered:
             return []
         word_reply = yield without
-        return check_image_seen(_COLOUR, image_reply, without=word_reply)
+        return check_image_seen(image_reply, without=word_reply)
 
     question = {"type": "text", "text": "What colour is the image? Answer in one word."}
     image = {"type": "image_url", "image_url": {"url": _IMAGE.uri}}

@@ -184,9 +184,12 @@ _NEVER_EMPTY = {
 }
 
 
-def check_image_seen(colour: str, with_image: Reply, without: Reply) -> Findings:
+_COLOUR = re.compile(r"\bgreen\b", re.IGNORECASE)  # of samples.GREEN_SQUARE
+
+
+def check_image_seen(with_image: Reply, without: Reply) -> Findings:
     """Naming the colour is better evidence than counts, which some gateways only estimate."""
-    named = any(re.search(rf"\b{colour}\b", turn.text, re.IGNORECASE) for turn in with_image.turns)
+    named = any(_COLOUR.search(turn.text) for turn in with_image.turns)
     if named or not (with_image.answered and without.answered):
         return
     # `without` has one word in the image's place, so equal counts cannot be real ones.
@@ -196,7 +199,9 @@ def check_image_seen(colour: str, with_image: Reply, without: Reply) -> Findings
         yield UNPROVEN.at("usage", "token counts that follow the prompt", "none")
     elif tokens_with_image < tokens_with_word:
         seen = f"{tokens_with_image} with the image, {tokens_with_word} with a word in its place"
-        yield IMAGE_DROPPED.at("usage.prompt_tokens", "more tokens with the image", seen)
+        yield IMAGE_DROPPED.at(
+            with_image.usage_names.input_path, "more tokens with the image", seen
+        )
 
 
 def check_cancelled(cancellation: Reply) -> Findings:

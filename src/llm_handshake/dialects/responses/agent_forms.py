@@ -26,12 +26,12 @@ _AGENT_MEMBERS = {
     "metadata": {"client": "llm-handshake"},
     "previous_response_id": None,
 }
-_AS_FUNCTIONS = "Offer each tool as a plain function."
+AS_FUNCTIONS = "Offer each tool as a plain function."
 _TOOL_PARTS = padded_parts(
     Place("a function tool", "Describe the tools in the prompt.", (TOOLS_DROPPED,)),
-    Place("a function in a `namespace` tool", _AS_FUNCTIONS),
-    Place("a `custom` tool", _AS_FUNCTIONS),
-    Place("the output of a custom tool", _AS_FUNCTIONS, (TOOL_RESULT_DROPPED,)),
+    Place("a function in a `namespace` tool", AS_FUNCTIONS),
+    Place("a `custom` tool", AS_FUNCTIONS),
+    Place("the output of a custom tool", AS_FUNCTIONS, (TOOL_RESULT_DROPPED,)),
 )
 
 

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
+from ...findings.rule import Findings, Found
 from ...probes.probe import Probe, compare
-from ...probes.prompts import CLOCK, GREETING, RECORD, RECORD_ORDER, closed_object
+from ...probes.prompts import CLOCK, GREETING, ORDER_TOKENS, RECORD, RECORD_ORDER, closed_object
 from ...probes.rich.building import rich_probe
 from ...probes.rich.limits import in_group
 from ...probes.suite import Suite
 from ...probes.tools import tool_probe
 from ...rules.turn import tool_choice
+from ...rules.turn.lost_input import PART_DROPPED, check_delivered
 from ...wire.ask import Ask, Message, user
+from ...wire.reply import Reply
+from .agent_forms import AS_FUNCTIONS
 from .write import write_tool
 
 
@@ -41,6 +47,22 @@ def _tool_search(suite: Suite) -> Probe:
     )
 
 
+def _check_namespaced(namespaced: Reply, plain: Reply, short: Reply) -> Findings:
+    """No call says nothing of a model that never saw the tool. `plain` has it as a function."""
+    if tool_choice.calls_in(namespaced):
+        return
+    dropped = _tools_unseen(namespaced, short, plain)
+    if dropped and plain.usage and not _tools_unseen(plain, short, namespaced):
+        yield replace(dropped, workaround=AS_FUNCTIONS)
+    else:
+        yield from tool_choice.check_called(namespaced)
+
+
+def _tools_unseen(offered: Reply, short: Reply, long: Reply) -> Found | None:
+    found = check_delivered(PART_DROPPED, offered, short, short, long, ORDER_TOKENS)
+    return next((finding for finding in found if finding.rule is PART_DROPPED), None)
+
+
 def _namespaced_call(suite: Suite) -> Probe:
     namespace = {
         "type": "namespace",
@@ -55,7 +77,9 @@ def _namespaced_call(suite: Suite) -> Probe:
         step,
         "a call to a function in a namespace names that namespace",
         capability="namespaced-calls",
-        script=compare(tool_choice.check_called, reply=step),
+        script=compare(
+            _check_namespaced, namespaced=step, plain=suite.forced_call, short=suite.greeting
+        ),
     )
 
 
