@@ -2,7 +2,8 @@
 
 import re
 
-from llm_handshake.catalogue.registry import all_rules
+from llm_handshake.catalogue import wordings
+from llm_handshake.catalogue.registry import all_probes, all_rules
 from llm_handshake.catalogue.statuses import status_before
 from llm_handshake.catalogue.symptoms import matches
 from llm_handshake.mock.faults import catalogue
@@ -31,6 +32,14 @@ FIRST = {
     "Tool call id was call_1 but must be a-z, A-Z, 0-9, with nine letters or digits": (
         "tool_id_format_rejected"
     ),
+    "A message with role 'tool' must be a response to one with 'tool_calls'": "request_invalid",
+    "Invalid 'tools[0].function.name': string does not match pattern": "request_invalid",
+    'Unknown name "enable_thinking": Cannot find field.': "part_rejected",
+    '"loc":["body","store"],"msg":"Extra inputs are not permitted"': "part_rejected",
+    "Unsupported parameter: 'temperature'": "sampling_rejected",
+    "400 status code (no body)": "request_rejected",
+    "APIConnectionError: Connection error.": "connection_failed",
+    "Unexpected token '<', \"<!DOCTYPE \"... is not valid JSON": "web_page",
 }
 
 
@@ -60,6 +69,20 @@ class ExplainTextTests(TerminalCase):
         probes = re.search(r"--probes (\S+)", self.out.splitlines()[-1])[1]
         plan = "plan --base-url http://localhost:1/v1 --model m --probes".split()
         self.assertEqual(self.main(*plan, probes), 0)
+
+    def test_each_wording_names_a_rule_and_probes_that_exist(self):
+        probes = {probe.name for probe in all_probes()}
+        for wording in (*wordings.OF_CLIENTS, *wordings.OF_SERVERS, wordings.UNKNOWN_MEMBER):
+            self.assertIn(wording.code, all_rules())
+            self.assertLessEqual(set(wording.probes), probes)
+
+    def test_a_word_in_common_does_not_bring_in_another_api(self):
+        self.assertEqual(codes("CUDA out of memory"), ["server_error"])
+        self.assertEqual(codes("role: unknown variant `developer`"), ["developer_role_rejected"])
+
+    def test_a_tie_is_not_shown_as_a_ranking(self):
+        self.main("explain", "IndexError: list index out of range")
+        self.assertIn("It does not show which", self.out)
 
     def test_unrelated_text_matches_nothing(self):
         for text in ("my cat is asleep", "ModuleNotFoundError: No module named 'x'", "do not stop"):

@@ -62,19 +62,28 @@ def explain_message(text: str, faults: Sequence[Fault], style: Style) -> str:
             "llm-handshake watch --base-url URL -- COMMAND"
         )
     shown, rest = found[:_MOST_MATCHES], found[_MOST_MATCHES:]
-    title = "This rule matches:" if len(found) == 1 else "These rules match, the closest first:"
-    blocks = [[title], *(_match(match, style) for match in shown)]
+    blocks = [[_title(found)], *(_match(match, style) for match in shown)]
     if rest:
         blocks.append(style.hang("", 0, f"Also: {', '.join(match.rule.code for match in rest)}"))
-    command = settling_command(shown, faults)
+    command = settling_command(found, faults)
     blocks.append(["A text alone proves nothing. To settle it:", f"  {command}"])
     return paragraphs(blocks)
+
+
+def _title(found: list[Match]) -> str:
+    if len(found) == 1:
+        return "This rule matches:"
+    if found[0].score == found[1].score:
+        return "Several faults can give such a text. It does not show which:"
+    return "These rules match, the closest first:"
 
 
 def _match(match: Match, style: Style) -> list[str]:
     rule = match.rule
     sections = {"matches": [match.basis], "why": [rule.why], "fix": [rule.fix]}
-    if rule.workaround:
+    if match.advice:
+        sections = {"matches": [match.basis], "what to do": [match.advice]}
+    elif rule.workaround:
         sections["workaround"] = [rule.workaround]
     return _described(rule, sections, style)
 

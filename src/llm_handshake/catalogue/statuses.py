@@ -11,9 +11,10 @@ _LABELLED = re.compile(
     rf"(?:status|code|error|exception|http(?:/[\d.]+)?|answered|returned)\W{{1,4}}{_NUMBER}",
     re.IGNORECASE,
 )
-# As in "404 Not Found".
+# As in "404 Not Found", or openai-node's "400 status code (no body)".
 _WITH_REASON = re.compile(
-    rf"\b{_NUMBER}\)? (?:Bad|Unauth|Payment|Forbidden|Not|Unproc|Too|Internal|Service|Gateway)"
+    rf"\b{_NUMBER}\)? "
+    r"(?:Bad|Unauth|Payment|Forbidden|Not|Unproc|Too|Internal|Service|Gateway|status code)"
 )
 # A bare number at the end of the text. "line 404" is from a traceback.
 _LAST = re.compile(rf"(?<!line )(?<![\w.:/,-]){_NUMBER}\W{{0,8}}\Z")

@@ -1,8 +1,8 @@
 """From an SDK's exception or a server's message to the rules that can be behind it.
 
-Three things know such texts: the rules that read a server's errors, the table of what each SDK
-raised for each fault, and the messages of the mock's faults. Each `_by_` function below looks in
-one of them, and gives its matches a score. `matches` keeps those that are near the best.
+Four things know such texts: the rules that read a server's errors, the table of what each SDK
+raised for each fault, the messages of the mock's faults, and wordings.py. Each `_by_` function
+below looks in one of them, and scores its matches. `matches` keeps those that are near the best.
 
 The text is only searched. A result repeats only words that we know, so it cannot show a secret.
 """
@@ -26,6 +26,7 @@ from ..verdicts import clients
 from ..wire.api import STATUS_ONLY
 from ..wire.expectation import Feature
 from ..wire.reply import Reply
+from . import wordings
 from .named_forms import CLEAR_FORMS
 from .registry import all_apis, all_probes, all_rules
 from .statuses import status_in
@@ -35,7 +36,7 @@ CHECK_REQUEST = "llm-handshake check --base-url URL --request FILE --allow-infer
 
 _MAX_CHARACTERS = 2000  # from each end of the text
 _LEAST_SHARE = 0.6  # of a known text's words, by weight
-_LEAST_SCORE = 0.35  # of a match by likeness
+_LEAST_SCORE = 0.45  # of a match by likeness
 _NEAR_THE_BEST = 0.75  # a match is kept if it has this share of the best score
 _COVERAGE_POWER = 0.4  # how much it counts that a known text covers more of the line
 _VAGUE_FACTOR = 0.9  # so that a rule which names a cause wins a tie
@@ -44,6 +45,7 @@ _MOST_PROBES = 4
 _NAMED_FORM = 0.95  # it says more than the feature that it is a form of
 _NAMED_CAUSE = 0.9
 _NAMED_MEMBER = 0.6
+_ANY_MEMBER = 0.55
 _STATUS_ALONE = 0.4
 _VAGUE = (REQUEST_REJECTED, FEATURE_REJECTED, status.SERVER_ERROR)  # they name no cause
 _COMMON_WORDS = frozenset("a an the is are be to of in for this with or at n error".split())
@@ -59,19 +61,16 @@ _SCHEMA_KEYWORD = re.compile(
     re.IGNORECASE,
 )
 _OWN_PATTERN = re.compile(r"match\w*\W+(\w+ ){0,2}pattern|pattern.mismatch", re.IGNORECASE)
-# The SDKs say only "Connection error". These are the words of the layers below them.
-_TRANSPORT_WORDS = {
-    "connection_failed": "connection refused|ECONNREFUSED|actively refused",
-    "dns_failed": "getaddrinfo|ENOTFOUND |service not known|could not resolve host",
-    "tls_untrusted": "certificate.verify.failed|self.signed certificate|local issuer certificate",
-    "tls_failed": "wrong.version.number",
-    "timeout": "timed out|TimeoutError|ReadTimeout",
-    "connection_closed": "disconnected without sending|socket hang up|empty reply from server",
-    "reply_cut": "incomplete chunked read|peer closed connection|premature close|unexpected EOF",
-    "response_ending_missing": r"(closed before|receive a) .?response\.completed",
-}
+# These rules have a loose wording, which counts only beside the request. Without it, "store" or
+# "role" is far more likely to be about a chat request.
+_NEED_THE_REQUEST = (
+    "completions_usage_rejected",
+    "messages_system_turn_rejected",
+    "responses_store_rejected",
+)
 # What the table of SDKs adds to an exception: <placeholders>, and the place where it was raised.
 _TABLE_NOTES = re.compile(r"<[^>]*>| \((in|on) the [^)]*\)?\S*( helper\))?$")
+_MOCKS_OWN_MESSAGE = "Out of memory."  # an SDK that repeats it would repeat any other
 
 
 class Fault(Protocol):
@@ -113,7 +112,7 @@ def matches(text: str, faults: Sequence[Fault], with_sdks: bool = True) -> list[
         *_by_features(text),
         *_by_forms(text),
         *_by_schema_keyword(text),
-        *_by_transport(text),
+        *_by_wordings(text),
         *_by_likeness(text, known),
     ]
     best: dict[str, Match] = {}
@@ -124,21 +123,22 @@ def matches(text: str, faults: Sequence[Fault], with_sdks: bool = True) -> list[
 
 
 def names_a_cause(match: Match) -> bool:
-    return match.rule not in _VAGUE
+    return match.rule not in _VAGUE or bool(match.advice)
 
 
 def settling_command(found: Iterable[Match], faults: Sequence[Fault]) -> str:
     """The command that shows whether an endpoint has these faults."""
-    probes = [match.probes or _probes_for(match.rule, faults) for match in found]
+    probes = [_probes_for(match, faults) for match in found]
     names = list(dict.fromkeys(name for group in probes for name in group))
     if not names:
         return CHECK_REQUEST
     return f"{CHECK} --probes {','.join(names[:_MOST_PROBES])} --allow-inference"
 
 
-def _probes_for(rule: Rule, faults: Sequence[Fault]) -> Sequence[str]:
-    if rule in _VAGUE:
-        return []
+def _probes_for(match: Match, faults: Sequence[Fault]) -> Sequence[str]:
+    rule = match.rule
+    if match.probes or match.advice or rule in _VAGUE:
+        return match.probes  # with none, only the user's own request can show it
     for fault in sorted(faults, key=lambda fault: len(fault.codes)):
         if rule.code in fault.codes:
             return fault.probes
@@ -180,14 +180,15 @@ def _by_features(text: str) -> Iterator[Match]:
 
 
 def _feature_score(feature: Feature, text: str) -> float:
-    if not re.search(feature.wording, text):
+    if feature.rule.code in _NEED_THE_REQUEST or not re.search(feature.wording, text):
         return 0
     own = [member for member in feature.members if re.search(feature.wording, member)]
     if not own:
         return _NAMED_CAUSE
     # The wording is only a member's name. A short one, such as "stop", is also an everyday word.
     is_quoted = re.search(rf"['\"`]{own[0]}['\"`]", text)
-    is_named = is_quoted or len(own[0]) > len("stream")
+    is_long_word = len(own[0]) > len("stream") and re.search(rf"\b{own[0]}\b", text)
+    is_named = is_quoted or is_long_word
     return _NAMED_MEMBER if is_named and _REFUSES.search(text) else 0
 
 
@@ -218,15 +219,22 @@ def _by_forms(text: str) -> Iterator[Match]:
 def _by_schema_keyword(text: str) -> Iterator[Match]:
     keyword = _SCHEMA_KEYWORD.search(_OWN_PATTERN.sub("", text))
     if keyword:
-        basis = f"The text names `{keyword[0]}`, a keyword of JSON Schema."
-        advice = f"{basis} Change it or leave it out, in the schema of each tool and of the answer."
+        basis = "The text names a keyword of JSON Schema."
+        advice = f"Change `{keyword[0]}` or leave it out, in the schema of each tool and answer."
         yield Match(PART_REJECTED, _NAMED_MEMBER, basis, ("tool-schemas",), advice)
 
 
-def _by_transport(text: str) -> Iterator[Match]:
-    for code, wording in _TRANSPORT_WORDS.items():
-        if re.search(wording, text, re.IGNORECASE):
-            yield Match(all_rules()[code], _NAMED_CAUSE, "Clients use such words for it.")
+def _by_wordings(text: str) -> Iterator[Match]:
+    for table, score, speaker in (
+        ((wordings.NO_CONNECTION,), 1, "Clients"),
+        (wordings.OF_CLIENTS, _NAMED_CAUSE, "Clients"),
+        (wordings.OF_SERVERS, _NAMED_FORM, "Servers"),
+        ((wordings.UNKNOWN_MEMBER,), _ANY_MEMBER, "Servers"),
+    ):
+        basis = f"{speaker} use such words for it."
+        for code, pattern, advice, probes in table:
+            if re.search(pattern, text, re.IGNORECASE):
+                yield Match(all_rules()[code], score, basis, probes, advice)
 
 
 def _fault_messages(faults: Sequence[Fault]) -> Iterator[_Known]:
@@ -246,6 +254,8 @@ def _fault_messages(faults: Sequence[Fault]) -> Iterator[_Known]:
 def _sdk_exceptions() -> Iterator[_Known]:
     for code in all_rules():
         for client, exception in clients.exceptions_for(code):
+            if _MOCKS_OWN_MESSAGE in exception:
+                continue
             message = _TABLE_NOTES.sub("", exception)
             basis = f"Measured: {client} raises {exception}"
             yield _Known(code, _words(message), basis)
