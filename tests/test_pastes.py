@@ -168,7 +168,7 @@ class SampleTests(TerminalCase):
             "curl-body-with-percent": (None, "refused_while_thinking", "--probes tools"),
             "embeddings-traceback": (400, "embeddings_dimensions_rejected", "--probes embed"),
             "label-then-wrapped-error": (500, "vendor_fields_required", "--probes tool-result"),
-            "lmstudio-packets": (None, "It is a fragment", "watch"),
+            "lmstudio-packets": (None, "tool_delta_blank", "watch"),
             "python-traceback": (400, "tools_rejected", "--probes tools-offered"),
             "responses-agent-log": (400, "responses_previous_rejected", "--probes responses"),
             "structured-log": (429, "rate_limited", "--probes"),

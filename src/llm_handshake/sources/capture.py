@@ -21,6 +21,7 @@ Loss = Literal[
     "notes",  # someone wrote between its events, perhaps in the place of some
     "framing",  # its events were picked out of other text
     "fields",  # its events had no `data:` before them
+    "members",  # its objects are so bare that someone may have shortened them
     "nulls",  # an SDK has put null for each absent member
     "wrapper",  # it was inside another object
     "body",  # an error's body is cut or changed

@@ -12,25 +12,32 @@ _COLOUR = re.compile(r"\x1b\[[\d;]{0,20}[mK]")
 _MARGIN = re.compile(r"^(?:(?:> ?)+|[\w.-]{0,60} {0,40}[|│] )", re.MULTILINE)
 # In pretty-printed JSON, nothing but an indent comes before an object's first member.
 _BEFORE_FIRST_MEMBER = re.compile(r"""\{ ?\n([^\n"{}]{0,200}[^\s"{}])[ \t]{2,12}"\w+" ?:""")
+# A remark that someone has put beside a member of pretty-printed JSON.
+_REMARK = re.compile(
+    r"""^([ \t]*"\w+" ?: ?(?:"[^"\\\n]*(?:\\.[^"\\\n]*)*",?|[^\s"]+))[ \t]+(?://|#|<-|←).*""",
+    re.MULTILINE,
+)
 _IN_SINGLE_QUOTES = r"[^'\\\n]*(?:\\.[^'\\\n]*)*'"
 _PRINTED_BYTES = re.compile(rf"\bb'(?=\{{|data:|event:){_IN_SINGLE_QUOTES}")
 # As Python and Node print a string. In a Python dict, it is a member such as a call's arguments.
 _PRINTED_STRING = re.compile(
     rf"""(?<![\w\\])(?<!':\s)'(?=(?:data: )?\{{"\w|event: ){_IN_SINGLE_QUOTES}"""
 )
-_QUOTED_JSON = re.compile(r'(?<!\\)"(?:(?:data: )?\{\\["n]|event: )[^"\\\n]*(?:\\.[^"\\\n]*)*"')
+# The inside of a JSON string. A copy may have lost the quotes around it.
+_ESCAPED_JSON = re.compile(r'(?:(?:data: )?\{\\["n]|event: )[^"\\\n]*(?:\\.[^"\\\n]*)*')
 
 
 def cleaned(text: str) -> str:
     text = _COLOUR.sub("", text).replace("\N{NO-BREAK SPACE}", " ")  # from a terminal, or a page
     text = _without_line_prefix(_MARGIN.sub("", text))
+    text = _REMARK.sub(r"\1", text)
     text = _PRINTED_BYTES.sub(_from_python, text)
     return _PRINTED_STRING.sub(_from_python, text)
 
 
 def unquoted(text: str) -> str:
-    """With each JSON string that holds a body replaced by that body."""
-    return _QUOTED_JSON.sub(_from_json, text)
+    """With the escapes undone in each JSON string that holds a body."""
+    return _ESCAPED_JSON.sub(_from_json, text)
 
 
 def _without_line_prefix(text: str) -> str:
@@ -55,4 +62,5 @@ def _from_python(found: re.Match[str]) -> str:
 
 
 def _from_json(found: re.Match[str]) -> str:
-    return as_text(loads_or_none(found[0])).encode(errors="replace").decode()
+    inside = as_text(loads_or_none(f'"{found[0]}"'))
+    return inside.encode(errors="replace").decode()

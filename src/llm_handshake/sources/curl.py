@@ -40,6 +40,7 @@ _NEXT_STATUS = re.compile(
 _HEADER = re.compile(
     rb"([!#-9;-z|~]+)[ \t]*:([^\r\n]*)" + _EOL + rb"((?:[ \t]+\S[^\r\n]*" + _EOL + rb"){0,16})"
 )
+_DOTS = re.compile(rb"[\[(]?\.\.\.[\])]?" + _EOL)  # in the place of some headers
 _BLANK = re.compile(rb"[ \t]*" + _EOL)
 
 _REQUEST_LINE = re.compile(rb"^> ([A-Z]+) (\S+) HTTP/[\d.]+[ \r]*$", re.MULTILINE)
@@ -191,6 +192,9 @@ def _headers(data: bytes, position: int) -> tuple[dict[str, str], int]:
     """The headers that start at this position, and where the body starts."""
     headers: dict[str, str] = {}
     for _ in range(MAX_HEADERS):
+        dots = _DOTS.match(data, position)
+        if dots:
+            position = dots.end()
         line = _HEADER.match(data, position)
         if not line or line[1] in (b"data", b"event"):  # the blank line may have been lost
             break

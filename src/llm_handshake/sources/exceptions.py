@@ -7,8 +7,8 @@ import re
 from ..catalogue.statuses import status_in
 from .capture import Capture
 
-_SAYS_ERROR = re.compile(r"error|exception|failed", re.IGNORECASE)
-_OF_A_REPLY = re.compile(r"\b(choices|delta|(finish|stop)_reason|output_text|usage)\W{0,7}[:=]")
+_SAYS_ERROR = re.compile(r"error|exception|failed|status code|<title>", re.IGNORECASE)
+OF_A_REPLY = re.compile(r"\b(choices|delta|(finish|stop)_reason|output_text|usage)\W{0,7}[:=]")
 _STACK_FRAME = re.compile(r'\s+(at |File ")')
 _MOST_LINES = 4  # of a message
 _MOST_CHARACTERS = 2000  # of a line
@@ -16,7 +16,7 @@ _MOST_CHARACTERS = 2000  # of a line
 
 def error_in(capture: Capture, text: str) -> Capture | None:
     """The last line that reports an error status, and the lines that continue its message."""
-    if _OF_A_REPLY.search(text):
+    if OF_A_REPLY.search(text):
         return None  # a status in it may be the model's own words
     lines = [line[:_MOST_CHARACTERS] for line in text.splitlines() if line.strip()]
     for number in reversed(range(len(lines))):

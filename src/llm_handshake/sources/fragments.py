@@ -8,7 +8,6 @@ missing part could explain are dropped.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -20,6 +19,7 @@ from ..rules.http.events import STRAY_LINE
 from ..rules.turn import usage
 from ..wire.reply import Reply
 from ..wire.turn import Ending
+from . import edits
 from .capture import Capture
 
 Judge = Callable[[Exchange], Judged]
@@ -37,12 +37,8 @@ _MAY_BE_CUT = (
     "the user ended it."
 )
 _DOUBT = "; or else the text lacks some events"
+_SHORTENED = "; or else the text was shortened"
 _LOSE_THE_MARKER = {"fields", "end"}  # SDKs and loggers do not pass the end marker on
-# What people write in the place of an id or of arguments.
-_PLACEHOLDER = re.compile(
-    rb'(id|arguments)" ?: ?"[^"\\]{0,40}(?:<[\w -]{1,30}>|xxx|\*\*\*|\.\.\.|redacted)',
-    re.IGNORECASE,
-)
 
 
 def judge_shown(exchange: Exchange, capture: Capture, judge: Judge) -> tuple[Judged, str]:
@@ -56,12 +52,45 @@ def judge_shown(exchange: Exchange, capture: Capture, judge: Judge) -> tuple[Jud
         judged, remark = _judge_stream(judged, capture, judge)
     elif "wrapper" in capture.losses:
         remark = _UNWRAPPED
+    return _allowing_for_edits(judged, capture), remark
+
+
+def _allowing_for_edits(judged: Judged, capture: Capture) -> Judged:
+    """Drops or softens the findings about members that were changed, hidden or left out."""
     if "nulls" in capture.losses:
-        judged = _without(judged, lambda found: found.seen == "null")
-    if not capture.exact and _PLACEHOLDER.search(capture.body):
-        replaced = tuple({name.decode().lower() for name in _PLACEHOLDER.findall(capture.body)})
-        judged = _without(judged, lambda found: found.path.endswith(replaced))
-    return judged, remark
+        judged = _without(judged, _is_only_about_null)
+    if not capture.verbatim and "content-type" not in (capture.headers or {}):
+        # People keep only the headers that they think matter.
+        judged = _without(judged, lambda found: found.path == "Content-Type")
+    if not capture.verbatim and capture.body.startswith(b"data:") and b"\nevent:" in capture.body:
+        judged = _without(judged, _is_about_first_line)
+    if "members" in capture.losses:
+        judged = _softened(judged, lambda found: found.seen == "absent")
+    if capture.exact or not judged.findings:
+        return judged
+
+    text = capture.body.decode(errors="replace")
+    hidden = edits.hidden_members(text)
+    replaced = edits.replaced_members(text)
+    shortened = edits.shortened_members(text)
+    judged = _without(judged, lambda found: found.path.endswith(hidden))
+    judged = _without(judged, lambda found: found.path.endswith(replaced) and _is_mistyped(found))
+    return _softened(judged, lambda found: found.path.endswith(shortened))
+
+
+def _is_only_about_null(found: Found) -> bool:
+    """A member that is needed is missing, whether it was null or absent."""
+    return found.seen == "null" and not found.code.endswith("_missing")
+
+
+def _is_mistyped(found: Found) -> bool:
+    return found.seen == "a string"
+
+
+def _softened(judged: Judged, is_unproven: Callable[[Found], bool]) -> Judged:
+    """What a shortened text could explain is at most a warning."""
+    unproven = [found for found in judged.findings if is_unproven(found)]
+    return _with_doubts(_without(judged, is_unproven), unproven, _SHORTENED)
 
 
 def is_fragment(judged: Judged) -> bool:
@@ -94,7 +123,8 @@ def _judge_stream(judged: Judged, capture: Capture, judge: Judge) -> tuple[Judge
             remark = _MAY_BE_CUT
     if "notes" in capture.losses:
         partial = _judge_with_gaps(reply.exchange, judge)
-        unproven = _failures_beyond(partial, judged)
+        beyond = _findings_beyond(partial, judged)
+        unproven = [one for one in beyond if one.severity == "fail" or one.rule.inconclusive]
         if unproven:
             return _with_doubts(partial, unproven), _MAY_HAVE_GAPS
     return judged, remark
@@ -122,8 +152,10 @@ def _failures_beyond(proven: Judged, judged: Judged) -> list[Found]:
     return [found for found in _findings_beyond(proven, judged) if found.severity == "fail"]
 
 
-def _with_doubts(proven: Judged, unproven: list[Found]) -> Judged:
-    doubts = [replace(found, severity="warn", seen=found.seen + _DOUBT) for found in unproven]
+def _with_doubts(proven: Judged, unproven: list[Found], doubt: str = _DOUBT) -> Judged:
+    """Notes are left out, since a note that may be untrue helps nobody."""
+    serious = [found for found in unproven if found.severity != "note"]
+    doubts = [replace(found, severity="warn", seen=found.seen + doubt) for found in serious]
     return proven._replace(findings=proven.findings + doubts)
 
 
@@ -148,8 +180,12 @@ def _judge_with_gaps(exchange: Exchange, judge: Judge) -> Judged:
 
 
 def _may_come_from_a_gap(found: Found) -> bool:
-    is_about_first_line = (found.path, found.event) == ("event", 0)
-    return found.rule is STRAY_LINE or is_about_first_line or _needs_the_rest(found)
+    return found.rule is STRAY_LINE or _is_about_first_line(found) or _needs_the_rest(found)
+
+
+def _is_about_first_line(found: Found) -> bool:
+    """A copy often starts at the first `data:`, and loses the `event:` line above it."""
+    return (found.path, found.event) == ("event", 0)
 
 
 def _judge_without_last_events(judged: Judged, capture: Capture, judge: Judge) -> Judged:

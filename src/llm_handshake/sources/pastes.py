@@ -22,14 +22,18 @@ from .apis import api_of_sample
 from .body import content_length, decoded
 from .capture import WATCH_COMMAND, Capture
 from .cleaning import cleaned, unquoted
-from .exceptions import error_in
-from .rebuilding import ELISION, is_error, is_event, is_from_server, is_log_record, rebuilt
+from .edits import ELISION, is_note_of_omission
+from .exceptions import OF_A_REPLY, error_in
+from .kinds import is_error, is_event, is_from_server, is_log_record
+from .rebuilding import rebuilt
 from .scanner import END_MARKER, Piece, pieces_in
 
 _REFORMATTED = re.compile(r'^data: ?\{\n[ \t]+"', re.MULTILINE)
 _OTHER_LINE = re.compile(r"^(?!data:|event:|id:|retry:|:).+", re.MULTILINE)
 _COMMENT_AFTER_JSON = re.compile(r'\}[ \t]{1,80}(?:<-|←|#|//)[^"\n]{0,200}$', re.MULTILINE)
 _SDK_OBJECT = re.compile(r"\b[A-Z]\w{1,60}\(\w{1,40}=")
+# What PowerShell's ConvertTo-Json writes for a value below its depth. A model's text may be code.
+_FLATTENED = re.compile(r'"(?!content|text)\w+": +"(@\{\w+=|System\.Object\[])')
 _SAVE_IT = f"save the reply with curl -sSi, or see it live with {WATCH_COMMAND}"
 
 
@@ -49,6 +53,8 @@ def replies_in(saved: Capture) -> list[Capture]:
 
     text = capture.body.decode(errors="surrogateescape")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if not capture.verbatim and _FLATTENED.search(text):
+        raise InputError(f"was flattened by ConvertTo-Json; give that -Depth 20, or {_SAVE_IT}")
     read = _intact_stream if looks_like_sse(capture.body[:4096]) else _intact_body
     intact = read(capture, text)
     replies = [intact] if intact else _from_changed_text(capture, text)
@@ -90,8 +96,10 @@ def _intact_body(capture: Capture, text: str) -> Capture | None:
 
 
 def _is_list_of_replies(capture: Capture, value: object) -> bool:
-    items = as_objects(value)
-    return not capture.status and bool(items) and all(item.get("choices") for item in items)
+    """Whether a program has collected replies, or the lines of one, in an array."""
+    if capture.status or not isinstance(value, list) or not value:
+        return False
+    return all(isinstance(item, str) or as_object(item).get("choices") for item in value)
 
 
 def _in_log_record(capture: Capture, text: str, value: Json) -> Capture | None:
@@ -139,11 +147,10 @@ def _intact_stream(capture: Capture, text: str) -> Capture | None:
 
 
 def _was_edited(text: str) -> bool:
-    """Whether a short line says that something was left out there, or a line has a comment."""
+    """Whether a line says that something was left out there, or a line has a comment."""
     if _COMMENT_AFTER_JSON.search(text):
         return True
-    lines = (line[0] for line in _OTHER_LINE.finditer(text))
-    return any(len(line) < 40 and '"' not in line and ELISION.search(line) for line in lines)
+    return any(is_note_of_omission(line[0]) for line in _OTHER_LINE.finditer(text))
 
 
 def _without_tail(capture: Capture, text: str) -> Capture | None:
@@ -241,13 +248,21 @@ def _without_json(capture: Capture, text: str, saw_damage: bool) -> Capture:
         return capture
     if _SDK_OBJECT.search(text):
         raise InputError(f"is an SDK's view of a reply, not what the server sent; {_SAVE_IT}")
-    if saw_damage or ELISION.match(text.lstrip()):
-        raise InputError(f"has JSON that is cut short, shortened or wrapped; {_SAVE_IT}")
+    if saw_damage or ELISION.match(text.lstrip()) or OF_A_REPLY.search(text):
+        raise InputError(f"has JSON that is cut short, shortened, wrapped or rewritten; {_SAVE_IT}")
     if capture.status and looks_like_sse(capture.body[:4096]) is not False:
         raise InputError(f"stops before its first whole event; {_SAVE_IT}")
     if capture.status and not re.search(r"\{|data:", text[:200]):
-        return capture  # such as a web page, or audio
+        return _with_other_body(capture, text)
     raise InputError(
         "is not output of curl or a HAR file, and has no reply or error in JSON; "
         f'for a message, try llm-handshake explain "TEXT"; or {_SAVE_IT}'
     )
+
+
+def _with_other_body(capture: Capture, text: str) -> Capture:
+    """A web page or audio is the server's. Other words after an API's head may be the user's."""
+    media_type = (capture.headers or {}).get("content-type", "json")
+    if re.search("json|event-stream", media_type) and not text.lstrip().startswith("<"):
+        raise InputError(f"has headers, and words in the place of the body; {_SAVE_IT}")
+    return capture

@@ -230,7 +230,8 @@ def _check_name(call: JoinedCall) -> Findings:
 
 def _check_blanks(call: JoinedCall) -> Findings:
     """Reports the first delta that has an empty id or name after the real one."""
-    has_id = has_name = False
+    # A call with neither began before the part of the stream that someone has saved.
+    has_id = has_name = not (call.ids or call.names)
     for event, fragment in call.fragments:
         call_id, name = fragment.get("id"), called_in(fragment).get("name")
         if has_id and call_id == "":
