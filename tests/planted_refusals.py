@@ -21,6 +21,7 @@ from llm_handshake.engine.explaining import FOR_ONE_REFUSAL
 from llm_handshake.engine.shrinking.cause import written
 from llm_handshake.engine.shrinking.shrinker import End, shrink
 from llm_handshake.engine.shrinking.trials import ACCEPTED, Answer
+from llm_handshake.wire.jsontext import every_object
 from tests.agent_requests import chat_request, messages_request, responses_request
 
 REQUESTS = {CHAT: chat_request, RESPONSES: responses_request, MESSAGES: messages_request}
@@ -33,15 +34,6 @@ class Plant(NamedTuple):
     limit: int | None = None
 
 
-def objects(value):
-    if isinstance(value, dict):
-        yield value
-        value = list(value.values())
-    if isinstance(value, list):
-        for child in value:
-            yield from objects(child)
-
-
 def tools(body):
     return [tool.get("function", tool) for tool in body.get("tools", [])]
 
@@ -51,7 +43,7 @@ def parameters(tool):
 
 
 def schemas(body):
-    return list(objects([parameters(tool) for tool in tools(body)]))
+    return list(every_object([parameters(tool) for tool in tools(body)]))
 
 
 def history(body):
@@ -63,7 +55,7 @@ def roles(body):
 
 
 def blocks(body, kind):
-    return [one for one in objects(history(body)) if one.get("type") == kind]
+    return [one for one in every_object(history(body)) if one.get("type") == kind]
 
 
 def call_ids(body):
@@ -151,7 +143,9 @@ def history_plants(rng):
         yield Plant(refuses, rf"{ENTRY}\.content")
     yield Plant(lambda body: bool(blocks(body, "thinking")), rf"{ENTRY}\.content\[\d+\]")
     for name in ("cache_control", "is_error"):
-        in_block = in_history(lambda one, name=name: any(name in part for part in objects(one)))
+        in_block = in_history(
+            lambda one, name=name: any(name in part for part in every_object(one))
+        )
         yield Plant(in_block, rf"{ENTRY}\.content\[\d+\]\.{name}")
     yield Plant(
         in_history(lambda one: len(one.get("tool_calls", [])) > 1), rf"{ENTRY}\.tool_calls", 1
@@ -211,7 +205,7 @@ def invalid(body):
     }
     for tool in tools(body):
         root = parameters(tool)
-        for schema in objects(root):
+        for schema in every_object(root):
             required, properties = (
                 set(schema.get("required", [])),
                 set(schema.get("properties", [])),

@@ -8,7 +8,8 @@ from llm_handshake.mock.generation import tokenize
 from llm_handshake.report.model import AGENTS
 from llm_handshake.rules.turn.agent_loop import SENTENCE
 from llm_handshake.verdicts.capabilities import capabilities
-from tests.test_agent_readers import answering, calling, nested
+from llm_handshake.wire.jsontext import every_object
+from tests.test_agent_readers import answering, calling
 from tests.test_agents import checked, in_every_dialect, verdict
 
 KEEP_ALIVE = in_every_dialect("events", lambda events, request: events.insert(1, "keep-alive"))
@@ -96,7 +97,7 @@ class AnyReplyTests(unittest.TestCase):
 
         def edit(events, request):
             chance = random.Random(seed)
-            holders = list(nested(list(events)))
+            holders = list(every_object(list(events)))
             every_name = sorted({name for holder in holders for name in holder})
             names = chance.sample(every_name, chance.randint(1, 3))
             value = chance.choice(self.VALUES)

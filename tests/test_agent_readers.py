@@ -19,6 +19,7 @@ from llm_handshake.report.model import AGENTS
 from llm_handshake.rules.turn.agent_loop import SENTENCE
 from llm_handshake.rules.turn.copying import damage_to
 from llm_handshake.verdicts.capabilities import capabilities
+from llm_handshake.wire.jsontext import every_object
 from llm_handshake.wire.reply import Reply
 from tests import ROOT
 from tests.test_agents import checked, in_every_dialect, verdict
@@ -26,7 +27,6 @@ from tests.test_agents import checked, in_every_dialect, verdict
 sys.path.append(str(ROOT / "scripts/measure_clients/agents"))
 
 import agreement
-from fault_kit import nested
 from further_faults import fault_sets
 
 
@@ -274,7 +274,7 @@ class AnyReplyTests(unittest.TestCase):
                 for _ in range(250):
                     events = copy.deepcopy(healthy)
                     names = [event.get("type", "") for event in events]
-                    holder = chance.choice([one for one in nested(events) if one])
+                    holder = chance.choice([one for one in every_object(events) if one])
                     holder[chance.choice(sorted(holder))] = chance.choice(self.VALUES)
                     blocks = [
                         f"event: {name}\ndata: {json.dumps(event)}\n\n"

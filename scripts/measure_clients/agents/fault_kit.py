@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -10,6 +10,7 @@ from llm_handshake.mock.faults import Edit, Fault, Stage, name_of
 from llm_handshake.mock.faults.members import objects, put
 from llm_handshake.mock.faults.rows import answers_with, refuse_if
 from llm_handshake.mock.messages import Json, Request, Wire, copied
+from llm_handshake.wire.jsontext import every_object
 
 
 class FaultList:
@@ -105,18 +106,8 @@ def positions(events: list[Any], pattern: str) -> list[int]:
     return [position for position, event in enumerate(events) if is_type(event, pattern)]
 
 
-def nested(value: Any) -> Iterator[Json]:
-    """Every object in a JSON value, at any depth."""
-    if isinstance(value, dict):
-        yield value
-        value = list(value.values())
-    if isinstance(value, list):
-        for inner in value:
-            yield from nested(inner)
-
-
 def has_member(value: Any, name: str) -> bool:
-    return any(name in holder for holder in nested(value))
+    return any(name in holder for holder in every_object(value))
 
 
 def having(values: Any, member: str, wanted: object) -> list[Json]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+from collections.abc import Iterator
 from typing import Any, Literal
 
 from ..report.model import Json
@@ -108,6 +109,16 @@ def as_objects(value: Any) -> list[Json]:
     if type(value) is not list:
         return []
     return [item for item in value if type(item) is dict]
+
+
+def every_object(value: Any) -> Iterator[Json]:
+    """The objects in a JSON value, at any depth. An object comes before those that it holds."""
+    if isinstance(value, dict):
+        yield value
+        value = list(value.values())
+    if isinstance(value, list):
+        for inner in value:
+            yield from every_object(inner)
 
 
 def as_text(value: Any) -> str:

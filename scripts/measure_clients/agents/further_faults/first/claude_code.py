@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 
-from fault_kit import FaultList, has_member, having, is_type, nested, positions, rename
+from fault_kit import FaultList, has_member, having, is_type, positions, rename
 
 from llm_handshake.mock.faults import MESSAGES
 from llm_handshake.mock.faults.members import put
@@ -24,6 +24,7 @@ from llm_handshake.mock.messages import (
     to_json,
 )
 from llm_handshake.mock.task import Message, Task
+from llm_handshake.wire.jsontext import every_object
 
 from ..messages_edits import block_events, blocks_of, call_blocks, deltas_of, kind_of, set_blocks
 
@@ -35,7 +36,7 @@ _START = "content_block_start"
 
 
 def _results(body: Json) -> list[Json]:
-    return having(list(nested(body.get("messages"))), "type", "tool_result")
+    return having(list(every_object(body.get("messages"))), "type", "tool_result")
 
 
 _add.repeats(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from fault_kit import FaultList, has_member, having, is_type, nested, rename
+from fault_kit import FaultList, has_member, having, is_type, rename
 
 from llm_handshake.mock.faults import MESSAGES
 from llm_handshake.mock.generation import (
@@ -20,6 +20,7 @@ from llm_handshake.mock.messages import (
     refusal,
 )
 from llm_handshake.mock.task import Task
+from llm_handshake.wire.jsontext import every_object
 
 from ..messages_edits import block_events, blocks_of, call_blocks, deltas_of, kind_of, set_blocks
 
@@ -89,7 +90,9 @@ _add.refuses(
 )
 _add.refuses(
     "long-user-id-rejected",
-    lambda body: any(len(str(one.get("user_id"))) > 64 for one in nested(body.get("metadata"))),
+    lambda body: any(
+        len(str(one.get("user_id"))) > 64 for one in every_object(body.get("metadata"))
+    ),
     "Invalid 'user': string too long. Expected a string with maximum length 64",
 )
 
@@ -103,7 +106,7 @@ def messages_usage_nowhere(usage: Usage, request: Request) -> None:
 @_add.fault("event")
 def messages_usage_with_chat_names(event: Json, request: Request) -> None:
     """The usage has prompt_tokens and completion_tokens, as in Chat Completions."""
-    for holder in list(nested(event)):
+    for holder in list(every_object(event)):
         rename(holder, "input_tokens", "prompt_tokens")
         rename(holder, "output_tokens", "completion_tokens")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from fault_kit import FaultList, has_member, having, is_type, nested, rename
+from fault_kit import FaultList, has_member, having, is_type, rename
 
 from llm_handshake.mock.faults import RESPONSES
 from llm_handshake.mock.generation import (
@@ -23,6 +23,7 @@ from llm_handshake.mock.messages import (
     refusal,
     to_json,
 )
+from llm_handshake.wire.jsontext import every_object
 
 from ..responses_edits import insert_item, items_in, message_item, renumber
 
@@ -130,7 +131,7 @@ def usage_with_chat_names(event: Json, request: Request) -> None:
 @_add.fault("event")
 def part_typed_text(event: Json, request: Request) -> None:
     """A message's parts have the type text, not output_text."""
-    for part in having(list(nested(event)), "type", "output_text"):
+    for part in having(list(every_object(event)), "type", "output_text"):
         part["type"] = "text"
 
 

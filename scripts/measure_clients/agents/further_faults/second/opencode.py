@@ -6,7 +6,7 @@ import json
 from itertools import groupby
 from typing import Any
 
-from fault_kit import FaultList, has_member, nested, rename
+from fault_kit import FaultList, has_member, rename
 
 from llm_handshake.mock.connection import gzipped
 from llm_handshake.mock.faults import CHAT
@@ -21,6 +21,7 @@ from llm_handshake.mock.messages import (
     Wire,
 )
 from llm_handshake.mock.task import Task
+from llm_handshake.wire.jsontext import every_object
 
 from ..chat_edits import chunk_like, finish_position, fragments_in, gather, messages_in
 
@@ -68,7 +69,9 @@ _add.refuses(
 )
 _add.refuses(
     "long-description-rejected",
-    lambda body: any(len(str(one.get("description"))) > 1024 for one in nested(body.get("tools"))),
+    lambda body: any(
+        len(str(one.get("description"))) > 1024 for one in every_object(body.get("tools"))
+    ),
     "Invalid 'tools[0].function.description': string too long. The maximum is 1024",
 )
 _add.refuses(
@@ -219,7 +222,7 @@ def only_text_turns_translated(task: Task, request: Request) -> None:
 @_add.fault("request", "https://github.com/zendev-sh/goai/pull/108")
 def schema_keywords_stripped(body: Json, request: Request) -> None:
     """Keywords that the upstream lacks are taken out of each tool's schema."""
-    for schema in list(nested(body.get("tools"))):
+    for schema in list(every_object(body.get("tools"))):
         for keyword in ("$schema", "exclusiveMinimum", "default"):
             schema.pop(keyword, None)
 
