@@ -9,9 +9,10 @@ from dataclasses import replace
 
 from llm_handshake import Config, build_plan, reporting, run_checks
 from llm_handshake.agents import answers, calls, reading
-from llm_handshake.agents.loop import MOST_EVENTS, profile_named
+from llm_handshake.agents.loop import profile_named
 from llm_handshake.agents.profile import Endpoint
 from llm_handshake.agents.readers import claude_code, codex, opencode
+from llm_handshake.agents.steps import MOST_EVENTS
 from llm_handshake.catalogue.registry import all_rules
 from llm_handshake.mock import MockServer
 from llm_handshake.mock.faults import EVERY_DIALECT, Fault

@@ -15,7 +15,6 @@ from ..rules.errors.refusal_rules import REQUEST_REJECTED
 from ..rules.http import connection
 from ..rules.turn import agent_loop, lost_input
 from ..rules.turn.agent_loop import SENTENCE
-from ..wire.reply import Reply
 from ..wire.turn import Ending
 from . import counts, task
 from .answers import check_answer
@@ -23,6 +22,8 @@ from .calls import check_calls, has_runnable_call
 from .problems import Problem, Problems, met, shown_by, unproven
 from .profile import Profile
 from .reading import Obstacle
+from .replies import Replies
+from .steps import Tries
 from .task import Seen
 
 _UNSTREAMED = "it has to send its requests again without streaming"
@@ -30,26 +31,19 @@ _TOOLS_UNSEEN = "the model is not shown all of its tools"
 _TURNED_AWAY = "is turned away each time that it sends this request"
 
 
-def problems_of(profile: Profile, replies: dict[str, Reply]) -> Problems:
+def problems_of(profile: Profile, replies: Replies) -> Problems:
     """A request that was refused, or never sent, is left to the findings of the run."""
-    turns = []
-    for step in (profile.name, profile.name + task.RESULT_STEP):
-        first_try = task.seen_by(profile, replies.get(step))
-        again = replies.get(step + task.AGAIN)
-        if first_try and first_try.reading.failure and _falls_back(first_try):
-            limit = _UNSTREAMED if again else f"{_UNSTREAMED}, which was not checked"
-            yield met(first_try.reading.failure, first_try.reply)._replace(limit=limit)
-            first_try = None
-        turns.append(task.seen_by(profile, again) if again else first_try)
-    called, answered = turns
-    sample = task.seen_by(profile, replies.get(profile.name + task.SAMPLE_STEP))
-    forced = task.seen_by(profile, replies.get(profile.name + task.FORCED_STEP))
+    steps = replies.steps
+    for tries in steps.turns:
+        yield from _check_fallback(replies, tries)
+    sample, forced = replies.seen(steps.sample), replies.seen(steps.forced)
     if sample or forced:
         yield from _check_turned_away(replies)
+    called, answered = _used_reply(replies, steps.call), _used_reply(replies, steps.result)
     if called is None or not task.has_the_task(profile, called.reply):
         return
-    lost = list(_check_input(profile, called, answered, sample))
-    dropped = counts.check_short(replies.get(profile.name + task.SHORT_STEP))
+    lost = list(_check_input(called, answered, sample))
+    dropped = counts.check_short(replies.to(steps.short))
     is_cut = any(problem.found.rule is lost_input.PROMPT_TRUNCATED for problem in lost)
     if is_cut and dropped:  # a larger context would not help
         lost = [Problem(dropped)]
@@ -62,23 +56,41 @@ def problems_of(profile: Profile, replies: dict[str, Reply]) -> Problems:
     yield from lost + found
 
 
+def _used_reply(replies: Replies, tries: Tries) -> Seen | None:
+    """The reply that the agent goes on from, if it got one."""
+    if replies.to(tries.again):
+        return replies.seen(tries.again)
+    first = replies.seen(tries.first)
+    if first and _falls_back(first):
+        return None
+    return first
+
+
+def _check_fallback(replies: Replies, tries: Tries) -> Problems:
+    first = replies.seen(tries.first)
+    if first and first.reading.failure and _falls_back(first):
+        limit = _UNSTREAMED
+        if not replies.to(tries.again):
+            limit += ", which was not checked"
+        yield met(first.reading.failure, first.reply)._replace(limit=limit)
+
+
 def _falls_back(seen: Seen) -> bool:
     """A stream that we left has no end, and that is not the server's doing."""
     return seen.reading.falls_back and not seen.reply.exchange.hung_up
 
 
-def _check_turned_away(replies: dict[str, Reply]) -> Problems:
+def _check_turned_away(replies: Replies) -> Problems:
     """For a server that has since answered another request, and so had no outage."""
-    for name, reply in replies.items():
-        if name.endswith(task.AGAIN) and task.is_turned_away(reply):
+    for tries in replies.steps.turns:
+        reply = replies.to(tries.again)
+        if reply and task.is_turned_away(reply):
             seen = f"HTTP {reply.status} twice, though a smaller request is answered"
             found = REQUEST_REJECTED.at("status", "HTTP 200", seen)
             yield shown_by(found, reply, _TURNED_AWAY)
 
 
-def _check_input(
-    profile: Profile, called: Seen, answered: Seen | None, sample: Seen | None
-) -> Problems:
+def _check_input(called: Seen, answered: Seen | None, sample: Seen | None) -> Problems:
     reply = called.reply
     if not reply.answered and not called.reading.calls:
         return

@@ -19,13 +19,6 @@ RESULT = FILLER
 OTHER_SENTENCE = "Three horses stood by an old gate until noon"
 SAMPLE_PROMPT = f"Repeat exactly: {OTHER_SENTENCE}"
 
-# The names of the steps. Each follows the agent's name.
-RESULT_STEP = "-result"
-SAMPLE_STEP = "-instructions"
-FORCED_STEP = "-forced"
-SHORT_STEP = "-short"
-AGAIN = "-again"  # follows the name of the step that the agent sends again
-
 
 class Seen(NamedTuple):
     """A reply, and what the agent makes of it."""

@@ -24,8 +24,9 @@ def user_probes(config: Config) -> list[Probe]:
         name = "request" if len(config.requests) == 1 else f"request-{number}"
         step = _step(name, request, config)
         summary = "your own request is accepted, and its reply is sound"
-        probe = Probe(name, "request", summary, (step,), file=request.file or "FILE")
-        probes.append(probe._replace(changes=_changes(request, config)))
+        probe = Probe(name, "request", summary, (step,), stands_alone=True)
+        changes = _changes(request, config)
+        probes.append(probe._replace(file=request.file or "FILE", changes=changes))
     return probes
 
 

@@ -19,8 +19,7 @@ from .outcomes import Outcomes
 
 
 def under_first_code(outcomes: Outcomes, probe: Probe, finding: Found) -> Found:
-    """An agent's request, or the user's own, keeps its exact cause: its verdict stands alone."""
-    if probe.interpret or any(step.private for step in probe.steps):
+    if probe.stands_alone:
         return finding
     first = _first_refusal(outcomes, probe, finding) or _first_of_rules(outcomes, probe, finding)
     if first is None:

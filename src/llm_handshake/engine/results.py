@@ -11,7 +11,7 @@ from ..apis.routes.rules import CORE_ABSENT, chat_not_needed, serves_only_retrie
 from ..findings.rule import Found
 from ..findings.settling import explains, explains_later
 from ..http.exchange import Request
-from ..probes.probe import Probe
+from ..probes.probe import Probe, StepReplies
 from ..probes.step import Step
 from ..report.model import YOUR_REQUEST, Result, refused_step
 from ..rules.errors.refusal_rules import REQUEST_REJECTED
@@ -59,9 +59,9 @@ def _result(outcomes: Outcomes, probe: Probe, recorder: Recorder) -> Result:
     rerun = recorder.redact(_rerun_command(outcomes, probe))
     if skip and not findings:
         return Result(probe.name, "skip", probe.area, reason=_reason(outcomes, skip), rerun=rerun)
-    sent = _sent(outcomes, probe, findings)
     if probe.interpret:
-        findings = probe.interpret(findings, {one.name: one.reply for one in sent})
+        findings = probe.interpret(findings, _replies_by_step(outcomes, probe))
+    sent = _sent(outcomes, probe, findings)
     result = recorder.result(probe.name, probe.area, findings, sent)
     if skip:  # an absent route keeps its note, and the status that showed it
         result = replace(result, status="skip", reason=skip.reason)
@@ -92,6 +92,16 @@ def _rerun_command(outcomes: Outcomes, probe: Probe) -> str:
     if any(needs_control(outcomes, finding) for finding in outcomes.findings(probe)):
         names = ",".join(with_controls(probe))
     return check_command(config, names, kinds, inference, probe.file)
+
+
+def _replies_by_step(outcomes: Outcomes, probe: Probe) -> dict[str, StepReplies]:
+    replies = {}
+    for step in probe.steps:
+        judged = outcomes.judged.get(step.name)
+        if judged:
+            minimal = {one.name: one.reply for one in judged.minimal}
+            replies[step.name] = StepReplies(judged.reply, minimal)
+    return replies
 
 
 def _sent(outcomes: Outcomes, probe: Probe, findings: list[Found]) -> list[Sent]:

@@ -75,6 +75,13 @@ class Stage(IntEnum):
     LAST = 3  # such as a client that leaves
 
 
+class StepReplies(NamedTuple):
+    """What the run got for one step. The other replies are by the name that findings give them."""
+
+    last: Reply  # the one that counts
+    minimal: dict[str, Reply]  # for each cause of a refusal, to the smallest request that has it
+
+
 class Probe(NamedTuple):
     name: str
     area: str  # what reports list it under: "chat", "tools", ...
@@ -86,6 +93,8 @@ class Probe(NamedTuple):
     unless: tuple[str, ...] = ()  # like `needs`, but it still runs if that probe was skipped
     instead: Step | None = None  # if another probe sends this, it replaces our only step
     opt_in: bool = False  # not part of `all`
+    # Its verdict is read without the other probes, so it keeps the exact cause that it found.
+    stands_alone: bool = False
     # For a request of the user's: where it came from, and sentences on what we changed in it.
     file: str = ""
     changes: tuple[str, ...] = ()
@@ -94,9 +103,9 @@ class Probe(NamedTuple):
     measure: Callable[[list[Reply]], dict[str, float]] | None = None  # metrics; never gating
     # The capabilities that it gives evidence of. The first is what its request adds.
     exercises: tuple[str, ...] = ()
-    # For a coding agent's own probe. `interpret` gets the replies by name, and gives the findings
+    # For a coding agent's own probe. `interpret` gets the replies by step, and gives the findings
     # as the agent meets them. `describe` gives what the report says of the agent.
-    interpret: Callable[[list[Found], dict[str, Reply]], list[Found]] | None = None
+    interpret: Callable[[list[Found], dict[str, StepReplies]], list[Found]] | None = None
     describe: Callable[[Result, Config], Agent] | None = None
 
     @property
