@@ -85,7 +85,7 @@ class ExtraBodyTests(unittest.TestCase):
         for agent in AGENTS:
             with self.subTest(agent):
                 _, requests = checked(agent, writing("No."), extra_body={"top_p": 0.5})
-                self.assertEqual([request.sent.get("top_p") for request in requests], [0.5] * 4)
+                self.assertEqual([request.sent.get("top_p") for request in requests], [0.5] * 5)
 
 
 class AnyReplyTests(unittest.TestCase):

@@ -86,7 +86,7 @@ class AgreementTests(unittest.TestCase):
             for agent in AGENTS
             for fault in further.faults(agent)
         ]
-        self.assertEqual(len(cases), 216)
+        self.assertEqual(len(cases), 264)
         with ThreadPoolExecutor(3) as pool:
             comparisons = list(pool.map(lambda case: agreement.compare(*case), cases))
         self.assertEqual([one for one in comparisons if one.kind != "match"], [])
@@ -213,11 +213,11 @@ class CauseTests(unittest.TestCase):
         cases = (("codex", "web-search-tool-rejected"), ("opencode", "large-token-limit-rejected"))
         for agent, fault in cases:
             verdicts = set()
-            for most in range(3, 24, 2):
+            for most in range(4, 25, 2):
                 report, _ = checked(agent, fault, max_requests=most)
                 verdicts.add(agreement.capabilities(report, agent)[agent].verdict)
             self.assertEqual(verdicts, {"unknown", "limited"}, agent)
-        report, _ = checked("claude-code", "messages-event-lines-missing", max_requests=3)
+        report, _ = checked("claude-code", "messages-event-lines-missing", max_requests=4)
         found = agreement.capabilities(report, "claude-code")["claude-code"]
         self.assertIn("which was not checked", found.condition)
 

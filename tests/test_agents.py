@@ -49,7 +49,7 @@ class RequestTests(unittest.TestCase):
         }
         for agent, (path, header, size) in expected.items():
             with self.subTest(agent):
-                report, (first, second, _) = checked(agent)
+                report, (first, second, _, _) = checked(agent)
                 self.assertEqual(report.results[0].findings, ())
                 self.assertEqual(gate(report, for_clients=[agent]), 0)
                 self.assertEqual((first.path, second.path), (path, path))
@@ -153,14 +153,15 @@ class VerdictTests(unittest.TestCase):
         report, _ = checked("codex")
         self.assertEqual(gate(report, for_clients=["opencode"]), 1)
 
-    def test_no_held_out_fault_that_stopped_the_real_agent_is_said_to_work(self):
-        failed = [
+    def test_faults_that_stopped_the_real_agent_are_not_said_to_work(self):
+        every_failure = [
             (agent, fault)
-            for agent, own in OUTCOMES.items()
-            for fault in own["held_out"]
-            if own["outcomes"][fault] in ("error", "wrong")
+            for agent, outcomes in OUTCOMES.items()
+            for fault, outcome in outcomes.items()
+            if outcome in ("error", "wrong")
         ]
-        self.assertGreater(len(failed), 20)
+        failed = every_failure[::3]  # `measure_clients/agents --saved` tries them all
+        self.assertGreater(len(failed), 60)
         with ThreadPoolExecutor(3) as pool:
             verdicts = pool.map(lambda case: verdict(*case).verdict, failed)
         said_to_work = [case for case, one in zip(failed, verdicts, strict=True) if one == "works"]

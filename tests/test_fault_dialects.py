@@ -90,6 +90,7 @@ ONE_DIALECT = {
     "call-namespace-dropped": "only Responses has namespaces",
     "finished-item-arguments-as-object": "only Responses sends a call again when it is finished",
     "deltas-trimmed-after-tool-result": "it edits the pieces of chat's stream",
+    "large-request-rate-limited-once": "only Codex gives up at this 429",
     "response-never-ends-turn": "only Responses has end_turn",
     "model-calls-again": "each agent's probe is in one dialect",
     "model-runs-on": "each agent's probe is in one dialect",

@@ -46,7 +46,7 @@ REASONS = {
     "it takes a prompt whose right answer is known": """
         messages_stop_sequence_unreported model_ran_on rerank_implausible streamed_text_damaged
     """,
-    "it takes a coding agent's own loop": "agent_loop_broken agent_loop_unproven",
+    "it takes a coding agent's own loop": "agent_gives_up agent_loop_broken agent_loop_unproven",
     "it comes from the survey of routes, which sends empty and impossible requests": """
         core_route_absent extension_route_absent optional_route_absent route_switched_off
         route_unknown route_unproven unknown_route_answered

@@ -80,7 +80,13 @@ TWO_REPLIES = {
     "usage_differs_when_streamed",
 }
 # Only the loop of a coding agent judges these, and inspect does not know its requests.
-AGENT_LOOP = {"model_ran_on", "streamed_text_damaged", "agent_loop_broken", "agent_loop_unproven"}
+AGENT_LOOP = {
+    "model_ran_on",
+    "streamed_text_damaged",
+    "agent_loop_broken",
+    "agent_loop_unproven",
+    "agent_gives_up",
+}
 NOT_IN_ONE_REPLY = TIMING | AFTER_THE_REPLY | TWO_REPLIES | AGENT_LOOP
 
 

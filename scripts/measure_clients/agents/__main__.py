@@ -2,6 +2,8 @@
 
 The agents go in $LLM_HANDSHAKE_AGENTS (default ~/.cache/llm-handshake/agents). This needs Linux,
 npm, unshare and ip. What each agent did is kept in outcomes.json, and in further_faults/.
+
+The profiles have been fitted to all these faults, so the figures predict nothing for other ones.
 """
 
 from __future__ import annotations
@@ -60,7 +62,7 @@ def measure(agent: str, patterns: list[str]) -> list[str]:
 
         measured = outcomes(reaching(named(catalogue().values(), patterns), healthy.requests))
         saved = json.loads(OUTCOMES.read_text())
-        saved[agent]["outcomes"] |= measured
+        saved[agent] |= measured
         OUTCOMES.write_text(json.dumps(saved, indent=1, sort_keys=True) + "\n")
         for fault_set in fault_sets():
             fault_set.save(agent, outcomes(named(fault_set.faults(agent), patterns)))
@@ -91,17 +93,16 @@ def idle_settings(agent: str) -> list[str]:
 
 def compare(agent: str, patterns: list[str]) -> bool:
     """Prints how the verdicts agree. False if one says `works` where the agent failed."""
-    own = json.loads(OUTCOMES.read_text())[agent]
-    comparisons = compared(agent, named(catalogue().values(), patterns), own["outcomes"])
-    held_out = [one for one in comparisons if one.fault in own["held_out"]]
-    print(f"{agent}, the catalogue, {agreement.summary(comparisons)}")
-    print(f"{agent}, held out of the catalogue, {agreement.summary(held_out)}")
-    for fault_set in fault_sets():
-        faults = named(fault_set.faults(agent), patterns)
-        further = compared(agent, faults, fault_set.outcomes(agent))
-        print(f"{agent}, the {fault_set.name} further set, {agreement.summary(further)}")
-        comparisons += further
-    return all(one.kind != "false works" for one in comparisons)
+    sets = {"the catalogue": (list(catalogue().values()), json.loads(OUTCOMES.read_text())[agent])}
+    for further in fault_sets():
+        sets[f"the {further.name} further set"] = (further.faults(agent), further.outcomes(agent))
+    is_sound = True
+    for title, (faults, outcomes) in sets.items():
+        comparisons = compared(agent, named(faults, patterns), outcomes)
+        if comparisons:
+            print(f"{agent}, {title}, {agreement.summary(comparisons)}")
+        is_sound &= all(one.kind != "false works" for one in comparisons)
+    return is_sound
 
 
 def compared(agent: str, faults: list[Fault], outcomes: dict[str, str]) -> list[Comparison]:

@@ -9,7 +9,7 @@ from typing import Any
 from llm_handshake.mock.faults import Edit, Fault, Stage, name_of
 from llm_handshake.mock.faults.members import objects, put
 from llm_handshake.mock.faults.rows import answers_with, refuse_if
-from llm_handshake.mock.messages import Json, Request, Wire, copied
+from llm_handshake.mock.messages import Json, Request, Wire, copied, refusal
 from llm_handshake.wire.jsontext import every_object
 
 
@@ -81,6 +81,24 @@ class FaultList:
         """Answers with an error when the request's body meets the test."""
         edit = refuse_if(test, message, status)
         self._add(name, answers_with(status, message), "request", edit, source)
+
+    def refuses_once(
+        self,
+        name: str,
+        status: int,
+        headers: dict[str, str] | None = None,
+        request_number: int = 1,
+    ) -> None:
+        """Answers one request with an error, and the others as usual."""
+
+        def edit(body: Json, request: Request) -> None:
+            request.state[name] = request.state.get(name, 0) + 1
+            if request.state[name] == request_number:
+                error = refusal("Not now.", status)
+                error.reply.headers |= headers or {}
+                raise error
+
+        self._add(name, f"Answers {status} to request {request_number}.", "request", edit, "")
 
     def _add(self, name: str, summary: str, stage: Stage, edit: Edit, source: str) -> None:
         if stage == "wire":

@@ -77,6 +77,8 @@ def _outcome(ending: Ending, requests: list[Request], tasks: list[Task]) -> str:
     results = [" ".join(one.texts) for one in tasks[-1].conversation if one.role == "tool"]
     if len(results) != 1 or OUTPUT not in results[0] or ending.text != ANSWER:
         return "wrong"
+    if not any(tool.schema.get("properties") for tool in tasks[-1].tools):
+        return "wrong"  # only the mock can call a tool whose arguments it was not shown
     if not all(request.sent.get("stream") for request in requests):
         return "fallback"
     return "fine"

@@ -57,9 +57,10 @@ def _members(value: Any, path: str) -> Iterator[str]:
 
 
 def _keywords(schema: dict[str, Any]) -> Iterator[str]:
-    """The names of a tool's arguments are the agent's own words, so only keywords count."""
+    """With the arguments' names, because a server may take one for a keyword or a parameter."""
     yield from (f"the schema keyword {keyword}" for keyword in schema)
-    for inner in schema.get("properties", {}).values():
+    for name, inner in schema.get("properties", {}).items():
+        yield f"the argument {name}"
         yield from _keywords(inner)
     if "items" in schema:
         yield from _keywords(schema["items"])

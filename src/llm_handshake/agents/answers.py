@@ -17,6 +17,7 @@ from .profile import Profile
 from .reading import Obstacle
 from .task import OTHER_SENTENCE, RESULT, Seen
 
+_ASKED_FOR = "the sentence that the model was asked to repeat"
 _DAMAGED = "shows a damaged answer"
 _ANSWER_MISSED = Obstacle(
     "does not find the answer in the events that it reads",
@@ -34,7 +35,7 @@ def check_answer(profile: Profile, answered: Seen, sample: Seen | None) -> list[
     if broken_call:
         return [shown_by(broken_call, reply, "gets a call that it cannot run, and asks again")]
     if reading.calls:
-        return [unproven("the sentence", "another call", reply)]
+        return [unproven(_ASKED_FOR, "another call", reply)]
     if _is_exact(SENTENCE, reading.text):
         return []
     turn = reply.turns[0] if reply.turns else None
@@ -48,7 +49,7 @@ def check_answer(profile: Profile, answered: Seen, sample: Seen | None) -> list[
         return [shown_by(damage, reply, _DAMAGED)._replace(codes="deltas_repeat_text")]
     doubt = _doubt(reading.text, sample.reading.text if sample else "")
     if doubt:
-        return [unproven("the sentence", doubt, reply)._replace(codes="empty_reply")]
+        return [unproven(_ASKED_FOR, doubt, reply)._replace(codes="empty_reply")]
     return []
 
 

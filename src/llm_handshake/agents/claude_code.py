@@ -12,7 +12,7 @@ from ..rules.errors.complaints import complaint
 from ..wire.ask import ToolCall
 from ..wire.jsontext import as_object, dumps, loads_or_none
 from ..wire.reply import Reply
-from .filler import DRAFT, LARGEST_INTEGER, UUID, closed_object, options, prose, strings, value
+from .filler import DRAFT, LARGEST_INTEGER, UUID, choice, closed_object, prose, strings, value
 from .profile import Dispensable, Endpoint, Profile, Setting
 from .readers import claude_code as reader
 
@@ -27,8 +27,14 @@ _BETAS = (
     "effort-2025-11-24",
 )
 _LASTING_BETAS = [beta for beta in _BETAS if beta.startswith(("claude", "interleaved", "effort"))]
-_SHELL_ARGUMENTS = strings("command description")
-_SHELL_ARGUMENTS |= {"timeout": value("number"), "background": value("boolean")}
+_LEVELS = "low medium high xhigh max"
+_SHELL_ARGUMENTS = {
+    "command": value("string"),
+    "timeout": value("number"),
+    "description": value("string", 926),
+    "run_in_background": value("boolean", 289),
+    "dangerouslyDisableSandbox": value("boolean"),
+}
 _MOST_UNSTREAMED_TOKENS = 2048  # in the place of its own limit, as we cannot leave such a reply
 
 
@@ -37,19 +43,57 @@ def _tool(name: str, length: int, properties: Json, required: str = "") -> Json:
     return {"name": name, "description": prose(length), "input_schema": schema}
 
 
-def _tools() -> list[Json]:
-    level = {"level": value("string", enum=["low", "medium", "high"])}
-    lines = {
+def _agent_tool() -> Json:
+    arguments = strings("description prompt subagent_type") | {
+        "model": choice("sonnet opus haiku fable", 480),
+        "effort": choice(_LEVELS, 341),
+        "run_in_background": value("boolean", 286),
+        "isolation": choice("worktree remote", 221),
+    }
+    return _tool("Agent", 3225, arguments, "description prompt")
+
+
+def _read_tool() -> Json:
+    arguments = strings("file_path pages") | {
         "offset": value("integer", minimum=0, maximum=LARGEST_INTEGER),
         "limit": value("integer", exclusiveMinimum=0, maximum=LARGEST_INTEGER),
+        "allow_large": value("boolean", 281),
     }
-    line = {"line": value("integer", minimum=-LARGEST_INTEGER, maximum=LARGEST_INTEGER)}
-    findings = value("array", maxItems=32, items=closed_object(options(9) | line, "line"))
-    workflow = {
-        "script": value("string", maxLength=524288),
-        "input": {"description": prose(280)},
-        "run": value("string", pattern="^wf_[a-z0-9-]{6,}$"),
+    return _tool("Read", 905, arguments, "file_path")
+
+
+def _findings_tool() -> Json:
+    finding = strings("file summary failure_scenario branch") | {
+        "line": value("integer", minimum=-LARGEST_INTEGER, maximum=LARGEST_INTEGER),
+        "short_summary": value("string", maxLength=60),
+        "category": value("string", maxLength=40),
+        "severity": choice("important pre_existing nit"),
+        "verdict": choice("CONFIRMED PLAUSIBLE"),
+        "outcome": choice("fixed skipped no_change_needed"),
     }
+    findings = value("array", maxItems=32, items=closed_object(finding, "file summary"))
+    return _tool(
+        "ReportFindings", 574, {"level": choice(_LEVELS), "findings": findings}, "findings"
+    )
+
+
+def _workflow_tool() -> Json:
+    arguments = strings("name description title") | {
+        "script": value("string", 207, maxLength=524288),
+        "args": {"description": prose(280)},
+        "scriptPath": value("string", 329),
+        "resumeFromRunId": value("string", 568, pattern="^wf_[a-z0-9-]{6,}$"),
+    }
+    return _tool("Workflow", 3554, arguments)
+
+
+def _tools() -> list[Json]:
+    edit = strings("file_path old_string new_string")
+    edit["replace_all"] = value("boolean", default=False)
+    listing = {name: value("string", maxLength=256) for name in ("channel", "q", "cursor")}
+    wakeup = strings("reason prompt")
+    wakeup |= {"delaySeconds": value("number"), "stop": value("boolean"), "noop": value("boolean")}
+    search = strings("query") | {"max_results": value("number", default=5)}
     deferred = {
         "name": "DeferredToolPlaceholder",
         "description": prose(83),
@@ -57,16 +101,16 @@ def _tools() -> list[Json]:
         "defer_loading": True,
     }
     return [
-        _tool("Agent", 4100, strings("prompt") | options(5) | level, "prompt"),
-        _tool("Bash", 3200, _SHELL_ARGUMENTS, "command"),
-        _tool("Edit", 250, options(3) | {"all": value("boolean", default=False)}),
-        _tool("ListAgents", 1433, options(2) | {"query": value("string", maxLength=256)}),
-        _tool("Read", 1100, strings("file_path") | options(2) | lines, "file_path"),
-        _tool("ReportFindings", 574, level | {"findings": findings}, "findings"),
-        _tool("ScheduleWakeup", 3800, options(5)),
+        _agent_tool(),
+        _tool("Bash", 2119, _SHELL_ARGUMENTS, "command"),
+        _tool("Edit", 360, edit, "file_path old_string new_string"),
+        _tool("ListAgents", 1433, listing),
+        _read_tool(),
+        _findings_tool(),
+        _tool("ScheduleWakeup", 3396, wakeup),
         _tool("Skill", 1417, strings("skill args"), "skill"),
-        _tool("ToolSearch", 952, strings("query") | {"most": value("number", default=5)}, "query"),
-        _tool("Workflow", 4400, options(4) | workflow),
+        _tool("ToolSearch", 952, search, "query"),
+        _workflow_tool(),
         deferred,
         _tool("Write", 240, strings("file_path content"), "file_path content"),
     ]
@@ -147,6 +191,7 @@ def _configuration(endpoint: Endpoint) -> list[str]:
     lines = [
         f"export ANTHROPIC_BASE_URL={shlex.quote(endpoint.base_url.removesuffix('/v1'))}",
         f"export {variable}={key}",
+        *(f"export {setting}" for setting in endpoint.settings),
         f"claude --model {shlex.quote(endpoint.model)}",
     ]
     if not endpoint.base_url.endswith("/v1"):
@@ -181,6 +226,7 @@ PROFILE = Profile(
     results=_results,
     read=reader.read,
     runs=_runs,
+    gives_up_at=reader.gives_up_at,
     second_try=_second_try,
     dispensable=(
         Dispensable("^context_management"),

@@ -8,11 +8,12 @@ from ..dialects.responses.api import RESPONSES
 from ..report.model import Json
 from ..wire.ask import ToolCall
 from ..wire.jsontext import as_object, loads_or_none
-from .filler import UUID, closed_object, options, prose, strings, value
+from .filler import UUID, choice, closed_object, prose, strings, value
 from .profile import Endpoint, Profile, Setting
 from .readers import codex as reader
 
 _TURN_METADATA = json.dumps({f"field_{number}_id": UUID for number in range(13)})
+_WORDS = value("array", items={"type": "string"})
 
 
 def _function(name: str, length: int, properties: Json, required: str = "") -> Json:
@@ -25,38 +26,64 @@ def _function(name: str, length: int, properties: Json, required: str = "") -> J
     }
 
 
-def _namespace(name: str, *tools: Json) -> Json:
-    return {"type": "namespace", "name": name, "description": prose(30), "tools": list(tools)}
+def _namespace(name: str, tools: list[Json]) -> Json:
+    return {"type": "namespace", "name": name, "description": prose(30), "tools": tools}
+
+
+def _command_tools() -> list[Json]:
+    limits = {"max_output_tokens": value("number"), "yield_time_ms": value("number")}
+    command = strings("cmd justification shell workdir") | {
+        "login": value("boolean"),
+        "prefix_rule": _WORDS,
+        "sandbox_permissions": choice("use_default require_escalated"),
+        "tty": value("boolean"),
+    }
+    typed = strings("chars") | {"session_id": value("number")}
+    return [
+        _function("exec_command", 82, command | limits, "cmd"),
+        _function("write_stdin", 80, typed | limits, "session_id"),
+    ]
+
+
+def _question_tool() -> Json:
+    option = closed_object(strings("description label"), "label description")
+    members = strings("header id question") | {"options": value("array", 224, items=option)}
+    questions = value("array", items=closed_object(members, "id header question options"))
+    return _function("request_user_input", 120, {"questions": questions}, "questions")
+
+
+def _agent_tools() -> list[Json]:
+    item = closed_object(strings("audio_url image_url name path text type"))
+    message = strings("message") | {"items": value("array", items=item)}
+    sent = message | strings("target") | {"interrupt": value("boolean")}
+    spawned = message | strings("model reasoning_effort") | {"fork_context": value("boolean")}
+    return [
+        _function("close_agent", 298, strings("target"), "target"),
+        _function("resume_agent", 89, strings("id"), "id"),
+        _function("send_input", 215, sent, "target"),
+        _function("spawn_agent", 4056, spawned),
+        _function("wait_agent", 252, {"targets": _WORDS, "timeout_ms": value("number")}, "targets"),
+    ]
+
+
+def _goal_tools() -> list[Json]:
+    goal = strings("objective") | {"token_budget": value("integer")}
+    status = {"status": choice("complete blocked paused", 370)}
+    return [
+        _function("create_goal", 265, goal, "objective"),
+        _function("get_goal", 122, {}),
+        _function("update_goal", 1541, status, "status"),
+    ]
 
 
 def _tools() -> list[Json]:
-    words = value("array", items={"type": "string"})
-    command = strings("cmd") | options(5)
-    command |= {"tty": value("boolean"), "wait": value("number"), "prefix": words}
-    command["mode"] = value("string", enum=["usual", "raised"])
-    choices = value("array", items=closed_object(strings("label detail"), "label detail"))
-    questions = value("array", items=closed_object(options(3) | {"choices": choices}, "choices"))
-    items = {"items": value("array", items=closed_object(options(5)))}
     return [
-        _function("exec_command", 82, command, "cmd"),
-        _function("write_stdin", 80, strings("chars") | options(3), "chars"),
-        _namespace("message_user", _function("request_user_input", 120, {"questions": questions})),
+        *_command_tools(),
+        _namespace("message_user", [_question_tool()]),
         _function("view_image", 124, strings("path"), "path"),
         _function("list_agent_models", 145, {}),
-        _namespace(
-            "multi_agent_v1",
-            _function("close_agent", 298, strings("target"), "target"),
-            _function("resume_agent", 89, strings("id"), "id"),
-            _function("send_input", 215, options(3) | items),
-            _function("spawn_agent", 4056, options(4) | items),
-            _function("wait_agent", 252, options(1) | {"targets": words}, "targets"),
-        ),
-        _namespace(
-            "goals",
-            _function("create_goal", 265, strings("objective") | {"budget": value("integer")}),
-            _function("get_goal", 122, {}),
-            _function("update_goal", 1541, strings("status"), "status"),
-        ),
+        _namespace("multi_agent_v1", _agent_tools()),
+        _namespace("goals", _goal_tools()),
         {"type": "web_search", "external_web_access": False},
     ]
 
@@ -111,6 +138,7 @@ def _configuration(endpoint: Endpoint) -> list[str]:
         "# ~/.codex/config.toml",
         f"model = {json.dumps(endpoint.model, ensure_ascii=False)}",
         'model_provider = "checked"',
+        *endpoint.settings,  # after the next line, they would belong to its table
         "[model_providers.checked]",
         'name = "checked"',
         f"base_url = {json.dumps(endpoint.base_url)}",
@@ -150,6 +178,7 @@ PROFILE = Profile(
     results=_results,
     read=reader.read,
     runs=_runs,
+    gives_up_at=reader.gives_up_at,
     settings=(
         Setting(r"tools\[7]", 'web_search = "disabled"', '"type":"web_search"'),
         Setting(r"reasoning\.summary", 'model_reasoning_summary = "none"', '"summary":"auto"'),

@@ -46,7 +46,7 @@ def check(called: Reply, answered: Reply | None, sample: Reply | None, has_call:
     instructions = least_tokens(called.ask.prompt_text)
     if counted < _LEAST_SHARE * instructions:
         expected = f"about {instructions} or more"
-        yield PROMPT_TRUNCATED.at(path, expected, str(counted), step=called.step)
+        yield PROMPT_TRUNCATED.at(path, expected, _only(counted), step=called.step)
     elif answered and with_result == counted:  # not even the call added a token
         seen = f"{counted} in both turns"
         yield PROMPT_TRUNCATED.at(path, "more in the second turn", seen, step=answered.step)
@@ -80,15 +80,14 @@ def _doubt(called: Reply, with_result: int, of_sample: int, has_call: bool) -> s
 def _check_parts(called: Reply, sample: Reply, has_call: bool) -> Findings:
     path = called.usage_names.input_path
     counted = _input_tokens(sample)
-    for_other_tools = _input_tokens(called) - counted
-    for_other_tools -= least_tokens(called.ask.prompt_text) - least_tokens(sample.ask.prompt_text)
+    for_other_tools = _tokens_for_other_tools(called, sample)
     counts_tools = for_other_tools > _NOISE
     least = least_tokens(sample.ask.prompt_text)
     if counts_tools:
         least += _tool_tokens(sample.ask.tools)
     least_for_others = _tool_tokens(called.ask.tools) - _tool_tokens(sample.ask.tools)
     if counted < _LEAST_SHARE * least:
-        yield PROMPT_TRUNCATED.at(path, f"about {least} or more", str(counted), step=sample.step)
+        yield PROMPT_TRUNCATED.at(path, f"about {least} or more", _only(counted), step=sample.step)
     elif counts_tools and for_other_tools < _LEAST_SHARE * least_for_others:
         expected = f"about {least_for_others} or more"
         seen = f"{for_other_tools} tokens for the other tools"
@@ -97,6 +96,23 @@ def _check_parts(called: Reply, sample: Reply, has_call: bool) -> Findings:
     elif not counts_tools and not has_call:
         seen = f"{_input_tokens(called)} tokens with all of them, {counted} with one"
         yield TOOLS_DROPPED.at(path, "more tokens", seen, step=called.step, against=sample.step)
+
+
+def _tokens_for_other_tools(called: Reply, sample: Reply) -> int:
+    """What the first request has more than the sample, without the difference in their text."""
+    for_text = least_tokens(called.ask.prompt_text) - least_tokens(sample.ask.prompt_text)
+    return _input_tokens(called) - _input_tokens(sample) - for_text
+
+
+def check_arguments(called: Reply, sample: Reply, arguments: Reply) -> Findings:
+    """`arguments` is a short request, with little but one tool's schema."""
+    if not _input_tokens(sample) or _tokens_for_other_tools(called, sample) <= _NOISE:
+        return  # these counts leave out the tools
+    counted, least = _input_tokens(arguments), _tool_tokens(arguments.ask.tools)
+    if 0 < counted < _LEAST_SHARE * least:
+        path = arguments.usage_names.input_path
+        seen = f"{counted} tokens for a tool with a long schema"
+        yield PART_DROPPED.at(path, f"about {least} or more", seen, step=arguments.step)
 
 
 def lacks_text(reply: Reply) -> bool:
@@ -108,7 +124,7 @@ def check_short(short: Reply | None) -> Found | None:
     if short is None or not lacks_text(short):
         return None
     expected = f"about {least_tokens(short.ask.prompt_text)} or more"
-    seen = f"{_input_tokens(short)} for a short {short.ask.roles[0]} message"
+    seen = f"{_only(_input_tokens(short))}, also for short {short.ask.roles[0]} messages"
     return SYSTEM_DROPPED.at(short.usage_names.input_path, expected, seen, step=short.step)
 
 
@@ -117,7 +133,11 @@ def check_forced(forced: Reply) -> Findings:
     counted, least = _input_tokens(forced), _tool_tokens(forced.ask.tools)
     if 0 < counted < least / 2:
         path = forced.usage_names.input_path
-        yield TOOLS_DROPPED.at(path, f"about {least} or more", str(counted), step=forced.step)
+        yield TOOLS_DROPPED.at(path, f"about {least} or more", _only(counted), step=forced.step)
+
+
+def _only(counted: int) -> str:
+    return f"only {counted} tokens"
 
 
 def _tool_tokens(tools: Iterable[Tool]) -> int:

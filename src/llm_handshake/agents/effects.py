@@ -25,6 +25,8 @@ from .refusals import judge_refusal
 from .replies import Replies
 from .steps import Steps
 
+_INPUT_LOST = "the model does not get all that the agent sends"
+
 
 def as_the_agent_meets(
     profile: Profile, steps: Steps, findings: list[Found], by_step: dict[str, StepReplies]
@@ -47,6 +49,8 @@ def as_the_agent_meets(
 
 
 def _is_about_the_loop(finding: Found, replies: Replies) -> bool:
+    if finding.rule.effect == "absent" and replies.was_accepted(replies.steps.call):
+        return False  # the API is there, so a later 404 is an error like any other
     if finding.rule.effect == "transient":  # it is over if the second try got through
         return not replies.got_through_again(finding)
     return finding.rule.effect == "stops" or not replies.is_only_evidence(finding)
@@ -66,6 +70,8 @@ def _deciding(profile: Profile, problems: Iterable[Problem], findings: list[Foun
 def _cause_of(problem: Problem, findings: list[Found]) -> Found:
     """The finding that explains the problem best, or else the problem's own."""
     own = problem.found
+    if own.rule is agent_loop.GIVES_UP:
+        return own  # the error has passed, so what its own finding says is no longer true
     for one in findings:
         if one.step == own.step and one.cause == "setup" and one.rule.effect == "stops_if_first":
             return one  # such as a web page at a wrong URL
@@ -86,9 +92,10 @@ def _cause_of(problem: Problem, findings: list[Found]) -> Found:
 def _judge_cause(profile: Profile, cause: Found, problem: Problem) -> Found:
     if not blames_server(cause) or cause.rule is lost_input.UNPROVEN:
         return cause
+    harm = f"it {problem.effect}" if problem.effect else _INPUT_LOST
     if problem.limit:
-        return limiting(profile, cause, problem.limit, problem.effect)
-    return breaking(profile, cause, problem.effect)
+        return limiting(profile, cause, harm, problem.limit)
+    return breaking(profile, cause, harm)
 
 
 def _is_replaced(finding: Found, deciding: list[Found], replies: Replies) -> bool:
@@ -96,6 +103,8 @@ def _is_replaced(finding: Found, deciding: list[Found], replies: Replies) -> boo
     if finding.rule is lost_input.PROMPT_TRUNCATED:
         return True  # `counts` judges that from several replies
     if finding.cause == "model" and any(one.severity == "fail" for one in deciding):
+        return True
+    if any(one.rule is agent_loop.GIVES_UP and one.step == finding.step for one in deciding):
         return True
     again = replies.second_try(finding)
     if finding.cause == "setup" and again and any(one.step == again.name for one in deciding):

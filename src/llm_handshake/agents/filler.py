@@ -1,4 +1,8 @@
-"""Our own words, in the place of an agent's instructions and of its tools' descriptions."""
+"""Our own words, in the place of an agent's instructions and of its tools' descriptions.
+
+The arguments have their real names. A server may take `effort` or `title` for a parameter or a
+keyword, wherever it stands.
+"""
 
 from __future__ import annotations
 
@@ -22,18 +26,17 @@ def prose(length: int) -> str:
     return (_GUIDANCE * (length // len(_GUIDANCE) + 1))[:length]
 
 
-def value(kind: str, **keywords: object) -> Json:
-    """The schema of one argument."""
-    return {"type": kind, "description": prose(80), **keywords}
+def value(kind: str, length: int = 60, **keywords: object) -> Json:
+    """The schema of one argument, with a description of that length."""
+    return {"type": kind, "description": prose(length), **keywords}
 
 
 def strings(names: str) -> Json:
     return {name: value("string") for name in names.split()}
 
 
-def options(count: int) -> Json:
-    """Plain arguments, for a tool that has many."""
-    return {f"option_{number}": value("string") for number in range(count)}
+def choice(words: str, length: int = 60) -> Json:
+    return value("string", length, enum=words.split())
 
 
 def open_object(properties: Json, required: str = "") -> Json:

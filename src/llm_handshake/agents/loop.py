@@ -16,6 +16,7 @@ from .setup import describe
 from .steps import (
     Steps,
     Tries,
+    arguments_request,
     continued,
     forced_request,
     sample_request,
@@ -69,6 +70,7 @@ def _tool_loop(profile: Profile, steps: Steps, first: Step) -> Run:
         second = with_made_up_call(task.wanted_call(profile), profile, form)
     yield from _turn(profile, Tries(steps.result.first.sending(second), steps.result.again))
     sample = yield steps.sample.sending(sample_request(profile, form))
+    yield steps.arguments._replace(build=partial(arguments_request, profile, form))
     if counts.lacks_text(called) or counts.lacks_text(sample):
         yield steps.short.sending(short_request(profile, form))
     if not (task.is_as_asked(profile, seen) or called.exchange.hung_up):
@@ -80,7 +82,7 @@ def _turn(profile: Profile, tries: Tries) -> Generator[Step, Reply, Reply]:
     """The reply that the agent goes on from."""
     reply = yield tries.first
     again = None
-    if reply.status == 500 or task.is_turned_away(reply):
+    if task.may_pass(reply):
         again = reply.exchange.request
     elif profile.second_try:
         again = profile.second_try(reply)

@@ -22,23 +22,22 @@ def harmless(profile: Profile, finding: Found) -> Found:
     return replace(finding, severity="note", clients={profile.name: "ok"})
 
 
-def breaking(profile: Profile, finding: Found, effect: str = "") -> Found:
-    """`effect` is what the agent does; see Obstacle."""
+def breaking(profile: Profile, finding: Found, harm: str) -> Found:
+    """`harm` follows "with codex," in a sentence."""
     if is_small_context(finding):
         size = f"{profile.title}'s first prompt alone is about {profile.prompt_tokens:,} tokens."
         finding = replace(finding, hint=f"{size} Give the server a larger context.")
-    error = f"it {effect}" if effect else "the model does not get the agent's request as it is"
     return replace(
         finding,
         severity="fail",
         clients={profile.name: "wrong"},
-        client_errors={profile.name: error},
+        client_errors={profile.name: harm},
     )
 
 
-def limiting(profile: Profile, finding: Found, condition: str, effect: str = "") -> Found:
+def limiting(profile: Profile, finding: Found, harm: str, condition: str) -> Found:
     """The loop finishes, on this condition."""
-    harming = breaking(profile, finding, effect)
+    harming = breaking(profile, finding, harm)
     return replace(harming, severity="warn", client_limits={profile.name: condition})
 
 

@@ -10,7 +10,7 @@ from ..report.model import Json
 from ..wire.ask import Message, ToolCall
 from ..wire.jsontext import loads_or_none
 from ..wire.schema import misfit
-from .filler import DRAFT, LARGEST_INTEGER, open_object, options, prose, strings, value
+from .filler import DRAFT, LARGEST_INTEGER, choice, open_object, prose, strings, value
 from .profile import Endpoint, Profile, Setting
 from .readers import opencode as reader
 
@@ -27,19 +27,25 @@ def _tool(name: str, length: int, properties: Json, required: str) -> Json:
 
 
 def _tools() -> list[Json]:
-    todos = value("array", items=open_object(strings("content status priority"), "content"))
-    page = {"format": value("string", enum=["text", "html"], default="text")}
+    edit = strings("filePath oldString newString") | {"replaceAll": value("boolean")}
+    lines = strings("filePath") | {"offset": _COUNT, "limit": _COUNT}
+    task = strings("description prompt subagent_type task_id command")
+    todo = open_object(strings("content status priority"), "content status priority")
+    page = strings("url") | {
+        "format": choice("text markdown html") | {"default": "markdown"},
+        "timeout": value("number"),
+    }
     return [
         _tool("bash", 4661, _SHELL_ARGUMENTS, "command"),
-        _tool("edit", 1250, strings("path old new") | {"all": value("boolean")}, "path old new"),
-        _tool("glob", 650, strings("pattern path"), "pattern"),
-        _tool("grep", 600, strings("pattern path include"), "pattern"),
-        _tool("read", 1100, strings("path") | {"offset": _COUNT, "limit": _COUNT}, "path"),
+        _tool("edit", 1369, edit, "filePath oldString newString"),
+        _tool("glob", 517, strings("pattern path"), "pattern"),
+        _tool("grep", 657, strings("pattern path include"), "pattern"),
+        _tool("read", 1158, lines, "filePath"),
         _tool("skill", 399, strings("name"), "name"),
-        _tool("task", 3019, strings("prompt") | options(4), "prompt"),
-        _tool("todowrite", 1900, {"todos": todos}, "todos"),
-        _tool("webfetch", 700, strings("url") | page | {"timeout": value("number")}, "url"),
-        _tool("write", 600, strings("content path"), "content path"),
+        _tool("task", 3019, task, "description prompt subagent_type"),
+        _tool("todowrite", 2012, {"todos": value("array", items=todo)}, "todos"),
+        _tool("webfetch", 750, page, "url"),
+        _tool("write", 623, strings("content filePath"), "content filePath"),
     ]
 
 
@@ -66,7 +72,10 @@ def _results(calls: list[ToolCall], result: str) -> list[Json]:
 
 
 def _runs(arguments: str) -> bool:
-    return not misfit(loads_or_none(arguments), open_object(_SHELL_ARGUMENTS, "command"))
+    given = loads_or_none(arguments)
+    if reader.forbidden_member(given):
+        return False
+    return not misfit(given, open_object(_SHELL_ARGUMENTS, "command"))
 
 
 def _configuration(endpoint: Endpoint) -> list[str]:
@@ -75,6 +84,7 @@ def _configuration(endpoint: Endpoint) -> list[str]:
         connection += f', "apiKey": "{{env:{endpoint.key_variable}}}"'
     return [
         "// opencode.jsonc",
+        *(f"// Start it with {setting} in its environment." for setting in endpoint.settings),
         '{"provider": {"checked": {"npm": "@ai-sdk/openai-compatible",',
         '  "options": {' + connection + "},",
         '  "models": {' + _quoted(endpoint.model) + ": {}}}}}",
@@ -110,6 +120,7 @@ PROFILE = Profile(
     results=_results,
     read=reader.read,
     runs=_runs,
+    gives_up_at=reader.gives_up_at,
     settings=(
         Setting(
             "max_tokens", "OPENCODE_EXPERIMENTAL_OUTPUT_TOKEN_MAX={accepted}", '"max_tokens":32000'

@@ -10,11 +10,13 @@ The server is blamed only on evidence that a weak model cannot produce. There ar
 
 from __future__ import annotations
 
+from ..findings.rule import Rule
 from ..rules.errors.complaints import output_was_discarded
 from ..rules.errors.refusal_rules import REQUEST_REJECTED
 from ..rules.http import connection
 from ..rules.turn import agent_loop, lost_input
 from ..rules.turn.agent_loop import SENTENCE
+from ..wire.reply import Reply
 from ..wire.turn import Ending
 from . import counts, task
 from .answers import check_answer
@@ -28,6 +30,7 @@ from .task import Seen
 
 _UNSTREAMED = "it has to send its requests again without streaming"
 _TOOLS_UNSEEN = "the model is not shown all of its tools"
+_SCHEMAS_UNSEEN = "the model is not shown the whole schema of its tools"
 _TURNED_AWAY = "is turned away each time that it sends this request"
 
 
@@ -36,6 +39,7 @@ def problems_of(profile: Profile, replies: Replies) -> Problems:
     steps = replies.steps
     for tries in steps.turns:
         yield from _check_fallback(replies, tries)
+    yield from _check_giving_up(profile, replies)
     sample, forced = replies.seen(steps.sample), replies.seen(steps.forced)
     if sample or forced:
         yield from _check_turned_away(replies)
@@ -44,16 +48,21 @@ def problems_of(profile: Profile, replies: Replies) -> Problems:
         return
     lost = list(_check_input(called, answered, sample))
     dropped = counts.check_short(replies.to(steps.short))
-    is_cut = any(problem.found.rule is lost_input.PROMPT_TRUNCATED for problem in lost)
-    if is_cut and dropped:  # a larger context would not help
+    if dropped and _has(lost, lost_input.PROMPT_TRUNCATED):  # a larger context would not help
         lost = [Problem(dropped)]
     found = _check_ending(profile, called) or list(check_calls(profile, called, forced))
     if answered:
         found += _check_ending(profile, answered) or check_answer(profile, answered, sample)
+    if not lost and not _has(found, lost_input.TOOLS_DROPPED):
+        lost = list(_check_schemas(called, sample, replies.seen(steps.arguments)))
     if any(problem.found.severity == "fail" for problem in lost):
         # The model cannot be blamed for a prompt that it did not get.
         found = [problem for problem in found if problem.found.cause != "model"]
     yield from lost + found
+
+
+def _has(problems: list[Problem], rule: Rule) -> bool:
+    return any(problem.found.rule is rule for problem in problems)
 
 
 def _used_reply(replies: Replies, tries: Tries) -> Seen | None:
@@ -80,6 +89,16 @@ def _falls_back(seen: Seen) -> bool:
     return seen.reading.falls_back and not seen.reply.exchange.hung_up
 
 
+def _check_giving_up(profile: Profile, replies: Replies) -> Problems:
+    """The run gets past an error by asking again. An agent does not ask again after every one."""
+    for name, reply in replies.passing_errors():
+        error = profile.gives_up_at(reply)
+        if error:
+            found = agent_loop.GIVES_UP.at("status", "HTTP 200", f"HTTP {reply.status}", step=name)
+            limit = f"it stops at {error}, which the server sent during this check"
+            yield Problem(found, f"stops at {error}", limit=limit)
+
+
 def _check_turned_away(replies: Replies) -> Problems:
     """For a server that has since answered another request, and so had no outage."""
     for tries in replies.steps.turns:
@@ -94,17 +113,41 @@ def _check_input(called: Seen, answered: Seen | None, sample: Seen | None) -> Pr
     reply = called.reply
     if not reply.answered and not called.reading.calls:
         return
-    has_call = bool(called.reading.calls or (reply.turn and reply.turn.calls))
+    overflow = _overflow_in(called)
     # After a result, a weak model may end its turn at once. It does not reach a limit by that.
-    is_cut = answered and answered.reply.turn and answered.reply.turn.ending is Ending.LIMIT
-    for seen in (called, answered if is_cut else None):
-        found = list(lost_input.check(seen.reply)) if seen and seen.reply.turn else []
-        if seen and found and found[0].rule is lost_input.OVERFLOW_EMPTY:
-            yield shown_by(found[0], seen.reply)
-            return
-    later = [seen.reply if seen else None for seen in (answered, sample)]
-    for lost in counts.check(reply, later[0], later[1], has_call):
+    if not overflow and answered and _ends_at_limit(answered):
+        overflow = _overflow_in(answered)
+    if overflow:
+        yield overflow
+        return
+    has_call = bool(called.reading.calls or (reply.turn and reply.turn.calls))
+    for lost in counts.check(reply, _reply_of(answered), _reply_of(sample), has_call):
         yield Problem(lost, limit=_TOOLS_UNSEEN if lost.rule is lost_input.PART_DROPPED else "")
+
+
+def _overflow_in(seen: Seen) -> Problem | None:
+    """An empty answer in the place of an error, for a prompt that does not fit."""
+    if seen.reply.turn is None:
+        return None
+    found = next(lost_input.check(seen.reply), None)
+    if found and found.rule is lost_input.OVERFLOW_EMPTY:
+        return shown_by(found, seen.reply)
+    return None
+
+
+def _ends_at_limit(seen: Seen) -> bool:
+    turn = seen.reply.turn
+    return turn is not None and turn.ending is Ending.LIMIT
+
+
+def _reply_of(seen: Seen | None) -> Reply | None:
+    return seen.reply if seen else None
+
+
+def _check_schemas(called: Seen, sample: Seen | None, arguments: Seen | None) -> Problems:
+    if sample and arguments:
+        for lost in counts.check_arguments(called.reply, sample.reply, arguments.reply):
+            yield Problem(lost, limit=_SCHEMAS_UNSEEN)
 
 
 def _check_ending(profile: Profile, seen: Seen) -> list[Problem]:

@@ -35,6 +35,7 @@ class Endpoint(NamedTuple):
     model: str
     key_variable: str  # empty when no key is sent
     auth_header: str
+    settings: tuple[str, ...] = ()  # the lines of those that the verdict depends on
 
 
 class Profile(NamedTuple):
@@ -60,6 +61,8 @@ class Profile(NamedTuple):
     runs: Callable[[str], bool]  # whether its shell tool takes these arguments
 
     # What it recovers from.
+    # For an error that may pass, such as a 429: "" if it asks again, or else the error in words.
+    gives_up_at: Callable[[Reply], str]
     settings: tuple[Setting, ...] = ()
     dispensable: tuple[Dispensable, ...] = ()
     # Its own second try after a reply that it cannot use, or None.

@@ -14,6 +14,7 @@ from .profile import Profile
 from .replies import ExactCause
 from .setup import ONLY_WITH
 
+_NO_ANSWER = "its usual request gets no answer"
 _OTHER_HEADER = "Check the key. If it is right, {} may be refused: try --auth-header Authorization."
 _CUT_SHORT = (
     "{} gets past some refusals, by itself or with a setting. To see whether this is one, "
@@ -25,18 +26,19 @@ def judge_refusal(profile: Profile, finding: Found, cause: ExactCause | None) ->
     if finding.rule is status.KEY_REJECTED and profile.key_header != "Authorization":
         return replace(finding, hint=_OTHER_HEADER.format(profile.key_header))
     if is_small_context(finding) or finding.rule is status.TOKEN_FIELD_REJECTED:
-        return breaking(profile, finding)
+        return breaking(profile, finding, _NO_ANSWER)
     if not blames_server(finding):
         return finding  # a wrong key or model name says nothing about the server
     if cause:  # if the request is still refused without this cause, another finding says so
         if _is_dispensable(profile, finding, cause):
-            return harmless(profile, finding)
+            message = f"{finding.message} {profile.title} gets past this by itself."
+            return harmless(profile, replace(finding, message=message))
         setting = _setting_for(profile, finding)
         if setting:
-            return limiting(profile, finding, ONLY_WITH + setting)
+            return limiting(profile, finding, _NO_ANSWER, ONLY_WITH + setting)
     if finding.seen.endswith(SEARCH_CUT_SHORT):
         return replace(finding, hint=_CUT_SHORT.format(profile.title))
-    return breaking(profile, finding)
+    return breaking(profile, finding, _NO_ANSWER)
 
 
 def _is_dispensable(profile: Profile, finding: Found, cause: ExactCause) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..findings.rule import Found
@@ -11,7 +12,7 @@ from ..report.model import refused_step
 from ..wire.reply import Reply
 from .profile import Profile
 from .steps import Steps, Tries
-from .task import Seen, seen_by
+from .task import Seen, may_pass, seen_by
 
 
 class ExactCause(NamedTuple):
@@ -40,6 +41,16 @@ class Replies:
         """Whether the turn's last try was."""
         last = tries.again if self.to(tries.again) else tries.first
         return self.seen(last) is not None
+
+    def passing_errors(self) -> Iterator[tuple[str, Reply]]:
+        """Each error that was gone when the run sent the request again, with its name."""
+        for own in self._by_step.values():
+            if not own.last.refused:
+                yield from own.waited_out.items()
+        for tries in self.steps.turns:
+            first = self.to(tries.first)
+            if first and may_pass(first) and self.seen(tries.again):
+                yield tries.first.name, first
 
     def was_refused(self, finding: Found) -> bool:
         """Whether the reply in which it was seen is a refusal."""

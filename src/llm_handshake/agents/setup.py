@@ -14,17 +14,19 @@ ONLY_WITH = "only with "  # begins a condition, and a setting follows
 
 
 def describe(profile: Profile, result: Result, config: Config) -> Agent:
-    lines = profile.configuration(_endpoint(config)) + _reminders(profile, result, config)
+    endpoint = _endpoint(config)._replace(settings=_needed_settings(profile, result))
+    lines = profile.configuration(endpoint) + _reminders(profile, config)
     return Agent(profile.title, profile.version, tuple(map(printable, lines)))
 
 
-def _reminders(profile: Profile, result: Result, config: Config) -> list[str]:
-    """Comments on what the verdict rests on, and the lines of configuration lack."""
-    reminders = []
-    for finding in result.findings:
-        condition = finding.client_limits.get(profile.name, "")
-        if condition.startswith(ONLY_WITH):
-            reminders.append(f"Also set {condition.removeprefix(ONLY_WITH)}")
+def _needed_settings(profile: Profile, result: Result) -> tuple[str, ...]:
+    conditions = [finding.client_limits.get(profile.name, "") for finding in result.findings]
+    settings = [one.removeprefix(ONLY_WITH) for one in conditions if one.startswith(ONLY_WITH)]
+    return tuple(dict.fromkeys(settings))
+
+
+def _reminders(profile: Profile, config: Config) -> list[str]:
+    """A comment on what the verdict rests on, and the lines of configuration lack."""
     options = {
         "--header": config.headers,
         "--header-env": config.header_env,
@@ -32,9 +34,10 @@ def _reminders(profile: Profile, result: Result, config: Config) -> list[str]:
         "--extra-body": config.extra_body,
     }
     used = [option for option, value in options.items() if value]
-    if used:
-        reminders.append(f"The check also used {', '.join(used)}. The agent may need the same.")
-    return [f"{profile.comment_mark} {reminder}" for reminder in dict.fromkeys(reminders)]
+    if not used:
+        return []
+    reminder = f"The check also used {', '.join(used)}. The agent may need the same."
+    return [f"{profile.comment_mark} {reminder}"]
 
 
 def _endpoint(config: Config) -> Endpoint:

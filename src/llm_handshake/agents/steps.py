@@ -16,13 +16,14 @@ from ..wire.ask import Ask, Message, Tool, ToolCall, user
 from ..wire.expectation import Expectation
 from ..wire.jsontext import as_object, as_objects, dumps, merged
 from . import task
-from .filler import closed_object, prose, strings
+from .filler import closed_object, prose, strings, value
 from .profile import Profile
 
 # An agent lets the model write 32,000 tokens, or sets no limit. We leave the stream long before.
 MOST_EVENTS = 1024
 _FORCED_LIMIT = 512
 _SHORT_TEXT = 2000  # characters; so many that the token count shows whether they arrive
+_MANY_ARGUMENTS = 20  # their descriptions outweigh what a chat template adds to a prompt
 
 
 class Tries(NamedTuple):
@@ -37,6 +38,7 @@ class Steps(NamedTuple):
     result: Tries  # the turn that brings its result
     # The agent does not send the others. They only give us evidence.
     sample: Step
+    arguments: Step
     forced: Step
     short: Step
 
@@ -46,7 +48,7 @@ class Steps(NamedTuple):
 
     @property
     def for_evidence(self) -> tuple[Step, ...]:
-        return self.sample, self.forced, self.short
+        return self.sample, self.arguments, self.forced, self.short
 
     @property
     def in_order(self) -> tuple[Step, ...]:
@@ -75,13 +77,19 @@ def steps_of(profile: Profile) -> Steps:
 
     second = following("result", partial(with_made_up_call, PLACEHOLDER_CALL.calls[0]))
     sample = following("instructions", sample_request)
+    sample = sample._replace(shrink=False, expect=Expectation(any_answer=True))
+    arguments = sample._replace(
+        name=f"{first.name}-arguments",
+        build=lambda tuning: arguments_request(profile, first.build(tuning), tuning),
+    )
     forced = following("forced", forced_request)
     short = following("short", short_request)
     no_call = "the agent does not get the call that was asked for"
     return Steps(
         call=_tries(first),
         result=_tries(second),
-        sample=sample._replace(shrink=False, expect=Expectation(any_answer=True)),
+        sample=sample,
+        arguments=arguments,
         forced=forced._replace(shrink=False, only_if=no_call),
         short=short._replace(shrink=False, only_if="the agent's prompt has too few tokens"),
     )
@@ -138,6 +146,17 @@ def _name_of(tool: Json) -> object:
     return tool.get("name") or as_object(tool.get("function")).get("name")
 
 
+def arguments_request(profile: Profile, first: Request, tuning: Tuning) -> Request:
+    """A greeting, and one tool whose text is nearly all in its schema.
+
+    In an agent's own tools, the schemas are too small a part for the token count to show a loss.
+    """
+    arguments = {f"option_{number}": value("string", 200) for number in range(_MANY_ARGUMENTS)}
+    tool = Tool("configure", prose(30), closed_object(arguments))
+    ask = Ask(user(GREETING), limit=tuning.token_limit(FEW_TOKENS), tools=(tool,))
+    return _in_place_of(profile, first, ask)
+
+
 def forced_request(profile: Profile, first: Request) -> Request:
     """The task alone, with a strict call forced, so that even a weak model gets it right."""
     schema = closed_object(strings(profile.shell_argument), profile.shell_argument)
@@ -148,10 +167,10 @@ def forced_request(profile: Profile, first: Request) -> Request:
 
 
 def short_request(profile: Profile, first: Request) -> Request:
-    """Short instructions in the agent's role. They tell a dropped role from a small context."""
-    role = profile.dialect.read_ask(json.loads(first.body or b"")).roles[0]
-    messages = (Message(role, prose(_SHORT_TEXT)), *user(GREETING))
-    return _in_place_of(profile, first, Ask(messages, limit=FEW_TOKENS))
+    """Short messages in the agent's roles. They tell a dropped message from a small context."""
+    roles = profile.dialect.read_ask(json.loads(first.body or b"")).roles
+    messages = [Message(role, GREETING if role == "user" else prose(_SHORT_TEXT)) for role in roles]
+    return _in_place_of(profile, first, Ask(tuple(messages), limit=FEW_TOKENS))
 
 
 def _in_place_of(profile: Profile, first: Request, ask: Ask) -> Request:

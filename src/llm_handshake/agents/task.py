@@ -61,6 +61,11 @@ def is_as_asked(profile: Profile, seen: Seen) -> bool:
     return can_go_on(profile, seen) and commands == [COMMAND]
 
 
+def may_pass(reply: Reply) -> bool:
+    """Whether it is an error that the same request may not get a second time."""
+    return reply.status == 500 or is_turned_away(reply)
+
+
 def is_turned_away(reply: Reply) -> bool:
     """By an outage, or else by a gateway or a firewall that cannot pass this request.
 

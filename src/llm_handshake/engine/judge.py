@@ -36,6 +36,7 @@ class Judged(NamedTuple):
     in_parallel: bool = False  # other requests of ours were in flight beside it
     refusal: Reply | None = None  # of the request as planned, when another form of it was answered
     minimal: tuple[Minimal, ...] = ()
+    waited_out: tuple[Reply, ...] = ()  # each asked for a wait, and its request was sent again
 
 
 def judge_exchange(

@@ -22,6 +22,7 @@ from ..wire.reply import Reply
 from .advice import with_advice
 from .commands import check_command
 from .experiments import needs_control, with_controls, without_unproven_blame
+from .judge import Judged
 from .outcomes import Outcomes, Skip
 from .plan import Plan
 from .records import Recorder, Sent
@@ -100,8 +101,13 @@ def _replies_by_step(outcomes: Outcomes, probe: Probe) -> dict[str, StepReplies]
         judged = outcomes.judged.get(step.name)
         if judged:
             minimal = {one.name: one.reply for one in judged.minimal}
-            replies[step.name] = StepReplies(judged.reply, minimal)
+            replies[step.name] = StepReplies(judged.reply, minimal, _waited_out(step, judged))
     return replies
+
+
+def _waited_out(step: Step, judged: Judged) -> dict[str, Reply]:
+    numbered = enumerate(judged.waited_out, 1)
+    return {f"{step.name}-waited-{number}": reply for number, reply in numbered}
 
 
 def _sent(outcomes: Outcomes, probe: Probe, findings: list[Found]) -> list[Sent]:
@@ -121,6 +127,9 @@ def _sent(outcomes: Outcomes, probe: Probe, findings: list[Found]) -> list[Sent]
         answered.append(sent)
         if judged.refusal and refused_step(step.name) in pointed_at:
             refused.append(sent._replace(name=refused_step(step.name), reply=judged.refusal))
+        for name, reply in _waited_out(step, judged).items():
+            if name in pointed_at:
+                refused.append(sent._replace(name=name, reply=reply))
         for one in judged.minimal:
             minimal.append(Sent(one.name, one.reply, inference=True, template=one.masked))
     return answered + refused + minimal
@@ -151,7 +160,7 @@ def _verdict(outcomes: Outcomes, probe: Probe) -> tuple[list[Found], Skip | None
     if stop and stop.probe != probe.name and _has_same_cause(findings, stop.finding):
         return [], Skip(stop.reason, stop.finding)  # one cause is reported once
     for finding in findings:
-        if finding.rule.effect != "absent":
+        if finding.rule.effect != "absent" or _loop_has_begun(outcomes, probe):
             continue
         if any(step.private for step in probe.steps):
             return [_as_refusal(finding)], None
@@ -167,6 +176,11 @@ def _verdict(outcomes: Outcomes, probe: Probe) -> tuple[list[Found], Skip | None
     if not outcomes.finished(probe):
         return [], Skip("interrupted")
     return findings, None
+
+
+def _loop_has_begun(outcomes: Outcomes, probe: Probe) -> bool:
+    """Once an agent's first request is answered, a 404 does not mean that its API is absent."""
+    return probe.interpret is not None and outcomes.of(probe.steps[0]).reply.answered
 
 
 def _as_refusal(absence: Found) -> Found:

@@ -27,6 +27,7 @@ from ..rules.errors.complaints import was_accepted
 from ..rules.errors.status import asks_to_wait
 from ..rules.http.connection import TOO_LARGE
 from ..rules.run import COST_LIMIT
+from ..wire.reply import Reply
 from .judge import Judged, judge_exchange
 from .learned import Learned
 from .ledger import Ledger
@@ -50,6 +51,7 @@ class _Job:
     has_started: bool = False  # so any further request is a conditional one
     throttled: Judged | None = None  # the reply that counts if the request is not sent again
     resends: int = 0  # of this request
+    waited_out: tuple[Reply, ...] = ()  # see Judged
 
 
 class _Flight(NamedTuple):
@@ -257,6 +259,7 @@ class Pass(Outcomes):
             return
         job.throttled = judged
         job.resends += 1
+        job.waited_out += (judged.reply,)
         self._queue_first(job)
 
     def _queue_first(self, job: _Job) -> None:
@@ -271,7 +274,7 @@ class Pass(Outcomes):
             job.request = job.attempts.send(judged)
         except StopIteration as end:
             self._ledger.show_progress(job.planned, end.value)
-            self.record(job.planned, end.value)
+            self.record(job.planned, end.value._replace(waited_out=job.waited_out))
         else:
             self._queue_first(job)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..report.model import AGENTS
 from ..verdicts.families import family_of
 from ..verdicts.folding import Entry
 from .wording import as_code
@@ -79,6 +80,6 @@ def _harm_line(clients: list[str], harm: _Harm) -> str:
         if not error.startswith(_DESCRIBED_ERRORS):
             error = as_code(error)
         line = f"{who} {verb} {error}".rstrip()
-    if harm.limit:
+    if harm.limit and clients[0] not in AGENTS:  # an agent's verdict states its limit
         line += f" (works, but {harm.limit})"
     return line

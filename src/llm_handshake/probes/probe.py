@@ -80,6 +80,7 @@ class StepReplies(NamedTuple):
 
     last: Reply  # the one that counts
     minimal: dict[str, Reply]  # for each cause of a refusal, to the smallest request that has it
+    waited_out: dict[str, Reply]  # those that asked for a wait, after which the run went on
 
 
 class Probe(NamedTuple):

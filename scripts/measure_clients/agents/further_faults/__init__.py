@@ -1,4 +1,7 @@
-"""Sets of faults that were written without sight of the profiles, to test them on unseen ones.
+"""Sets of faults that only the agents meet. The mock's catalogue does not have them.
+
+`first` and `second` were written without sight of the profiles, which have since been fitted to
+them. `third` was written around wrong verdicts. To test on unseen faults, a new set is needed.
 
 Each folder is one set. It has a module for each agent, with a list FAULTS made with `fault_kit`,
 and outcomes.json, with what each real agent did: {AGENT: {FAULT: OUTCOME}}. To add a set, add its

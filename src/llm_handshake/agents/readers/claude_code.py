@@ -37,6 +37,7 @@ from ..reading import (
 )
 
 _MOST_TOKENS = 950_000  # about where it compacts, with a model that it does not know
+_LONGEST_WAIT = 60  # seconds
 
 _EVENT_NAMES = (
     *("message", "message_start", "message_delta", "message_stop"),
@@ -192,6 +193,18 @@ def read(reply: Reply) -> Reading:
         reading.failure = damage
     reading.failure = reading.failure or _check_ending(message.stop_reason, message.usage, reading)
     return reading
+
+
+def gives_up_at(error: Reply) -> str:
+    should_retry = error.headers.get("x-should-retry")
+    if should_retry == "false":
+        return f"a {error.status} with x-should-retry: false"
+    if error.status == 403 and should_retry != "true":
+        return "a 403"
+    wait = error.headers.get("retry-after", "")
+    if wait.isdecimal() and float(wait) > _LONGEST_WAIT:
+        return f"a {error.status} with a Retry-After of more than {_LONGEST_WAIT} seconds"
+    return ""
 
 
 def _read_stream(reply: Reply, message: _Message) -> Obstacle | None:

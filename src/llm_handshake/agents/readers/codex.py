@@ -8,12 +8,13 @@ one member of the wrong type is dropped in silence, and unknown members are igno
 from __future__ import annotations
 
 import json
+import re
 from codecs import BOM_UTF8
 from collections import Counter
 
 from ...findings.describe import keyword
 from ...report.model import Json
-from ...rules.shapes import FIELD_TYPE, ByType, may, need
+from ...rules.shapes import FIELD_TYPE, ByType, Limited, may, need
 from ...wire.ask import ToolCall
 from ...wire.jsontext import as_object, as_text
 from ...wire.reply import Reply
@@ -31,6 +32,8 @@ from ..reading import (
 )
 
 _MOST_TOKENS = 250_000  # about where it compacts, with a model that it does not know
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+_RETRY_AFTER = re.compile(r"[0-9]+|.+ GMT")  # the two forms that it reads
 
 _EVENT_MEMBERS = {
     "type": need(str),
@@ -42,6 +45,7 @@ _EVENT_MEMBERS = {
     "content_index": may(int),
 }
 _EVENT = need(_EVENT_MEMBERS)
+_MEMBERS_READ = {*_EVENT_MEMBERS, "item", "response"}
 _PART = {
     "type": need({"output_text", "input_text"}),
     "text": need(str),
@@ -73,13 +77,14 @@ _ITEMS = {
     },
 }
 _ITEM = need(ByType(_ITEMS))
-_CACHE_COUNTS = {"cached_tokens": need(int), "cache_write_tokens": may(int, null=FIELD_TYPE)}
+_COUNT = Limited((int,), "an integer of 64 bits", lambda count: -(2**63) <= count < 2**63)
+_CACHE_COUNTS = {"cached_tokens": need(_COUNT), "cache_write_tokens": may(_COUNT, null=FIELD_TYPE)}
 _USAGE = {
-    "input_tokens": need(int),
-    "output_tokens": need(int),
-    "total_tokens": need(int),
+    "input_tokens": need(_COUNT),
+    "output_tokens": need(_COUNT),
+    "total_tokens": need(_COUNT),
     "input_tokens_details": may(_CACHE_COUNTS),
-    "output_tokens_details": may({"reasoning_tokens": need(int)}),
+    "output_tokens_details": may({"reasoning_tokens": need(_COUNT)}),
 }
 _COMPLETED = need({"id": need(str), "usage": may(_USAGE), "end_turn": may(bool)})
 
@@ -113,6 +118,12 @@ def read(reply: Reply) -> Reading:
     elif not reading.calls and response.get("end_turn") is False:
         reading.failure = _TURN_GOES_ON.at("response.end_turn", "true", "false")
     return reading
+
+
+def gives_up_at(error: Reply) -> str:
+    if error.status == 429 and not _RETRY_AFTER.fullmatch(error.headers.get("retry-after", "")):
+        return "a 429 without a Retry-After in whole seconds"
+    return ""
 
 
 def _read_items(reply: Reply, reading: Reading) -> Json:
@@ -152,10 +163,18 @@ def _events(stream: bytes) -> list[StreamEvent]:
 def _parse_event(event: StreamEvent) -> Json:
     data = parse(event, _EVENT_DROPPED)
     demand(_EVENT, data, _EVENT_DROPPED, event.number)
-    repeated = repeated_members(event.data or b"") & {*_EVENT_MEMBERS, "item", "response"}
+    repeated = repeated_members(event.data or b"") & _MEMBERS_READ
     if repeated:
         raise Stop(_EVENT_DROPPED.at(min(repeated), "the member once", "twice", event.number))
+    for name in sorted(data.keys() & _MEMBERS_READ):
+        if _has_lone_surrogate(data[name]):
+            raise Stop(_EVENT_DROPPED.at(name, "valid Unicode", "a lone surrogate", event.number))
     return as_object(data)
+
+
+def _has_lone_surrogate(value: object) -> bool:
+    """An escape for one half of a surrogate pair. Rust's strings cannot hold that."""
+    return _SURROGATE.search(json.dumps(value, ensure_ascii=False)) is not None
 
 
 def repeated_members(text: bytes | str) -> set[str]:

@@ -13,9 +13,9 @@ from typing import Any
 from ...dialects.chat.write import write_message
 from ...findings.describe import ABSENT, keyword, kind_of
 from ...report.model import Json
-from ...rules.shapes import Limited, may, need
+from ...rules.shapes import may, need
 from ...wire.ask import Message, ToolCall
-from ...wire.jsontext import JsonError, as_object, loads
+from ...wire.jsontext import JsonError, as_object, every_object, loads
 from ...wire.reply import Reply
 from ..reading import (
     NOT_JSON,
@@ -31,7 +31,7 @@ from ..reading import (
 
 _FINAL_REASONS = ("stop", "length")
 
-_NUMBER = may(Limited((int, float), "a number", lambda number: True))
+_NUMBER = may(float)
 _SIGNATURE = {"google": may({"thought_signature": may(str)})}
 _CALL = {
     "index": _NUMBER,
@@ -67,6 +67,7 @@ _FIRST_FRAGMENT = need({"id": need(str), "function": need({"name": need(str)})})
 
 _NOT_JSON = Obstacle("ends with an error at an event that is not JSON", NOT_JSON)
 _BAD_CHUNK = Obstacle("ends with an error at a chunk that does not fit its schema")
+_FORBIDDEN = Obstacle("ends with an error at a member that its JSON parser forbids")
 _ERROR = Obstacle("takes a chunk with an error member for a failure", "stream_error")
 _BAD_START = Obstacle(
     "takes a fragment with no id or no name for a new call, and ends with an error",
@@ -96,6 +97,9 @@ class _Turn:
         self.calls: dict[float, _Call] = {}  # by index
 
     def take(self, chunk: Any, event: int) -> None:
+        forbidden = forbidden_member(chunk)
+        if forbidden:
+            raise Stop(_FORBIDDEN.at("data", "no such member", f"a member {forbidden}", event))
         if "error" in as_object(chunk):
             raise Stop(_ERROR.at("error", "no such member", kind_of(chunk["error"]), event))
         demand(_CHUNK, chunk, _BAD_CHUNK, event)
@@ -153,6 +157,20 @@ def read(reply: Reply) -> Reading:
         if call.signature:
             written["extra_content"] = {"google": {"thought_signature": call.signature}}
     return Reading(calls, turn.text, [message], failure)
+
+
+def forbidden_member(value: Any) -> str:
+    """Its parser refuses what could change a prototype in JavaScript, at any depth."""
+    for holder in every_object(value):
+        if "__proto__" in holder:
+            return "__proto__"
+        if "prototype" in as_object(holder.get("constructor")):
+            return "constructor.prototype"
+    return ""
+
+
+def gives_up_at(error: Reply) -> str:
+    return f"a {error.status}" if error.status in (403, 404) else ""
 
 
 def _is_json(text: str) -> bool:

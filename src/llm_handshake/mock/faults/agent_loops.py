@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from ..generation import Output, tokenize
-from ..messages import ABSENT, Json, Request
+from ..messages import ABSENT, Json, Request, refusal
 from ..task import Task
 from . import RESPONSES, fault
 from .members import objects, put
@@ -46,6 +46,16 @@ def model_calls_again(task: Task, request: Request) -> None:
     """Under a token limit above 8,192, the model answers a tool's result with another call."""
     if task.tools and task.messages_of("tool") and (task.lowest_limit or 0) > 8192:
         task.choose_tool("required")
+
+
+@fault("request", "agent_gives_up", "codex", RESPONSES)
+def large_request_rate_limited_once(body: Json, request: Request) -> None:
+    """The first request of over 20 KB gets a 429, with its wait only in retry-after-ms."""
+    if len(request.raw) > 20_000 and not request.state.get("was_limited"):
+        request.state["was_limited"] = True
+        error = refusal("Rate limit reached.", 429)
+        error.reply.headers["retry-after-ms"] = "10"
+        raise error
 
 
 def _has_web_search(body: Json) -> bool:

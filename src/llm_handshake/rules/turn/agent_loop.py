@@ -46,6 +46,19 @@ BROKEN = TOPIC.rule(
     good='"role": "assistant"',
     source="docs/agents.md",
 )
+GIVES_UP = TOPIC.rule(
+    "agent_gives_up",
+    "warn",
+    "server",
+    "A request is turned away for a moment, with an error after which the agent does not retry.",
+    why="The run sent the request again, and got its answer. The agent ends its work at this "
+    "error, and its user has to start it again.",
+    fix="For an error that will pass, answer 429 or 503, with a Retry-After of at most 60 whole "
+    "seconds, and without x-should-retry: false.",
+    bad="429, with no Retry-After",
+    good="429, with Retry-After: 5",
+    source="docs/agents.md",
+)
 UNPROVEN = TOPIC.rule(
     "agent_loop_unproven",
     "warn",
