@@ -8,6 +8,7 @@ from llm_handshake import Config, reporting, run_checks
 from llm_handshake.catalogue.registry import all_probes, all_rules
 from llm_handshake.engine.plan import build_plan
 from llm_handshake.mock import MockServer
+from llm_handshake.report.model import ANTHROPIC_SDK_HEADERS
 from llm_handshake.verdicts import reach
 from llm_handshake.verdicts.capabilities import capabilities, not_offered
 from llm_handshake.verdicts.profiles import PROFILES
@@ -50,6 +51,11 @@ class Declarations(unittest.TestCase):
         for patterns in reach.ABOUT.values():
             for pattern in patterns:
                 self.assertTrue(any(reach.matches(code, pattern) for code in all_rules()), pattern)
+
+    def test_what_a_rule_is_about_is_a_capability(self):
+        declared = {rule.about for rule in all_rules().values()} - {None, ANTHROPIC_SDK_HEADERS}
+        self.assertIn("thinking", declared)
+        self.assertLessEqual(declared, set(reach.OF_A_DIALECT))
 
     def test_app_is_small_and_exercises_what_an_sdk_needs(self):
         self.assertLessEqual(build_plan(config_for("http://localhost/v1", ["app"])).requests, 16)

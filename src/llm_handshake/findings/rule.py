@@ -47,6 +47,7 @@ class Rule(NamedTuple):
     effect: Effect = "none"
     any_client: bool = False  # it affects every client
     workaround: str = ""  # what the application's author can do; `fix` is for the server's
+    about: str | None = None  # the one capability that it harms, wherever it is seen
     # findings/settling.py explains the other members.
     loses_content: bool = False  # part of the reply could not be read
     needs_content: bool = False  # it is about what a reply lacks, or about what it means
@@ -79,6 +80,7 @@ class Rule(NamedTuple):
             event=event,
             any_client=self.any_client or self.cause == "setup",
             workaround=self.workaround,
+            about=self.about,
             rule=self,
             step=step,
             against=against,
@@ -131,6 +133,7 @@ class Topic:
         effect: Effect = "none",
         any_client: bool = False,
         workaround: str = "",
+        about: str | None = None,
         loses_content: bool = False,
         needs_content: bool = False,
         inconclusive: bool = False,
@@ -151,6 +154,7 @@ class Topic:
             effect=effect,
             any_client=any_client,
             workaround=workaround,
+            about=about,
             loses_content=loses_content,
             needs_content=needs_content or (self.needs_content and cause != "rejected"),
             inconclusive=inconclusive or cause == "model",

@@ -13,7 +13,7 @@ from types import NoneType, UnionType
 from typing import Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
 
 SCALARS: dict[Any, str] = {str: "string", bool: "boolean", int: "integer", float: "number"}
-_OMITTED_WHEN_UNSET = {"origin"}  # elsewhere null is written, and means unknown
+_OMITTED_WHEN_UNSET = {"origin", "about"}  # elsewhere null is written, and means unknown
 _LARGEST = 2**63  # also excludes NaN and the infinities
 
 

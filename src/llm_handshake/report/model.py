@@ -23,6 +23,8 @@ Origin = Literal["gateway", "upstream"]
 OPENAI_SDKS = ("openai-python", "openai-node", "vercel-ai", "langchain", "litellm")
 ANTHROPIC_SDKS = ("anthropic-python",)
 CLIENTS = (*OPENAI_SDKS, *ANTHROPIC_SDKS)
+# For `Finding.about`: not one capability, but every request of Anthropic's SDK.
+ANTHROPIC_SDK_HEADERS = "anthropic-sdk-headers"
 AGENTS = ("codex", "claude-code", "opencode")  # each is a client, a probe and a capability
 # These say nothing without their path: what is true of one member is not true of another.
 GENERIC_CODES = ("field_missing", "field_type", "field_value", "field_contradicts")
@@ -74,6 +76,7 @@ class Finding:
     excerpt: Excerpt | None = None  # only with evidence
     workaround: str = ""  # for the application's author; `hint` is for the server's
     compared_with: int | None = None  # position in Result.requests of the other of two requests
+    about: str | None = None  # the capability that its rule is about; see verdicts/reach.py
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..report.model import (
+    ANTHROPIC_SDK_HEADERS,
     ANTHROPIC_SDKS,
     GENERIC_CODES,
     Finding,
@@ -92,21 +93,23 @@ OF_A_DIALECT = (
     "user-agent",
 )
 
-# The codes that are about one capability. A final * matches any rest.
+# The codes that are about one capability. A final * matches any rest. A rule can say this itself,
+# with `about`, unless release 0.1.0 had it: the findings in its saved reports lack that member.
 ABOUT = {
-    "usage": ("usage_*", "response_usage_details_missing", "messages_input_count*"),
+    "usage": ("usage_*", "response_usage_details_missing"),
     "streaming": ("stream_text_differs",),
     "chat": ("completion_id_reused",),
     "errors": (
-        *("error_not_*", "error_message_missing", "error_code_type", "error_type_missing"),
-        *("rate_limit_header", "messages_error_*", "messages_overflow_wording"),
+        "error_not_*",
+        "error_message_missing",
+        "error_code_type",
+        "error_type_missing",
+        "rate_limit_header",
     ),
     "token-limit": (
         *("token_limit_ignored", "small_limit_*", "truncation_unreported", "replacement_at_limit"),
         *("response_cut_item_completed", "reasoning_as_content"),
     ),
-    "system-messages": ("messages_system_*",),
-    "thinking": ("messages_thinking_*", "messages_signature_missing"),
     "tool-calls": ("tools_rejected", "tools_dropped"),
     "tool-loop": ("tool_history_rejected", "responses_tool_history_rejected"),
     "forced-tool-choice": ("tool_choice_ignored", "tool_choice_rejected"),
@@ -121,8 +124,6 @@ _RICH = (
     *("agent-history", "rough-history", "agent-blocks", "role-orders"),
 )
 _ABOUT_EVERYTHING = ("sdk_blocked",)
-# Only one probe sends the headers that Anthropic's SDK puts on every request.
-_ABOUT_ANTHROPIC_HEADERS = ("messages_bearer_rejected", "messages_version_rejected")
 _NO_ANSWER = ("server_error", "tool_choice_ignored", "tools_dropped")  # besides refusals
 
 # For results that list no capabilities: saved replies that no dialect reads, and any that
@@ -163,8 +164,8 @@ class Reach:
         if finding.code in _ABOUT_EVERYTHING:
             replies = [name for name in self._exercised if split(name)[1] in _REPLY_OR_API]
             return list(dict.fromkeys([exercised_by(result)[0], *replies]))
-        if finding.code in _ABOUT_ANTHROPIC_HEADERS and self._client in ANTHROPIC_SDKS:
-            return list(dict.fromkeys(self._exercised))
+        if finding.about == ANTHROPIC_SDK_HEADERS and self._client in ANTHROPIC_SDKS:
+            return list(dict.fromkeys(self._exercised))  # though only one probe sends them
         if finding.code == "call_needs_examples":  # the model is the same without streaming
             prefix, _ = split(exercised_by(result)[0])
             return [f"{prefix}tool-calls", f"{prefix}streamed-tool-calls"]
@@ -242,10 +243,19 @@ def _own_capability(finding: Finding, result: Result) -> str | None:
         return None  # "none" forces nothing
     if finding.code == "prompt_too_long" and subject in _RICH:
         return f"{prefix}long-prompt"  # a small context says nothing of schemas or histories
+    name = _capability_of_rule(finding)
+    if name is None:
+        return None
+    is_of_no_api = (prefix, name) == ("request.", "errors")
+    return name if is_of_no_api else prefix + name
+
+
+def _capability_of_rule(finding: Finding) -> str | None:
+    if finding.about in OF_A_DIALECT:
+        return finding.about
     for name, patterns in ABOUT.items():
         if any(matches(finding.code, pattern) for pattern in patterns):
-            is_of_no_api = (prefix, name) == ("request.", "errors")
-            return name if is_of_no_api else prefix + name
+            return name
     return None
 
 

@@ -22,6 +22,7 @@ OVERLAP = TOPIC.rule(
     bad='"input_tokens": 45, "cache_read_input_tokens": 40, for a prompt of 45',
     good='"input_tokens": 5, "cache_read_input_tokens": 40',
     source=contract.REFERENCE,
+    about="usage",
 )
 COUNT_UNREADABLE = TOPIC.rule(
     "messages_count_unreadable",

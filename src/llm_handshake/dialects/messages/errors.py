@@ -24,6 +24,7 @@ NOT_ANTHROPICS = TOPIC.rule(
     bad='{"error": {"message": "...", "code": 400}}',
     good='{"type": "error", "error": {"type": "invalid_request_error", "message": "..."}}',
     source=contract.ERRORS,
+    about="errors",
 )
 PRINTED_OBJECT = TOPIC.rule(
     "messages_error_is_printed_object",
@@ -35,6 +36,7 @@ PRINTED_OBJECT = TOPIC.rule(
     bad="\"message\": \"{'type': 'missing', 'loc': ('body', 'max_tokens')}\"",
     good='"message": "max_tokens: Field required"',
     source=contract.ERRORS,
+    about="errors",
 )
 OVERFLOW_WORDING = TOPIC.rule(
     "messages_overflow_wording",
@@ -47,6 +49,7 @@ OVERFLOW_WORDING = TOPIC.rule(
     good='"message": "prompt is too long: 5000 tokens > 4096 maximum"',
     source=contract.GATEWAYS,
     hides=(overflow.UNRECOGNISED,),
+    about="errors",
 )
 
 _ERROR = {"type": need(NAME, envelope.TYPE_MISSING), "message": need(NAME, envelope.NO_MESSAGE)}

@@ -178,4 +178,5 @@ LATE_INPUT_COUNT = TOPIC.rule(
     bad='message_start with "input_tokens": 0',
     good='message_start with "input_tokens": 45',
     source=contract.STREAMING,
+    about="usage",
 )

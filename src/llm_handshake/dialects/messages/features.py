@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from ...findings.rule import Found, Topic
+from ...report.model import ANTHROPIC_SDK_HEADERS
 from ...rules.errors import features as common
 from ...rules.errors.absence import absent_rule
 from ...rules.errors.complaints import complaint
@@ -35,6 +36,7 @@ SYSTEM_TURN = feature(
     fix="Accept the role. If the chat template allows it only first, render it as a user turn.",
     workaround="Put the text in a user turn. Claude Code does so by itself after a 400.",
     source=contract.REFERENCE,
+    about="system-messages",
 )
 
 THINKING = feature(
@@ -48,6 +50,7 @@ THINKING = feature(
     workaround="Leave thinking out.",
     why="Claude Code sends it for every model that it does not know, and does not recover.",
     source=contract.THINKING,
+    about="thinking",
 )
 
 THINKING_OFF = feature(
@@ -60,6 +63,7 @@ THINKING_OFF = feature(
     fix='Accept the thinking type "disabled", unless the model cannot answer without thinking.',
     workaround="Leave thinking out.",
     source=contract.THINKING,
+    about="thinking",
 )
 
 REPLAY = feature(
@@ -71,6 +75,7 @@ REPLAY = feature(
     why="Agents send thinking back unchanged, so no tool loop reaches its second turn.",
     severity="fail",
     source=contract.THINKING,
+    about="thinking",
 )
 
 CONTEXT_MANAGEMENT = feature(
@@ -100,6 +105,7 @@ BEARER_REJECTED = refusal_rule(
     fix="Read the key from Authorization as well as from x-api-key.",
     workaround="Send the key in x-api-key.",
     source=contract.AUTHENTICATION,
+    about=ANTHROPIC_SDK_HEADERS,
 )
 VERSION_REJECTED = refusal_rule(
     TOPIC,
@@ -109,6 +115,7 @@ VERSION_REJECTED = refusal_rule(
     workaround=f"Set the {contract.VERSION_HEADER} header to {contract.FIRST_VERSION}.",
     why="The Python SDK sends this version.",
     source=contract.VERSIONS,
+    about=ANTHROPIC_SDK_HEADERS,
 )
 
 # Each of these probes adds several things, so only the error can say which one is refused.

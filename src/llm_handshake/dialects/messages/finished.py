@@ -64,6 +64,7 @@ SIGNATURE_MISSING = TOPIC.rule(
     bad='{"type": "thinking", "thinking": "...", "signature": ""}',
     good='{"type": "thinking", "thinking": "...", "signature": "c2ln"}',
     source=contract.THINKING,
+    about="thinking",
 )
 THINKS_THOUGH_DISABLED = TOPIC.rule(
     "messages_thinking_not_disabled",
@@ -75,6 +76,7 @@ THINKS_THOUGH_DISABLED = TOPIC.rule(
     bad='"thinking": {"type": "disabled"}, and a thinking block',
     good="only text and tool_use blocks",
     source=contract.THINKING,
+    about="thinking",
 )
 THINKING_DROPPED = TOPIC.rule(
     "messages_thinking_dropped",
@@ -86,6 +88,7 @@ THINKING_DROPPED = TOPIC.rule(
     bad="30 more prompt tokens for a turn with 200 words of thinking",
     good="260 more",
     source=contract.THINKING,
+    about="thinking",
 )
 
 

@@ -15,6 +15,7 @@ SYSTEM_DROPPED = dropped_rule(
     workaround="Put the instructions in the first user message.",
     source=contract.REFERENCE,
     topic=TOPIC,
+    about="system-messages",
 )
 SYSTEM_TURN_DROPPED = dropped_rule(
     "messages_system_turn_dropped",
@@ -23,4 +24,5 @@ SYSTEM_TURN_DROPPED = dropped_rule(
     workaround="Put the text in a user turn.",
     source=contract.REFERENCE,
     topic=TOPIC,
+    about="system-messages",
 )

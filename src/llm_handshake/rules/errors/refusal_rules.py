@@ -57,6 +57,7 @@ def refusal_rule(
     fix: str,
     source: str,
     workaround: str = "",
+    about: str | None = None,
     severity: Severity = "warn",
     why: str = "It is part of the API, so applications that use it get an error.",
 ) -> Rule:
@@ -69,6 +70,7 @@ def refusal_rule(
         why=why,
         fix=fix,
         workaround=workaround,
+        about=about,
         bad=f"400 for a request with {label}",
         good="200 OK",
         source=source,

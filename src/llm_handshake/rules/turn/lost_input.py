@@ -44,6 +44,7 @@ def dropped_rule(
     source: str = _SOURCE,
     workaround: str = "",
     topic: Topic = TOPIC,
+    about: str | None = None,
 ) -> Rule:
     return topic.rule(
         code,
@@ -54,6 +55,7 @@ def dropped_rule(
         "The prompt's token count is the same with this input and without it.",
         fix=fix,
         workaround=workaround,
+        about=about,
         bad="45 prompt tokens with it, and 45 without",
         good="120 with it, and 45 without",
         source=source,
