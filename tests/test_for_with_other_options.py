@@ -67,13 +67,13 @@ class AnAgentsVerdict(ForCase):
     def test_a_cap_on_requests_does_not_turn_works_into_breaks(self):
         faults = ["messages-context-management-rejected"]
         self.assertEqual(self.check("--for", "claude-code", faults=faults), 0)
-        self.assertEqual(self.check("--for", "claude-code", "--max-requests", 3, faults=faults), 1)
+        self.assertEqual(self.check("--for", "claude-code", "--max-requests", 4, faults=faults), 1)
         self.assertIn("Capabilities with claude-code: unknown", self.out)
         self.assertIn("--max-requests", self.out)
 
     def test_the_configuration_names_the_setting_that_it_needs(self):
         self.check("--for", "codex", faults=["web-search-tool-rejected"])
-        self.assertIn('# Also set web_search = "disabled"', self.out)
+        self.assertIn('\n  web_search = "disabled"\n  [model_providers.checked]', self.out)
 
     def test_the_configuration_names_the_options_that_it_lacks(self):
         self.check("--for", "opencode", "--query", "api-version=1")

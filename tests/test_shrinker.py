@@ -10,6 +10,7 @@ from llm_handshake.engine.shrinking.candidates import Candidates
 from llm_handshake.engine.shrinking.cause import written
 from llm_handshake.engine.shrinking.shrinker import End, shrink
 from llm_handshake.engine.shrinking.trials import ACCEPTED, Answer
+from llm_handshake.wire.jsontext import every_object
 from tests import planted_refusals as planted
 from tests.agent_requests import CANARY, chat_request
 from tests.planted_refusals import REQUESTS, SILENT, invalid, run_case, run_shrinker
@@ -197,7 +198,7 @@ class OutlineTest(unittest.TestCase):
             for _ in range(15):
                 body = make(rng)
                 body["tools"] = body["tools"][:2]
-                for holder in rng.sample(list(planted.objects(body)), 12):
+                for holder in rng.sample(list(every_object(body)), 12):
                     for name in list(holder)[: rng.randint(1, 4)][-1:]:
                         holder[name] = rng.choice([None, 7, "x", [], [7], [[]], {}, {"a": None}])
                 candidates = Candidates(dialect.outline(body))
