@@ -50,6 +50,15 @@ class SameResultTests(TestCase):
     def test_the_same_reply_twice(self):
         self.assert_all_pass(lambda _, body: f"upstream:\n{body}\nclient:\n{body}")
 
+    def test_each_event_logged_three_times_in_two_styles(self):
+        for _, body in streams():
+            styles = (None, (",", ":"), None)
+            lines = [json.dumps(one, separators=each) for one in payloads(body) for each in styles]
+            self.assertEqual(found("\n".join(lines)), [])
+
+    def test_double_spacing(self):
+        self.assert_all_pass(lambda _, body: body.replace("\n", "\n\n"))
+
     def test_a_stream_cut_short_and_then_another(self):
         first, second = inspect_capture(f"try 1\n{OPENING}{MIDDLE}{with_other_ids(STREAM)}").results
         self.assertEqual((first.fragment, first.findings), (True, ()))
@@ -57,18 +66,20 @@ class SameResultTests(TestCase):
 
 
 class NeverTheServersFailureTests(TestCase):
-    def test_any_note_in_a_gap(self):
+    def test_a_gap_with_any_note_or_none(self):
         long_note = "// ... a few hundred deltas of the same kind come here ..."
         for head, body in streams():
             events = body.split("\n\n")
-            for start, note in (
-                ("", "（中间省略）"),
-                ("", "-----"),
-                ("", "ещё"),
-                (head, long_note),
-            ):
+            notes = [("", note) for note in ("（中间省略）", "-----", "ещё", "(x 240)", "")]
+            notes += [(head, note) for note in (long_note, "data: ...", "data: {...}", ": ...")]
+            for start, note in notes:
                 text = start + "\n\n".join([*events[:2], note, *events[-4:]])
                 self.assertNotIn("fail", dict(found(text)).values(), note)
+
+    def test_another_programs_error_beside_a_reply(self):
+        for error, status in (("no such file", "skip"), ({"message": "no", "type": "x"}, "fail")):
+            results = inspect_capture(f"{STREAM}then {json.dumps({'error': error})}").results
+            self.assertEqual({one.status for one in results}, {"pass", status})
 
     def test_chunks_with_only_their_choices(self):
         bare = [json.dumps({"choices": chunk["choices"]}) for chunk in payloads(STREAM)]

@@ -10,6 +10,8 @@ OMISSION = re.compile(rf"{_DOTS}|省略|\b(snip|omit|truncat|skip|elid)\w*", re.
 # These may say so too, as in "20 more chunks". They are also common in titles and log prefixes.
 COUNTING_WORD = re.compile(r"\b(more|many|etc|later|lines|chunks|events|so on)\b", re.IGNORECASE)
 ELISION = re.compile(f"{OMISSION.pattern}|{COUNTING_WORD.pattern}", re.IGNORECASE)
+# A line that is no part of an event stream.
+OTHER_LINE = re.compile(r"^(?!data:|event:|id:|retry:|:).+", re.MULTILINE)
 
 _PLACEHOLDER = rf"(?:<[\w -]{{1,30}}>|xxx|\*\*\*|redacted|{_DOTS})"
 _ANY_TEXT = r'(?:[^"\\]|\\.){0,200}'
@@ -18,11 +20,18 @@ _SHORTENED = re.compile(rf'"(text|arguments)" ?: ?"{_ANY_TEXT}(?:{_DOTS})[ \]}}]
 _STAND_IN = re.compile(
     rf'"(\w{{1,40}})" ?: ?"[\[(x*]{{0,40}}(?:{_PLACEHOLDER}|omitted)[\])]?"', re.IGNORECASE
 )
+_DOTS_IN_FIELD = re.compile(rf'^(data)?: ?[{{\[ ]{{0,3}}({_DOTS})[^"\n]*$', re.MULTILINE)
 _SHORT_NOTE = 40  # characters
 
 
-def is_note_of_omission(line: str) -> bool:
-    """Whether a line of its own says that something is left out there."""
+def has_note_of_omission(text: str) -> bool:
+    """Whether a line of a body says that something is left out there."""
+    if _DOTS_IN_FIELD.search(text):
+        return True
+    return any(_is_note_of_omission(line[0]) for line in OTHER_LINE.finditer(text))
+
+
+def _is_note_of_omission(line: str) -> bool:
     if '"' in line:
         return False
     signs = ELISION if len(line) < _SHORT_NOTE else OMISSION

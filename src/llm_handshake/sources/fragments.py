@@ -16,7 +16,7 @@ from ..findings.rule import Found
 from ..http.exchange import Event, Exchange
 from ..rules.errors import envelope
 from ..rules.http.events import STRAY_LINE
-from ..rules.turn import usage
+from ..rules.turn import tools, usage
 from ..wire.reply import Reply
 from ..wire.turn import Ending
 from . import edits
@@ -99,7 +99,7 @@ def is_fragment(judged: Judged) -> bool:
 
 def _judge_stream(judged: Judged, capture: Capture, judge: Judge) -> tuple[Judged, str]:
     reply = judged.reply
-    signs = [found for found in judged.findings if found.rule in reply.api.signs_of_gaps]
+    signs = _signs_of_gaps(judged)
     has_end = capture.whole or _has_end(reply)
     is_cut = not (has_end or _lacks_only_end_marker(reply))
     may_have_gaps = bool(signs) and not capture.verbatim
@@ -128,6 +128,15 @@ def _judge_stream(judged: Judged, capture: Capture, judge: Judge) -> tuple[Judge
         if unproven:
             return _with_doubts(partial, unproven), _MAY_HAVE_GAPS
     return judged, remark
+
+
+def _signs_of_gaps(judged: Judged) -> list[Found]:
+    """The findings that a sound stream gets when an event that opens something is left out."""
+    rules = judged.reply.api.signs_of_gaps
+    codes = {found.code for found in judged.findings}
+    if {tools.ID_MISSING.code, tools.NAME_MISSING.code} <= codes:  # both are in a first delta
+        rules += (tools.ID_MISSING, tools.NAME_MISSING)
+    return [found for found in judged.findings if found.rule in rules]
 
 
 def _judge_without_end(

@@ -22,18 +22,20 @@ from .apis import api_of_sample
 from .body import content_length, decoded
 from .capture import WATCH_COMMAND, Capture
 from .cleaning import cleaned, unquoted
-from .edits import ELISION, is_note_of_omission
+from .edits import ELISION, OTHER_LINE, has_note_of_omission
 from .exceptions import OF_A_REPLY, error_in
 from .kinds import is_error, is_event, is_from_server, is_log_record
 from .rebuilding import rebuilt
 from .scanner import END_MARKER, Piece, pieces_in
 
 _REFORMATTED = re.compile(r'^data: ?\{\n[ \t]+"', re.MULTILINE)
-_OTHER_LINE = re.compile(r"^(?!data:|event:|id:|retry:|:).+", re.MULTILINE)
+# A type of Responses or Messages, such as message_stop, with no data on the next line.
+_NAME_ALONE = re.compile(r"^event: ?[a-z]+[._].*\n(?!data:|id:)", re.MULTILINE)
 _COMMENT_AFTER_JSON = re.compile(r'\}[ \t]{1,80}(?:<-|←|#|//)[^"\n]{0,200}$', re.MULTILINE)
 _SDK_OBJECT = re.compile(r"\b[A-Z]\w{1,60}\(\w{1,40}=")
 # What PowerShell's ConvertTo-Json writes for a value below its depth. A model's text may be code.
 _FLATTENED = re.compile(r'"(?!content|text)\w+": +"(@\{\w+=|System\.Object\[])')
+_FOREIGN_ERROR = "this error may be another program's; to judge it, save it in a file of its own"
 _SAVE_IT = f"save the reply with curl -sSi, or see it live with {WATCH_COMMAND}"
 
 
@@ -136,6 +138,8 @@ def _intact_stream(capture: Capture, text: str) -> Capture | None:
     """None if the stream's framing is not the server's."""
     if _REFORMATTED.search(text):
         return None
+    if not capture.verbatim and len(_NAME_ALONE.findall(text)) > 1:
+        return None  # the copy has blank lines added, or only the names of some events
     trimmed = _without_tail(capture, text)
     if trimmed is None:
         return None
@@ -148,9 +152,7 @@ def _intact_stream(capture: Capture, text: str) -> Capture | None:
 
 def _was_edited(text: str) -> bool:
     """Whether a line says that something was left out there, or a line has a comment."""
-    if _COMMENT_AFTER_JSON.search(text):
-        return True
-    return any(is_note_of_omission(line[0]) for line in _OTHER_LINE.finditer(text))
+    return has_note_of_omission(text) or bool(_COMMENT_AFTER_JSON.search(text))
 
 
 def _without_tail(capture: Capture, text: str) -> Capture | None:
@@ -170,7 +172,7 @@ def _without_tail(capture: Capture, text: str) -> Capture | None:
     if is_half and not (capture.verbatim and text.endswith("\n\n")):
         return _cut_at(capture, text, start)
     tail = text[end:]
-    tail_is_of_stream = tail.endswith("\n\n") and not _OTHER_LINE.search(tail)
+    tail_is_of_stream = tail.endswith("\n\n") and not OTHER_LINE.search(tail)
     if is_half or tail_is_of_stream or not tail.strip():
         return _with_text(capture, text)
     return _with_text(capture, text[:end] + "\n\n")._replace(whole=False, may_be_whole=False)
@@ -228,7 +230,7 @@ def _from_changed_text(capture: Capture, text: str) -> list[Capture]:
     if len(replies) == 1 and replies[0].status is None:
         return [_with_distant_status(replies[0], plain)]
     if replies:
-        return replies
+        return _with_foreign_errors_marked(replies)
     error = None if capture.status else error_in(capture, plain)
     return [error or _without_json(capture, text, saw_damage)]
 
@@ -238,6 +240,18 @@ def _with_distant_status(reply: Capture, text: str) -> Capture:
     if is_error(as_object(loads_or_none(reply.body))):
         return reply._replace(status=status_in(text))
     return reply
+
+
+def _with_foreign_errors_marked(replies: list[Capture]) -> list[Capture]:
+    """A log of replies may also have the errors of a tool, or of the application itself."""
+    errors = [as_object(loads_or_none(reply.body)).get("error") for reply in replies]
+    if all(errors):
+        return replies
+    marked = []
+    for reply, error in zip(replies, errors, strict=True):
+        is_foreign = error and not reply.status and "message" not in as_object(error)
+        marked.append(reply._replace(missing=_FOREIGN_ERROR) if is_foreign else reply)
+    return marked
 
 
 def _without_json(capture: Capture, text: str, saw_damage: bool) -> Capture:

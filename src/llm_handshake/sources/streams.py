@@ -27,8 +27,8 @@ from .scanner import Piece
 MIXED = "has the events of several replies mixed; keep those of one request"
 
 _EVENT_NAME = re.compile(r"\bevent: ?([\w.-]+)[ \t]*\n.*\Z")
-# A word in any script that is no hexadecimal number, or a line that someone drew across a gap.
-_WORD = re.compile(r"\b(?![a-f]+\b)[^\W\d_]{2,}\b|^[-.=~*_/#·]+$", re.MULTILINE)
+# A word in any script that is no hexadecimal number, or the mark that starts a line in a gap.
+_WORD = re.compile(r"\b(?![a-f]+\b)[^\W\d_]{2,}\b|^[-.=~*_/#·`(]", re.MULTILINE)
 
 
 @dataclass
@@ -108,10 +108,9 @@ class Stream:
         return set()
 
     def put_in_order(self) -> None:
-        """A proxy may log each event twice, and a log's viewer may show the newest first."""
-        if self.blocks[0:-1:2] == self.blocks[1::2]:
-            self.blocks = self.blocks[0::2]
-        elif self._runs_backwards() and (self.is_typed or is_opening(self.last_object)):
+        """A proxy may log each event several times, and a viewer may show the newest first."""
+        self.blocks = self.blocks[:: _copies_of_each(self.blocks)]
+        if self._runs_backwards() and (self.is_typed or is_opening(self.last_object)):
             self.blocks.reverse()
             self.losses.add("end")  # its marker came first, and was passed over
 
@@ -134,6 +133,16 @@ class Stream:
         if self.ended:
             return self._is_start(value)
         return self.finished and value == self.first_object
+
+
+def _copies_of_each(blocks: list[str]) -> int:
+    """How many times in a row every event is there. The copies may differ in their spaces."""
+    texts = [block.replace(" ", "") for block in blocks]
+    for copies in (3, 2):
+        is_copy = (text == texts[at - at % copies] for at, text in enumerate(texts))
+        if len(texts) >= copies and all(is_copy):
+            return copies
+    return 1
 
 
 def _as_event(piece: Piece) -> str:

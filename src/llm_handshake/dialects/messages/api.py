@@ -69,9 +69,8 @@ class Messages(_AnthropicRoute, Dialect):
     messages_member = "messages"
     can_ask = ("stops",)
     ending_words = output.ENDING_WORDS
-    signs_of_gaps = (events.START_MISSING,)
+    signs_of_gaps = (events.START_MISSING, events.NOT_STARTED)
     order_rules = (
-        events.NOT_STARTED,
         events.INDEX_WRONG,
         events.DELTA_TYPE,
         events.OVERLAP,
