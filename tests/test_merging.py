@@ -83,4 +83,5 @@ class MergingTest(unittest.TestCase):
 
     def test_text_reasoning_and_arguments_are_each_merged(self):
         merged, _ = reading(chat_events(random.Random(1)), "chat", 0)
-        self.assertEqual((len(merged.merged), len(merged.chunks)), (3, 6))
+        # The role, the name, the ending, and two of each kind of delta: those show what varies.
+        self.assertEqual((len(merged.merged), len(merged.chunks)), (3, 9))

@@ -35,8 +35,13 @@ def reasoning(number):
     return {"reasoning": word(number), "reasoning_content": word(number)}
 
 
-def arguments(number):
-    return {"tool_calls": [{"index": 0, "function": {"arguments": word(number)}}]}
+def arguments(number, index=0, name=None, **members):
+    function = {"name": name, "arguments": word(number)}
+    return {"tool_calls": [{"index": index, "function": function, **members}]}
+
+
+def sometimes(number, members):
+    return members if number % 3 == 0 else {}
 
 
 # What each kind of server adds to a chunk, and to its choice.
@@ -51,6 +56,16 @@ CHAT_KINDS = {
     "two names": lambda n: ({}, {"delta": reasoning(n)} if n < DELTAS / 2 else {}),
     "arguments": lambda n: ({}, {"delta": arguments(n)}),
     "two choices": lambda n: ({}, {"index": n % 2}),
+    "empty text": lambda n: ({}, sometimes(n, {"delta": {"content": ""}})),
+    "empty deltas": lambda n: ({}, sometimes(n + 1, {"delta": {}})),
+    "reasoning amid text": lambda n: ({}, sometimes(n, {"delta": reasoning(n)})),
+    "occasional usage": lambda n: (sometimes(n, {"usage": usage(n)}), {}),
+    "alternating calls": lambda n: ({}, {"delta": arguments(n, n % 3)}),
+    "calls with and without an index": lambda n: ({}, {"delta": arguments(n, n % 2 or None)}),
+    "id resent": lambda n: ({}, {"delta": arguments(n, id="a", type="function")}),
+    "name resent": lambda n: ({}, {"delta": arguments(n, n % 2, "f", id=f"c{n // 8}")}),
+    "new ids": lambda n: ({}, {"delta": arguments(n, id=f"c{n}", type=None)}),
+    "blank ids": lambda n: ({}, {"delta": arguments(n, id="" if n % 5 else "a")}),
 }
 
 
@@ -72,6 +87,7 @@ def chat_events(*kinds):
 def completions_events():
     def chunk(text, finish=None):
         choice = {"index": 0, "text": text, "finish_reason": finish}
+        choice["logprobs"] = {"tokens": [text], "token_logprobs": [-1.5]}
         return {**HEAD, "object": "text_completion", "choices": [choice]}
 
     return [*(chunk(word(number)) for number in range(DELTAS)), chunk("", "stop")]
@@ -82,28 +98,59 @@ def responses_events():
     for number in range(DELTAS):
         members = {"delta": word(number), "logprobs": scored(number), "obfuscation": word(number)}
         events.append({"type": "response.output_text.delta", **PLACE, **members})
+    return numbered(events)
+
+
+def responses_calls():
+    """A whole stream. The deltas of two calls alternate, and some are empty."""
+    pieces = ["" if number % 4 == 0 else word(number) for number in range(DELTAS)]
+    calls = [
+        {"type": "function_call", "id": f"i{index}", "arguments": "".join(pieces[index::2])}
+        for index in range(2)
+    ]
+
+    def event(kind, index, **members):
+        return {"type": f"response.{kind}", "output_index": index, **members}
+
+    events = [{"type": "response.created", "response": {}}]
+    for index, call in enumerate(calls):
+        events.append(event("output_item.added", index, item={**call, "arguments": ""}))
+    for number, piece in enumerate(pieces):
+        members = {"item_id": f"i{number % 2}", "delta": piece, "timings": {"n": number}}
+        events.append(event("function_call_arguments.delta", number % 2, **members))
+    events += [event("output_item.done", index, item=call) for index, call in enumerate(calls)]
+    events.append({"type": "response.completed", "response": {"output": calls}})
+    return numbered(events)
+
+
+def numbered(events):
     return [{**event, "sequence_number": number} for number, event in enumerate(events)]
 
 
-def messages_events():
+def messages_events(with_empty=False):
     events = [{"type": "message_start", "message": {"content": []}}]
     blocks = {"thinking": "thinking_delta", "text": "text_delta", "tool_use": "input_json_delta"}
+    if with_empty:
+        del blocks["thinking"]
     for index, (block, kind) in enumerate(blocks.items()):
         member = "partial_json" if block == "tool_use" else block
         start = {"type": "content_block_start", "index": index, "content_block": {"type": block}}
         events.append(start)
-        for number in range(DELTAS // 3):
-            delta = {"type": kind, member: word(number)}
+        for number in range(DELTAS // 2):
+            delta = {"type": kind, member: "" if with_empty and number % 3 else word(number)}
             events.append({"type": "content_block_delta", "index": index, "delta": delta})
         events.append({"type": "content_block_stop", "index": index})
     ending = {"type": "message_delta", "delta": {"stop_reason": "tool_use"}}
     return [*events, ending, {"type": "message_stop"}]
 
 
+# Each name starts with that of the API.
 OTHER_APIS = {
     "completions": completions_events(),
     "responses": responses_events(),
+    "responses with calls": responses_calls(),
     "messages": messages_events(),
+    "messages with empty deltas": messages_events(with_empty=True),
 }
 
 
@@ -139,13 +186,17 @@ def read(events, api, merge_from=MERGE_FROM):
         return reply(events, ASKED, api=api)
 
 
+def calls_of(turn):
+    return [(call.id, call.name, call.arguments, call.last_event) for call in turn.calls]
+
+
 def outcome(parsed):
     turns = [
-        (turn.pieces, turn.reasoning_pieces, turn.logprobs, [one.arguments for one in turn.calls])
+        (turn.pieces, turn.reasoning_pieces, turn.logprobs, turn.empty_deltas, calls_of(turn))
         for turn in parsed.turns
     ]
-    found = {(one.code, one.path, one.seen) for one in judge(parsed)}
-    return turns, found, parsed.events_of(parsed.api.output_events(parsed))
+    found = [(one.code, one.path, one.seen, one.event) for one in judge(parsed)]
+    return turns, found, parsed.api.output_events(parsed), parsed.id, parsed.reported_usage
 
 
 class VariedDeltasTest(unittest.TestCase):
@@ -161,17 +212,26 @@ class VariedDeltasTest(unittest.TestCase):
                 self.assert_same_with_fault(chat_events(*kinds), "chat", chance)
 
     def test_so_is_one_in_the_other_apis(self):
-        for api, events in OTHER_APIS.items():
+        for kind, events in OTHER_APIS.items():
             for seed in range(100):
-                with self.subTest(api, seed=seed):
-                    self.assert_same_with_fault(events, api, random.Random(seed))
+                with self.subTest(kind, seed=seed):
+                    self.assert_same_with_fault(events, kind.split()[0], random.Random(seed))
 
     def test_each_kind_of_stream_is_merged(self):
         streams = {kind: ("chat", chat_events(kind)) for kind in CHAT_KINDS}
-        streams |= {api: (api, events) for api, events in OTHER_APIS.items()}
+        streams |= {kind: (kind.split()[0], events) for kind, events in OTHER_APIS.items()}
         for kind, (api, events) in streams.items():
             with self.subTest(kind):
                 self.assertLess(len(read(events, api).chunks), DELTAS / 2)
+
+    def test_alternating_deltas_join_to_what_the_done_events_say(self):
+        codes = [one.code for one in judge(read(responses_calls(), "responses"))]
+        self.assertNotIn("response_deltas_differ", codes)
+        self.assertNotIn("response_sequence_broken", codes)
+
+    def test_a_stream_whose_chunks_share_no_layout_is_read_whole(self):
+        events = [{**chat_events()[1], f"member{number}": 1} for number in range(500)]
+        self.assertEqual(outcome(read(events, "chat")), outcome(read(events, "chat", 10**6)))
 
     def test_one_other_id_among_many_is_found(self):
         events = chat_events()

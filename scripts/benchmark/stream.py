@@ -4,21 +4,30 @@ from __future__ import annotations
 
 import statistics
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import long_streams as streams
 from harness import Failed, Lab, Row, run
-from long_streams import Json, add_logprobs, add_usage, chat_stream, responses_stream
 
 EVENTS = 50_000
 TARGET = 2  # times openai-python's rate
 
-_ADDITIONS: dict[str, Callable[[Json, int], None]] = {
-    "usage": add_usage,
-    "logprobs": add_logprobs,
-    "5 top_logprobs": partial(add_logprobs, alternatives=5),
+_CHAT: dict[str, streams.Edit | None] = {
+    "whose events all differ": None,
+    "with usage on every chunk": streams.add_usage,
+    "with llama.cpp's timings on every chunk": streams.add_timings,
+    "with logprobs on every chunk": streams.add_logprobs,
+    "with 5 top_logprobs on every chunk": partial(streams.add_logprobs, alternatives=5),
+    "of text, reasoning and empty deltas in random order": streams.mix_deltas,
+    "of two calls whose fragments alternate and all have an id": streams.alternate_calls,
+}
+_RESPONSES: dict[str, streams.Edit | None] = {
+    "whose events all differ": None,
+    "with every second delta empty": streams.empty_responses_deltas,
+    "with 5 top_logprobs on every delta": streams.add_responses_logprobs,
 }
 
 # Each prints the seconds that the work took, without start-up, and the events that it saw.
@@ -55,12 +64,12 @@ _HEAD = (
 
 def stream(lab: Lab) -> Iterator[Row]:
     has_peer = bool(_openai_version(lab))
-    differing = "stream whose events all differ"
-    yield _row(lab, f"chat {differing}", "stream", chat_stream(EVENTS), has_peer)
-    yield _row(lab, f"Responses {differing}", "responses-limit", responses_stream(EVENTS), has_peer)
-    for addition, add in _ADDITIONS.items():
-        events = chat_stream(EVENTS, add)
-        yield _row(lab, f"chat stream with {addition} on every chunk", "stream", events, has_peer)
+    for kind, edit in _CHAT.items():
+        events = streams.chat_stream(EVENTS, edit)
+        yield _row(lab, f"chat stream {kind}", "stream", events, has_peer)
+    for kind, edit in _RESPONSES.items():
+        events = streams.responses_stream(EVENTS, edit)
+        yield _row(lab, f"Responses stream {kind}", "responses-limit", events, has_peer)
 
 
 def _row(lab: Lab, kind: str, probe: str, events: list[bytes], has_peer: bool) -> Row:

@@ -5,6 +5,8 @@ That can be a hundred times its size: `{}` is two bytes of JSON, and a dict of a
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from .exchange import Event, Exchange, Failure
 
 MAX_FOOTPRINT = 256 * 1024 * 1024
@@ -15,6 +17,9 @@ _CONTAINER_SIZE = 200
 _STRING_SIZE = 60
 _VALUE_SIZE = 32
 _FREE_CHARACTERS = 8  # so many of each string fit in _STRING_SIZE
+
+_NOT_MARKS = bytes(set(range(256)) - set(b'{[",\\'))
+_BATCH = 100  # events
 
 # What is kept of a reply that is too large to parse.
 _SAMPLE_EVENTS = 8
@@ -30,21 +35,30 @@ def raw_size(exchange: Exchange) -> int:
 
 def footprint(exchange: Exchange) -> int:
     """The memory that the reply takes once parsed, from its brackets, quotes and commas."""
-    data = b"".join([exchange.body, *(event.data or b"" for event in exchange.events or ())])
-    containers = data.count(b"{") + data.count(b"[")
-    strings = data.count(b'"') // 2
-    values = data.count(b",")
+    length = containers = quotes = values = 0
+    character_size = 1
+    for data in _json_texts(exchange):
+        marks = data.translate(None, _NOT_MARKS)  # counting in what is left is quicker
+        length += len(data)
+        containers += marks.count(b"{") + marks.count(b"[")
+        quotes += marks.count(b'"')
+        values += marks.count(b",")
+        # One wide character makes every character of its string take four bytes.
+        if not data.isascii() or (b"\\" in marks and b"\\u" in data):
+            character_size = 4
+    strings = quotes // 2
     objects = _CONTAINER_SIZE * containers + _STRING_SIZE * strings + _VALUE_SIZE * values
-    characters = max(0, len(data) - _FREE_CHARACTERS * strings)
-    text = 2 * characters * _character_size(data)  # held twice: as parsed, and as joined
+    characters = max(0, length - _FREE_CHARACTERS * strings)
+    text = 2 * characters * character_size  # held twice: as parsed, and as joined
     return raw_size(exchange) + objects + text
 
 
-def _character_size(data: bytes) -> int:
-    """One wide character makes every character of its string take four bytes."""
-    if data.isascii() and b"\\u" not in data:
-        return 1
-    return 4
+def _json_texts(exchange: Exchange) -> Iterator[bytes]:
+    """The body, and then the events' data in batches that fit the processor's cache."""
+    yield exchange.body
+    events = exchange.events or []
+    for start in range(0, len(events), _BATCH):
+        yield b"".join([event.data or b"" for event in events[start : start + _BATCH]])
 
 
 def cut_down(exchange: Exchange, detail: str) -> None:

@@ -3,8 +3,7 @@
 https://html.spec.whatwg.org/multipage/server-sent-events.html#event-stream-interpretation
 
 A stream is made of blocks, each closed by a blank line. The parser drops a byte order mark, turns
-every line ending into LF, and splits the bytes into blocks. A whole block in one of the two usual
-forms becomes an event at once. Everything else is read line by line, which is slower.
+every line ending into LF, and reads the lines that are complete.
 
 A diagnosis needs two things that a browser would drop, so these are events too: a block with
 fields but no data, and a last block that no blank line closes.
@@ -12,6 +11,7 @@ fields but no data, and a last block that no blank line closes.
 
 from __future__ import annotations
 
+import io
 import re
 from codecs import BOM_UTF8
 
@@ -19,8 +19,6 @@ from .exchange import Event, Exchange, Failure, Flaw
 
 MAX_EVENTS = 100_000  # about a second of judging; 16 MiB of tiny events would be two million
 
-_LF = ord("\n")
-_NAMED_START = re.compile(rb"event: ([!-~]*)\ndata: ")
 _OPENINGS = (b"data:", b"event:", b"id:", b"retry:", b":")
 _SLICE = 64 * 1024
 
@@ -34,33 +32,30 @@ class SseParser:
         self._after_cr = False
         self._line = bytearray()  # the line that has not ended yet
         self._in_block = False
-        self._data = bytearray()  # each data line of the block, with its LF
+        self._data: bytes | None = None  # the block's first data line
+        self._more_data = bytearray()  # any later ones, each after an LF
         self._name = ""
         self._at = 0.0
 
     def feed(self, data: bytes, at: float = 0.0) -> list[Event]:
         """The events that these bytes complete, stamped with `at`."""
         self._at = at
-        events: list[Event] = []
-        data = self._with_lf_endings(self._without_bom(data))
-        *blocks, rest = data.split(b"\n\n")
-        if blocks and (self._line or self._in_block):  # the first one began in earlier bytes
-            self._read_lines(blocks.pop(0) + b"\n\n", events)
-        self._read_blocks(blocks, events)
-        self._read_lines(rest, events)
-        return events
+        *lines, rest = self._with_lf_endings(self._without_bom(data)).split(b"\n")
+        if lines and self._line:
+            lines[0] = bytes(self._line) + lines[0]
+            self._line.clear()
+        self._line += rest
+        return self._read_lines(lines)
 
     def close(self) -> list[Event]:
         """The last block, if the stream stopped inside one."""
         line = self._first_bytes or bytes(self._line)
-        if line:
-            self._read_field(line)
         self._first_bytes = None
         self._line.clear()
-        if not self._in_block:
-            return []
-        self._note("unterminated")
-        return [self._end_block()]
+        events = self._read_lines([line, b""])
+        if events:
+            self._note("unterminated")
+        return events
 
     def _without_bom(self, data: bytes) -> bytes:
         if self._first_bytes is None:
@@ -83,42 +78,25 @@ class SseParser:
             return data
         return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
-    def _read_blocks(self, blocks: list[bytes], events: list[Event]) -> None:
-        """The two short cuts give the same events as `_read_lines` would."""
-        at = self._at
-        new = tuple.__new__  # takes half the time of Event(...)
-        for block in blocks:
-            if block[:6] == b"data: " and _LF not in block:
-                events.append(new(Event, (block[6:], "", at)))
-                continue
-            named = _NAMED_START.match(block)
-            if named:
-                value = block[named.end() :]
-                if _LF not in value:
-                    events.append(new(Event, (value, named[1].decode(), at)))
-                    continue
-            if block:
-                self._read_lines(block + b"\n\n", events)
-
-    def _read_lines(self, data: bytes, events: list[Event]) -> None:
-        *lines, rest = data.split(b"\n")
-        if lines and self._line:
-            lines[0] = bytes(self._line) + lines[0]
-            self._line.clear()
-        self._line += rest
+    def _read_lines(self, lines: list[bytes]) -> list[Event]:
+        events = []
         for line in lines:
             if line:
                 self._read_field(line)
             elif self._in_block:
                 events.append(self._end_block())
+        return events
 
     def _read_field(self, line: bytes) -> None:
         field, _, value = line.partition(b":")
+        value = value.removeprefix(b" ")
         if field == b"data":
-            self._data += value.removeprefix(b" ")
-            self._data += b"\n"
+            if self._data is None:
+                self._data = value
+            else:
+                self._more_data += b"\n" + value
         elif field == b"event":
-            self._name = value.removeprefix(b" ").decode(errors="replace")
+            self._name = value.decode(errors="replace")
         elif field not in (b"id", b"retry"):
             if field and not line.isspace():
                 self._note("stray_json" if line.startswith(b"{") else "stray_line")
@@ -126,11 +104,14 @@ class SseParser:
         self._in_block = True
 
     def _end_block(self) -> Event:
-        data = bytes(self._data[:-1]) if self._data else None
-        event = Event(data, self._name, self._at)
+        data = self._data
+        if data is not None and self._more_data:
+            data += self._more_data
+            self._more_data.clear()
+        event = tuple.__new__(Event, (data, self._name, self._at))  # twice as quick as Event(...)
         self._in_block = False
+        self._data = None
         self._name = ""
-        self._data.clear()
         return event
 
     def _note(self, flaw: Flaw) -> None:
@@ -161,26 +142,26 @@ class BodyCollector:
         self._parser = SseParser()
         self._is_sse: bool | None = None
         self._opening = b""
-        self._body = bytearray()
+        self._body = io.BytesIO()  # unlike a bytearray, it gives its bytes without a copy
 
     def feed(self, data: bytes, at: float = 0.0) -> list[Event]:
         """Takes the next bytes, and returns the events that they complete."""
-        self._body += data
+        self._body.write(data)
         if self._is_sse is None:
             # Some servers send blank lines while a request waits in a queue. Keep only one.
             self._opening = re.sub(rb"\s+", b" ", self._opening + data)
             self._is_sse = looks_like_sse(self._opening)
             if self._is_sse:
-                data = bytes(self._body)  # the parser has seen none of it yet
+                data = self._body.getvalue()  # the parser has seen none of it yet
         if not self._is_sse:
             return []
         return self._keep(self._parser.feed(data, at))
 
     def close(self) -> None:
         if not self._is_sse:
-            self._exchange.body = bytes(self._body)
+            self._exchange.body = self._body.getvalue()
             return
-        self._exchange.stream_bytes = bytes(self._body)
+        self._exchange.stream_bytes = self._body.getvalue()
         # When we chose to stop reading, half an event is our doing and not the server's.
         if not (self._exchange.hung_up or self._exchange.left_open):
             self._keep(self._parser.close())

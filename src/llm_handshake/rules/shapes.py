@@ -125,6 +125,7 @@ class Shape:
         "members",
         "missing",
         "null",
+        "plain_items",
         "types",
         "unchecked_types",
         "variants",
@@ -147,6 +148,7 @@ class Shape:
         self.allows: Callable[[Any], bool] | None = None
         self.members: tuple[tuple[str, frozenset[type], Shape], ...] = ()
         self.item: Shape | None = None
+        self.plain_items: frozenset[type] = frozenset()  # of an array: types that need no look
         self.variants: dict[str, Shape] = {}
         self._read(kind)
         # Types that need no closer look. Most members stop here, which keeps long streams quick.
@@ -177,6 +179,7 @@ class Shape:
             base = list
             item = kind[0]
             self.item = item if isinstance(item, Shape) else need(item, missing=FIELD_TYPE)
+            self.plain_items = self.item.unchecked_types
         if isinstance(base, Limited):
             self.types, self.description, self.allows = base
         else:
@@ -219,8 +222,11 @@ class Shape:
             # Most of the time is spent here, so a valid member is skipped without a call.
             if type(member) in unchecked_types:
                 continue
-            if shape.allows and type(member) in shape.types and shape.allows(member):
-                continue
+            if type(member) in shape.types:
+                if shape.allows and shape.allows(member):
+                    continue
+                if shape.plain_items and shape.plain_items.issuperset(map(type, member)):
+                    continue
             inner = shape.problems(member)
             if inner:
                 found += _below(f".{name}", inner)
@@ -244,8 +250,6 @@ class Shape:
 def _problems_of_items(shape: Shape, holder: list[Any] | Json) -> list[Problem]:
     """Checks the items of an array, or the members of a MapOf."""
     items = holder if isinstance(holder, list) else holder.values()
-    if shape.unchecked_types and shape.unchecked_types.issuperset(map(type, items)):
-        return []
     found: list[Problem] = []
     for position, item in enumerate(items):
         inner = shape.problems(item)

@@ -30,6 +30,13 @@ class BodyShape(Protocol):
     def check(self, value: Any) -> Findings: ...
 
 
+class Joiner:
+    """Is given every chunk of a stream as it is parsed, even those that are then not kept."""
+
+    def add(self, event: int, name: str, chunk: Json, original: int | None) -> None:
+        """`name` is the event's. A merged chunk has an `original`: the one that stands for it."""
+
+
 class OffSwitch(NamedTuple):
     """A request member that turns a model's thinking off, on the servers that know it."""
 
@@ -72,7 +79,6 @@ class Api:
     forced_call_ends_as_call = False  # else a named function's call may end as any answer does
     last_event = "[DONE]"  # of a stream, in words
     end_marker = b"[DONE]"  # event data that is not JSON, and is allowed
-    counter_member = ""  # of a chunk: a number that rises by one with each event
     signs_of_gaps: tuple[Rule, ...] = ()  # a sound stream trips these when events are left out
     order_rules: tuple[Rule, ...] = ()  # others that cannot be judged once events are left out
     stream_usage_option = ""  # if a stream has usage only on request: the option that asks for it
@@ -150,23 +156,18 @@ class Api:
         """The numbers of the events that carried output, in order."""
         return []
 
-    def piece_path(self, chunk: Json) -> MemberPath:
-        """Where a delta has its text, if that is not empty and is its only output. See merging."""
-        return ()
+    def new_joiner(self) -> Joiner:
+        return Joiner()
+
+    def may_merge(self, chunk: Json) -> bool:
+        """Whether one more chunk like this can tell only the joiner anything. See merging.py."""
+        return False
 
     def may_vary(self, path: MemberPath) -> FaultFinder | None:
-        """How to check a member that differs among merged deltas. None if it must not differ."""
+        """How to check a member that differs among merged chunks. None if it must not differ."""
         if path == ("obfuscation",):  # random text that hides the length of the piece
             return no_faults
         return None
-
-    def logprobs_in(self, chunk: Json) -> list[Json]:
-        """The entries that a delta adds to its turn's logprobs. The chunk has a `piece_path`."""
-        return []
-
-    def turn_index(self, chunk: Any) -> int:
-        """Which of several turns a delta adds to. `chunk` may be any JSON value."""
-        return 0
 
     def is_error_event(self, name: str, data: Json) -> bool:
         return name == "error" or data.get("type") == "error" or bool(data.get("error"))

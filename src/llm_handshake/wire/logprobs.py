@@ -29,11 +29,5 @@ class Logprobs:
             alternatives = entry.get("top_logprobs")
             if alternatives != []:
                 self.all_alternatives_empty = False
+            if type(alternatives) is list and len(alternatives) > self.most_alternatives:
                 self.most_alternatives = max(self.most_alternatives, len(as_objects(alternatives)))
-
-    def extend(self, later: Logprobs) -> None:
-        room = _MAX_ENTRIES - len(self.first_entries)
-        self.first_entries += later.first_entries[:room]
-        self.tokens += later.tokens
-        self.most_alternatives = max(self.most_alternatives, later.most_alternatives)
-        self.all_alternatives_empty &= later.all_alternatives_empty

@@ -1,21 +1,25 @@
-"""Merges the deltas of a long stream.
+"""Merges the chunks of a long stream, so that the rules have few to walk.
 
-Most chunks of a long stream are an earlier chunk with another piece of text. Such a chunk can show
-no new fault, so its piece is appended to the earlier chunk's, and it is not kept. Every chunk is
-parsed as usual, and the rules then see one delta with a long text.
+Most chunks of a long stream are an earlier chunk with other values in a few members: the text,
+padding, running usage, log probabilities. Such a chunk can show no new fault of its own. It is
+parsed, and its output is joined as usual (see `Api.new_joiner`), but it is not kept.
 
-Many servers change other members too: padding, running usage, log probabilities. When two deltas
-differ in a member that the API allows to vary, both are kept, so the rules see that it varies.
-From then on, that member may have any value with the same type and the same faults.
+Chunks that differ only in this way have one layout. The API says which members may vary. When two
+chunks first differ in such a member, both are kept, so the rules see that it varies. From then on,
+it may have any value that is not empty and has the same type and the same faults.
+
+Layouts may alternate, as text does with empty deltas. But no chunk is merged into one that came
+before something new, so the rules see what follows each new thing.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from copy import deepcopy
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ..report.model import Json
-from .logprobs import Logprobs
 
 if TYPE_CHECKING:
     from .api import Api
@@ -26,168 +30,163 @@ MemberPath = tuple[Any, ...]
 FaultFinder = Callable[[Any], object]
 
 MERGE_FROM = 200  # events; in a shorter stream, a finding's count is of every chunk
-_MAX_SEARCHES = 1000  # for members that vary; a stream that never merges should not pay for more
-_MAX_VARYING = 20  # members
+_MAX_LAYOUTS = 8
+_MAX_VARYING = 40  # members of one layout
+# Learning a layout is slow. After the first few, it has to be paid for by merged events.
+_FREE_LESSONS = 200
+_EVENTS_PER_LESSON = 10
 
 
 def no_faults(value: Any) -> None:
     """For a member of which no rule reads more than its type, and whether it is empty."""
 
 
-def _value_at(chunk: Any, path: MemberPath) -> Any:
-    try:
-        for key in path:
-            chunk = chunk[key]
-    except (LookupError, TypeError):
-        return None
-    return chunk
-
-
-class _Varying:
-    """A member of a merge's first chunk, for which later chunks may have another value."""
-
-    def __init__(self, chunk: Json, path: MemberPath, find_faults: FaultFinder) -> None:
-        self._path = path
-        self._holder = _value_at(chunk, path[:-1])
-        self._name = path[-1]
-        self._find_faults = find_faults
-        self.kept = self._holder[self._name]  # of the latest chunk that was merged
-        self.offered = self.kept  # of a chunk that may still be refused
-        self._type = type(self.kept)
-        self._faults = find_faults(self.kept)
-
-    def copy_from(self, later: Any) -> bool:
-        """Gives the first chunk the later one's value, unless that shows something new."""
-        value = _value_at(later, self._path)
-        if type(value) is not self._type or not value:
-            return False
-        if self._find_faults is not no_faults and self._find_faults(value) != self._faults:
-            return False
-        self._holder[self._name] = self.offered = value
-        return True
-
-    def put(self, value: Any) -> None:
-        self._holder[self._name] = value
-
-
+@dataclass
 class Merge:
-    """A chunk and those that are merged into it. The chunk is edited until `close` is called."""
+    """A chunk that was kept, and those that were merged into it."""
 
-    def __init__(
-        self,
-        api: Api,
-        number: int,
-        chunk: Json,
-        piece_path: MemberPath,
-        varying: dict[MemberPath, FaultFinder],
-    ) -> None:
-        self.chunk = chunk
-        self.piece_path = piece_path
-        by_path = {
-            path: _Varying(chunk, path, find_faults)
-            for path, find_faults in {**varying, piece_path: no_faults}.items()
-            if _value_at(chunk, path)
-        }
-        self._varying = list(by_path.values())
-        self._piece = by_path[piece_path]
-        self._api = api
-        self._counter = api.counter_member if type(chunk.get(api.counter_member)) is int else ""
-        self._first_count = chunk.get(self._counter)
+    events: list[int]
+    latest: Json
 
-        # What is kept of each chunk.
-        self.events = [number]
-        self.pieces: list[str] = [self._piece.kept]
-        self.logprobs = Logprobs()
-        self.logprobs.add(api.logprobs_in(chunk))
 
-    def take(self, number: int, later: Any) -> bool:
-        """Adds the later chunk, if only its varying members are new."""
-        # Make the first chunk into what the later one should be. Comparing the two is then quick.
-        for member in self._varying:
-            if not member.copy_from(later):
-                return False
-        if self._counter:
-            self.chunk[self._counter] += 1
-        if later != self.chunk:
+class _Member:
+    """A member of a layout's template that may vary."""
+
+    def __init__(self, template: Json, path: MemberPath, find_faults: FaultFinder) -> None:
+        self.path = path
+        self.holder: Any = template
+        for key in path[:-1]:
+            self.holder = self.holder[key]
+        self.key = path[-1]
+        self.type = type(self.holder[self.key])
+        self.find_faults = find_faults
+        self.faults = find_faults(self.holder[self.key])
+
+
+class _Layout:
+    """An event, and the members in which later events may differ from it."""
+
+    def __init__(self, name: str, chunk: Json, varying: dict[MemberPath, FaultFinder]) -> None:
+        self._name = name
+        self._chunk = chunk
+        self._varying = varying
+        self._template = deepcopy(chunk) if varying else chunk
+        self._members = [_Member(self._template, *entry) for entry in varying.items()]
+        self._checked = [one for one in self._members if one.find_faults is not no_faults]
+
+    def matches(self, name: str, chunk: Any) -> bool:
+        # Give the template the chunk's varying values. Comparing the two is then quick.
+        try:
+            for member in self._members:
+                value = chunk
+                for key in member.path:
+                    value = value[key]
+                if type(value) is not member.type or not value:
+                    return False
+                member.holder[member.key] = value
+        except (LookupError, TypeError):
             return False
-        for member in self._varying:
-            member.kept = member.offered
-        self.events.append(number)
-        self.pieces.append(self._piece.kept)
-        entries = self._api.logprobs_in(later)
-        if entries:
-            self.logprobs.add(entries)
+        if chunk != self._template or name != self._name:
+            return False
+        for member in self._checked:
+            if member.find_faults(member.holder[member.key]) != member.faults:
+                return False
         return True
 
-    def close(self) -> None:
-        """Gives the first chunk all the text, and the latest value of each other varying member."""
-        for member in self._varying:
-            member.put(member.kept)
-        self._piece.put("".join(self.pieces))
-        if self._counter:
-            self.chunk[self._counter] = self._first_count
+    def widened(self, api: Api, name: str, chunk: Json) -> _Layout | None:
+        """This layout with more varying members, if it then matches the event."""
+        varying = dict(self._varying)
+        for path, find_faults in _differences(api, self._chunk, chunk, ()):
+            if find_faults is None or len(varying) > _MAX_VARYING:
+                return None
+            varying[path] = find_faults
+        wider = _Layout(self._name, self._chunk, varying)
+        return wider if wider.matches(name, chunk) else None
+
+
+def _differences(
+    api: Api, earlier: Any, later: Any, path: MemberPath
+) -> Iterator[tuple[MemberPath, FaultFinder | None]]:
+    """Each place where two values differ, with its check. None is for one that must not differ."""
+    if earlier == later:
+        return
+    if type(earlier) is not type(later) or not (earlier and later):
+        yield path, None
+        return
+    find_faults = api.may_vary(path) if path else None
+    keys = _common_keys(earlier, later)
+    if find_faults or not keys:
+        yield path, find_faults
+        return
+    for key in keys:
+        yield from _differences(api, earlier[key], later[key], (*path, key))
+
+
+def _common_keys(earlier: Any, later: Any) -> list[Any]:
+    """The keys of two objects, or the positions of two arrays. Empty unless they are the same."""
+    if type(earlier) is dict and earlier.keys() == later.keys():
+        return list(earlier)
+    if type(earlier) is list and len(earlier) == len(later):
+        return list(range(len(earlier)))
+    return []
 
 
 class Merger:
-    """Offer each event to `take`. Then `start` at a chunk that it refuses, or else `close`."""
+    """Offer each event to `take`. If it is refused, `keep` a chunk, or `close` at anything else."""
 
     def __init__(self, api: Api) -> None:
         self.merged: dict[int, Merge] = {}  # by the number of the chunk that was kept
         self._api = api
-        self._open: dict[int, Merge] = {}  # one for each turn, since their deltas may alternate
-        self._event_name = ""  # only events of one name are merged
-        self._varying: dict[MemberPath, FaultFinder] = {}
-        self._searches = 0
+        self._layouts: list[_Layout] = []  # the newest first
+        self._open: dict[_Layout, Merge] = {}
+        self._credit = _FREE_LESSONS * _EVENTS_PER_LESSON  # in events
 
-    def take(self, number: int, name: str, value: Any) -> bool:
-        merge = self._open.get(self._api.turn_index(value))
-        return merge is not None and name == self._event_name and merge.take(number, value)
+    def take(self, number: int, name: str, value: Any) -> int | None:
+        """Merges the event if it can. Returns the number of the chunk that now stands for it."""
+        for layout, merge in self._open.items():
+            if layout.matches(name, value):
+                merge.events.append(number)
+                merge.latest = value
+                self._credit += 1
+                return merge.events[0]
+        return None
 
-    def start(self, number: int, name: str, chunk: Json) -> None:
-        """Lets later chunks be merged into this one, if it is a delta."""
-        path = self._api.piece_path(chunk)
-        if not path or name != self._event_name:
+    def keep(self, number: int, name: str, chunk: Json) -> None:
+        """Lets later chunks be merged into this one, if the API allows it."""
+        if not self._api.may_merge(chunk):
             self.close()
-            self._event_name = name
-        if not path:
             return
-        turn = self._api.turn_index(chunk)
-        earlier = self._open.pop(turn, None)
-        if earlier:
-            self._close(earlier)
-            if earlier.piece_path == path and self._finds_varying(earlier.chunk, chunk, path):
-                return  # this chunk stays as it came, to show the difference
-        self._open[turn] = Merge(self._api, number, chunk, path, self._varying)
+        layout = self._known_layout(name, chunk)
+        if layout is None:
+            self.close()
+            layout = self._learn(name, chunk)
+        if layout:
+            self._open[layout] = Merge([number], chunk)
 
     def close(self) -> None:
-        """No delta is merged across another kind of event, so the rules see their order."""
         for merge in self._open.values():
-            self._close(merge)
+            if len(merge.events) > 1:
+                self.merged[merge.events[0]] = merge
         self._open.clear()
 
-    def _close(self, merge: Merge) -> None:
-        merge.close()
-        if len(merge.events) > 1:
-            self.merged[merge.events[0]] = merge
+    def _known_layout(self, name: str, chunk: Json) -> _Layout | None:
+        for layout in self._layouts:
+            if layout.matches(name, chunk):
+                return layout
+        return None
 
-    def _finds_varying(self, earlier: Json, later: Json, piece_path: MemberPath) -> bool:
-        """Notes the members that may vary and do. Says whether any of them is new."""
-        self._searches += 1
-        if self._searches > _MAX_SEARCHES:
-            return False
-        known = len(self._varying)
-        for path in _differences(earlier, later, piece_path):
-            find_faults = self._api.may_vary(path)
-            if find_faults and len(self._varying) < _MAX_VARYING:
-                self._varying[path] = find_faults
-        return len(self._varying) > known
-
-
-def _differences(earlier: Any, later: Any, piece_path: MemberPath) -> Iterator[MemberPath]:
-    """The members along the way to the piece that both chunks fill, with different values."""
-    for depth, key in enumerate(piece_path):
-        if type(later) is dict:
-            for name, value in later.items():
-                if name != key and value and earlier.get(name) and value != earlier[name]:
-                    yield (*piece_path[:depth], name)
-        earlier, later = earlier[key], later[key]
+    def _learn(self, name: str, chunk: Json) -> _Layout | None:
+        """Widens a layout so that it matches the chunk, or else adds one."""
+        if self._credit < _EVENTS_PER_LESSON:
+            self._layouts.clear()  # this stream does not merge, so trying them is a waste
+            return None
+        self._credit -= _EVENTS_PER_LESSON
+        for known in self._layouts:
+            layout = known.widened(self._api, name, chunk)
+            if layout:
+                self._layouts.remove(known)
+                break
+        else:
+            layout = _Layout(name, chunk, {})
+        self._layouts = [layout, *self._layouts[: _MAX_LAYOUTS - 1]]
+        return layout

@@ -59,6 +59,7 @@ class Reply:
         # But an event that was merged into an earlier chunk is in none of them (see merging.py).
         # This has what such a chunk stands for, by the chunk's number.
         self.merged: dict[int, Merge] = {}
+        self.joiner = api.new_joiner()  # it has seen every chunk, merged or not
 
         if exchange.events is None:
             self._read_body()
@@ -84,12 +85,14 @@ class Reply:
                 merger.close()
                 self._note_unparsed(number, data or b"", error)
                 continue
-            if merger.take(number, name, value):
-                continue
-            if self._add_event(number, name, value) and number >= MERGE_FROM:
-                merger.start(number, name, value)
-            else:
-                merger.close()
+            original = merger.take(number, name, value)
+            if original is None:
+                if not self._add_event(number, name, value):
+                    merger.close()
+                    continue
+                if number >= MERGE_FROM:
+                    merger.keep(number, name, value)
+            self.joiner.add(number, name, value, original)
         merger.close()
         self.merged = merger.merged
 
@@ -177,8 +180,7 @@ class Reply:
     def delta_times(self) -> list[float]:
         """When each event that carried output arrived, in seconds from the request."""
         events = self.exchange.events or []
-        numbers = self.events_of(self.api.output_events(self))
-        return [events[number].at for number in numbers]
+        return [events[number].at for number in self.api.output_events(self)]
 
     def events_of(self, chunk_numbers: Iterable[int]) -> list[int]:
         """The numbers of all the events that these chunks stand for, in order."""
@@ -187,20 +189,11 @@ class Reply:
             numbers += self.merged[number].events if number in self.merged else [number]
         return sorted(numbers)
 
-    def last_event_of(self, chunk_number: int) -> int:
-        merge = self.merged.get(chunk_number)
-        return merge.events[-1] if merge else chunk_number
-
     @cached_property
     def latest_chunks(self) -> list[Json]:
-        """The latest first. A merged chunk may end after a later one, of another turn."""
-        by_end = sorted(self.chunks, key=lambda entry: self.last_event_of(entry[0]))
-        return [chunk for _, chunk in reversed(by_end)]
-
-    def pieces_of(self, chunk_number: int, text: str) -> list[str]:
-        """A chunk's text, in the pieces that it arrived in."""
-        merge = self.merged.get(chunk_number)
-        return merge.pieces if merge else [text]
+        """The latest first, with the last chunk of each merge among them."""
+        ends = [(merge.events[-1], merge.latest) for merge in self.merged.values()]
+        return [chunk for _, chunk in sorted(self.chunks + ends, reverse=True)]
 
     @cached_property
     def error(self) -> Json:

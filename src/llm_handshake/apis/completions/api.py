@@ -28,6 +28,7 @@ class Completions(ChatParsing):
     sampling_members = ("temperature", "seed")
     limit_members = ("max_tokens",)
     default_limit = 16
+    chunk_table = rules.CHUNK
 
     def read_ask(self, body: Json) -> Ask:
         ask = super().read_ask(body)

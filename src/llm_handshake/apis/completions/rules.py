@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...dialects.chat import chunks, usage_chunk
+from ...dialects.chat import chunks, order, usage_chunk
 from ...dialects.chat.completion import (
     CHOICES_MISSING,
     FINISH_MISSING,
@@ -87,12 +87,13 @@ def _shape(finish: Shape) -> Shape:
 _WHOLE = _shape(
     need({"stop", "length", "content_filter"}, missing=FINISH_MISSING, invalid=FINISH_UNKNOWN)
 )
-_CHUNK = _shape(chunks.FINISH)
+CHUNK = _shape(chunks.FINISH)
 
 
 def check(reply: Reply) -> Findings:
     if reply.streamed:
-        yield from chunks.check_stream(reply, _CHUNK)
+        yield from chunks.check_members(reply, CHUNK)
+        yield from order.check_order(reply)
     else:
         yield from _WHOLE.check(reply.value)
         for position, choice in enumerate(as_objects(reply.body.get("choices"))):

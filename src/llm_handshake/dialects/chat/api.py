@@ -12,16 +12,15 @@ from ...rules.turn import meaning
 from ...wire.api import Dialect, OffSwitch
 from ...wire.ask import Ask, Message
 from ...wire.marks import Marks, says
-from ...wire.merging import FaultFinder, MemberPath
 from ...wire.reply import Reply
-from . import calls, chunks, completion, features, merging, tool_stream, usage_chunk, write
+from . import calls, chunks, completion, features, order, tool_stream, usage_chunk, write
 from .choices import choices_of
 from .parsing import ChatParsing
 
 if TYPE_CHECKING:
     from ...wire.outline import Outline
 
-_WIRE_TOPICS = (completion, chunks, usage_chunk, calls, tool_stream)
+_WIRE_TOPICS = (completion, chunks, order, usage_chunk, calls, tool_stream)
 
 
 class Chat(ChatParsing, Dialect):
@@ -45,7 +44,7 @@ class Chat(ChatParsing, Dialect):
         OffSwitch("reasoning", {"effort": "none"}),
     )
     features = features.NAMEABLE
-    signs_of_gaps = (chunks.ROLE_MISSING,)
+    signs_of_gaps = (order.ROLE_MISSING,)
     order_rules = (tool_stream.ARGUMENTS_RESENT,)
     protocol_headers = ("openai-beta",)
     messages_member = "messages"
@@ -55,9 +54,6 @@ class Chat(ChatParsing, Dialect):
         for topic in _WIRE_TOPICS:
             yield from islice(topic.check(reply), MAX_TOPIC_FINDINGS)
         yield from meaning.check(reply)
-
-    def may_vary(self, path: MemberPath) -> FaultFinder | None:
-        return merging.may_vary(path)
 
     def area_of(self, reply: Reply) -> str:
         if reply.ask.tools or any(turn.calls for turn in reply.turns):

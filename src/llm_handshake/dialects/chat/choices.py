@@ -7,9 +7,11 @@ The rules about meaning see only the joined turn, so they do not report the same
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
+from ...findings.describe import ABSENT
 from ...report.model import Json
+from ...wire.api import Joiner
 from ...wire.jsontext import as_object, as_objects, as_text
 from ...wire.reply import Reply
 from ...wire.turn import MAX_MEMBERS, CallPaths, Ending, Turn, TurnCall, TurnPaths
@@ -32,26 +34,21 @@ def called_in(fragment: Json) -> Json:
 
 
 class JoinedCall(TurnCall):
-    """A tool call, with the fragments that it was joined from."""
+    """A tool call, with the details of the fragments that it was joined from."""
 
-    def __init__(self, path: str, index: Any) -> None:
+    def __init__(self, path: str, first_event: int | None, first_fragment: Json) -> None:
         super().__init__(
             CallPaths(f"{path}.id", f"{path}.function.name", f"{path}.function.arguments")
         )
         self.path = path
-        self.index = index
+        self.first_event = first_event
+        self.first_fragment = first_fragment
+        self.index: Any = first_fragment.get("index")
         self.ids: list[str] = []
         self.names: list[str] = []
         self.pieces: list[str] = []
-        self.fragments: list[tuple[int | None, Json]] = []  # each with its event
-
-    @property
-    def first_event(self) -> int | None:
-        return self.fragments[0][0]
-
-    @property
-    def first_fragment(self) -> Json:
-        return self.fragments[0][1]
+        # Of each fragment: its event, and its id, name and type as they came.
+        self.labels: list[tuple[int | None, Any, Any, Any]] = []
 
     @property
     def kind(self) -> str:
@@ -61,19 +58,20 @@ class JoinedCall(TurnCall):
         return "function"
 
     def add(self, event: int | None, fragment: Json) -> None:
-        self.fragments.append((event, fragment))
-        self.last_event = event
         function = called_in(fragment)
+        call_id, name = fragment.get("id"), function.get("name")
+        self.labels.append((event, call_id, name, fragment.get("type", ABSENT)))
+        self.last_event = event
+        if call_id and type(call_id) is str:
+            self.ids.append(call_id)
+            self.id = self.ids[0]
+        if name and type(name) is str:
+            self.names.append(name)
         arguments = function.get("arguments", function.get("input"))
         if arguments is not None and type(arguments) is not str:
             self.takes_json = False
-        if as_text(fragment.get("id")):
-            self.ids.append(fragment["id"])
-            self.id = self.ids[0]
-        if as_text(function.get("name")):
-            self.names.append(function["name"])
-        if as_text(arguments):
-            self.pieces.append(as_text(arguments))
+        elif arguments:
+            self.pieces.append(arguments)
 
     def close(self) -> None:
         self.arguments = "".join(self.pieces)
@@ -86,9 +84,9 @@ class JoinedCall(TurnCall):
     def is_ended_by(self, fragment: Json) -> bool:
         """Whether a fragment starts a new call, although its index does not say so."""
         name = as_text(called_in(fragment).get("name"))
-        call_id = as_text(fragment.get("id"))
         if not name or not self.names:
             return False
+        call_id = as_text(fragment.get("id"))
         if call_id:
             return call_id != self.id
         return bool(self.pieces) and self.pieces[-1].endswith("}") and name != self.names[-1]
@@ -105,7 +103,6 @@ class Choice(Turn):
         self.role_events: list[int | None] = []
         self.output_events: list[int] = []
         self.finishes: list[tuple[int | None, Any]] = []  # each reason with its event
-        self.latest_pieces: list[str] = []  # the list that the latest delta added its piece to
         self._latest_calls: dict[Any, JoinedCall] = {}  # by index; under None, the latest of all
 
     def add(self, event: int | None, entry: Json, message: Json) -> bool:
@@ -114,12 +111,14 @@ class Choice(Turn):
         has_output = bool(content)
         if has_output:
             self.pieces.append(_text_of(content))
-            self.latest_pieces = self.pieces
         only_content = has_output and len(message) == 1  # as in most deltas
         if not only_content:
             has_output |= self._add_other_members(event, message)
         if entry.get("finish_reason"):
             self.finishes.append((event, entry["finish_reason"]))
+        logprobs = entry.get("logprobs")
+        if type(logprobs) is dict:
+            self.logprobs.add(as_objects(logprobs.get("content")))
         return has_output
 
     def close(self) -> None:
@@ -144,7 +143,6 @@ class Choice(Turn):
         reasoning = as_text(message.get("reasoning_content") or message.get("reasoning"))
         if reasoning:
             self.reasoning_pieces.append(reasoning)
-            self.latest_pieces = self.reasoning_pieces
         refusal = message.get("refusal")
         self.refusal |= bool(refusal)
         self.other_output |= any(map(message.get, _OTHER_OUTPUT))
@@ -154,23 +152,45 @@ class Choice(Turn):
         return bool(reasoning or refusal or fragments)
 
     def _add_fragment(self, event: int | None, fragment: Json) -> None:
-        index = fragment.get("index")
-        key = index
-        if type(index) in (list, dict):  # these cannot be keys
-            key = type(index)
+        key = fragment.get("index")
+        if type(key) in (list, dict):  # these cannot be keys
+            key = type(key)
         call = self._latest_calls.get(key)
         if event is None or call is None or call.is_ended_by(fragment):
             if len(self.joined_calls) == MAX_MEMBERS:
                 return
-            call = JoinedCall(f"{self.paths.calls}[{len(self.joined_calls)}]", index)
+            call = JoinedCall(f"{self.paths.calls}[{len(self.joined_calls)}]", event, fragment)
             self.joined_calls.append(call)
             self._latest_calls[key] = self._latest_calls[None] = call
         call.add(event, fragment)
-        self.latest_pieces = call.pieces
+
+
+class ChoiceJoiner(Joiner):
+    def __init__(self) -> None:
+        self.by_index: dict[int, Choice] = {}
+
+    def add(self, event: int, name: str, chunk: Json, original: int | None) -> None:
+        for entry in as_objects(chunk.get("choices")):
+            index = entry.get("index")
+            if type(index) is not int:
+                index = 0
+            if index not in self.by_index:
+                if len(self.by_index) == MAX_MEMBERS:
+                    continue
+                self.by_index[index] = Choice(0, index, "delta")  # a chunk usually holds one choice
+            choice = self.by_index[index]
+            delta = as_object(entry.get("delta") or entry.get("message"))
+            if choice.add(event, entry, delta):
+                choice.output_events.append(event)
+            else:
+                choice.empty_deltas += 1
 
 
 def read_turns(reply: Reply) -> list[Turn]:
-    choices = _join_deltas(reply) if reply.streamed else _read_messages(reply.body)
+    if reply.streamed:
+        choices = list(cast(ChoiceJoiner, reply.joiner).by_index.values())
+    else:
+        choices = _read_messages(reply.body)
     # Chat does not show a hosted tool's calls.
     has_hosted_tools = any(tool.kind == "hosted" for tool in reply.ask.tools)
     for choice in choices:
@@ -184,47 +204,14 @@ def choices_of(reply: Reply) -> list[Choice]:
     return [turn for turn in reply.turns if isinstance(turn, Choice)]
 
 
-def logprobs_in(entry: Json) -> list[Json]:
-    """`entry` is one of a completion's choices, or of a chunk's."""
-    logprobs = entry.get("logprobs")
-    return as_objects(logprobs.get("content")) if type(logprobs) is dict else []
-
-
 def _read_messages(body: Json) -> list[Choice]:
     choices = []
     for position, entry in enumerate(as_objects(body.get("choices"))[:MAX_MEMBERS]):
         choice = Choice(position, entry.get("index"), "message")
         choice.message = as_object(entry.get("message"))
         choice.add(None, entry, choice.message)
-        choice.logprobs.add(logprobs_in(entry))
         choices.append(choice)
     return choices
-
-
-def _join_deltas(reply: Reply) -> list[Choice]:
-    choices: dict[int, Choice] = {}
-    for event, chunk in reply.chunks:
-        for entry in as_objects(chunk.get("choices")):
-            index = entry.get("index")
-            if type(index) is not int:
-                index = 0
-            if index not in choices:
-                if len(choices) == MAX_MEMBERS:
-                    continue
-                choices[index] = Choice(0, index, "delta")  # a chunk usually holds one choice
-            choice = choices[index]
-            delta = as_object(entry.get("delta") or entry.get("message"))
-            if choice.add(event, entry, delta):
-                choice.output_events.append(event)
-            else:
-                choice.empty_deltas += 1
-            merge = reply.merged.get(event)
-            if merge:  # this chunk stands for several
-                choice.latest_pieces[-1:] = merge.pieces
-                choice.logprobs.extend(merge.logprobs)
-            else:
-                choice.logprobs.add(logprobs_in(entry))
-    return list(choices.values())
 
 
 def _paths(choice: str, holder: str) -> TurnPaths:

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ...http.exchange import Event
 from ...report.model import Json
-from ...wire.api import Api
+from ...wire.api import Api, Joiner
 from ...wire.ask import Ask
-from ...wire.merging import MemberPath
+from ...wire.merging import FaultFinder, MemberPath
 from ...wire.reply import Reply
 from ...wire.turn import Turn
-from . import choices, merging, read
+from . import choices, chunks, merging, read
 
 
 class ChatParsing(Api):
     ending_words = choices.ENDING_WORDS
     stream_usage_option = "include_usage"
+    chunk_table = chunks.CHUNK
 
     def read_ask(self, body: Json) -> Ask:
         return read.read_ask(body)
@@ -29,14 +28,14 @@ class ChatParsing(Api):
             event for choice in choices.choices_of(reply) for event in choice.output_events
         )
 
-    def piece_path(self, chunk: Json) -> MemberPath:
-        return merging.piece_path(chunk)
+    def new_joiner(self) -> Joiner:
+        return choices.ChoiceJoiner()
 
-    def logprobs_in(self, chunk: Json) -> list[Json]:
-        return choices.logprobs_in(chunk["choices"][0])
+    def may_merge(self, chunk: Json) -> bool:
+        return True
 
-    def turn_index(self, chunk: Any) -> int:
-        return merging.turn_index(chunk)
+    def may_vary(self, path: MemberPath) -> FaultFinder | None:
+        return merging.may_vary(self.chunk_table, path)
 
     def ends_stream(self, event: Event) -> bool:
         return (event.data or b"").strip() == self.end_marker

@@ -211,8 +211,8 @@ def _check_id(call: JoinedCall) -> Findings:
 def _check_type(call: JoinedCall) -> Findings:
     if not call.first_fragment.get("type"):
         return
-    for event, fragment in call.fragments:
-        if "type" in fragment and fragment["type"] is None:
+    for event, _, _, kind in call.labels:
+        if kind is None:
             yield TYPE_NULL.at(f"{call.path}.type", '"function", or no member', "null", event)
             return
 
@@ -232,8 +232,7 @@ def _check_blanks(call: JoinedCall) -> Findings:
     """Reports the first delta that has an empty id or name after the real one."""
     # A call with neither began before the part of the stream that someone has saved.
     has_id = has_name = not (call.ids or call.names)
-    for event, fragment in call.fragments:
-        call_id, name = fragment.get("id"), called_in(fragment).get("name")
+    for event, call_id, name, _ in call.labels:
         if has_id and call_id == "":
             yield BLANKED.at(f"{call.path}.id", "no member", "an empty string", event)
             return

@@ -11,11 +11,11 @@ from ...findings.rule import Findings, Found
 from ...http.exchange import Event
 from ...report.model import Json, Usage
 from ...rules.shapes import COUNT, need
-from ...wire.api import Api, Dialect, OffSwitch
+from ...wire.api import Api, Dialect, Joiner, OffSwitch
 from ...wire.ask import Ask, Message
 from ...wire.jsontext import as_object
 from ...wire.marks import Marks, says
-from ...wire.merging import MemberPath
+from ...wire.merging import FaultFinder, MemberPath, no_faults
 from ...wire.reply import Reply
 from ...wire.turn import Turn
 from ...wire.usage import INPUT_AND_OUTPUT, UsageNames
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 # Inside a JSON string the quotes would be escaped, so a model's text cannot match.
 _STOP_TYPE = re.compile(says("type", "message_stop"))
 _WHOLE_MESSAGE = rb'(?s:\A(?=.*"stop_reason"\s*:).*' + says("type", "message") + b")"
+# The members that say what a delta is, and which block it adds to.
+_PLACE = (("type",), ("index",), ("delta",), ("delta", "type"))
 _COUNT = need({"input_tokens": need(COUNT, counts.COUNT_UNREADABLE)}, counts.COUNT_UNREADABLE)
 
 
@@ -117,10 +119,16 @@ class Messages(_AnthropicRoute, Dialect):
         return counts.read_usage(as_object(reply.reported_usage))
 
     def output_events(self, reply: Reply) -> list[int]:
-        return [event for event, chunk in reply.chunks if _carries_output(chunk)]
+        return reply.events_of(event for event, chunk in reply.chunks if _carries_output(chunk))
 
-    def piece_path(self, chunk: Json) -> MemberPath:
-        return assembly.piece_path(chunk)
+    def new_joiner(self) -> Joiner:
+        return assembly.Assembly()
+
+    def may_merge(self, chunk: Json) -> bool:
+        return assembly.is_fragment(chunk)
+
+    def may_vary(self, path: MemberPath) -> FaultFinder | None:
+        return None if path in _PLACE else no_faults
 
     def ends_stream(self, event: Event) -> bool:
         if event.name:

@@ -18,9 +18,8 @@ from typing import Any
 from ...findings.describe import ABSENT, keyword, kind_of
 from ...findings.rule import MAX_FINDINGS, Found
 from ...report.model import Json
+from ...wire.api import Joiner
 from ...wire.jsontext import as_count, as_object, as_objects, as_text, loads_or_none
-from ...wire.merging import MemberPath
-from ...wire.reply import Reply
 from . import counts, events, members
 
 # For each type of block: the type of its usual delta, and the member that holds the fragment.
@@ -31,7 +30,7 @@ _FRAGMENTS = {
     "server_tool_use": ("input_json_delta", "partial_json"),
     "mcp_tool_use": ("input_json_delta", "partial_json"),
 }
-_FRAGMENT_MEMBERS = dict(_FRAGMENTS.values())  # by the type of delta
+_FRAGMENT_DELTAS = {kind for kind, _ in _FRAGMENTS.values()}
 _KNOWN_DELTAS = ("text_delta", "thinking_delta", "input_json_delta", "signature_delta")
 
 
@@ -48,6 +47,10 @@ class Block:
     def __post_init__(self) -> None:
         self.type = as_text(self.members.get("type"))
         self.delta_type, self.fragment_member = _FRAGMENTS.get(self.type, ("", ""))
+
+    def add(self, event: int, delta: Json) -> None:
+        self.pieces.append(delta[self.fragment_member])
+        self.event = event
 
     @property
     def text_pieces(self) -> list[str]:
@@ -69,25 +72,22 @@ def blocks_of(message: Json) -> list[Block]:
     return [Block(block, f"content[{position}]") for position, block in enumerate(content)]
 
 
-def piece_path(chunk: Json) -> MemberPath:
-    """Where a delta has its fragment. See wire/merging.py."""
-    delta = as_object(chunk.get("delta"))
-    member = _FRAGMENT_MEMBERS.get(as_text(delta.get("type")))
-    if chunk.get("type") == "content_block_delta" and member and as_text(delta.get(member)):
-        return ("delta", member)
-    return ()
+def is_fragment(chunk: Json) -> bool:
+    """Whether it is a delta of text, thinking or a tool's input."""
+    kind = as_text(as_object(chunk.get("delta")).get("type"))
+    return chunk.get("type") == "content_block_delta" and kind in _FRAGMENT_DELTAS
 
 
-class Assembly:
-    def __init__(self, reply: Reply) -> None:
+class Assembly(Joiner):
+    def __init__(self) -> None:
         self.message: Json = {}  # all but its content
         self.blocks: list[Block] = []
         self.findings: list[Found] = []
         self.ending_event: int | None = None
         self.has_stopped = False
         self.is_messages_stream = False  # it has an event of this API
-        self._reply = reply
         self._by_index: dict[int | None, Block] = {}
+        self._by_event: dict[int, Block] = {}  # that each kept delta added a piece to
         self._handlers: dict[str, Callable[[int, Json], None]] = {
             "message_start": self._start_message,
             "content_block_start": self._start_block,
@@ -96,20 +96,21 @@ class Assembly:
             "message_delta": self._end_message,
             "message_stop": self._stop_message,
         }
-        self._read(reply)
 
-    def _read(self, reply: Reply) -> None:
-        sent = reply.exchange.events or []
-        for event, chunk in reply.chunks:
-            kind = sent[event].name
-            if chunk.get("type") != kind:
-                kind = self._settle_type(event, kind, chunk)
-            handler = self._handlers.get(kind)
-            if handler is None:
-                continue
-            if not self.is_messages_stream or self.ending_event is not None or self.has_stopped:
-                self._check_place(event, kind)
-            handler(event, chunk)
+    def add(self, event: int, name: str, chunk: Json, original: int | None) -> None:
+        if original is not None:  # its faults were noted at the original
+            if original in self._by_event:
+                self._by_event[original].add(event, chunk["delta"])
+            return
+        kind = name
+        if chunk.get("type") != kind:
+            kind = self._settle_type(event, kind, chunk)
+        handler = self._handlers.get(kind)
+        if handler is None:
+            return
+        if not self.is_messages_stream or self.ending_event is not None or self.has_stopped:
+            self._check_place(event, kind)
+        handler(event, chunk)
 
     def _note(self, finding: Found) -> None:
         if len(self.findings) < MAX_FINDINGS:
@@ -191,8 +192,8 @@ class Assembly:
         if delta.get("type") != block.delta_type or type(piece) is not str:
             self._add_other_delta(event, block, delta)
         elif piece:
-            block.pieces += self._reply.pieces_of(event, piece)
-            block.event = self._reply.last_event_of(event)
+            block.add(event, delta)
+            self._by_event[event] = block
 
     def _add_other_delta(self, event: int, block: Block, delta: Json) -> None:
         """For a delta that is malformed, a signature, or meant for another type of block."""

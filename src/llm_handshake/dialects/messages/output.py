@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import cast
 
 from ...report.model import Json
 from ...wire.ask import Ask
@@ -82,7 +83,7 @@ def _plain_turn(body: Json) -> MessageTurn | None:
 
 
 def _streamed_turn(reply: Reply) -> MessageTurn | None:
-    assembly = Assembly(reply)
+    assembly = cast(Assembly, reply.joiner)
     if not assembly.is_messages_stream:
         return None
     return MessageTurn(

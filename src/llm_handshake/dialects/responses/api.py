@@ -12,15 +12,16 @@ from ...findings.rule import MAX_TOPIC_FINDINGS, Findings, Found, Rule
 from ...http.exchange import Event
 from ...report.model import Json
 from ...rules.turn import meaning
-from ...wire.api import Dialect, OffSwitch
+from ...wire.api import Dialect, Joiner, OffSwitch
 from ...wire.ask import Ask, Message
 from ...wire.jsontext import as_object, as_text
 from ...wire.marks import Marks, says
-from ...wire.merging import FaultFinder, MemberPath
+from ...wire.merging import FaultFinder, MemberPath, no_faults
 from ...wire.reply import Reply
 from ...wire.turn import Turn
 from ...wire.usage import INPUT_AND_OUTPUT, UsageNames
 from . import events, features, finished, output, portable_ids, read, write
+from .deltas import Deltas
 from .members import LOGPROBS
 
 if TYPE_CHECKING:
@@ -28,6 +29,9 @@ if TYPE_CHECKING:
 
 # Inside a JSON string the quotes would be escaped, so a model's text cannot match.
 _TERMINAL_TYPE = re.compile(says("type", r"response\.(?:completed|incomplete|failed)"))
+# The members that say what an event is, and which text it adds to.
+_PLACE = ("type", "item", "item_id", "output_index", "content_index", "summary_index")
+_CHECKED = {"logprobs": LOGPROBS, "sequence_number": events.SEQUENCE}
 
 
 class Responses(Dialect):
@@ -51,7 +55,6 @@ class Responses(Dialect):
     messages_member = "input"
     can_ask = ("json_mode", "developer", "free_names")
     last_event = "a terminal event"
-    counter_member = "sequence_number"
     ending_words = output.ENDING_WORDS
 
     def check(self, reply: Reply) -> Findings:
@@ -86,19 +89,19 @@ class Responses(Dialect):
         return INPUT_AND_OUTPUT
 
     def output_events(self, reply: Reply) -> list[int]:
-        return [
-            event for event, chunk in reply.chunks if as_text(chunk.get("type")).endswith(".delta")
-        ]
+        return reply.events_of(event for event, chunk in reply.chunks if _is_delta(chunk))
 
-    def piece_path(self, chunk: Json) -> MemberPath:
-        if as_text(chunk.get("type")).endswith(".delta") and as_text(chunk.get("delta")):
-            return ("delta",)
-        return ()
+    def new_joiner(self) -> Joiner:
+        return Deltas()
+
+    def may_merge(self, chunk: Json) -> bool:
+        return _is_delta(chunk)
 
     def may_vary(self, path: MemberPath) -> FaultFinder | None:
-        if path == ("logprobs",):
-            return LOGPROBS.problems
-        return super().may_vary(path)
+        member = path[0]
+        if member in _PLACE:
+            return None
+        return _CHECKED[member].problems if member in _CHECKED else no_faults
 
     def is_error_event(self, name: str, data: Json) -> bool:
         if "response" in data:  # the wire rules judge an error that stands beside a response
@@ -142,6 +145,10 @@ class Responses(Dialect):
             # refuses the calls' own items without it, so the calls are written again with no ids.
             return Message("assistant", None, calls)
         return Message("assistant", None, calls, verbatim=tuple(items))
+
+
+def _is_delta(chunk: Json) -> bool:
+    return as_text(chunk.get("type")).endswith(".delta")
 
 
 def _refers_to_stored_reasoning(item: Json) -> bool:

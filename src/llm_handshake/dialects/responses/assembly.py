@@ -117,7 +117,9 @@ class _Item:
             if text:
                 yield from text.check(whole, "part.text", event, kind in _VISIBLE)
 
-    def take_text(self, kind: str, stage: str, data: Json, event: int) -> Findings:
+    def take_text(
+        self, kind: str, stage: str, data: Json, event: int, text_by_delta: dict[int, _Text]
+    ) -> Findings:
         member, index_member = _STREAMED[kind]
         position = as_count(data.get(index_member))
         if position is None:
@@ -132,6 +134,7 @@ class _Item:
             yield AFTER_DONE.at("type", "nothing more for finished text", "another event", event)
         elif stage == "delta":
             text.add(as_text(data.get("delta")))
+            text_by_delta[event] = text
         elif stage == "done":
             text.done = True
             yield from text.check(data.get(member), member, event, kind in _VISIBLE)
@@ -175,6 +178,7 @@ class Assembly:
         self._items: list[_Item] = []
         self._by_id: dict[str, _Item] = {}
         self._by_index: dict[int | None, _Item] = {}
+        self._text_by_delta: dict[int, _Text] = {}  # what each delta added to, by its event
 
     def take(self, event: int, kind: str, data: Json) -> Findings:
         """`kind` is the event's type without "response."."""
@@ -198,7 +202,13 @@ class Assembly:
         elif subject == "content_part":
             yield from item.take_part(stage, data, event)
         else:
-            yield from item.take_text(subject, stage, data, event)
+            yield from item.take_text(subject, stage, data, event, self._text_by_delta)
+
+    def take_merged(self, deltas: list[tuple[int, str]]) -> None:
+        """Adds each piece to the same text as its original's."""
+        for original, piece in deltas:
+            if original in self._text_by_delta:
+                self._text_by_delta[original].add(piece)
 
     def finish(self, event: int, response: Json, completed: bool) -> Findings:
         """Compares the items with the final response. Unless it `completed`, some may be open."""

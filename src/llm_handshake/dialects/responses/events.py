@@ -10,8 +10,10 @@ from ...rules.shapes import COUNT, FIELD_CONTRADICTS, NAME, may, need
 from ...rules.turn import limits, lost_input, usage
 from ...wire.jsontext import as_object, as_objects, as_text
 from ...wire.reply import Reply
-from ..chat.chunks import DONE_EARLY, MODEL_CHANGES
+from ..chat.chunks import MODEL_CHANGES
+from ..chat.order import DONE_EARLY
 from .assembly import Assembly
+from .deltas import deltas_of
 from .items import DELTAS_DIFFER, ITEM_UNCLOSED, NOT_STREAMED, PART_UNCLOSED
 from .members import ITEM, LOGPROBS, PART, check_members
 from .output import TERMINAL_EVENTS
@@ -203,7 +205,7 @@ _TABLES: dict[str, Json] = {
     # The spec requires name here, but clients take it from the item.
     "function_call_arguments.done": {**_IN_ITEM, "arguments": need(str), "name": may(str)},
 }
-_SEQUENCE = need(COUNT, missing=SEQUENCE_MISSING)
+SEQUENCE = need(COUNT, missing=SEQUENCE_MISSING)
 _SHAPES = {f"response.{name}": need(table) for name, table in _TABLES.items()}
 _LIFECYCLE = ("response.created", "response.queued", "response.in_progress", *TERMINAL_EVENTS)
 _CONSTANT_MEMBERS = {"id": ID_CHANGES, "model": MODEL_CHANGES}
@@ -250,7 +252,7 @@ def _check_names(reply: Reply) -> Findings:
 def _check_members(events: Events) -> Findings:
     first_values: dict[str, str] = {}
     for number, kind, data in events:
-        yield from _SEQUENCE.check(data.get("sequence_number"), "sequence_number", number)
+        yield from SEQUENCE.check(data.get("sequence_number"), "sequence_number", number)
         if kind in _SHAPES:
             yield from _SHAPES[kind].check(data, event=number)
         if kind not in _LIFECYCLE:
@@ -293,17 +295,8 @@ def _first_difference_only(findings: Findings) -> Findings:
 
 
 def _check_sequence(reply: Reply) -> Findings:
-    expected = None
-    for number, data in reply.chunks:
-        given = data.get("sequence_number")
-        if type(given) is int:
-            if expected not in (None, given):
-                yield SEQUENCE_BROKEN.at(
-                    "sequence_number", keyword(expected), keyword(given), number
-                )
-            expected = given + 1 + reply.last_event_of(number) - number
-        elif as_text(data.get("type")).startswith("response."):
-            expected = None
+    for number, expected, given in deltas_of(reply).sequence_breaks:
+        yield SEQUENCE_BROKEN.at("sequence_number", keyword(expected), keyword(given), number)
 
 
 def _check_order(reply: Reply, events: Events) -> Findings:
@@ -314,6 +307,7 @@ def _check_order(reply: Reply, events: Events) -> Findings:
             yield from _check_ending(reply, events[position:], assembly)
             return
         yield from assembly.take(number, kind.removeprefix("response."), data)
+        assembly.take_merged(deltas_of(reply).merged_after.get(number, []))
     if not reply.exchange.hung_up:
         yield ENDING_MISSING.at("type", "a terminal event", "the end of the body")
 

@@ -10,6 +10,7 @@ from ...report.model import Json
 from ...wire.jsontext import as_object, as_objects, as_text
 from ...wire.reply import Reply
 from ...wire.turn import MAX_MEMBERS, CallPaths, Ending, Turn, TurnCall, TurnPaths
+from .deltas import deltas_of
 from .read import tools_added_by
 
 TERMINAL_EVENTS = ("response.completed", "response.incomplete", "response.failed")
@@ -24,7 +25,6 @@ ENDING_WORDS = {
 CALL_ITEMS = ("function_call", "custom_tool_call")  # the calls that the application must answer
 
 _OTHER_HOSTED_ITEMS = ("mcp_approval_request", "program")
-_REASONING_DELTAS = ("response.reasoning_text.delta", "response.reasoning_summary_text.delta")
 _PATHS = TurnPaths(
     turn="output",
     message="output",
@@ -85,12 +85,9 @@ def incomplete_reason(response: Json) -> object:
 
 
 def _read_deltas(turn: Turn, reply: Reply) -> None:
-    for event, chunk in reply.chunks:
-        piece = as_text(chunk.get("delta"))
-        if piece and chunk.get("type") == "response.output_text.delta":
-            turn.pieces += reply.pieces_of(event, piece)
-        elif piece and chunk.get("type") in _REASONING_DELTAS:
-            turn.reasoning_pieces += reply.pieces_of(event, piece)
+    deltas = deltas_of(reply)
+    turn.pieces = deltas.pieces
+    turn.reasoning_pieces = deltas.reasoning_pieces
     turn.join_pieces()
 
 

@@ -1,0 +1,50 @@
+"""What is read from every event of a Responses stream, even those that are merged."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import cast
+
+from ...report.model import Json
+from ...wire.api import Joiner
+from ...wire.jsontext import as_text
+from ...wire.reply import Reply
+
+_REASONING = ("response.reasoning_text.delta", "response.reasoning_summary_text.delta")
+
+
+class Deltas(Joiner):
+    def __init__(self) -> None:
+        self.pieces: list[str] = []  # of the answer's text
+        self.reasoning_pieces: list[str] = []
+        # Each has the event, the sequence_number that was expected and the one that was given.
+        self.sequence_breaks: list[tuple[int, int, int]] = []
+        # By a kept chunk, the merged deltas that follow it. Each has its original, and its piece.
+        self.merged_after: dict[int, list[tuple[int, str]]] = defaultdict(list)
+        self._latest_kept = 0
+        self._next_in_sequence: int | None = None
+
+    def add(self, event: int, name: str, chunk: Json, original: int | None) -> None:
+        kind = chunk.get("type")
+        piece = as_text(chunk.get("delta"))
+        if piece and kind == "response.output_text.delta":
+            self.pieces.append(piece)
+        elif piece and kind in _REASONING:
+            self.reasoning_pieces.append(piece)
+
+        if original is None:
+            self._latest_kept = event
+        else:
+            self.merged_after[self._latest_kept].append((original, piece))
+
+        given, expected = chunk.get("sequence_number"), self._next_in_sequence
+        if type(given) is int:
+            if expected is not None and given != expected:
+                self.sequence_breaks.append((event, expected, given))
+            self._next_in_sequence = given + 1
+        elif as_text(kind).startswith("response."):
+            self._next_in_sequence = None
+
+
+def deltas_of(reply: Reply) -> Deltas:
+    return cast(Deltas, reply.joiner)
