@@ -47,6 +47,14 @@ class SameResultTests(TestCase):
         self.assert_all_pass(lambda _, body: f"got {json.dumps(body)[1:-1]}")
         self.assert_all_pass(lambda _, body: json.dumps(body.split("\n"), indent=1))
 
+    def test_an_array_around_a_reply_of_any_api(self):
+        self.assert_all_pass(lambda _, body: f"[{body}]" if body.startswith("{") else body)
+
+    def test_a_box_around_the_text(self):
+        self.assert_all_pass(
+            lambda _, body: each_line(pretty(body, None), lambda line: f"│ {line:90} │")
+        )
+
     def test_the_same_reply_twice(self):
         self.assert_all_pass(lambda _, body: f"upstream:\n{body}\nclient:\n{body}")
 
@@ -136,3 +144,33 @@ class FaultsStillFoundTests(TestCase):
         issue = {"code": "invalid_type", "path": ["choices", 0, "index"], "message": "Required"}
         text = f"Type validation failed: Value: {chunk}.\nError message: {json.dumps([issue])}"
         self.assertEqual(found(text), [("chunk_index_missing", "fail")])
+
+
+class SelectedMembersTests(TestCase):
+    def test_only_the_output_is_never_a_failure(self):
+        kept = ("choices", "output", "content", "stop_reason")
+        for _, body in samples():
+            selected = [{name: one[name] for name in kept if name in one} for one in payloads(body)]
+            if all(selected):
+                with self.subTest(body[:80]):
+                    report = inspect_capture("\n".join(map(json.dumps, selected)))
+                    self.assertEqual([one.status for one in report.results], ["warn"])
+
+    def test_a_choice_alone_is_not_an_error_reply(self):
+        choice = {"index": 0, "message": {"role": "assistant", "content": "Hi"}}
+        with self.assertRaisesRegex(InputError, "not a chat"):
+            inspect_capture(json.dumps(choice))
+
+    def test_a_bare_array_of_models_is_still_the_servers(self):
+        report = inspect_capture(json.dumps([{"id": "m", "object": "model", "created": 1}]))
+        self.assertEqual([one.status for one in report.results], ["fail"])
+
+    def test_names_in_camel_case_are_the_servers_only_in_an_exact_capture(self):
+        message = {"role": "assistant", "content": "Hi"}
+        choice = {"index": 0, "message": message, "finishReason": "stop"}
+        body = json.dumps({"object": "chat.completion", "choices": [choice]})
+        with self.assertRaisesRegex(InputError, "camelCase"):
+            inspect_capture(body)
+        head = "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n\r\n"
+        codes = [one.code for one in inspect_capture(head + body).results[0].findings]
+        self.assertIn("finish_reason_missing", codes)

@@ -10,6 +10,7 @@ from .scanner import python_literal
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,20}[mK]")
 # Quote marks, or a name and a bar, before each line. No line of JSON starts so.
 _MARGIN = re.compile(r"^(?:(?:> ?)+|[\w.-]{0,60} {0,40}[|│] )", re.MULTILINE)
+_RIGHT_BORDER = re.compile(r"│$", re.MULTILINE)  # of a box that a program draws in a terminal
 # In pretty-printed JSON, nothing but an indent comes before an object's first member.
 _BEFORE_FIRST_MEMBER = re.compile(r"""\{ ?\n([^\n"{}]{0,200}[^\s"{}])[ \t]{2,12}"\w+" ?:""")
 # A remark that someone has put beside a member of pretty-printed JSON.
@@ -29,7 +30,8 @@ _ESCAPED_JSON = re.compile(r'(?:(?:data: )?\{\\["n]|event: )[^"\\\n]*(?:\\.[^"\\
 
 def cleaned(text: str) -> str:
     text = _COLOUR.sub("", text).replace("\N{NO-BREAK SPACE}", " ")  # from a terminal, or a page
-    text = _without_line_prefix(_MARGIN.sub("", text))
+    text = _RIGHT_BORDER.sub("", _MARGIN.sub("", text))
+    text = _without_line_prefix(text)
     text = _REMARK.sub(r"\1", text)
     text = _PRINTED_BYTES.sub(_from_python, text)
     return _PRINTED_STRING.sub(_from_python, text)

@@ -33,6 +33,7 @@ from .body import exchange_of
 from .capture import METHODS, WATCH_COMMAND, Capture, SavedRequest
 from .exercised import exercised_by
 from .fragments import is_fragment, judge_shown
+from .kinds import is_bare_message
 from .secrets import is_key_header, query_for_commands, secrets_in, shown_headers
 
 _NO_REQUEST = SavedRequest()
@@ -217,9 +218,7 @@ def _is_error(reply: Reply) -> bool:
 def _is_error_without_status(reply: Reply) -> bool:
     if reply.status is not None or reply.streamed or reply.exchange.failure:
         return False
-    members = reply.body.keys()
-    is_bare_message = members & {"detail", "message"} and not members & {"id", "model", "choices"}
-    return carries_error(reply) or bool(is_bare_message)
+    return carries_error(reply) or is_bare_message(reply.body)
 
 
 def _without_prompt(request: Request | None) -> Request | None:

@@ -23,8 +23,10 @@ def is_labelled(piece: Piece) -> bool:
 
 
 def lacks_envelope(value: Json) -> bool:
-    """People often leave out the members around `choices`, which are alike in every chunk."""
-    return "choices" in value and not value.keys() & {"object", "created"}
+    """People often keep only the output, by hand or with jq. The rest is alike in every reply."""
+    members = value.keys()
+    has_output = members & {"choices", "output", "content"}
+    return bool(has_output) and not members & {"object", "created", "type"}
 
 
 def is_from_server(piece: Piece) -> bool:
@@ -73,6 +75,13 @@ def is_error(value: Json) -> bool:
     code = value.get("code")
     is_error_code = bool(code) and not re.fullmatch(r"(?i)2\d\d|ok|success", str(code))
     return is_error_code or "param" in value or bool(_OF_A_FAILURE.search(str(value.get("type"))))
+
+
+def is_bare_message(value: Json) -> bool:
+    """Whether it is an error as web frameworks write one. A choice has a `message` too."""
+    if value.keys() & {"id", "model", "choices"} or "role" in as_object(value.get("message")):
+        return False
+    return bool(value.keys() & {"detail", "message"})
 
 
 def is_opening(value: Json) -> bool:

@@ -10,6 +10,7 @@ The text is trusted only as far as it proves itself:
 
 from __future__ import annotations
 
+import json
 import re
 
 from ..catalogue.statuses import status_in
@@ -24,7 +25,7 @@ from .capture import WATCH_COMMAND, Capture
 from .cleaning import cleaned, unquoted
 from .edits import ELISION, OTHER_LINE, has_note_of_omission
 from .exceptions import OF_A_REPLY, error_in
-from .kinds import is_error, is_event, is_from_server, is_log_record
+from .kinds import is_error, is_event, is_from_server, is_log_record, is_reply, lacks_envelope
 from .rebuilding import rebuilt
 from .scanner import END_MARKER, Piece, pieces_in
 
@@ -35,6 +36,8 @@ _COMMENT_AFTER_JSON = re.compile(r'\}[ \t]{1,80}(?:<-|←|#|//)[^"\n]{0,200}$', 
 _SDK_OBJECT = re.compile(r"\b[A-Z]\w{1,60}\(\w{1,40}=")
 # What PowerShell's ConvertTo-Json writes for a value below its depth. A model's text may be code.
 _FLATTENED = re.compile(r'"(?!content|text)\w+": +"(@\{\w+=|System\.Object\[])')
+_RENAMED_MEMBER = re.compile(r'"((finish|stop)Reason|(prompt|input)Tokens|outputIndex)" ?:')
+_SNAKE_CASE_MEMBER = re.compile(r'"[a-z]+_[a-z_]+" ?:')
 _FOREIGN_ERROR = "this error may be another program's; to judge it, save it in a file of its own"
 _SAVE_IT = f"save the reply with curl -sSi, or see it live with {WATCH_COMMAND}"
 
@@ -55,14 +58,24 @@ def replies_in(saved: Capture) -> list[Capture]:
 
     text = capture.body.decode(errors="surrogateescape")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if not capture.verbatim and _FLATTENED.search(text):
-        raise InputError(f"was flattened by ConvertTo-Json; give that -Depth 20, or {_SAVE_IT}")
+    if not capture.verbatim:
+        _check_not_rewritten(text)
     read = _intact_stream if looks_like_sse(capture.body[:4096]) else _intact_body
     intact = read(capture, text)
     replies = [intact] if intact else _from_changed_text(capture, text)
     for reply in replies:
         _check_encoding(reply)
     return replies
+
+
+def _check_not_rewritten(text: str) -> None:
+    if _FLATTENED.search(text):
+        raise InputError(f"was flattened by ConvertTo-Json; give that -Depth 20, or {_SAVE_IT}")
+    if _RENAMED_MEMBER.search(text) and not _SNAKE_CASE_MEMBER.search(text):
+        raise InputError(
+            "has its members' names in camelCase, as some SDKs print them; "
+            f"if the server sent them so, no client can read it; {_SAVE_IT}"
+        )
 
 
 def _check_encoding(reply: Capture) -> None:
@@ -94,6 +107,8 @@ def _intact_body(capture: Capture, text: str) -> Capture | None:
         return None
     if is_log_record(as_object(value)) and not capture.status:
         return None
+    if lacks_envelope(as_object(value)) and not capture.verbatim:
+        capture = capture._replace(losses=capture.losses | {"members"})
     return _in_log_record(capture, text, as_object(value)) or capture
 
 
@@ -101,7 +116,13 @@ def _is_list_of_replies(capture: Capture, value: object) -> bool:
     """Whether a program has collected replies, or the lines of one, in an array."""
     if capture.status or not isinstance(value, list) or not value:
         return False
-    return all(isinstance(item, str) or as_object(item).get("choices") for item in value)
+    return all(isinstance(item, str) or _is_whole_reply(as_object(item)) for item in value)
+
+
+def _is_whole_reply(value: Json) -> bool:
+    if value.get("object") == "model":
+        return False  # some servers list their models in a bare array
+    return is_reply(Piece("json", json.dumps(value), value))
 
 
 def _in_log_record(capture: Capture, text: str, value: Json) -> Capture | None:

@@ -101,6 +101,8 @@ class _Gatherer:
         is_legacy = any("text" in choice for choice in choices_in(piece.value))
         if is_legacy and id_of(piece.value) == self._stream.id:
             return True
+        if piece.value.get("choices") == [] and lacks_envelope(piece.value):
+            return True  # all that is left of the chunk with the counts
         # `is_event` knows only the types that identify an API. Accept the others within a stream.
         return labelled or (self._stream.is_typed and is_typed(piece.value))
 
