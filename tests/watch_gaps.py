@@ -30,7 +30,7 @@ REASONS = {
         messages_bearer_rejected
         messages_x_api_key_rejected model_lookup_missing models_refused models_unavailable
         own_reply_rejected sdk_blocked source_code_blocked string_input_rejected
-        thinking_switch_rejected
+        stream_required thinking_switch_rejected
         token_field_unsupported
     """,
     "only smaller requests prove the cause; `watch` reports the refusal": """

@@ -46,6 +46,7 @@ TWO_REPLIES = {
     "sdk_blocked",
     "small_limit_rejected",
     "source_code_blocked",
+    "stream_required",
     "string_input_rejected",
     "thinking_switch_rejected",
     "token_field_unsupported",

@@ -2,7 +2,8 @@
 
 A step's request goes in its usual form first, because that is what an application sends. Then:
 
-1. If it is refused, other forms of it are tried (forms.py), and then thinking off (thinking.py).
+1. If it is refused, other forms of it are tried (forms.py), then thinking off (thinking.py),
+   and then a stream if the error asks for one.
 2. If the model's thinking used up the token limit, it is sent again with a higher one.
 
 Later requests start from the form that worked. Thinking off is the exception: each request is
@@ -34,10 +35,13 @@ class Calibration:
         self._first_refusals: Counter[str] = Counter()  # by API
         self._limit_member_works = False
         self._forced_choices: dict[str, str] = {}  # the form that works, by API
+        self._stream_only_apis: set[str] = set()
 
     @property
     def adaptations(self) -> list[str]:
         sentences = workarounds.adaptations(self.tuning)
+        if self._stream_only_apis:
+            sentences.append("Asked for streams: a request for a whole reply was refused.")
         if self._budget.tokens:
             sentences.append(
                 f"Allowed {self._budget.tokens} tokens where an answer was needed: "
@@ -61,6 +65,8 @@ class Calibration:
         last = first
         if first.is_refusal:
             last = yield from self._find_accepted_form(step, first)
+        if not (step.needs_answer or step.tests_limit or step.expect.mistake):
+            last = yield from forms.until_counted(step, last)
         if last.accepted:
             if last.tuning.thinking_budget < first.tuning.thinking_budget:
                 self._budget.cap(last.tuning.thinking_budget)
@@ -81,6 +87,7 @@ class Calibration:
     def _tuning_for(self, step: Step) -> Tuning:
         tuning = self._for_thinking(self.tuning)
         tuning = tuning._replace(forced_choice=self._forced_choices.get(step.api.name, "named"))
+        tuning = tuning._replace(streams=step.api.name in self._stream_only_apis)
         if step.needs_answer:
             tuning = tuning._replace(thinking_budget=self._budget.tokens)
         if step.tests_limit:  # its own small limit is the test
@@ -96,13 +103,16 @@ class Calibration:
         trial = yield from forms.search(step, refusal, self._proposals(step))
         if not trial.is_refusal:
             return trial
-        if self.is_pending(step):
+        is_first = self.is_pending(step)
+        if is_first:
             self._first_refusals[step.api.name] += 1
         if self._budget.thinks or blames_thinking(trial.reply):
             without_thinking = yield from self._switches.try_without_thinking(step, trial)
             if without_thinking:
                 return without_thinking
-        if step.api.name in self._forced_choices:
+        if is_first:
+            trial = yield from forms.search(step, trial, [forms.as_stream])
+        if not trial.is_refusal or step.api.name in self._forced_choices:
             return trial
         return (yield from forms.search(step, trial, [forms.with_looser_choice]))
 
@@ -126,6 +136,8 @@ class Calibration:
             least_limit=max(self.tuning.least_limit, tried.least_limit),
             lists_prompt=self.tuning.lists_prompt or tried.lists_prompt,
         )
+        if tried.streams:
+            self._stream_only_apis.add(step.api.name)
         if len(step.api.limit_members) > 1:
             self._limit_member_works = True
         if step.forces_tool:

@@ -12,6 +12,7 @@ from ..common.words import counted, listed
 from ..config import DEFAULT_OUTPUT_TOKENS, Config
 from ..probes.step import Tuning
 from ..report.model import Usage
+from ..wire.api import Dialect
 from .cost import total
 from .explaining import FOR_A_RUN, FOR_ONE_REFUSAL, can_shrink
 from .thinking import BUDGETS, may_switch_off
@@ -85,6 +86,9 @@ def _first_forms(config: Config, planned: Sequence[Planned]) -> Conditional:
     if any(_has_string_prompt(one, tuning) for one in planned):
         forms.append("with a list as input")
         requests += 1
+    if any(isinstance(one.step.api, Dialect) for one in planned):
+        forms.append("as a stream")
+        requests += 1
     return Conditional(
         f"If the first request to a route is refused, it is sent again {', or '.join(forms)}. "
         "The rest take the form that works. Once the model thinks, no temperature is added.",
@@ -106,6 +110,7 @@ def _smallest_limit(config: Config, planned: Sequence[Planned]) -> Conditional:
         "If a token limit is refused as too small, the request is sent again with a larger one.",
         min(len(small), _MOST_LARGER_LIMITS),
         sum(DEFAULT_OUTPUT_TOKENS - limit for limit in small) * config.repeat,
+        repeats=min(len(small), _MOST_LARGER_LIMITS),  # the error may come after the model has run
     )
 
 

@@ -11,8 +11,15 @@ from collections.abc import Callable
 from ..config import DEFAULT_OUTPUT_TOKENS
 from ..probes.prompts import FEW_TOKENS
 from ..probes.step import Step, Tuning
-from ..rules.errors.complaints import complaint, least_limit_named, wants_higher_limit
-from ..rules.errors.refusals import named_paths
+from ..rules.errors.complaints import (
+    complaint,
+    demands_stream,
+    least_limit_named,
+    ran_out_of_tokens,
+    wants_higher_limit,
+)
+from ..rules.errors.features import TOOLS
+from ..rules.errors.refusals import named_feature, named_paths
 from ..rules.errors.status import CONTEXT_TOO_SMALL, PROMPT_TOO_LONG
 from ..wire.api import Dialect
 from .trial import Sending, Trial, send
@@ -53,6 +60,10 @@ def _is_progress(before: Trial, after: Trial) -> bool:
 
     The second cause must be a member that the earlier request had too, and not one that we added.
     """
+    if wants_higher_limit(before.reply):
+        return not named_paths(after.reply).keys() & after.reply.api.limit_members
+    if named_feature(after.reply) is TOOLS and before.reply.ask.forced_tool:
+        return True  # it is the tools that are refused, and not the choice among them
     named = named_paths(before.reply).keys()
     if not named or named & after.reply.asked.keys():
         return False
@@ -63,7 +74,9 @@ def _is_progress(before: Trial, after: Trial) -> bool:
 
 def _names_nothing(refusal: Trial) -> bool:
     is_setup = any(finding.cause == "setup" for finding in refusal.judged.findings)
-    return not (is_setup or _is_too_long(refusal) or named_paths(refusal.reply))
+    if is_setup or _is_too_long(refusal):
+        return False
+    return not (named_paths(refusal.reply) or demands_stream(refusal.reply))
 
 
 def _is_too_long(refusal: Trial) -> bool:
@@ -98,6 +111,26 @@ def with_listed_prompt(step: Step, refusal: Trial) -> list[Tuning]:
     if step.api.messages_member in named_paths(refusal.reply) or _names_nothing(refusal):
         return [refusal.tuning._replace(lists_prompt=True)]
     return []
+
+
+def as_stream(step: Step, refusal: Trial) -> list[Tuning]:
+    if isinstance(step.api, Dialect) and demands_stream(refusal.reply):
+        return [refusal.tuning._replace(streams=True)]
+    return []
+
+
+def until_counted(step: Step, trial: Trial) -> Sending[Trial]:
+    """OpenAI's reasoning models answer a tiny limit with an error, which has no token counts."""
+    for least in (FEW_TOKENS, DEFAULT_OUTPUT_TOKENS):
+        tuning = trial.tuning._replace(least_limit=least)
+        is_larger = (trial.reply.ask.limit or least) < tuning.token_limit(0)
+        if not (ran_out_of_tokens(trial.reply) and is_larger):
+            continue
+        larger = yield from send(step, tuning)
+        if larger is None or not larger.accepted:
+            break
+        trial = larger
+    return trial
 
 
 def with_larger_limit(step: Step, refusal: Trial) -> list[Tuning]:
@@ -136,6 +169,6 @@ def with_looser_choice(step: Step, refusal: Trial) -> list[Tuning]:
     named = named_paths(refusal.reply).keys()
     if not step.forces_tool or looser is None:
         return []
-    if "tool_choice" in named or _names_nothing(refusal):
+    if named & {"tool_choice", "tools"} or _names_nothing(refusal):
         return [refusal.tuning._replace(forced_choice=looser)]
     return []

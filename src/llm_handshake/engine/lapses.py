@@ -37,6 +37,10 @@ class Lapses:
         self._last_answer_started = float("-inf")
         self._unanswered: list[tuple[float, str]] = []  # (start, step), with no answer after it
 
+    @property
+    def models_that_answered(self) -> set[str | None]:
+        return {kind for _, kind in self._last_on_route}
+
     def has_answered(self, planned: Planned) -> bool:
         """Whether this request's model has answered on its route."""
         return _route_of(planned) in self._last_on_route
@@ -95,6 +99,12 @@ class Lapses:
         if run_stopped and finding.rule is not RATE_LIMITED:
             return replace(finding, hint=self._hint())
         return None
+
+    def has_passed(self, finding: Found) -> bool:
+        """Whether this is a lapse, and the model has answered a later request."""
+        if finding.rule.effect != "transient" or not self.last_answered:
+            return False
+        return all(lapse.planned.step.name != finding.step for lapse in self.in_a_row)
 
     def _explain_lost_route(self, finding: Found) -> Found | None:
         """One route has stopped answering, and the others go on."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from ..apis.models.api import MODEL, MODELS
-from ..apis.models.rules import REFUSED, is_in_anthropics_form, without_list
+from ..apis.models.rules import NOT_LISTED, REFUSED, as_alias, is_in_anthropics_form, without_list
 from ..apis.routes.rules import CORE_ABSENT, chat_not_needed, serves_only_retrieval
 from ..findings.rule import Found
 from ..findings.settling import explains, explains_later
@@ -15,7 +15,7 @@ from ..probes.probe import Probe, StepReplies
 from ..probes.step import Step
 from ..report.model import YOUR_REQUEST, Result, refused_step
 from ..rules.errors.refusal_rules import REQUEST_REJECTED
-from ..rules.errors.status import FORBIDDEN, KEY_REJECTED, ROUTE_NOT_FOUND
+from ..rules.errors.status import FORBIDDEN, KEY_REJECTED, ROUTE_NOT_FOUND, UNAVAILABLE
 from ..rules.run import CHAT_ABSENT, STOPPED_ANSWERING
 from ..rules.turn.lost_input import discount_unreliable
 from ..wire.reply import Reply
@@ -249,6 +249,11 @@ def _in_context(outcomes: Outcomes, finding: Found) -> Found:
     is_refused_list = finding.rule in (KEY_REJECTED, FORBIDDEN) and judged.reply.api is MODELS
     if is_refused_list and stops.lapses.last_answered:  # so the key is right
         return REFUSED.at(finding.path, finding.expected, finding.seen, step=finding.step)
+    if finding.rule is NOT_LISTED and "chat" in stops.lapses.models_that_answered:
+        return as_alias(finding)
+    if finding.rule is UNAVAILABLE and stops.lapses.has_passed(finding):
+        hint = "The server answered later requests. Run again to see if only this one fails."
+        finding = replace(finding, hint=hint)
     no_list = finding.rule is ROUTE_NOT_FOUND and judged.reply.api is MODELS
     # If another route has answered, the base URL is right.
     if no_list and any(other.reply.answered for other in outcomes.judged.values()):

@@ -25,6 +25,7 @@ from ..http.exchange import Exchange, Request
 from ..probes.step import Step
 from ..rules.errors.complaints import was_accepted
 from ..rules.errors.status import asks_to_wait
+from ..rules.errors.throttling import limits_parallel_requests
 from ..rules.http.connection import TOO_LARGE
 from ..rules.run import COST_LIMIT
 from ..wire.reply import Reply
@@ -247,8 +248,9 @@ class Pass(Outcomes):
         job = flight.job
         if self._throttle.started_after_pause(flight.ticket):  # one burst is one lapse
             self.stops.observe(job.planned, judged, flight.started)
-        self._throttle.note_throttled(judged.reply, flight.ticket)
-        self._pace.width.note_throttled(flight.others_in_flight)
+        self._throttle.note_throttled(judged.reply, flight.ticket, judged.in_parallel)
+        is_about_width = limits_parallel_requests(judged.reply)
+        self._pace.width.note_throttled(flight.others_in_flight, is_about_width)
         finding = blocked(judged.findings)
         if self._throttle.is_exhausted and finding:
             self.stops.stop_run(Stop(job.planned.probe.name, finding))

@@ -111,6 +111,7 @@ class Switches:
         self.working: dict[str, OffSwitch] = {}  # by API
         self._refused: set[tuple[str, str]] = set()  # (API, member)
         self._searched: set[str] = set()  # the APIs where a search without a clue found nothing
+        self._unhelped: set[tuple[str, str]] = set()  # (API, complaint) that no switch removed
 
     def try_without_thinking(self, step: Step, refusal: Trial) -> Sending[Trial | None]:
         """The accepted request, if thinking was the only reason for the refusal.
@@ -141,16 +142,19 @@ class Switches:
             elif is_new_complaint and step.shrink and named_paths(trial.reply):
                 return trial  # the switch helped, and the shrinker goes on from here
         self._searched.add(api)
+        self._unhelped.add((api, complaint(refusal.reply)))
         return None
 
     def _candidates(self, step: Step, refusal: Trial) -> list[OffSwitch]:
         api = step.api
         if api.name in self.working:
             return [self.working[api.name]]
+        text = complaint(refusal.reply)
+        if (api.name, text) in self._unhelped:
+            return []
         # If the error does not mention thinking, search only for a request with tools, and once.
         is_worth_a_guess = refusal.reply.asked.get("tools") and api.name not in self._searched
         if not (blames_thinking(refusal.reply) or is_worth_a_guess):
             return []
-        text = complaint(refusal.reply)
         # A switch that the error names goes first.
         return sorted(api.off_switches, key=lambda switch: switch.member not in text)

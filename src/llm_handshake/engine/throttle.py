@@ -3,6 +3,7 @@
 A throttled reply pauses the whole run, for as long as it asks. After the pause, requests are
 spaced out at the rate that the server was seen to accept. The spacing shrinks again with each
 answer: quickly after the first pause, which may have been chance, and slowly after later ones.
+A limit on parallel requests needs no spacing; width.py keeps to it.
 """
 
 from __future__ import annotations
@@ -11,15 +12,19 @@ from time import monotonic as clock
 from typing import NamedTuple
 
 from ..common.words import counted
+from ..rules.errors.throttling import is_starting, limits_parallel_requests
 from ..wire.reply import Reply
 from .waits import ALLOWANCES, allowance, wait_asked
 
 MOST_WAITING = 300.0  # seconds, in all the pauses that throttled replies cause
 _MINUTE = 60.0  # the period of most limits
 _FIRST_GUESS = 5.0  # seconds, when the server does not say how long to wait
-_SECOND_GUESS = 20.0  # for a server that is busy, or is loading its model
+_SECOND_GUESS = 20.0  # for a server that is busy
+_START_GUESS = 10.0  # for a server that is loading its model; the second guess is a minute
+_PARALLEL_GUESS = 1.0
 _FIRST_SPACING = 1.0  # at most
 _MOST_SPACING = 30.0
+_SPACING_GROWTH = 1.5  # at most, when nothing shows the period of the limit
 _MARGIN = 1.1
 # What each answer multiplies the spacing by.
 _QUICK_RECOVERY = 0.8
@@ -45,6 +50,7 @@ class Throttle:
         self._answers_before_pause: int | None = None
         self._limits_met = 0  # the pauses that had answers between them
         self._spacing = 0.0
+        self._most_spacing = 0.0  # that the last pause is evidence for
         self._last_start = float("-inf")
         self._starts: list[float] = []  # of the requests that were let in since the last pause
         self._left: dict[str, int] = {}  # by unit, as the last rate-limit headers said
@@ -74,12 +80,14 @@ class Throttle:
         """False for a request that was already on its way when the last pause began."""
         return ticket.pauses == self._pauses
 
-    def note_throttled(self, reply: Reply, ticket: Ticket) -> None:
+    def note_throttled(self, reply: Reply, ticket: Ticket, in_parallel: bool = False) -> None:
         if ticket.time in self._starts:
             self._starts.remove(ticket.time)
         wait = wait_asked(reply)
-        if self.started_after_pause(ticket):
-            wait = self._begin_pause(wait, is_rate_limit=reply.status == 429)
+        if self.started_after_pause(ticket) and in_parallel and limits_parallel_requests(reply):
+            wait = self._begin_short_pause(wait)
+        elif self.started_after_pause(ticket):
+            wait = self._begin_pause(wait, reply)
         added = clock() + (wait or 0) - max(clock(), self._paused_until)
         if self._waited + added > MOST_WAITING:
             self.is_exhausted = True
@@ -88,7 +96,13 @@ class Throttle:
         self._paused_until = max(self._paused_until, clock() + (wait or 0))
         self._space_out()
 
-    def _begin_pause(self, asked: float | None, is_rate_limit: bool) -> float:
+    def _begin_short_pause(self, asked: float | None) -> float:
+        """For a limit on parallel requests, which says nothing about the rate."""
+        self._pauses += 1
+        self._most_spacing = self._spacing
+        return _PARALLEL_GUESS if asked is None else asked
+
+    def _begin_pause(self, asked: float | None, reply: Reply) -> float:
         """The seconds to wait: what the server asked for, or else a guess."""
         self._pauses += 1
         is_repeat = self._answers == self._answers_before_pause  # no answer since the last pause
@@ -96,21 +110,27 @@ class Throttle:
         if not is_repeat:
             self._limits_met += 1
         self._wait_was_full = True
+        self._most_spacing = _FIRST_SPACING if self._limits_met == 1 else _MOST_SPACING
         if asked is not None:
             return asked
+        if is_starting(reply):
+            return _MINUTE if is_repeat else _START_GUESS
+        is_rate_limit = reply.status == 429
         if is_rate_limit and not self._answers:
             return _FIRST_GUESS  # our own requests are not the cause, so a minute will not help
         if is_repeat:
             return _MINUTE if is_rate_limit else _SECOND_GUESS
         self._wait_was_full = False
+        # The guess may be far longer than the limit's period, and so suggest too low a rate.
+        grown = max(_FIRST_SPACING, self._spacing * _SPACING_GROWTH)
+        self._most_spacing = min(self._most_spacing, grown)
         return _FIRST_GUESS
 
     def _space_out(self) -> None:
         recent = [start for start in self._starts if clock() - start < _MINUTE]
         if recent:
             seen = (self._paused_until - recent[0]) / len(recent)
-            most = _FIRST_SPACING if self._limits_met == 1 else _MOST_SPACING
-            self._spacing = min(seen * _MARGIN, most)
+            self._spacing = min(seen * _MARGIN, self._most_spacing)
 
     def note_answer(self, reply: Reply, ticket: Ticket, in_flight: int, most_tokens: int) -> None:
         """For a reply of a model. `most_tokens` is what one request like it may take."""

@@ -42,6 +42,7 @@ class Width:
         self._narrowest = most if is_given else _NARROWEST
         self._width = most if is_given else _FIRST_WIDTH
         self._allowed = float(most)  # by the server, as its throttled replies show
+        self._is_limit_stated = False  # the server has said that it limits parallel requests
         self._shortest = math.inf  # seconds
         self._best_rate = (math.inf, 0)  # seconds for a token, and the tokens of that reply
         self._recent: deque[tuple[Span, int]] = deque(maxlen=64)  # with their output tokens
@@ -57,7 +58,8 @@ class Width:
 
     def observe(self, span: Span, tokens: int) -> None:
         """For a whole reply of the chat model."""
-        self._allowed += 1 / _ANSWERS_TO_RECOVER
+        if not self._is_limit_stated:
+            self._allowed += 1 / _ANSWERS_TO_RECOVER
         if span.seconds <= 0:
             return
         self._recent.append((span, tokens))
@@ -91,7 +93,8 @@ class Width:
         )
         return work / span.seconds
 
-    def note_throttled(self, others_in_flight: int) -> None:
+    def note_throttled(self, others_in_flight: int, is_stated: bool = False) -> None:
         """The limit may be on parallel requests, and the others were within it."""
         if others_in_flight:
             self._allowed = min(self._allowed, others_in_flight)
+            self._is_limit_stated |= is_stated

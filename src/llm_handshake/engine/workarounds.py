@@ -12,6 +12,7 @@ from ..rules.errors.refusals import named_paths
 from ..rules.errors.variants import (
     FORCED_CHOICE_REJECTED,
     REFUSED_WHILE_THINKING,
+    STREAM_REQUIRED,
     STRING_INPUT_REJECTED,
     turn_thinking_off,
 )
@@ -46,6 +47,8 @@ def _changes(step: Step, refusal: Trial, last: Trial) -> Findings:
         yield _finding(SMALL_LIMIT_REJECTED, "status", refusal, workaround)
     if after.lists_prompt != before.lists_prompt:
         yield _finding(STRING_INPUT_REJECTED, "input", refusal, STRING_INPUT_REJECTED.workaround)
+    if after.streams != before.streams:
+        yield _finding(STREAM_REQUIRED, "stream", refusal, STREAM_REQUIRED.workaround)
     if after.forced_choice != before.forced_choice:
         yield forced_choice_refused(refusal, after)
     if after.off_switch:

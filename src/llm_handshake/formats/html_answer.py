@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..report.completeness import cost_only_its_probe
 from ..report.model import Report, Target
 from ..verdicts.capabilities import capabilities as capabilities_of
 from ..verdicts.folding import Entry
@@ -38,7 +39,8 @@ def _headline(report: Report, counts: dict[str, int], entries: list[Entry]) -> t
     """The name of the headline's colour, and its text."""
     if report.interrupted:
         return "warn", wording.INTERRUPTED
-    if entries and entries[0].label == "setup":
+    is_setup = entries and entries[0].label == "setup"
+    if is_setup and not cost_only_its_probe(entries[0].finding, report):
         return "fail", f"Stopped: {entries[0].finding.message}"
     if report.stopped:
         return "fail", "The run stopped early"

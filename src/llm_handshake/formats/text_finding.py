@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..common.words import listed
+from ..report.completeness import cost_only_its_probe
 from ..report.model import Report, RequestRecord
 from ..verdicts.folding import Entry
 from . import finding_wording, reproduction, wording
@@ -28,7 +29,7 @@ class FindingWriter:
         origin = entry.finding.origin
         tags = finding_wording.tags(entry, self.report, brief=True)
         marks = "".join(f"[{tag}] " for tag in filter(None, (origin, *tags)))
-        used = columns(f"{_word(entry)}  {entry.finding.code}  ")
+        used = columns(f"{self._word(entry)}  {entry.finding.code}  ")
         return f"{self._lead(entry)}  {self.style.cut(marks + entry.finding.message, used)}"
 
     def in_full(self, entry: Entry) -> list[str]:
@@ -103,12 +104,13 @@ class FindingWriter:
         return f"{self._lead(entry)}  {self.style.paint(message, '')}"
 
     def _lead(self, entry: Entry) -> str:
-        word = self.style.paint(_word(entry), entry.label)
+        word = self.style.paint(self._word(entry), entry.label)
         return f"{word}  {self.style.paint(entry.finding.code, 'bold')}"
 
     def _label(self, label: str) -> str:
         return _MARGIN + self.style.paint(label, "dim") + " " * (_LABEL_WIDTH - len(label))
 
-
-def _word(entry: Entry) -> str:
-    return "STOP" if entry.label == "setup" else entry.label.upper()
+    def _word(self, entry: Entry) -> str:
+        if entry.label != "setup":
+            return entry.label.upper()
+        return "FAIL" if cost_only_its_probe(entry.finding, self.report) else "STOP"

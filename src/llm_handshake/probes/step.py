@@ -28,6 +28,7 @@ class Tuning(NamedTuple):
     off_switch: OffSwitch | None = None
     forced_choice: str = "named"  # how the only tool is forced; else "required" or "auto"
     lists_prompt: bool = False  # the server refuses a prompt that is only a string
+    streams: bool = False  # the server refuses to send a whole reply
 
     @property
     def limit_member(self) -> str:

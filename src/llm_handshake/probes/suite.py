@@ -30,12 +30,20 @@ def _tuned(ask: Ask, tuning: Tuning, kind: str, tests_limit: bool) -> Ask:
     """The ask with this run's model, token limit and way of forcing a tool."""
     limit = ask.limit or DEFAULT_OUTPUT_TOKENS
     limit = max(limit, tuning.least_limit) if tests_limit else tuning.token_limit(limit)
+    if tuning.streams and not ask.stream:
+        ask = _as_stream(ask)
     return _with_choice(ask, tuning.forced_choice)._replace(
         model=ask.model or tuning.config.models[kind],
         limit=limit,
         limit_member=ask.limit_member or tuning.limit_member,
         lists_prompt=tuning.lists_prompt,
     )
+
+
+def _as_stream(ask: Ask) -> Ask:
+    """With the token counts that a whole reply would have."""
+    members = {name: value for name, value in ask.members.items() if not name.startswith("stream")}
+    return ask._replace(stream=True, stream_usage=True, members=members)
 
 
 def _with_choice(ask: Ask, choice: str) -> Ask:

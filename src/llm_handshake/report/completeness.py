@@ -46,6 +46,11 @@ def lost_probes(report: Report) -> list[str]:
     ]
 
 
+def cost_only_its_probe(finding: Finding, report: Report) -> bool:
+    """Whether it is a temporary failure, after which the run went on to its end."""
+    return report.kind == "check" and report.complete and finding.code in _TRANSIENT_CODES
+
+
 def nothing_reached(results: Sequence[Result]) -> str:
     """Why no probe got through to the server. Empty when one did."""
     ran = [result for result in results if result.status != "skip"]

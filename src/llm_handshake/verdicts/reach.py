@@ -180,8 +180,7 @@ class Reach:
         subject = exercised_by(result)[0]
         prefix, name = split(subject)
         if name == "chat" and finding.cause == "rejected" and finding.workaround:
-            # The plainest request had to change, and so did every later one.
-            return [one for one in dict.fromkeys(self._exercised) if _is_reply_of(one, prefix)]
+            return self._changed_with_the_plainest(finding, subject)
         if left_no_answer(finding) and name == "usage":
             return list(exercised_by(result))  # many clients ask for usage in every stream
         if finding.code == "refused_while_thinking" and name == "token-limit":
@@ -191,6 +190,16 @@ class Reach:
         if (prefix, identity(finding)) in self._in_ordinary_replies:
             return _replies(result)
         return [subject]
+
+    def _changed_with_the_plainest(self, finding: Finding, subject: str) -> list[str]:
+        """The plainest request had to change, and so did the later ones of these kinds."""
+        if finding.code == "refused_while_thinking":
+            return [subject]  # each request is tried in the default mode, and has its own finding
+        prefix, _ = split(subject)
+        replies = [one for one in dict.fromkeys(self._exercised) if _is_reply_of(one, prefix)]
+        if finding.code == "stream_required":
+            return [one for one in replies if not split(one)[1].startswith("stream")]
+        return replies
 
     def _throws_on_an_answer(self, finding: Finding, result: Result) -> bool:
         """Then the application loses the whole reply, and not only the faulty member."""

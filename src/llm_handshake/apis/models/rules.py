@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ...common.words import counted
 from ...findings.describe import kind_of
 from ...findings.rule import Findings, Found, Topic, openapi
@@ -206,6 +208,18 @@ def check_user_agent(as_sdk: Reply, control: Reply) -> Findings:
 def without_list(finding: Found) -> Found:
     """What a 404 on /models means once another route has shown that the base URL is right."""
     return UNAVAILABLE.at(finding.path, finding.expected, finding.seen)
+
+
+def as_alias(finding: Found) -> Found:
+    """What an unlisted model means once it has answered: the user's setup works."""
+    return replace(
+        finding,
+        cause="server",
+        any_client=False,
+        hint="List each name that requests may use. The model answers under this one, "
+        "so it is an alias or a deployment, or the server ignores the name.",
+        workaround="Enter the model's id by hand.",
+    )
 
 
 def is_in_anthropics_form(finding: Found, reply: Reply) -> bool:

@@ -24,7 +24,7 @@ _SAMPLING_RANGES = {
 _SAMPLING_MEMBERS = (*_SAMPLING_RANGES, "seed", "user", "prompt_cache_key")
 _VENDOR_MEMBER = re.compile(
     r"\b(missing|no) (a )?`?(thought_signature|reasoning_(content|details))"
-    r"|must be passed back"
+    r"|(thought_signature|reasoning_(content|details))`? is (missing|required)|must be passed back"
 )
 _CONTENT_IS_NULL = re.compile(r"\bcontent\b.{0,60}\b(null|none)\b|\bnull content")
 _CONTENT_IS_MISSING = re.compile(

@@ -124,6 +124,13 @@ _responses.refuses(
     lambda body: isinstance(body.get("input"), str),
     "Input must be a list",
 )
+_chat.refuses(
+    "stream-required",
+    "stream_required",
+    "chat",
+    lambda body: not body.get("stream"),
+    "This model only supports stream mode",
+)
 _embeddings.refuses(
     "embeddings-batch-limited",
     "embeddings_batch_limited",

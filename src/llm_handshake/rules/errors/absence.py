@@ -14,6 +14,7 @@ from .status import NOT_THERE, is_about_the_model, names_a_part
 _NOT_FOR_THIS_MODEL = re.compile(
     r"(not|n't|un) ?support.{0,60}(endpoint|responses|completions|\bapi\b)"
 )
+_NO_SUCH_ROUTE = re.compile(r"\b(unexpected|unknown|no such) (endpoint|route)\b")
 _SWITCHED_OFF = re.compile(r"\b(api|endpoint) is (only|not) (available|enabled)")
 
 
@@ -36,7 +37,7 @@ def absent_rule(topic: Topic, code: str, what: str) -> Rule:
 
 def check(reply: Reply) -> Found | None:
     """The finding, if the error is about the route as a whole and not about this request."""
-    if not reply.refused:
+    if reply.answered or reply.status is None:
         return None
     rule = reply.api.rule_if_absent(reply)
     if rule is None or not _is_about_the_route(reply):
@@ -47,6 +48,8 @@ def check(reply: Reply) -> Found | None:
 def _is_about_the_route(reply: Reply) -> bool:
     status = reply.status
     text = complaint(reply)
+    if not reply.refused:  # LM Studio answers 200 for a route that it does not have
+        return bool(_NO_SUCH_ROUTE.search(text)) and "error" in reply.body
     if status == 501:
         return reply.expected.tests is None and named_feature(reply) is None
     if status in (400, 404) and is_about_the_model(reply) and _NOT_FOR_THIS_MODEL.search(text):

@@ -35,6 +35,7 @@ _MAX_CHARACTERS = 2000
 _NOT_THE_CAUSE = re.compile(
     r"""['"]input['"]: [{\[]|input_value=|expected one of|\bsupported (param|field|argument)"""
 )
+_CAMEL_CASE = re.compile(r"\b[a-z]{1,20}(?:[A-Z][a-z]{0,20}){1,3}\b")
 _OUT_OF_TOKENS = re.compile(r"could not finish.{0,80}limit was reached")  # OpenAI
 _LIMIT_TOO_LOW = re.compile(
     r"max_\w*tokens.{0,80}(minimum|at least|greater than|>=|too (small|low))|_below_min_"
@@ -120,8 +121,15 @@ _DESCRIPTIONS = {
 def complaint(reply: Reply, members: tuple[str, ...] = ("code", "type", "param", "message")) -> str:
     """These members of the error as one lower-case text."""
     text = " ".join(as_text(reply.error.get(name))[:_MAX_CHARACTERS] for name in members)
+    text = _CAMEL_CASE.sub(lambda word: _as_in_request(word[0], reply), text)
     text = text.lower().replace("\N{NO-BREAK SPACE}", " ")  # from a copy of a web page
     return _NOT_THE_CAUSE.split(text, maxsplit=1)[0]
+
+
+def _as_in_request(word: str, reply: Reply) -> str:
+    """A server that is built on protobuf says topP for the request's top_p."""
+    member = re.sub("([A-Z])", r"_\1", word).lower()
+    return member if member in reply.asked else word
 
 
 def refused_members(reply: Reply) -> set[str]:

@@ -24,6 +24,7 @@ from . import refusals
 from .complaints import OUTPUT_DISCARDED, complaint, output_was_discarded, ran_out_of_tokens
 from .envelope import check_envelope
 from .refusal_rules import REQUEST_REJECTED
+from .throttling import NO_CREDIT, is_busy, is_out_of_quota
 
 TOPIC = Topic("Error statuses", order=1)
 
@@ -70,7 +71,7 @@ QUOTA = TOPIC.rule(
     "setup",
     "The account has no credit or quota left.",
     why="Every further request would be refused, so the run stops.",
-    fix="Add credit or raise the quota, then run again.",
+    fix="Add credit, or raise the quota or wait until it is renewed. Then run again.",
     bad='429 {"error": {"code": "insufficient_quota"}}',
     good="200 OK",
     source=HTTP,
@@ -200,17 +201,15 @@ _NO_SUCH_ROUTE = re.compile(r"^\W*(404\W*)?not found\W*$|\b(url|route|path|page|
 _TOO_LONG = re.compile(
     r"context.{0,3}(length|size|window)|(prompt|input) is too (long|large)|maximum context"
 )
-# Several providers report a wrong key, or no credit, with a plain 400.
+# Several providers report a wrong key with a plain 400.
 _BAD_KEY = re.compile(
     r"(invalid|incorrect|valid).api.key|api.key.{0,12}(not valid|invalid|expired)"
 )
-_NO_CREDIT = re.compile(r"insufficient.(quota|balance|credit)|credit balance is too low")
-_BUSY = re.compile(r"overload|busy|capacity|high demand|too many|queue|loading|try again|slow down")
 _BOT_CHALLENGE = re.compile(r"cloudflare|error code: 10\d\d|request was blocked|attention required")
 # Wordings that show the cause even when the status is not known.
 _CLEAR_WITHOUT_STATUS = (
     (_BAD_KEY, KEY_REJECTED),
-    (_NO_CREDIT, QUOTA),
+    (NO_CREDIT, QUOTA),
     (re.compile(r"rate.limit"), RATE_LIMITED),
     (_NO_SUCH_MODEL_CODE, MODEL_REJECTED),
     (_TOO_LONG, PROMPT_TOO_LONG),
@@ -295,9 +294,7 @@ def says_too_long(text: str) -> bool:
 
 def throttled(reply: Reply) -> Rule | None:
     """The rule for a quota, a rate limit or a proxy's login, which can stop any request."""
-    if reply.status == 402:
-        return QUOTA
-    if reply.status in (400, 403, 429) and _NO_CREDIT.search(complaint(reply)):
+    if is_out_of_quota(reply):
         return QUOTA
     if reply.status == 407:
         return PROXY
@@ -308,9 +305,7 @@ def throttled(reply: Reply) -> Rule | None:
 
 def asks_to_wait(reply: Reply) -> bool:
     """Whether the server turned the request away for now, without running the model."""
-    if reply.status == 503:
-        return "retry-after" in reply.headers or bool(_BUSY.search(complaint(reply)))
-    return reply.status == 529 or throttled(reply) is RATE_LIMITED
+    return is_busy(reply) or throttled(reply) is RATE_LIMITED
 
 
 def check_throttled(reply: Reply) -> Findings:

@@ -49,6 +49,19 @@ STRING_INPUT_REJECTED = TOPIC.rule(
     source=openapi("CreateResponse.input"),
     any_client=True,
 )
+STREAM_REQUIRED = TOPIC.rule(
+    "stream_required",
+    "warn",
+    "rejected",
+    "The server refuses to send a whole reply, and accepts the request as a stream.",
+    why="SDKs ask for a whole reply by default, and get an error.",
+    fix="Collect the stream on the server, and send it as one reply.",
+    workaround='Send "stream": true, and join the chunks.',
+    bad='400 for "stream": false',
+    good="200 OK",
+    source="https://github.com/infiniflow/ragflow/issues/5912",
+    any_client=True,
+)
 
 
 def turn_thinking_off(switch: OffSwitch) -> str:

@@ -19,6 +19,7 @@ from ..errors import refusal_rules, status
 from ..errors.complaints import wants_higher_limit
 from . import answer, arguments, structured, tool_choice, tools
 from .text import THINK_TAGS
+from .thinking import switch_in
 from .usage import IMPLAUSIBLE
 
 TOPIC = Topic("Limits", needs_content=True, order=3)
@@ -174,6 +175,8 @@ def check_limit_reached(reply: Reply) -> Findings:
 
 def check_cut_reasoning(streamed: Reply, plain: Reply) -> Findings:
     """Both have the same prompt and limit. What the stream calls reasoning is not the answer."""
+    if switch_in(plain) != switch_in(streamed):
+        return  # the run had to turn thinking off for one of them
     for stream_turn, plain_turn in zip(streamed.turns, plain.turns, strict=False):
         both_cut = stream_turn.ending is Ending.LIMIT and plain_turn.ending is Ending.LIMIT
         only_reasoning = stream_turn.reasoning and not stream_turn.text

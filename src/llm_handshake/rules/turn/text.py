@@ -145,6 +145,7 @@ THINK_TAGS = TOPIC.rule(
     "Tagged reasoning is left in the answer's text.",
     why="Applications show the model's thinking as its answer, and JSON answers do not parse.",
     fix="Turn on the server's reasoning parser, so that it goes in a member of its own.",
+    workaround="Remove the tagged reasoning from the text before you show or parse it.",
     bad='"content": "<think>...</think>Hello!"',
     good='"reasoning_content": "...", "content": "Hello!"',
     source=_MESSAGE,

@@ -13,7 +13,7 @@ from ...wire.reply import Reply
 from ...wire.text import count_words
 from ...wire.usage import part_of
 from ..errors import variants
-from ..errors.complaints import complaint, was_accepted
+from ..errors.complaints import blames_thinking, complaint, was_accepted
 from ..errors.variants import is_left_to_the_script, turn_thinking_off
 from .lost_input import UNPROVEN
 
@@ -147,7 +147,11 @@ def check_effort(
     member: str, alone: Reply, with_tools: Reply, plain: Reply, tools: Reply
 ) -> Findings:
     """`plain` and `tools` are the same two kinds of request, without the setting in `member`."""
-    if is_left_to_the_script(alone) and was_accepted(plain):
+    needed = switch_in(plain)
+    if needed and not switch_in(alone) and blames_thinking(alone):  # as it does with no setting
+        found = refusal(variants.REFUSED_WHILE_THINKING, "status", alone, plain)
+        yield replace(found, workaround=turn_thinking_off(needed))
+    elif is_left_to_the_script(alone) and was_accepted(plain):
         rule = EFFORT_REJECTED if thinks(plain) else EFFORT_NOT_OFFERED
         yield refusal(rule, member, alone, plain)
     elif is_left_to_the_script(with_tools) and was_accepted(alone) and was_accepted(tools):
