@@ -97,5 +97,5 @@ class CeilingTest(unittest.TestCase):
     def test_the_plan_shows_the_conditions(self):
         words = ("plan", "--base-url", "http://127.0.0.1:9/v1", "--model", "m", "--probes", "core")
         shown = cli(*words, "--format", "json").json()
-        self.assertEqual((shown["request_count"], shown["request_ceiling"]), (7, 32))
+        self.assertEqual((shown["request_count"], shown["request_ceiling"]), (7, 33))
         self.assertIn(shown["conditional"][0]["condition"], cli(*words).out)

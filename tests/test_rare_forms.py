@@ -120,9 +120,9 @@ class OneFormTests(unittest.TestCase):
         demanding = refusing(
             "Stream must be set to true", 400, lambda b: not b.get("stream"), faults.RESPONSES
         )
-        for fault in (always, demanding):
+        for fault, verdict in ((always, "breaks"), (demanding, "limited")):
             found = capabilities(run(["responses"], fault))
-            self.assertEqual(found["responses.chat"].verdict, "breaks")
+            self.assertEqual(found["responses.chat"].verdict, verdict)
             self.assertEqual(found["responses.streamed-tool-calls"].verdict, "works")
 
     def test_a_server_that_keeps_its_announced_connection_gets_no_note(self):

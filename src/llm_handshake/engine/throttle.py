@@ -113,18 +113,16 @@ class Throttle:
         self._most_spacing = _FIRST_SPACING if self._limits_met == 1 else _MOST_SPACING
         if asked is not None:
             return asked
-        if is_starting(reply):
-            return _MINUTE if is_repeat else _START_GUESS
         is_rate_limit = reply.status == 429
         if is_rate_limit and not self._answers:
             return _FIRST_GUESS  # our own requests are not the cause, so a minute will not help
         if is_repeat:
-            return _MINUTE if is_rate_limit else _SECOND_GUESS
+            return _MINUTE if is_rate_limit or is_starting(reply) else _SECOND_GUESS
         self._wait_was_full = False
         # The guess may be far longer than the limit's period, and so suggest too low a rate.
         grown = max(_FIRST_SPACING, self._spacing * _SPACING_GROWTH)
         self._most_spacing = min(self._most_spacing, grown)
-        return _FIRST_GUESS
+        return _START_GUESS if is_starting(reply) else _FIRST_GUESS
 
     def _space_out(self) -> None:
         recent = [start for start in self._starts if clock() - start < _MINUTE]

@@ -81,7 +81,13 @@ class Chat(ChatParsing, Dialect):
             return None
         choice = choices_of(reply)[0]
         made_calls = choice.calls_to_send_back()
-        return Message("assistant", choice.text or None, made_calls, verbatim=(choice.message,))
+        message = Message("assistant", choice.text or None, made_calls)
+        received = choice.message
+        if reply.streamed:  # as a client joins it
+            received = write.write_message(message)
+            if choice.reasoning:
+                received[choice.reasoning_member] = choice.reasoning
+        return message._replace(verbatim=(received,))
 
 
 CHAT = Chat()

@@ -99,6 +99,7 @@ class Choice(Turn):
         super().__init__(_paths(f"choices[{position}]", holder))
         self.index = index
         self.message: Json = {}  # as sent, when it came whole
+        self.reasoning_member = ""  # servers have two names for it
         self.joined_calls: list[JoinedCall] = []
         self.role_events: list[int | None] = []
         self.output_events: list[int] = []
@@ -143,6 +144,8 @@ class Choice(Turn):
         reasoning = as_text(message.get("reasoning_content") or message.get("reasoning"))
         if reasoning:
             self.reasoning_pieces.append(reasoning)
+            is_usual = message.get("reasoning_content")
+            self.reasoning_member = "reasoning_content" if is_usual else "reasoning"
         refusal = message.get("refusal")
         self.refusal |= bool(refusal)
         self.other_output |= any(map(message.get, _OTHER_OUTPUT))

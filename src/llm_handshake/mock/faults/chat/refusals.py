@@ -49,7 +49,7 @@ _rows.refuses(
 
 _rows.refuses(
     "tools-rejected",
-    "request_rejected tools_rejected",
+    "tools_rejected",
     "tools tools-offered",
     offered_functions,
     "This model does not support tools",
@@ -98,7 +98,7 @@ _rows.refuses(
 )
 _rows.refuses(
     "no-provider-with-tools",
-    "request_rejected tools_rejected",
+    "tools_rejected",
     "tools tools-offered",
     lambda body: body.get("tools"),
     "No endpoints found that support tool use",

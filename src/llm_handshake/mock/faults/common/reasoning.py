@@ -43,8 +43,8 @@ def budget_spent_on_reasoning(output: Output, request: Request) -> None:
 
 @common("output", "reasoning_budget input_unproven", "system n token-limit hang-up", "plain")
 def spent_budget_as_error(output: Output, request: Request) -> None:
-    """A plain request with a limit of 16 or less gets 400, because reasoning used it up."""
-    if output.task.limit and output.task.limit <= 16:
+    """A plain request with a limit of 128 or less gets 400, because reasoning used it up."""
+    if output.task.limit and output.task.limit <= 128:
         raise refusal(
             "Could not finish the message because max_tokens or model output limit was reached."
         )
