@@ -168,6 +168,11 @@ class CauseTest(unittest.TestCase):
         self.assertEqual(statuses(report), {"chat": "fail"})
         self.assertEqual(verdicts(report, "chat"), ["limited"])
 
+    def test_a_stream_that_we_leave_early_does_not_make_a_fault_worse(self):
+        for probes in ("stream", "stream,hang-up"):
+            report, _, _ = run(None, probes, {"faults": ["stream-object-missing"]})
+            self.assertEqual(verdicts(report, "streaming"), ["limited"], probes)
+
     def test_an_api_whose_route_is_unknown_with_status_200_is_not_offered(self):
         def rule(request):
             if request.route == "/messages":

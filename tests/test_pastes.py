@@ -169,7 +169,7 @@ class SampleTests(TerminalCase):
             "embeddings-traceback": (400, "embeddings_dimensions_rejected", "--probes embed"),
             "label-then-wrapped-error": (500, "vendor_fields_required", "--probes tool-result"),
             "lmstudio-packets": (None, "tool_delta_blank", "watch"),
-            "python-traceback": (400, "tools_rejected", "--probes tools-offered"),
+            "python-traceback": (400, "tools_rejected", "--probes tools,tools-offered"),
             "responses-agent-log": (400, "responses_previous_rejected", "--probes responses"),
             "structured-log": (429, "rate_limited", "--probes"),
             "zed-log-line": (None, "chunk_without_choices", "watch"),

@@ -192,21 +192,27 @@ class _Assessment:
             return
         about_request = was_an_error(finding, result) or finding.code.endswith("_dropped")
         for name in self._reach.of(finding, result):
-            if self._is_counted_in_a_part(name, finding):
+            if self._is_measured_elsewhere(name, finding, result):
                 continue
             harm = harm_to(_as_met_by(name, finding), self._client)
             if harm.verdict != "works":
                 self._found.setdefault(name, []).append(_Reason(harm, finding, about_request))
 
-    def _is_counted_in_a_part(self, name: str, finding: Finding) -> bool:
-        """A loop's second turn is an ordinary reply, and clients were measured on those."""
+    def _is_measured_elsewhere(self, name: str, finding: Finding, result: Result) -> bool:
+        """A loop's second turn is an ordinary reply, and clients were measured on those.
+
+        A stream that we hung up on is only the start of an ordinary one.
+        """
         if finding.clients:
             return False
+        parts = _related(name, _MADE_OF)
+        if result.probe.endswith("hang-up"):
+            parts.append(name)
         return any(
             identity(other) == identity(finding) and other.clients
-            for part in _related(name, _MADE_OF)
-            for result in self._probes.get(part, ())
-            for other in result.findings
+            for part in parts
+            for of_part in self._probes.get(part, ())
+            for other in of_part.findings
         )
 
     def _reasons(self, name: str) -> list[_Reason]:
