@@ -50,6 +50,16 @@ class PassingErrorTests(unittest.TestCase):
             found = verdict(agent, in_every_dialect("task", for_a_result))
             self.assertEqual((found.verdict, found.codes), ("breaks", ("request_rejected",)), agent)
 
+    def test_two_different_errors_are_not_called_one_error_twice(self):
+        first = iter([403])
+
+        def for_a_result(task, request):
+            if task.messages_of("tool"):
+                raise refusal("No upstream", next(first, 503))
+
+        report, _ = checked("codex", in_every_dialect("task", for_a_result))
+        self.assertIn("HTTP 503 on the second try", report.results[0].findings[0].seen)
+
 
 def drop_argument_descriptions(body, request):
     for schema in list(every_object(body.get("tools"))):

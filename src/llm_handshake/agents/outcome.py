@@ -102,9 +102,10 @@ def _check_giving_up(profile: Profile, replies: Replies) -> Problems:
 def _check_turned_away(replies: Replies) -> Problems:
     """For a server that has since answered another request, and so had no outage."""
     for tries in replies.steps.turns:
-        reply = replies.to(tries.again)
-        if reply and task.is_turned_away(reply):
-            seen = f"HTTP {reply.status} twice, though a smaller request is answered"
+        first, reply = replies.to(tries.first), replies.to(tries.again)
+        if first and reply and task.is_turned_away(reply):
+            when = "twice" if first.status == reply.status else "on the second try"
+            seen = f"HTTP {reply.status} {when}, though a smaller request is answered"
             found = REQUEST_REJECTED.at("status", "HTTP 200", seen)
             yield shown_by(found, reply, _TURNED_AWAY)
 
