@@ -1,5 +1,6 @@
 import random
 import re
+import tracemalloc
 import unittest
 from unittest import mock
 
@@ -176,6 +177,16 @@ class CollectorTest(unittest.TestCase):
                 collector.feed(byte)
             collector.close()
             self.assertEqual([whole, pieced], [expected, expected])
+
+    def test_blank_lines_before_a_stream_take_little_memory(self):
+        body = b"\n" * 2**20 + b"data: a\n\n"
+        exchange = Exchange(None)
+        tracemalloc.start()
+        self.addCleanup(tracemalloc.stop)
+        fill_body(exchange, body)
+        _, peak = tracemalloc.get_traced_memory()
+        self.assertEqual(exchange.events, [A])
+        self.assertLess(peak, 6 * len(body))
 
     @mock.patch.object(sse, "MAX_EVENTS", 3)
     def test_events_past_the_limit_are_a_failure(self):

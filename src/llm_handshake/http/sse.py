@@ -14,6 +14,7 @@ from __future__ import annotations
 import io
 import re
 from codecs import BOM_UTF8
+from collections.abc import Iterator
 
 from .exchange import Event, Exchange, Failure, Flaw
 
@@ -155,7 +156,10 @@ class BodyCollector:
                 data = self._body.getvalue()  # the parser has seen none of it yet
         if not self._is_sse:
             return []
-        return self._keep(self._parser.feed(data, at))
+        arrived = []
+        for piece in _slices(data):  # the parser's list of lines is far larger than their bytes
+            arrived += self._parser.feed(piece, at)
+        return self._keep(arrived)
 
     def close(self) -> None:
         if not self._is_sse:
@@ -183,8 +187,13 @@ def fill_body(exchange: Exchange, body: bytes) -> None:
     """Fills an exchange from a whole body, as if it had been received."""
     collector = BodyCollector(exchange)
     earlier_failure = exchange.failure
-    for start in range(0, len(body), _SLICE):
-        collector.feed(body[start : start + _SLICE])
+    for piece in _slices(body):
+        collector.feed(piece)
         if exchange.failure is not earlier_failure:
             break
     collector.close()
+
+
+def _slices(data: bytes) -> Iterator[bytes]:
+    for start in range(0, len(data), _SLICE):
+        yield data[start : start + _SLICE]
