@@ -6,6 +6,7 @@ import unittest
 from unittest import mock
 
 from llm_handshake.engine.judge import judge
+from llm_handshake.verdicts.clients.forms import facts_of, form_of
 from llm_handshake.wire import reply as reply_module
 from tests.support import reply
 from tests.test_merging import HEAD, PLACE, containers_in
@@ -123,6 +124,16 @@ def responses_calls():
     return numbered(events)
 
 
+def responses_with_new_ids():
+    """Every delta has an id of its own, but for one that has the other call's."""
+    events = responses_calls()
+    for number, event in enumerate(events):
+        if "item_id" in event:
+            event["item_id"] = f"new{number}"
+    events[-4]["item_id"] = "i0"
+    return events
+
+
 def numbered(events):
     return [{**event, "sequence_number": number} for number, event in enumerate(events)]
 
@@ -149,6 +160,7 @@ OTHER_APIS = {
     "completions": completions_events(),
     "responses": responses_events(),
     "responses with calls": responses_calls(),
+    "responses with new ids": responses_with_new_ids(),
     "messages": messages_events(),
     "messages with empty deltas": messages_events(with_empty=True),
 }
@@ -195,14 +207,17 @@ def outcome(parsed):
         (turn.pieces, turn.reasoning_pieces, turn.logprobs, turn.empty_deltas, calls_of(turn))
         for turn in parsed.turns
     ]
-    found = [(one.code, one.path, one.seen, one.event) for one in judge(parsed)]
+    facts = facts_of(parsed)
+    found = [(one, form_of(one, facts)) for one in judge(parsed)]
     return turns, found, parsed.api.output_events(parsed), parsed.id, parsed.reported_usage
 
 
 class VariedDeltasTest(unittest.TestCase):
-    def assert_same_with_fault(self, events, api, chance):
-        events = with_late_fault(events, chance)
+    def assert_same(self, events, api):
         self.assertEqual(outcome(read(events, api)), outcome(read(events, api, 10**6)))
+
+    def assert_same_with_fault(self, events, api, chance):
+        self.assert_same(with_late_fault(events, chance), api)
 
     def test_a_late_fault_in_chat_is_found_as_without_merging(self):
         for seed in range(400):
@@ -231,12 +246,24 @@ class VariedDeltasTest(unittest.TestCase):
 
     def test_a_stream_whose_chunks_share_no_layout_is_read_whole(self):
         events = [{**chat_events()[1], f"member{number}": 1} for number in range(500)]
-        self.assertEqual(outcome(read(events, "chat")), outcome(read(events, "chat", 10**6)))
+        self.assert_same(events, "chat")
+
+    def test_a_vendors_own_deltas_lose_no_text(self):
+        events = []
+        for event in responses_calls():
+            events += [event, {"type": "vendor.delta", "delta": "a"}]
+        self.assert_same(events, "responses")
+
+    def test_a_stream_that_is_cut_or_ends_early_reads_the_same(self):
+        calls = responses_calls()
+        self.assert_same([*calls[:10], calls[-1], *calls[10:-1]], "responses")
+        self.assert_same(messages_events()[:20], "messages")
 
     def test_one_other_id_among_many_is_found(self):
         events = chat_events()
         events[30]["id"] = "other"
-        self.assertIn("chunk_id_changes", [one.code for one in judge(read(events, "chat"))])
+        counts = {one.code: one.occurrences for one in judge(read(events, "chat"))}
+        self.assertEqual(counts["chunk_id_changes"], 1)
 
     def test_running_usage_ends_at_the_last_count(self):
         for kinds in (["usage"], ["usage", "two choices"]):

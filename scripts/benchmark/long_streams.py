@@ -84,6 +84,10 @@ def empty_responses_deltas(delta: Json, number: int) -> None:
         delta["delta"] = ""
 
 
+def change_item_id(delta: Json, number: int) -> None:
+    delta["item_id"] = f"delta_{number}"
+
+
 def _logprobs(token: str, alternatives: int) -> list[Json]:
     top = [_scored(f"{token}{rank}", rank) for rank in range(alternatives)]
     return [{**_scored(token, 0), "top_logprobs": top}]

@@ -28,6 +28,7 @@ _RESPONSES: dict[str, streams.Edit | None] = {
     "whose events all differ": None,
     "with every second delta empty": streams.empty_responses_deltas,
     "with 5 top_logprobs on every delta": streams.add_responses_logprobs,
+    "with a new item_id on each delta": streams.change_item_id,
 }
 
 # Each prints the seconds that the work took, without start-up, and the events that it saw.

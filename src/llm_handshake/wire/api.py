@@ -15,7 +15,7 @@ from .ask import UNKNOWN, Ask, Message
 from .expectation import Feature
 from .jsontext import as_count, as_object, as_text, loads_or_none, merged
 from .marks import Marks
-from .merging import FaultFinder, MemberPath, no_faults
+from .merging import FaultFinder, MemberPath
 from .turn import Ending, Turn
 from .usage import PROMPT_AND_COMPLETION, UsageNames, read_usage
 
@@ -163,10 +163,8 @@ class Api:
         """Whether one more chunk like this can tell only the joiner anything. See merging.py."""
         return False
 
-    def may_vary(self, path: MemberPath) -> FaultFinder | None:
+    def may_vary(self, reply: Reply, path: MemberPath) -> FaultFinder | None:
         """How to check a member that differs among merged chunks. None if it must not differ."""
-        if path == ("obfuscation",):  # random text that hides the length of the piece
-            return no_faults
         return None
 
     def is_error_event(self, name: str, data: Json) -> bool:

@@ -31,7 +31,7 @@ def _texts(reply: Reply) -> Iterator[tuple[int | None, bytes]]:
         yield None, reply.exchange.body
     events = reply.exchange.events or []
     key_counts = set()
-    for position, number in enumerate(reply.events_of(number for number, _ in reply.chunks)):
+    for position, number in enumerate(sorted(reply.chunks_by_event)):
         data = events[number].data or b""
         keys = data.count(b'":')
         if position < _ALWAYS_READ or keys not in key_counts:

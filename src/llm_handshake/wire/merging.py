@@ -10,26 +10,28 @@ it may have any value that is not empty and has the same type and the same fault
 
 Layouts may alternate, as text does with empty deltas. But no chunk is merged into one that came
 before something new, so the rules see what follows each new thing.
+
+For speed, chunks are compared as Python compares them. So `false` or `0.0` passes where an earlier
+chunk had `0`.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from copy import deepcopy
+from copy import copy
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..report.model import Json
-
-if TYPE_CHECKING:
-    from .api import Api
 
 # The keys and positions that lead to a member of a chunk.
 MemberPath = tuple[Any, ...]
 # Lists what is wrong with a member's value.
 FaultFinder = Callable[[Any], object]
+# Gives the check of a member that may vary, and None for any other.
+MayVary = Callable[[MemberPath], FaultFinder | None]
 
-MERGE_FROM = 200  # events; in a shorter stream, a finding's count is of every chunk
+MERGE_FROM = 200  # events; a shorter stream is quick to walk whole
 _MAX_LAYOUTS = 8
 _MAX_VARYING = 40  # members of one layout
 # Learning a layout is slow. After the first few, it has to be paid for by merged events.
@@ -70,7 +72,7 @@ class _Layout:
         self._name = name
         self._chunk = chunk
         self._varying = varying
-        self._template = deepcopy(chunk) if varying else chunk
+        self._template = _copy_holders(chunk, list(varying))
         self._members = [_Member(self._template, *entry) for entry in varying.items()]
         self._checked = [one for one in self._members if one.find_faults is not no_faults]
 
@@ -93,10 +95,10 @@ class _Layout:
                 return False
         return True
 
-    def widened(self, api: Api, name: str, chunk: Json) -> _Layout | None:
+    def widened(self, may_vary: MayVary, name: str, chunk: Json) -> _Layout | None:
         """This layout with more varying members, if it then matches the event."""
         varying = dict(self._varying)
-        for path, find_faults in _differences(api, self._chunk, chunk, ()):
+        for path, find_faults in _differences(may_vary, self._chunk, chunk, ()):
             if find_faults is None or len(varying) > _MAX_VARYING:
                 return None
             varying[path] = find_faults
@@ -104,8 +106,16 @@ class _Layout:
         return wider if wider.matches(name, chunk) else None
 
 
+def _copy_holders(value: Any, paths: list[MemberPath]) -> Any:
+    """A copy in which these members can be replaced. It shares the rest, which may be large."""
+    copied = copy(value)
+    for key in {path[0] for path in paths if len(path) > 1}:
+        copied[key] = _copy_holders(value[key], [path[1:] for path in paths if path[0] == key])
+    return copied
+
+
 def _differences(
-    api: Api, earlier: Any, later: Any, path: MemberPath
+    may_vary: MayVary, earlier: Any, later: Any, path: MemberPath
 ) -> Iterator[tuple[MemberPath, FaultFinder | None]]:
     """Each place where two values differ, with its check. None is for one that must not differ."""
     if earlier == later:
@@ -113,13 +123,13 @@ def _differences(
     if type(earlier) is not type(later) or not (earlier and later):
         yield path, None
         return
-    find_faults = api.may_vary(path) if path else None
+    find_faults = may_vary(path) if path else None
     keys = _common_keys(earlier, later)
     if find_faults or not keys:
         yield path, find_faults
         return
     for key in keys:
-        yield from _differences(api, earlier[key], later[key], (*path, key))
+        yield from _differences(may_vary, earlier[key], later[key], (*path, key))
 
 
 def _common_keys(earlier: Any, later: Any) -> list[Any]:
@@ -134,9 +144,10 @@ def _common_keys(earlier: Any, later: Any) -> list[Any]:
 class Merger:
     """Offer each event to `take`. If it is refused, `keep` a chunk, or `close` at anything else."""
 
-    def __init__(self, api: Api) -> None:
+    def __init__(self, may_merge: Callable[[Json], bool], may_vary: MayVary) -> None:
         self.merged: dict[int, Merge] = {}  # by the number of the chunk that was kept
-        self._api = api
+        self._may_merge = may_merge
+        self._may_vary = may_vary
         self._layouts: list[_Layout] = []  # the newest first
         self._open: dict[_Layout, Merge] = {}
         self._credit = _FREE_LESSONS * _EVENTS_PER_LESSON  # in events
@@ -153,7 +164,7 @@ class Merger:
 
     def keep(self, number: int, name: str, chunk: Json) -> None:
         """Lets later chunks be merged into this one, if the API allows it."""
-        if not self._api.may_merge(chunk):
+        if not self._may_merge(chunk):
             self.close()
             return
         layout = self._known_layout(name, chunk)
@@ -182,7 +193,7 @@ class Merger:
             return None
         self._credit -= _EVENTS_PER_LESSON
         for known in self._layouts:
-            layout = known.widened(self._api, name, chunk)
+            layout = known.widened(self._may_vary, name, chunk)
             if layout:
                 self._layouts.remove(known)
                 break

@@ -6,9 +6,12 @@ This module parses only JSON. The API object says what the JSON means, when a ru
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ..common.cached import cached_property
+from ..findings.rule import Findings, Found
 from ..http.exchange import Event, Exchange
 from ..report.model import Json, Usage
 from .api import Api
@@ -77,7 +80,7 @@ class Reply:
                 self.json_error = JsonError(error.kind)  # the one raised holds the whole text
 
     def _read_events(self, events: list[Event]) -> None:
-        merger = Merger(self.api)
+        merger = Merger(self.api.may_merge, partial(self.api.may_vary, self))
         for number, (data, name, _) in enumerate(events):
             try:
                 value = loads(data or b"")
@@ -188,6 +191,22 @@ class Reply:
         for number in chunk_numbers:
             numbers += self.merged[number].events if number in self.merged else [number]
         return sorted(numbers)
+
+    def counting_merged(self, findings: Iterable[Found]) -> Findings:
+        """For a walk over the chunks: what a chunk shows, those merged into it show too."""
+        for finding in findings:
+            if finding.event in self.merged:
+                yield replace(finding, occurrences=len(self.merged[finding.event].events))
+            else:
+                yield finding
+
+    @cached_property
+    def chunks_by_event(self) -> dict[int, Json]:
+        """A merged event has the chunk that stands for it."""
+        chunks = dict(self.chunks)
+        for number, merge in self.merged.items():
+            chunks |= dict.fromkeys(merge.events, chunks[number])
+        return chunks
 
     @cached_property
     def latest_chunks(self) -> list[Json]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 from ...findings.rule import SSE, Findings, Topic, bounded, openapi
 from ...report.model import Json
@@ -200,7 +201,7 @@ CHUNK = need(
         "choices": need([_CHOICE], CHOICES_MISSING),
     }
 )
-_CONSTANT_MEMBERS = (("id", ID_CHANGES), ("model", MODEL_CHANGES))
+CONSTANT_MEMBERS = {"id": ID_CHANGES, "model": MODEL_CHANGES}
 
 
 def check(reply: Reply) -> Findings:
@@ -211,8 +212,8 @@ def check(reply: Reply) -> Findings:
 def check_members(reply: Reply, shape: Shape) -> Findings:
     """For a chat stream, or a legacy completion's."""
     ordinary = (entry for entry in reply.chunks if not _is_annotation(entry[1]))
-    yield from shape.check_each(ordinary)
-    yield from bounded(_check_chunks(reply))
+    yield from reply.counting_merged(shape.check_each(ordinary))
+    yield from reply.counting_merged(bounded(_check_chunks(reply)))
     yield from _check_event_name(reply)
 
 
@@ -221,9 +222,8 @@ def _soften_after_answer(reply: Reply, findings: Findings) -> Findings:
     answer_end = max(reply.api.output_events(reply), default=math.inf)
     for finding in findings:
         if finding.rule is OBJECT_WRONG and (finding.event or 0) > answer_end:
-            yield CLOSING_OBJECT_WRONG.at(
-                finding.path, finding.expected, finding.seen, finding.event
-            )
+            closing = CLOSING_OBJECT_WRONG.at(finding.path, finding.expected, finding.seen)
+            yield replace(closing, event=finding.event, occurrences=finding.occurrences)
         else:
             yield finding
 
@@ -254,7 +254,7 @@ def _is_requested_moderation(chunk: Json, request: Json) -> bool:
 def _check_chunks(reply: Reply) -> Findings:
     first_values: Json = {}
     for event, chunk in reply.chunks:
-        for member, rule in _CONSTANT_MEMBERS:
+        for member, rule in CONSTANT_MEMBERS.items():
             value = chunk.get(member)
             if value and value != first_values.setdefault(member, value):
                 yield rule.at(member, f"the first chunk's {member}", "another", event)

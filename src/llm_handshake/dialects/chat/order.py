@@ -10,9 +10,7 @@ from ...findings.rule import Findings, Topic, openapi
 from ...rules.turn import agent_loop, limits, stop, structured, text, tools, usage
 from ...wire.reply import Reply
 from .choices import Choice, choices_of
-from .completion import (
-    FINISH_MISSING,
-)
+from .completion import FINISH_MISSING
 
 TOPIC = Topic("Chat: the order of a stream", order=2)
 

@@ -34,8 +34,8 @@ class ChatParsing(Api):
     def may_merge(self, chunk: Json) -> bool:
         return True
 
-    def may_vary(self, path: MemberPath) -> FaultFinder | None:
-        return merging.may_vary(self.chunk_table, path)
+    def may_vary(self, reply: Reply, path: MemberPath) -> FaultFinder | None:
+        return merging.may_vary(reply, self.chunk_table, path)
 
     def ends_stream(self, event: Event) -> bool:
         return (event.data or b"").strip() == self.end_marker

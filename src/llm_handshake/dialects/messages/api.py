@@ -127,7 +127,7 @@ class Messages(_AnthropicRoute, Dialect):
     def may_merge(self, chunk: Json) -> bool:
         return assembly.is_fragment(chunk)
 
-    def may_vary(self, path: MemberPath) -> FaultFinder | None:
+    def may_vary(self, reply: Reply, path: MemberPath) -> FaultFinder | None:
         return None if path in _PLACE else no_faults
 
     def ends_stream(self, event: Event) -> bool:

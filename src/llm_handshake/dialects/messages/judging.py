@@ -44,13 +44,13 @@ def _check_plain(turn: MessageTurn) -> Findings:
 
 
 def _check_stream(reply: Reply, assembly: Assembly) -> Findings:
-    yield from assembly.findings
+    yield from reply.counting_merged(assembly.findings)
     if reply.exchange.hung_up:
         return
     if reply.done:
         yield events.DONE_SENT.at("data", "a JSON object", "[DONE]", reply.done[0])
     if not assembly.has_stopped:
-        last, _ = reply.chunks[-1]
+        last = max(reply.chunks_by_event)
         seen = "the end of the body"
         if not any(chunk.get("type") == "message_delta" for _, chunk in reply.chunks):
             seen += ", before any message_delta"

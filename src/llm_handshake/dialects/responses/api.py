@@ -21,7 +21,7 @@ from ...wire.reply import Reply
 from ...wire.turn import Turn
 from ...wire.usage import INPUT_AND_OUTPUT, UsageNames
 from . import events, features, finished, output, portable_ids, read, write
-from .deltas import Deltas
+from .deltas import Deltas, deltas_of
 from .members import LOGPROBS
 
 if TYPE_CHECKING:
@@ -95,10 +95,13 @@ class Responses(Dialect):
         return Deltas()
 
     def may_merge(self, chunk: Json) -> bool:
-        return _is_delta(chunk)
+        # The rules pass over a vendor's own events, and would miss what is merged after one.
+        return _is_delta(chunk) and chunk["type"].startswith("response.")
 
-    def may_vary(self, path: MemberPath) -> FaultFinder | None:
+    def may_vary(self, reply: Reply, path: MemberPath) -> FaultFinder | None:
         member = path[0]
+        if path == ("item_id",):  # some gateways make up a new one for each delta
+            return deltas_of(reply).known_item
         if member in _PLACE:
             return None
         return _CHECKED[member].problems if member in _CHECKED else no_faults

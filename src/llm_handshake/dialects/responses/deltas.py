@@ -22,6 +22,7 @@ class Deltas(Joiner):
         # By a kept chunk, the merged deltas that follow it. Each has its original, and its piece.
         self.merged_after: dict[int, list[tuple[int, str]]] = defaultdict(list)
         self._latest_kept = 0
+        self._item_ids: set[str] = set()
         self._next_in_sequence: int | None = None
 
     def add(self, event: int, name: str, chunk: Json, original: int | None) -> None:
@@ -34,6 +35,7 @@ class Deltas(Joiner):
 
         if original is None:
             self._latest_kept = event
+            self._note_item(chunk.get("item"))
         else:
             self.merged_after[self._latest_kept].append((original, piece))
 
@@ -44,6 +46,15 @@ class Deltas(Joiner):
             self._next_in_sequence = given + 1
         elif as_text(kind).startswith("response."):
             self._next_in_sequence = None
+
+    def known_item(self, item_id: object) -> str:
+        """The id, if an item has it. Deltas with any other id are all placed by their index."""
+        text = as_text(item_id)
+        return text if text in self._item_ids else ""
+
+    def _note_item(self, item: object) -> None:
+        if type(item) is dict:
+            self._item_ids.add(as_text(item.get("id")) or as_text(item.get("call_id")))
 
 
 def deltas_of(reply: Reply) -> Deltas:

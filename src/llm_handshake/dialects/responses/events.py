@@ -218,8 +218,8 @@ def check(reply: Reply) -> Findings:
     if not reply.streamed:
         return
     events = _own_events(reply)
-    yield from bounded(_check_names(reply))
-    yield from bounded(_check_members(events))
+    yield from reply.counting_merged(bounded(_check_names(reply)))
+    yield from reply.counting_merged(bounded(_check_members(events)))
     # Events that could not be read leave holes, which would look like faults of order.
     if reply.unreadable or _STRAY_DATA.intersection(reply.exchange.stream_flaws):
         return
@@ -306,7 +306,8 @@ def _check_order(reply: Reply, events: Events) -> Findings:
         if kind in TERMINAL_EVENTS:
             yield from _check_ending(reply, events[position:], assembly)
             return
-        yield from assembly.take(number, kind.removeprefix("response."), data)
+        findings = assembly.take(number, kind.removeprefix("response."), data)
+        yield from reply.counting_merged(findings)
         assembly.take_merged(deltas_of(reply).merged_after.get(number, []))
     if not reply.exchange.hung_up:
         yield ENDING_MISSING.at("type", "a terminal event", "the end of the body")
@@ -322,9 +323,10 @@ def _check_created(kinds: list[str]) -> Findings:
 
 
 def _check_ending(reply: Reply, from_terminal: Events, assembly: Assembly) -> Findings:
-    (number, kind, data), *late = from_terminal
+    (number, kind, data), *following = from_terminal
+    late = reply.events_of(event for event, _, _ in following)
     if late:
-        yield AFTER_ENDING.at("type", "nothing more", counted(len(late), "event"), late[0][0])
+        yield AFTER_ENDING.at("type", "nothing more", counted(len(late), "event"), late[0])
     if reply.done and reply.done[0] < number:
         yield DONE_EARLY.at("data", "nothing after [DONE]", "the terminal event", number)
     response = as_object(data.get("response"))

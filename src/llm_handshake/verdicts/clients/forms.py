@@ -65,7 +65,7 @@ def facts_of(reply: Reply) -> Facts:
         api=reply.api.name,
         status=reply.status,
         streamed=reply.streamed,
-        chunks=dict(reply.chunks),
+        chunks=reply.chunks_by_event,
         request=reply.asked,
         request_is_malformed=_has_malformed_request(reply),
         calls=reply.turns[0].calls if reply.turns else [],
