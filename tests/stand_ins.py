@@ -80,21 +80,22 @@ def still_clock():
 
 
 class Window:
-    """A limit on what may be spent in any minute."""
+    """A limit on what may be spent in any minute, or in another period."""
 
-    def __init__(self, most, say_wait, cost=lambda body: 1):
+    def __init__(self, most, say_wait, cost=lambda body: 1, seconds=60):
         self.most, self.say_wait, self.cost = most, say_wait, cost
+        self.seconds = seconds
         self.spent = []  # (time, amount)
         self.refusals = 0
 
     def __call__(self, request):
         now = throttle.clock()
-        self.spent = [(then, amount) for then, amount in self.spent if now - then < 60]
+        self.spent = [(then, amount) for then, amount in self.spent if now - then < self.seconds]
         amount = self.cost(request.body)
         kept = list(self.spent)
         wait = 0
         while sum(cost for _, cost in kept) + amount > self.most:
-            wait = kept.pop(0)[0] + 60 - now
+            wait = kept.pop(0)[0] + self.seconds - now
         if wait:
             self.refusals += 1
             message, headers = self.say_wait(wait)

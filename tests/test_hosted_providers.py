@@ -8,7 +8,7 @@ from llm_handshake.engine.width import Span, Width
 from llm_handshake.mock.messages import EarlyReply
 from llm_handshake.reporting import render
 from llm_handshake.verdicts.capabilities import capabilities, not_offered
-from tests.stand_ins import Bucket, StandIn, all_of, error, limit_of, refusing, still_clock
+from tests.stand_ins import Bucket, StandIn, Window, all_of, error, limit_of, refusing, still_clock
 from tests.support import check, codes, findings, reply, statuses
 
 
@@ -71,6 +71,19 @@ class WaitingTest(unittest.TestCase):
                 report, server, seconds = run(silently, "all")
                 self.assertEqual((codes(report), report.complete), ([], True))
                 self.assertLess(seconds, 2 * period * len(server.answered))
+
+    def test_a_stated_wait_may_free_too_few_tokens(self):
+        for most in (3000, 12000):
+            window = Window(most, None, lambda body: limit_of(body) or 0, seconds=10)
+
+            def until_the_oldest_expires(wait, window=window):
+                seconds = window.spent[0][0] + window.seconds - throttle.clock()
+                return "Token rate limit exceeded.", {"retry-after": f"{seconds + 0.001:.3f}"}
+
+            window.say_wait = until_the_oldest_expires
+            with self.subTest(most):
+                report, _, _ = run(window, "all", {"thinking": 20})
+                self.assertEqual((codes(report), report.complete), ([], True))
 
     def test_a_limit_on_parallel_requests_narrows_the_run_and_does_not_space_it(self):
         limit = throttle.Throttle()

@@ -12,7 +12,7 @@ from time import monotonic as clock
 from typing import NamedTuple
 
 from ..common.words import counted
-from ..rules.errors.throttling import is_starting, limits_parallel_requests
+from ..rules.errors.throttling import is_starting, limits_parallel_requests, limits_tokens
 from ..wire.reply import Reply
 from .waits import ALLOWANCES, allowance, wait_asked
 
@@ -111,6 +111,10 @@ class Throttle:
             self._limits_met += 1
         self._wait_was_full = True
         self._most_spacing = _FIRST_SPACING if self._limits_met == 1 else _MOST_SPACING
+        if asked is not None and limits_tokens(reply) and self._answers:
+            # The stated wait may free only the tokens of one small request.
+            self._wait_was_full = is_repeat
+            return max(asked, self._seconds_of_spending()) if is_repeat else asked
         if asked is not None:
             return asked
         is_rate_limit = reply.status == 429
@@ -123,6 +127,11 @@ class Throttle:
         grown = max(_FIRST_SPACING, self._spacing * _SPACING_GROWTH)
         self._most_spacing = min(self._most_spacing, grown)
         return _START_GUESS if is_starting(reply) else _FIRST_GUESS
+
+    def _seconds_of_spending(self) -> float:
+        """How long ago the last batch of requests began. As long again frees about as much."""
+        began = self._starts[0] if self._starts else clock()
+        return min(_MINUTE, max(_FIRST_GUESS, clock() - began))
 
     def _space_out(self) -> None:
         recent = [start for start in self._starts if clock() - start < _MINUTE]

@@ -37,6 +37,10 @@ def limits_parallel_requests(reply: Reply) -> bool:
     return reply.status == 429 and bool(_PARALLEL.search(complaint(reply)))
 
 
+def limits_tokens(reply: Reply) -> bool:
+    return reply.status == 429 and "token" in complaint(reply)
+
+
 def is_starting(reply: Reply) -> bool:
     """Whether the model is being loaded, or its machine started."""
     return reply.status == 503 and bool(_STARTING.search(complaint(reply)))
