@@ -11,7 +11,8 @@ REASONS = {
     "it takes the token counts of two requests": """
         content_parts_dropped functions_dropped history_dropped image_dropped instructions_dropped
         messages_count_too_low messages_input_counts_overlap messages_system_dropped
-        messages_system_turn_dropped messages_thinking_dropped previous_response_ignored
+        messages_system_turn_dropped messages_thinking_dropped previous_instructions_kept
+        previous_response_ignored
         reasoning_name_unread replayed_reasoning_dropped request_part_dropped
         system_message_dropped system_messages_dropped tool_result_dropped tools_dropped
         usage_differs_when_streamed usage_implausible usage_omits_cached_tokens
@@ -26,7 +27,7 @@ REASONS = {
         down_after_hang_up stopped_answering upload_not_cancelled
     """,
     "the code says that another form, route or key is accepted; `watch` reports the refusal": """
-        chat_absent effort_not_offered effort_rejected forced_choice_rejected
+        chat_absent effort_not_offered effort_rejected file_not_offered forced_choice_rejected
         messages_bearer_rejected
         messages_x_api_key_rejected model_lookup_missing models_refused models_unavailable
         own_reply_rejected sdk_blocked source_code_blocked string_input_rejected

@@ -45,14 +45,15 @@ def create(request: Request) -> Reply:
     body = request.body
     model = chosen_model(body, "chat", "vision")
     recalled = _recalled(request)
-    task = read_task(body, recalled)
+    given = _given(request)
+    task = read_task(body, given, recalled)
     request.apply("task", task)
     input_tokens = prompt_tokens(task)
     check_context(input_tokens, "input")
     output = generate(task, request, request.thinking)
     response = _response(body, model, output, count_usage(input_tokens, [output], request))
     if optional(body, "store", bool, default=True):
-        _save(request, response, recalled + input_items(body) + response["output"])
+        _save(request, response, recalled + given + response["output"])
     if not optional(body, "stream", bool):
         return Reply(copied(response), tokens=output.tokens)
     reply = Reply(events=events(response, output))
@@ -72,7 +73,7 @@ def delete(request: Request, response_id: str) -> Reply:
 
 def compact(request: Request) -> Reply:
     chosen_model(request.body, "compaction", "chat")
-    tokens = prompt_tokens(read_task(request.body, _recalled(request)))
+    tokens = prompt_tokens(read_task(request.body, _given(request), _recalled(request)))
     check_context(tokens, "input")
     summary = {"type": "compaction", "id": new_id("cmp_"), "encrypted_content": new_id("")}
     head = {"id": new_id("resp_"), "object": "response.compaction", "created_at": int(time.time())}
@@ -100,6 +101,11 @@ def _find_stored(
         code = "previous_response_not_found" if param else None
         raise refusal(message, status, param=param, code=code)
     return stored
+
+
+def _given(request: Request) -> list[Json]:
+    responses = [stored.response for stored in list(_store(request).values())]
+    return input_items(request.body, (item for one in responses for item in one["output"]))
 
 
 def _recalled(request: Request) -> list[Json]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from .fields import check_sampling, integer, invalid, items, one_of, optional, required
 from .messages import Json, refusal
 from .task import Message, Task, read_tool, read_tool_choice
@@ -18,16 +20,26 @@ _TEXT_PARTS = ("input_text", "output_text")
 _OTHER_PARTS = {"refusal": "refusal", "input_image": "image", "input_file": "file"}
 
 
-def input_items(body: Json) -> list[Json]:
+def input_items(body: Json, stored: Iterable[Json]) -> list[Json]:
+    """Each `item_reference` is replaced by the item of `stored` that it names."""
     given = required(body, "input", str, list)
     if isinstance(given, str):
         return [{"role": "user", "content": given}]
-    return items(body, "input")
+    by_id = {item.get("id"): item for item in stored}
+    return [_resolved(item, by_id) for item in items(body, "input")]
 
 
-def read_task(body: Json, recalled: list[Json]) -> Task:
-    """`recalled` has the items of the stored turns that the request continues."""
-    given = input_items(body)
+def _resolved(item: Json, by_id: dict[object, Json]) -> Json:
+    if item.get("type") != "item_reference":
+        return item
+    item_id = required(item, "id", str)
+    if item_id not in by_id:
+        raise refusal(f"Item with id '{item_id}' not found.", 404, param="input")
+    return by_id[item_id]
+
+
+def read_task(body: Json, given: list[Json], recalled: list[Json]) -> Task:
+    """`given` has the request's own items, and `recalled` those of the turns that it continues."""
     conversation = recalled + given
     if not conversation:
         raise invalid("input", "at least one item", "empty_array")

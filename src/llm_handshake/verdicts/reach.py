@@ -51,6 +51,7 @@ OF_A_DIALECT = (
     "role-orders",
     "assistant-last",
     "stored-turns",
+    "item-references",
     "content-parts",
     "long-prompt",
     "agent-prompt",
@@ -65,6 +66,7 @@ OF_A_DIALECT = (
     "strict-tools",
     "tool-schemas",
     "tool-definitions",
+    "tool-keywords",
     "tool-kinds",
     "tool-search",
     "namespaced-calls",
@@ -72,7 +74,12 @@ OF_A_DIALECT = (
     "agent-history",
     "rough-history",
     "agent-blocks",
+    "call-text",
+    "user-images",
     "tool-images",
+    "several-images",
+    "user-files",
+    "tool-files",
     "tools-with-schema",
     "legacy-functions",
     "token-limit",
@@ -120,7 +127,7 @@ ABOUT = {
     "sampling": ("sampling_rejected", "text_format_rejected"),
 }
 _RICH = (
-    *("tool-schemas", "tool-definitions", "tool-kinds", "many-tools"),
+    *("tool-schemas", "tool-definitions", "tool-keywords", "tool-kinds", "many-tools"),
     *("agent-history", "rough-history", "agent-blocks", "role-orders"),
 )
 _ABOUT_EVERYTHING = ("sdk_blocked",)

@@ -17,9 +17,10 @@ from ...wire.expectation import Expectation
 from ...wire.jsontext import dumps
 from ..rerank.api import RERANK
 from ..rerank.steps import ANSWER, BEES, QUERY
-from . import image_formats, tool_images
+from . import attachments, image_formats
 from .api import MEDIA, MEDIA_CHAT
-from .rules import check_cancelled, check_image_seen
+from .attachment_rules import check_image_seen
+from .rules import check_cancelled
 from .samples import BOUNDARY, GREEN_SQUARE, File, form, silence, square
 
 _SOUND = silence(1)
@@ -166,7 +167,7 @@ def _upload() -> Probe:
 PROBES = [
     _vision(),
     image_formats.PROBE,
-    *tool_images.PROBES,
+    *attachments.PROBES,
     *(_route_probe(*row) for row in _ROUTES),
     _omni(),
     _realtime(),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 
 from ...common.words import counted
@@ -13,7 +12,6 @@ from ...findings.rule import Findings, Topic, openapi
 from ...rules.errors.absence import absent_rule
 from ...rules.http.framing import carries_error, error_with_200
 from ...rules.turn import answer, usage
-from ...rules.turn.lost_input import UNPROVEN
 from ...wire.jsontext import as_count, as_object, as_objects, as_text
 from ...wire.reply import Reply
 from ..routes.rules import HT, route_of
@@ -32,19 +30,6 @@ NOT_AUDIO = TOPIC.rule(
     bad='{"audio": "UklGR..."}',
     good="RIFF....WAVE",
     source=openapi("createSpeech"),
-    any_client=True,
-)
-IMAGE_DROPPED = TOPIC.rule(
-    "image_dropped",
-    "fail",
-    "server",
-    "An image is accepted, and never shown to the model.",
-    why="The answer is to a different question. "
-    "The prompt's token count does not change with the image.",
-    fix="Pass image parts to the model, or refuse them with a 400.",
-    bad="20 prompt tokens with it, and 20 without",
-    good="105 with it, and 20 without",
-    source=openapi("ChatCompletionRequestMessageContentPartImage"),
     any_client=True,
 )
 SPAN_WRONG = TOPIC.rule(
@@ -182,26 +167,6 @@ _NEVER_EMPTY = {
     "/responses/compact": "output",
     "/classifications": "classifications",
 }
-
-
-_COLOUR = re.compile(r"\bgreen\b", re.IGNORECASE)  # of samples.GREEN_SQUARE
-
-
-def check_image_seen(with_image: Reply, without: Reply) -> Findings:
-    """Naming the colour is better evidence than counts, which some gateways only estimate."""
-    named = any(_COLOUR.search(turn.text) for turn in with_image.turns)
-    if named or not (with_image.answered and without.answered):
-        return
-    # `without` has one word in the image's place, so equal counts cannot be real ones.
-    tokens_with_image = with_image.usage.input_tokens if with_image.usage else 0
-    tokens_with_word = without.usage.input_tokens if without.usage else 0
-    if not (tokens_with_image and tokens_with_word) or tokens_with_image == tokens_with_word:
-        yield UNPROVEN.at("usage", "token counts that follow the prompt", "none")
-    elif tokens_with_image < tokens_with_word:
-        seen = f"{tokens_with_image} with the image, {tokens_with_word} with a word in its place"
-        yield IMAGE_DROPPED.at(
-            with_image.usage_names.input_path, "more tokens with the image", seen
-        )
 
 
 def check_cancelled(cancellation: Reply) -> Findings:

@@ -1,4 +1,4 @@
-"""A tiny sound and image, and the multipart form that carries them."""
+"""A tiny sound, image and PDF file, and the multipart form that carries them."""
 
 from __future__ import annotations
 
@@ -18,8 +18,12 @@ class File(NamedTuple):
     data: bytes
 
     @property
+    def encoded(self) -> str:
+        return base64.b64encode(self.data).decode()
+
+    @property
     def uri(self) -> str:
-        return f"data:{self.media_type};base64,{base64.b64encode(self.data).decode()}"
+        return f"data:{self.media_type};base64,{self.encoded}"
 
 
 def silence(seconds: float, rate: int = 8000) -> File:
@@ -46,7 +50,29 @@ def square(side: int, rgba: tuple[int, int, int, int]) -> File:
     return File("square.png", "image/png", b"\x89PNG\r\n\x1a\n" + b"".join(framed))
 
 
+def note(text: str) -> File:
+    """A PDF file with one line of text on one small page."""
+    drawing = f"BT /F1 14 Tf 20 45 Td ({text}) Tj ET"
+    objects = (
+        "<< /Type /Catalog /Pages 2 0 R >>",
+        "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
+        "<< /Type /Page /Parent 2 0 R /MediaBox [0 0 200 100] /Contents 4 0 R "
+        "/Resources << /Font << /F1 5 0 R >> >> >>",
+        f"<< /Length {len(drawing)} >>\nstream\n{drawing}\nendstream",
+        "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
+    )
+    size = len(objects) + 1  # the table of offsets begins with an unused entry
+    body = "%PDF-1.4\n"
+    table = f"xref\n0 {size}\n0000000000 65535 f \n"
+    for number, content in enumerate(objects, 1):
+        table += f"{len(body):010} 00000 n \n"
+        body += f"{number} 0 obj\n{content}\nendobj\n"
+    trailer = f"trailer\n<< /Size {size} /Root 1 0 R >>\nstartxref\n{len(body)}\n%%EOF\n"
+    return File("note.pdf", "application/pdf", (body + table + trailer).encode())
+
+
 GREEN_SQUARE = square(64, (0, 160, 0, 255))  # some vision models refuse anything under 28 pixels
+GREEN_NOTE = note("The colour is green.")
 
 
 def form(fields: Json) -> bytes:

@@ -17,6 +17,14 @@ _PARTS = padded_parts(
     Place("an assistant's text beside its call", "Send the text in a message of its own."),
     Place("an assistant's list of parts beside its call", "Send content as one string."),
 )
+# OpenAI does not promise to show a model bounds or patterns, so they are not here.
+_IN_DESCRIPTION = "Say it in the parameter's description too."
+_KEYWORD_PARTS = padded_parts(
+    Place("the `description` of a parameter", "Describe the parameters in the tool's description."),
+    Place("the `default` of a parameter", _IN_DESCRIPTION),
+    Place("the `const` of a parameter", "Write it as an `enum` of one value."),
+    Place("the `items` of an array", _IN_DESCRIPTION),
+)
 _SOURCE_CODE = "Review index.html:\n<script>start()</script>\nSELECT * FROM users WHERE id = 1;"
 _INDENTED = "    return total "  # OpenAI refuses a newline in the constant of a strict tool
 _EDIT = Tool(
@@ -58,6 +66,25 @@ def _rough_history() -> Probe:
     )
 
 
+def _schema_keywords() -> Probe:
+    described, default, constant, item = (part.text for part in _KEYWORD_PARTS)
+    properties = {
+        "path": {"type": "string", "description": described},
+        "title": {"type": "string", "default": default},
+        "kind": {"type": "string", "const": constant},
+        "tags": {"type": "array", "items": {"type": "string", "enum": [item]}},
+    }
+    tool = Tool("save_note", "Save a note", {"type": "object", "properties": properties})
+    return rich_probe(
+        SUITE,
+        "tool-keywords",
+        Ask(user(GREETING), tools=(tool,)),
+        "a parameter's default, its const and an array's items reach the model",
+        capability="tool-keywords",
+        parts=_KEYWORD_PARTS,
+    )
+
+
 def _exact_arguments() -> Probe:
     """The tool is strict, so a changed type or a lost space cannot be the model's doing."""
     prompt = order(_EDIT, old=_INDENTED, line=12, every=True, marks=[{"at": 4}])
@@ -86,4 +113,5 @@ def _source_code() -> Probe:
     )
 
 
-PROBES = [in_group(probe) for probe in (_rough_history(), _exact_arguments(), _source_code())]
+_PROBES = (_rough_history(), _schema_keywords(), _exact_arguments(), _source_code())
+PROBES = [in_group(probe) for probe in _PROBES]

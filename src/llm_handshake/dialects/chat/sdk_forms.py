@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from ...probes.prompts import BOTH_TOOLS, GREETING
+from ...probes.prompts import CLOCK, GREETING, RECORD
 from ...probes.rich.building import rich_probe
 from ...report.model import Json
 from ...wire.ask import Ask, Message, user
 from .suite import SUITE
+from .write import write_function, write_tool
 
+_UNSET_STRICT = {"type": "function", "function": write_function(CLOCK) | {"strict": None}}
 _AGENT_MEMBERS = {
+    "tools": [write_tool(RECORD), _UNSET_STRICT],
     "parallel_tool_calls": True,
     "store": False,
     "n": 1,
@@ -17,6 +20,8 @@ _AGENT_MEMBERS = {
     "modalities": ["text"],
     "service_tier": "auto",
     "safety_identifier": "llm-handshake",
+    "prompt_cache_key": "llm-handshake",
+    "user": "llm-handshake",
     "verbosity": "medium",
 }
 _NULL_MEMBERS = (
@@ -45,7 +50,7 @@ PROBES = [
         "agent-parameters",
         Ask(
             user(GREETING),
-            tools=BOTH_TOOLS,
+            tools=(RECORD, CLOCK),
             tool_choice="auto",
             stream=True,
             stream_usage=True,

@@ -13,6 +13,7 @@ from ...rules.turn.lost_input import TOOL_RESULT_DROPPED
 from ...rules.turn.lost_parts import Place
 from ...wire.ask import Ask, Message, ToolCall, user
 from ...wire.reply import Reply
+from .. import call_text
 from . import counts
 from .suite import SUITE
 
@@ -74,4 +75,4 @@ def _marked_prefix() -> Probe:
     return probe._replace(measure=None)  # a report's limits are those of chat
 
 
-PROBES = [_agent_blocks(), _marked_prefix()]
+PROBES = [_agent_blocks(), call_text.probe(SUITE), _marked_prefix()]

@@ -18,6 +18,9 @@ from ...wire.ask import Ask, Message, user
 _AGENT_MEMBERS = {
     "instructions": "You work on files.",
     "parallel_tool_calls": True,
+    "max_tool_calls": 8,
+    "service_tier": "auto",
+    "safety_identifier": "llm-handshake",
     "include": ["reasoning.encrypted_content"],
     "reasoning": {"effort": "low", "summary": "auto"},
     "text": {"verbosity": "medium"},
@@ -72,7 +75,7 @@ def _tool_kinds() -> Ask:
     grammar = {"type": "grammar", "syntax": "lark", "definition": "start: /.+/"}
     inner = [_function("list_issues", namespaced)]
     tools = [
-        _function("get_time", plain),
+        _function("get_time", plain) | {"strict": None},  # as SDKs write an unset value
         {"type": "namespace", "name": "mcp__tracker", "description": "Issues", "tools": inner},
         {"type": "custom", "name": "apply_patch", "description": custom, "format": grammar},
         {"type": "web_search"},

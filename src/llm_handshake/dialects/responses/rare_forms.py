@@ -1,4 +1,4 @@
-"""How an agent reaches MCP tools in Responses. These probes are in the group limits."""
+"""What agents and SDKs send now and then in Responses. These probes are in the group limits."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ from ...rules.turn import tool_choice
 from ...rules.turn.lost_input import PART_DROPPED, check_delivered
 from ...wire.ask import Ask, Message, user
 from ...wire.reply import Reply
+from .. import call_text
+from . import recalled
 from .agent_forms import AS_FUNCTIONS
 from .write import write_tool
 
@@ -84,4 +86,5 @@ def _namespaced_call(suite: Suite) -> Probe:
 
 
 def probes(suite: Suite) -> list[Probe]:
-    return [in_group(_tool_search(suite)), in_group(_namespaced_call(suite))]
+    mcp = [in_group(_tool_search(suite)), in_group(_namespaced_call(suite))]
+    return [*mcp, call_text.probe(suite), *recalled.probes(suite)]

@@ -1,7 +1,8 @@
-"""The only probe that stores anything on the server. It then deletes what it stored."""
+"""The only probe of `all` that stores anything on the server. It then deletes what it stored."""
 
 from __future__ import annotations
 
+from collections.abc import Generator
 from functools import partial
 
 from ...findings.rule import Findings, Topic, openapi
@@ -34,21 +35,32 @@ NOT_DELETED = TOPIC.rule(
 
 _ID = "<response id>"
 _DELETE_REQUEST = Request("DELETE", f"/responses/{_ID}", status_only=True)
-_DELETE = fixed_step(
-    "responses-delete", STATUS_ONLY, _DELETE_REQUEST, completed_from=("responses-previous",)
-)
+
+
+def delete_step(name: str, after: Step) -> Step:
+    return fixed_step(name, STATUS_ONLY, _DELETE_REQUEST, completed_from=(after.name,))
+
+
+def delete(template: Step, response_id: str) -> Generator[Step, Reply, Reply | None]:
+    """A part of a script. It sends nothing for an id that is not safe in a route."""
+    request = with_id(_DELETE_REQUEST, _ID, response_id)
+    if request is None:
+        return None
+    return (yield template.sending(request))
 
 
 def probe(suite: Suite) -> Probe:
     ask = Ask(user(f"{FILLER} {GREETING}"), members={"store": True})
     store = suite.counted_step("store", ask, tests=features.STORE)
     follow_up = _follow_up(suite, _ID)._replace(completed_from=(store.name,))
+    deletion = delete_step("responses-delete", after=follow_up)
+    run = partial(_continue_and_delete, suite, deletion)
     return Probe(
         follow_up.name,
         "responses",
         "previous_response_id brings back a stored turn, which is then deleted",
-        (store, follow_up, _DELETE),
-        script=script(partial(_continue_and_delete, suite), store=store, short=suite.greeting),
+        (store, follow_up, deletion),
+        script=script(run, store=store, short=suite.greeting),
         exercises=("stored-turns",),
     )
 
@@ -58,16 +70,13 @@ def _follow_up(suite: Suite, response_id: str) -> Step:
     return suite.counted_step("previous", ask, tests=features.PREVIOUS)
 
 
-def _continue_and_delete(suite: Suite, store: Step, short: Step) -> Run:
+def _continue_and_delete(suite: Suite, template: Step, store: Step, short: Step) -> Run:
     stored = yield store
     response_id = stored.id
     if not (stored.answered and response_id):
         return []
     follow_up = yield _follow_up(suite, response_id)
-    deletion = None
-    request = with_id(_DELETE_REQUEST, _ID, response_id)
-    if request:
-        deletion = yield _DELETE.sending(request)
+    deletion = yield from delete(template, response_id)
     short_reply = yield short
     return _check(stored, follow_up, deletion, short_reply)
 

@@ -88,6 +88,21 @@ def call_namespace_dropped(output: Output, request: Request) -> None:
         call.namespace = ""
 
 
+@fault("task", "previous_instructions_kept", "responses-stored-answer", RESPONSES)
+def previous_instructions_kept(task: Task, request: Request) -> None:
+    """The instructions of the response behind previous_response_id reach the model again."""
+    previous = request.state.get("responses", {}).get(request.body.get("previous_response_id"))
+    if previous and previous.response["instructions"]:
+        task.instructions = f"{previous.response['instructions']}\n{task.instructions}"
+
+
+_chat.refuses(
+    "pdf-file-rejected",
+    "file_not_offered",
+    "user-file",
+    lambda body: "data:application/pdf" in to_json(body.get("messages")),
+    "Unsupported content part",
+)
 _chat.refuses(
     "firewall-blocks-source-code",
     "source_code_blocked",

@@ -113,6 +113,8 @@ _PARTS = padded_parts(
     Place("a schema in `$defs`, behind a `$ref`", _INLINE),
     Place("a schema in `anyOf`", _IN_DESCRIPTION),
 )
+# A template may take these for keywords, or for methods of a dictionary.
+_KEYWORDS_AS_NAMES = ("type", "properties", "required", "items", "description", "enum", "keys")
 _LONGEST_NAME = "mcp__project-tracker__list_open_issues_by_label_and_by_milestone"
 
 
@@ -136,7 +138,7 @@ def _padded_tools() -> tuple[Tool, ...]:
 
 
 def _odd_tools(free_names: bool) -> tuple[Tool, ...]:
-    odd_names = ["type", "properties", "required", "-i", "file.path"]
+    odd_names = [*_KEYWORDS_AS_NAMES, "-i", "file.path"]
     if free_names:
         odd_names += ["$filter", "ids[]", "größe"]
     return (
