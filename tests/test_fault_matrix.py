@@ -36,6 +36,8 @@ ALSO_IN_ALL = {
     "tool-id-format-enforced": {"tool_history_rejected", "limit_exceeded"},
     "responses-tools-rejected": {"responses_tools_rejected", "part_rejected"},
     "only-messages": {"media_absent"},
+    "refusal-names-nothing": {"part_rejected"},  # a rich probe finds the member
+    "strict-tool-rejected": {"part_rejected"},  # a null `strict` is refused too
 }
 # A fault with one of these codes may keep the client waiting until its deadline.
 WAITS = {"timeout", "connection_left_open", "down_after_hang_up"}
