@@ -35,6 +35,7 @@ ALSO_IN_ALL = {
     "single-chunk-call-ends-with-stop": {"truncation_unreported"},
     "tool-id-format-enforced": {"tool_history_rejected", "limit_exceeded"},
     "responses-tools-rejected": {"responses_tools_rejected", "part_rejected"},
+    "stream-required": {"request_rejected"},  # media probes ask other models, without a stream
     "only-messages": {"media_absent"},
     "refusal-names-nothing": {"part_rejected"},  # a rich probe finds the member
     "strict-tool-rejected": {"part_rejected"},  # a null `strict` is refused too

@@ -10,7 +10,6 @@ import wave
 import zlib
 
 from llm_handshake import Config
-from llm_handshake.apis.media import samples
 from llm_handshake.apis.rerank import quality as rerank_quality
 from llm_handshake.common.errors import InputError
 from llm_handshake.config import MEDIA_KINDS
@@ -24,6 +23,7 @@ from llm_handshake.mock.faults import Fault
 from llm_handshake.mock.messages import refusal
 from llm_handshake.probes.ids import with_id
 from llm_handshake.reporting import gate
+from llm_handshake.wire import samples
 from llm_handshake.wire.reply import Reply
 from tests.support import check, codes, judged, statuses
 

@@ -1,5 +1,6 @@
 """The shrinker by itself, against servers that are functions of the body."""
 
+import base64
 import json
 import random
 import statistics
@@ -192,6 +193,35 @@ class SearchTest(unittest.TestCase):
 
 
 class OutlineTest(unittest.TestCase):
+    def smallest_with(self, part):
+        """The part in the smallest request that a server without its type still refuses."""
+        content = [{"type": "text", "text": CANARY}, part]
+        body = {"model": "m", "messages": [{"role": "user", "content": content}]}
+
+        def parts_like_it(form):
+            return [one for one in every_object(form) if one.get("type") == part["type"]]
+
+        shrunk, _ = shrunk_by(parts_like_it, body)
+        (cause,) = shrunk.causes
+        self.assertEqual(written(cause.paths[0]), "messages[0].content[1]")
+        return parts_like_it(cause.minimal)[0]
+
+    def test_a_file_is_replaced_by_a_valid_one(self):
+        own = {"filename": "salaries.pdf", "file_data": f"data:application/pdf;base64,{CANARY}"}
+        file = self.smallest_with({"type": "file", "file": own})["file"]
+        self.assertEqual(file["filename"], "note.pdf")
+        self.assertTrue(base64.b64decode(file["file_data"].partition(",")[2]).startswith(b"%PDF"))
+
+    def test_a_sound_is_replaced_by_a_valid_one(self):
+        own = {"data": CANARY, "format": "mp3"}
+        sound = self.smallest_with({"type": "input_audio", "input_audio": own})["input_audio"]
+        self.assertEqual((base64.b64decode(sound["data"])[:4], sound["format"]), (b"RIFF", "wav"))
+
+    def test_a_duration_is_not_replaced_by_filler(self):
+        candidates = Candidates(CHAT.outline(request(prompt_cache_retention="24h")))
+        kinds = [piece.kind for piece in candidates.pieces if "retention" in piece.kind]
+        self.assertEqual(kinds, ["`prompt_cache_retention`"])
+
     def test_a_body_of_any_shape_has_an_outline_that_builds_it_again(self):
         rng = random.Random(1)
         for dialect, make in REQUESTS.items():

@@ -4,9 +4,9 @@ import json
 import re
 import unittest
 
-from llm_handshake.apis.media.samples import GREEN_NOTE
 from llm_handshake.mock import faults
 from llm_handshake.verdicts.capabilities import capabilities, not_offered
+from llm_handshake.wire.samples import GREEN_NOTE
 from tests.test_rare_forms import codes, drop_images, holding
 from tests.test_rich_probes import findings, own_fault, refusing, run
 

@@ -51,11 +51,14 @@ def outline_choice_word(outline: Outline) -> None:
 
 
 def outline_arguments(outline: Outline, call: Path) -> None:
-    """For a call whose `arguments` are JSON text. A model may have broken that text."""
+    """A call's `arguments` are mostly JSON text, which a model may have broken."""
     path = (*call, "arguments")
-    text = outline.at(path)
+    arguments = outline.at(path)
     kind = "the `arguments` of a call"
-    if isinstance(text, str) and loads_or_none(text) is None:
+    if isinstance(arguments, dict):  # as in a search for tools
+        outline.text(path, kind, {})
+        return
+    if isinstance(arguments, str) and loads_or_none(arguments) is None:
         kind = "a call's `arguments` that are not JSON"
     outline.text(path, kind, "{}")
 

@@ -12,7 +12,7 @@ from ...probes.prompts import closed_object
 from ...probes.suite import Suite
 from ...report.model import Json
 from ...wire.ask import Ask, Message, Tool, ToolCall, user
-from .samples import GREEN_NOTE, GREEN_SQUARE, File
+from ...wire.samples import GREEN_NOTE, GREEN_SQUARE, File
 
 _FETCH = Tool("fetch_attachment", "Fetch the attachment", closed_object())
 _CALL = ToolCall("call00001", _FETCH.name, "{}")

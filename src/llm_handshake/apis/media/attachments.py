@@ -19,9 +19,9 @@ from ...rules.errors.variants import is_left_to_the_script
 from ...wire.ask import Ask, Message
 from ...wire.jsontext import dumps
 from ...wire.reply import Reply
+from ...wire.samples import GREEN_SQUARE
 from . import attachment_rules as rules
 from .attachment_forms import CHAT, MESSAGES, RESPONSES, Forms
-from .samples import GREEN_SQUARE
 
 Placing = Callable[[Json], Ask]
 

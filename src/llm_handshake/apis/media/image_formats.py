@@ -6,7 +6,7 @@ from ...dialects.chat.suite import SUITE
 from ...probes.probe import Stage
 from ...report.model import Json
 from ...wire.ask import Ask, Message
-from .samples import GREEN_SQUARE
+from ...wire.samples import GREEN_SQUARE
 
 _JPEG = (
     "data:image/jpeg;base64,"

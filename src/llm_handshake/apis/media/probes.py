@@ -15,13 +15,13 @@ from ...report.model import Json
 from ...wire.api import STATUS_ONLY
 from ...wire.expectation import Expectation
 from ...wire.jsontext import dumps
+from ...wire.samples import BOUNDARY, GREEN_SQUARE, File, form, silence, square
 from ..rerank.api import RERANK
 from ..rerank.steps import ANSWER, BEES, QUERY
 from . import attachments, image_formats
 from .api import MEDIA, MEDIA_CHAT
 from .attachment_rules import check_image_seen
 from .rules import check_cancelled
-from .samples import BOUNDARY, GREEN_SQUARE, File, form, silence, square
 
 _SOUND = silence(1)
 _IMAGE = GREEN_SQUARE

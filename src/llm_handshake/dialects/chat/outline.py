@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...config import TOKEN_LIMIT_FIELDS
 from ...report.model import Json
 from ...wire.outline import TINY_LIMIT, Outline, Path, Rewrite, history
+from ...wire.samples import silence
 from .. import outlining
 from ..outlining import keyword_at
 from .write import write_tool
@@ -12,6 +13,7 @@ from .write import write_tool
 _SETTINGS = ("stream_options", "metadata", "chat_template_kwargs", "reasoning")
 _OTHER_TEXTS = ("reasoning_content", "reasoning", "refusal")  # of a message
 _ASSISTANT_OK = {"role": "assistant", "content": "OK."}
+_PLAIN_SOUND = {"data": silence(0.1).encoded, "format": "wav"}
 
 
 def outline_request(body: Json) -> Outline:
@@ -132,8 +134,7 @@ def _message(outline: Outline, path: Path) -> history.Entry:
     elif has_calls and outline.at(content) == "":
         outline.rewrites[content] = Rewrite("send null as `content` beside `tool_calls`", (None,))
     for part in outline.children(content):
-        outline.optional_members((*part, "image_url"), "an image", but=("url",))
-        history.outline_image(outline, (*part, "image_url", "url"))
+        _attachment(outline, part)
     outline.name((*path, "name"), "the `name` of a message")
     for name in _OTHER_TEXTS:
         if isinstance(outline.at((*path, name)), str):
@@ -153,3 +154,10 @@ def _calls(outline: Outline, message: Path, tools: dict[str, Path]) -> list[Path
         _refer_to_tool(outline, call, inner, tools)
     outline.needs(message, *calls)
     return calls
+
+
+def _attachment(outline: Outline, part: Path) -> None:
+    outline.optional_members((*part, "image_url"), "an image", but=("url",))
+    history.outline_image(outline, (*part, "image_url", "url"))
+    history.outline_file(outline, (*part, "file"))
+    outline.text((*part, "input_audio"), "a sound", _PLAIN_SOUND)

@@ -7,6 +7,7 @@ from itertools import pairwise
 from ...report.model import Json
 from ...wire.outline import FILLER, TINY_LIMIT, Link, Outline, Path, history
 from ...wire.outline.schema import outline_schema
+from ...wire.samples import GREEN_SQUARE
 from .. import outlining
 from ..outlining import keyword_at
 from .write import write_tool
@@ -15,7 +16,7 @@ _SETTINGS = ("metadata", "output_config")
 _PLAIN_SOURCE = {
     "type": "base64",
     "media_type": "image/png",
-    "data": history.PLAIN_IMAGE.partition(",")[2],
+    "data": GREEN_SQUARE.encoded,
 }
 _PLAIN_DOCUMENT = {"type": "text", "media_type": "text/plain", "data": FILLER}
 _NEEDED_IN_BLOCK = {

@@ -31,6 +31,7 @@ _NEEDED_IN_ITEM = (
     "input",
     "output",
     "summary",
+    "tools",
 )
 
 
@@ -174,3 +175,4 @@ def _content(outline: Outline, path: Path, of: str) -> None:
     history.outline_content(outline, path, of, _TEXT_PARTS)
     for part in outline.children(path):
         history.outline_image(outline, (*part, "image_url"))
+        history.outline_file(outline, part)

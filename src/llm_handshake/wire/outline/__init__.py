@@ -22,7 +22,8 @@ Path = tuple[str | int, ...]
 FILLER = "Say OK in JSON."  # JSON mode is refused unless a message has that word
 TINY_LIMIT = 16  # output tokens; the least that every API allows
 SMALL_NUMBER = 100  # no server has a limit below this for a number in a schema
-_KEYWORD = re.compile(r"[a-z][a-z0-9_.]{0,31}")  # such as "auto"; other strings may be private
+# Such as "auto" or "24h". Other strings may be private.
+_KEYWORD = re.compile(r"[a-z][a-z0-9_.]{0,31}|\d{1,3}[smhd]")
 
 
 class Sort(Enum):

@@ -7,17 +7,12 @@ from typing import NamedTuple
 
 from ...report.model import Json
 from ..jsontext import as_objects, as_text
+from ..samples import GREEN_NOTE, GREEN_SQUARE
 from . import FILLER, Outline, Path, Rewrite, keyword, member_kind
 
 USER = "user"
 ASSISTANT = "assistant"
 TOOL = "tool"
-
-# A valid PNG of one pixel.
-PLAIN_IMAGE = (
-    "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk"
-    "YPhfDwAChwGA60e6kgAAAABJRU5ErkJggg=="
-)
 
 
 class Entry(NamedTuple):
@@ -131,7 +126,13 @@ def outline_image(outline: Outline, path: Path) -> None:
     if address.startswith("data:image/"):
         subtype = address.removeprefix("data:image/").partition(";")[0]
         kind = f"an image of type `image/{keyword(subtype)}`"
-    outline.text(path, kind, PLAIN_IMAGE)
+    outline.text(path, kind, GREEN_SQUARE.uri)
+
+
+def outline_file(outline: Outline, holder: Path) -> None:
+    """Filler is no file, so a server would refuse it for a reason of its own."""
+    outline.text((*holder, "file_data"), "the content of a file", GREEN_NOTE.uri)
+    outline.text((*holder, "filename"), "the name of a file", GREEN_NOTE.name)
 
 
 def outline_role(outline: Outline, message: Path) -> None:

@@ -7,7 +7,7 @@ import struct
 import zlib
 from typing import NamedTuple
 
-from ...report.model import Json
+from ..report.model import Json
 
 BOUNDARY = "llm-handshake-5f0c2a71d9"  # fixed, so that the plan shows exactly what is sent
 
