@@ -11,6 +11,7 @@ from llm_handshake.mock.messages import refusal
 from llm_handshake.probes.rich.building import padded_parts
 from llm_handshake.verdicts.capabilities import capabilities
 from llm_handshake.verdicts.folding import fold
+from llm_handshake.wire.jsontext import every_object, loads_or_none
 from tests.support import config_for
 
 
@@ -34,6 +35,30 @@ def refusing(message, status=400, when=lambda body: True, route=faults.CHAT):
             raise refusal(message, status)
 
     return own_fault("request", edit, route)
+
+
+class CommandTests(unittest.TestCase):
+    """A finding's curl commands send what the run sent, so that they show the same."""
+
+    def test_the_control_of_a_shrunk_request(self):
+        refused = "custom_tool_call"
+        fault = refusing("No.", when=lambda body: refused in str(body), route="/responses")
+        result = run(["responses-tool-kinds"], fault).results[-1]
+        (control,) = (one for one in result.requests if one.name.endswith("-short"))
+        self.assertEqual((control.status, control.template), (200, False))
+        self.assertNotIn(refused, control.curl)
+
+    def test_a_probes_own_text_is_not_masked(self):
+        def has_broken_arguments(body):
+            arguments = [one["arguments"] for one in every_object(body) if "arguments" in one]
+            return any(text and loads_or_none(text) is None for text in arguments)
+
+        result = run(["rough-history"], refusing("No.", when=has_broken_arguments)).results[-1]
+        (finding,) = result.findings
+        smallest = result.requests[finding.request]
+        self.assertIn("minimal", smallest.name)
+        self.assertFalse(smallest.template)
+        self.assertNotIn("<your text>", smallest.curl)
 
 
 class LostPartTests(unittest.TestCase):

@@ -131,7 +131,8 @@ def _sent(outcomes: Outcomes, probe: Probe, findings: list[Found]) -> list[Sent]
             if name in pointed_at:
                 refused.append(sent._replace(name=name, reply=reply))
         for one in judged.minimal:
-            minimal.append(Sent(one.name, one.reply, inference=True, template=one.masked))
+            masked = one.masked if template else None  # our own text needs no mask
+            minimal.append(Sent(one.name, one.reply, inference=True, template=masked))
     return answered + refused + minimal
 
 
@@ -139,7 +140,7 @@ def _templates(outcomes: Outcomes, steps: list[Step]) -> dict[str, Request]:
     """By step, what a report without evidence shows in place of the request."""
     templates = {}
     for planned in outcomes.in_order:
-        if planned.step.completed_from:
+        if planned.step.completed_from and planned.step.quotes_reply:
             templates[planned.step.name] = planned.request
     for step in steps:
         if step.private:

@@ -72,6 +72,7 @@ class Step(NamedTuple):
     # Set for a template: the steps whose reply completes it. The plan shows it with
     # <placeholders>, and it is sent only if the probe's script yields it, completed.
     completed_from: tuple[str, ...] = ()
+    quotes_reply: bool = True  # of a template; if not, a report can show what was really sent
     # Set for a template that is conditional: when it is sent, such as "the model thinks".
     # The plan shows that in place of the request, which comes out of the plan's spare room.
     only_if: str = ""

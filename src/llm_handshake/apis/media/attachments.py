@@ -34,7 +34,7 @@ def _step(suite: Suite, name: str, ask: Ask, **options: bool) -> Step:
 
 
 def _control(suite: Suite, name: str, ask: Ask, after: Step) -> Step:
-    return _step(suite, name, ask)._replace(completed_from=(after.name,))
+    return _step(suite, name, ask)._replace(completed_from=(after.name,), quotes_reply=False)
 
 
 def _probe(

@@ -80,8 +80,13 @@ def _control(padded: Step, parts: Sequence[Part]) -> Step:
     def build(tuning: Tuning) -> Request:
         return _without_padding(padded.build(tuning), parts)
 
-    name = f"{padded.name}-short"
-    return padded._replace(name=name, build=build, shrink=False, completed_from=(padded.name,))
+    return padded._replace(
+        name=f"{padded.name}-short",
+        build=build,
+        shrink=False,
+        completed_from=(padded.name,),
+        quotes_reply=False,
+    )
 
 
 def _without_padding(request: Request, parts: Sequence[Part]) -> Request:
