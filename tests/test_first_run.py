@@ -102,7 +102,7 @@ class ThinkingTest(unittest.TestCase):
 
     def test_probes_that_need_no_answer_keep_their_limits(self):
         _, server = run(probes="chat,system,token-limit", server={"thinking": 400})
-        self.assertEqual(sorted(map(limit_of, server.posted)), [4, 6, 128, 2048])
+        self.assertEqual(sorted(map(limit_of, server.posted)), [3, 6, 128, 2048])
 
     def test_one_probe_that_runs_out_gets_more(self):
         def think_hard_about_schemas(request):

@@ -36,7 +36,7 @@ class ConditionTest(unittest.TestCase):
             (result.status, result.reason), ("skip", "it runs only if the model thinks")
         )
 
-    def test_thinking_adds_at_most_nine_requests_to_all(self):
+    def test_thinking_adds_at_most_eleven_requests_to_all(self):
         with MockServer(thinking=400) as mock:
             report = check(mock.base_url, "all")
         own = [
@@ -45,7 +45,7 @@ class ConditionTest(unittest.TestCase):
             for request in result.requests
             if "effort" in result.probe or "thinking-" in result.probe
         ]
-        self.assertEqual((len(own), codes(report)), (9, []))
+        self.assertEqual((len(own), codes(report)), (11, []))
         for name in ("thinking", "effort-setting", "responses.thinking"):
             self.assertEqual(capabilities(report)[name].verdict, "works")
 
@@ -75,6 +75,15 @@ class EffortTest(unittest.TestCase):
         self.assertEqual(not_offered(report), ["effort-setting"])
         self.assertNotIn("effort-setting", capabilities(report))
         self.assertEqual({result.status for result in report.results}, {"pass"})
+
+    def test_a_model_that_does_not_think_is_given_no_room_to_run_on(self):
+        with MockServer() as mock:
+            check(mock.base_url, "thinking,responses-effort,responses-thinking-replay")
+        asked_to_think = [
+            one.body for one in mock.requests if one.body.keys() & {"reasoning", "reasoning_effort"}
+        ]
+        limits = [body.get("max_tokens") or body["max_output_tokens"] for body in asked_to_think]
+        self.assertEqual(limits, [16, 16, 16, 16])
 
     def test_tools_that_are_always_refused_are_not_blamed_on_the_effort(self):
         with StandIn(refusing(lambda request: "tools" in request.body)) as mock:
@@ -110,6 +119,13 @@ class ReplayTest(unittest.TestCase):
             (finding,) = findings(check(mock.base_url, "thinking-replay"))
         self.assertEqual(finding.path, "reasoning_content")
         self.assertEqual(finding.workaround, "Send reasoning back as reasoning.")
+
+    def test_a_refused_call_is_not_a_pass(self):
+        def orders_a_call(request):
+            return "record_number" in str(request.body["messages"])
+
+        with StandIn(refusing(orders_a_call), thinking=9) as mock:
+            self.assertEqual(codes(check(mock.base_url, "thinking-replay")), ["request_rejected"])
 
     def test_a_refusal_of_any_tool_result_is_not_blamed_on_reasoning(self):
         with MockServer(["tool-role-rejected"], thinking=9) as mock:

@@ -27,7 +27,7 @@ FILLER = (
 )
 
 FEW_TOKENS = 16  # enough for a few words; some servers refuse a lower limit
-FEWEST_TOKENS = 4  # for requests whose answer does not matter, since each token takes time
+FEWEST_TOKENS = 3  # when the answer does not matter; some gateways refuse 2
 SHORT_LIMIT = 6  # for requests that test the limit
 
 

@@ -1,8 +1,8 @@
 """Thinking: the effort setting, the off switch, and reasoning that is sent back in a tool loop.
 
 Only the effort setting goes to every model, because some models think only when they are asked.
-The other probes are conditional. If the model thinks by default, the ordinary probes have already
-tried tools and schemas while it thinks.
+It asks for only a few tokens, and the other probes are conditional. If the model thinks by default,
+the ordinary probes have already tried tools and schemas while it thinks.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from typing import NamedTuple
 from ..findings.rule import Rule
 from ..report.model import Json
 from ..rules.errors import features
+from ..rules.errors.complaints import ran_out_of_tokens
 from ..rules.errors.variants import is_left_to_the_script
 from ..rules.turn import thinking
 from ..rules.turn.thinking import Replayed, thinks
@@ -36,6 +37,9 @@ from .tool_loop import PLACEHOLDER_CALL, can_be_sent_back
 
 _GROUPS = ("thinking",)
 _THINKS = "the model thinks"
+# Requests that ask the model to think have no temperature, so a weak model can run on to the limit.
+# This shows in a few tokens whether the request is accepted, and whether the model thinks.
+_TOOL_OFFERED = Ask(user(GREETING), tools=(RECORD,), limit=FEW_TOKENS)
 # The call is not forced, because many servers refuse that while the model thinks.
 _CALL = Ask(user(RECORD_ORDER), tools=(RECORD,))
 
@@ -87,8 +91,7 @@ def effort_probe(suite: Suite) -> Probe:
     members = _low_effort(suite)
     effort_member = next(iter(members))  # each dialect has its own name for it
     alone = _step(suite, "effort", Ask(user(GREETING), limit=FEW_TOKENS, members=members))
-    with_tools = _step(suite, "effort-tools", _CALL._replace(members=members))
-    with_tools = with_tools._replace(needs_answer=True)  # so that it has room to make the call
+    with_tools = _step(suite, "effort-tools", _TOOL_OFFERED._replace(members=members))
     return Probe(
         alone.name,
         "parameters",
@@ -151,25 +154,48 @@ def _replay_step(suite: Suite, number: int, called: Message) -> Step:
     return _step(suite, name, ask)
 
 
-def _replay_probe(suite: Suite, replays: Replays, first: Step) -> Probe:
+def _call_step(suite: Suite) -> Step:
+    """Its form has been accepted already, so a refusal is judged as usual."""
+    ask = _CALL._replace(members=_low_effort(suite))
+    step = suite.step("thinking-call", ask, any_answer=True, greedy=False, asks_to_think=True)
+    return step._replace(needs_answer=True)  # so that it has room to make the call
+
+
+def _replay_probe(suite: Suite, replays: Replays, offered: Step) -> Probe:
+    call = _if_thinking(_call_step(suite), offered)
     placeholder = PLACEHOLDER_CALL._replace(content="<reasoning>")
     steps = [_replay_step(suite, number, placeholder) for number in range(replays.most_forms)]
+    run = partial(_call_and_send_back, suite, replays, call)
     return Probe(
         steps[0].name,
         "tools",
-        "if the model shows its reasoning: sent back in a tool loop, it reaches the model",
-        tuple(_if_thinking(step, first) for step in steps),
+        "if the model thinks: a call, whose reasoning reaches the model when it is sent back",
+        (call, *(_if_thinking(step, call) for step in steps)),
         _GROUPS,
-        script(partial(_send_back, suite, replays), first=first),
+        script(run, offered=offered, plain=suite.greeting),
         needs=suite.names("chat"),
         stage=Stage.LATE,
         exercises=("thinking",),
     )
 
 
-def _send_back(suite: Suite, replays: Replays, first: Step) -> Run:
+def _may_think_with_tools(offered: Reply, usual: Reply) -> bool:
+    """Hidden thinking shows only as a limit that ran out before any text."""
+    if offered.turn is None:
+        return ran_out_of_tokens(offered)
+    is_silent = not offered.turn.text.strip() and not offered.turn.calls
+    return is_silent or thinks(offered) or thinks(usual)
+
+
+def _call_and_send_back(
+    suite: Suite, replays: Replays, call: Step, offered: Step, plain: Step
+) -> Run:
     """Inside a tool loop, because a template may rightly drop the reasoning of earlier turns."""
-    thought = yield first
+    usual = yield plain
+    with_tools = yield offered
+    if not _may_think_with_tools(with_tools, usual):
+        return []
+    thought = yield call
     if not (thought.turn and thought.turn.reasoning):
         return []
     called = suite.dialect.as_message(thought)
