@@ -57,11 +57,17 @@ def _replay(fault, probes, passed_over):
     return seen
 
 
-def _inspected(record, entry, base_url, timeout):
+def _as_sent(entry, curl):
+    """The plan's entry with the command's body, which the run may have completed or adapted."""
     # A chained command completes its body in the shell, so there the plan's template stands in.
-    is_chained = "=$(curl " in record.curl
-    if "template_after" in entry and "body" in entry and not is_chained:
-        entry = {**entry, "body": shlex.split(record.curl)[-1]}
+    if "=$(curl " in curl or "body" not in entry:
+        return entry
+    body = shlex.split(curl)[-1]
+    return {**entry, "body": body} if body.startswith("{") else entry
+
+
+def _inspected(record, entry, base_url, timeout):
+    entry = _as_sent(entry, record.curl)
     model = ["--model", "mock-chat"] if record.route.startswith("/models") else []
     inspect = [sys.executable, *"-m llm_handshake inspect - --request request.json".split(), *model]
     with tempfile.TemporaryDirectory() as folder:
