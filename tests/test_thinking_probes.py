@@ -5,7 +5,7 @@ import unittest
 from llm_handshake import Config, build_plan
 from llm_handshake.mock import MockServer
 from llm_handshake.verdicts.capabilities import capabilities, not_offered
-from tests.stand_ins import StandIn, all_of, refusing
+from tests.stand_ins import StandIn, all_of, limit_of, refusing
 from tests.support import check, codes
 
 
@@ -82,8 +82,7 @@ class EffortTest(unittest.TestCase):
         asked_to_think = [
             one.body for one in mock.requests if one.body.keys() & {"reasoning", "reasoning_effort"}
         ]
-        limits = [body.get("max_tokens") or body["max_output_tokens"] for body in asked_to_think]
-        self.assertEqual(limits, [16, 16, 16, 16])
+        self.assertEqual(list(map(limit_of, asked_to_think)), [16, 16, 16, 16])
 
     def test_tools_that_are_always_refused_are_not_blamed_on_the_effort(self):
         with StandIn(refusing(lambda request: "tools" in request.body)) as mock:

@@ -17,6 +17,7 @@ from ..rules.errors import features
 from ..rules.errors.complaints import ran_out_of_tokens
 from ..rules.errors.variants import is_left_to_the_script
 from ..rules.turn import thinking
+from ..rules.turn.answer import is_silent
 from ..rules.turn.thinking import Replayed, thinks
 from ..wire.api import OffSwitch
 from ..wire.ask import Ask, Message, user
@@ -183,8 +184,7 @@ def _may_think_with_tools(offered: Reply, usual: Reply) -> bool:
     """Hidden thinking shows only as a limit that ran out before any text."""
     if offered.turn is None:
         return ran_out_of_tokens(offered)
-    is_silent = not offered.turn.text.strip() and not offered.turn.calls
-    return is_silent or thinks(offered) or thinks(usual)
+    return is_silent(offered.turn) or thinks(offered) or thinks(usual)
 
 
 def _call_and_send_back(

@@ -91,7 +91,7 @@ def check(reply: Reply) -> Findings:
         if turn.declined:
             seen = "a refusal" if turn.refusal else "content_filter"
             yield DECLINED.at(turn.paths.turn, "an answer", seen)
-        elif _is_silent(turn):
+        elif is_silent(turn):
             yield _explain_silence(reply, turn)
 
 
@@ -101,7 +101,7 @@ def check_countable(reply: Reply) -> Findings:
         yield REASONING_BUDGET.at("choices", "choices to count", f"HTTP {reply.status}")
 
 
-def _is_silent(turn: Turn) -> bool:
+def is_silent(turn: Turn) -> bool:
     if turn.ending is Ending.CALLS:  # the tool rules judge calls that went missing
         return False
     return not (turn.text.strip() or turn.calls or turn.other_output)
