@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 from ..findings.settling import blocked
 from ..http.exchange import Request
 from ..probes.step import Step, Tuning
-from ..rules.errors.complaints import was_accepted
+from ..rules.errors.complaints import wants_higher_limit, was_accepted
 from ..wire.reply import Reply
 from .judge import Judged
 
@@ -45,7 +45,7 @@ class Trial(NamedTuple):
             return False
         if self.reply.status in (403, 404):  # OpenAI and routers refuse some features with these
             return finding.cause == "rejected"
-        return self.reply.status in (400, 422)
+        return self.reply.status in (400, 422) or wants_higher_limit(self.reply)
 
 
 def send(step: Step, tuning: Tuning) -> Sending[Trial | None]:

@@ -235,7 +235,8 @@ def _history_parses(reply: Reply) -> bool:
 
 
 def wants_higher_limit(reply: Reply) -> bool:
-    return _says(_LIMIT_TOO_LOW, reply)
+    """A gateway may pass this refusal on as a 500."""
+    return _says(_LIMIT_TOO_LOW, reply, (400, 422, 500))
 
 
 def least_limit_named(reply: Reply) -> int:
