@@ -3,6 +3,7 @@
 import json
 import random
 import unittest
+from unittest.mock import patch
 
 from llm_handshake import InputError, build_plan, reporting, run_checks
 from llm_handshake.bench import build_bench_plan, compare_benches, run_bench
@@ -152,6 +153,14 @@ class GroupTests(unittest.TestCase):
             report = check(mock.base_url, ["messages", "messages-extended"], api_key="k")
         self.assertEqual(set(statuses(report).values()), {"pass"})
         self.assertEqual(report.adaptations, ())  # the thinking that one probe asks for is no habit
+
+    def test_a_model_that_thinks_long_only_when_asked_still_has_its_replay_tested(self):
+        with (
+            patch("llm_handshake.mock.anthropic.endpoints.ASKED_THINKING", 400),
+            MockServer(["messages-thinking-replay-rejected"]) as mock,
+        ):
+            report = check(mock.base_url, "messages-thinking")
+        self.assertEqual(codes(report), ["messages_thinking_replay_rejected"])
 
     def test_an_absent_api_costs_one_request(self):
         with MockServer(["messages-route-absent"]) as mock:

@@ -35,7 +35,7 @@ class Budget:
         if self._is_given or not self.thinks:
             return
         self.tokens = max(self.tokens, _LEAST_BUDGET)
-        if step.needs_answer and not self._ran_out(trial):
+        if step.needs_answer and not self._ran_out(step, trial):
             self.tokens = max(self.tokens, _enough_after(trial))
         self.tokens = min(self.tokens, self._most)
 
@@ -45,7 +45,7 @@ class Budget:
 
     def give_room(self, step: Step, trial: Trial) -> Sending[Trial]:
         """Sends the request again with higher limits, for as long as it runs out."""
-        while step.needs_answer and not self._is_given and self._ran_out(trial):
+        while step.needs_answer and not self._is_given and self._ran_out(step, trial):
             limit = self._limit_above(trial.reply.ask.limit or 0)
             if limit is None:
                 break
@@ -65,9 +65,9 @@ class Budget:
         limits = (min(budget, self._most) for budget in BUDGETS)
         return next((limit for limit in limits if limit > spent), None)
 
-    def _ran_out(self, trial: Trial) -> bool:
+    def _ran_out(self, step: Step, trial: Trial) -> bool:
         rules = _rules_of(trial)
-        if REASONING_BUDGET in rules:
+        if REASONING_BUDGET in rules or _thought_past_small_limit(step, trial):
             return True
         if not self.thinks or trial.tuning.off_switch:
             return False
@@ -78,6 +78,15 @@ class Budget:
 
 def _rules_of(trial: Trial) -> list[Rule]:
     return [finding.rule for finding in trial.judged.findings]
+
+
+def _thought_past_small_limit(step: Step, trial: Trial) -> bool:
+    """A model that thinks only when it is asked to has no budget from earlier requests."""
+    reply = trial.reply
+    if not (step.asks_to_think and reply.shows_thinking):
+        return False
+    is_small = (reply.ask.limit or 0) < _LEAST_BUDGET
+    return is_small and any(turn.cut for turn in reply.turns)
 
 
 def _shows_thinking(step: Step, trial: Trial) -> bool:
