@@ -90,6 +90,15 @@ class SmallestLimitTest(unittest.TestCase):
                 self.assertEqual(codes(report), ["small_limit_rejected"])
                 self.assertIn(f"at least {found} tokens", findings(report)[0].workaround)
 
+    def test_a_minimum_below_any_applications_limit_is_no_finding(self):
+        said = "max_tokens must be greater than 2"
+        for message, status in ((said, 400), (said, 500), ("Bad request.", 400)):
+            with self.subTest(message=message, status=status):
+                rule = refusing(lambda request: limit_of(request.body) < 3, message, status)
+                report, _ = run(rule, "app")
+                self.assertEqual(codes(report), [])
+                self.assertIn("fewer were refused", report.adaptations[0])
+
 
 class ThinkingTest(unittest.TestCase):
     def test_a_budget_lets_it_answer_whether_thinking_is_shown_or_hidden(self):
@@ -102,7 +111,7 @@ class ThinkingTest(unittest.TestCase):
 
     def test_probes_that_need_no_answer_keep_their_limits(self):
         _, server = run(probes="chat,system,token-limit", server={"thinking": 400})
-        self.assertEqual(sorted(map(limit_of, server.posted)), [3, 6, 128, 2048])
+        self.assertEqual(sorted(map(limit_of, server.posted)), [1, 6, 128, 2048])
 
     def test_one_probe_that_runs_out_gets_more(self):
         def think_hard_about_schemas(request):

@@ -6,6 +6,7 @@ from unittest import TestCase
 
 from llm_handshake import InputError, inspect_capture
 from llm_handshake.reporting import render
+from llm_handshake.rules.turn.answer import is_silent
 from llm_handshake.sources.scanner import pieces_in
 from llm_handshake.wire.api import Dialect
 from tests import ROOT, pasting
@@ -26,7 +27,8 @@ def samples():
     kinds = {}
     for reply in healthy().values():
         is_wanted = isinstance(reply.api, Dialect) or reply.api.name in ("embeddings", "models")
-        if is_wanted and reply.answered and not reply.exchange.hung_up:
+        is_whole = reply.answered and not reply.exchange.hung_up
+        if is_wanted and is_whole and not any(map(is_silent, reply.turns)):
             kind = reply.api.name, reply.streamed, any(turn.calls for turn in reply.turns)
             head = f"HTTP/1.1 200 OK\r\nContent-Type: {reply.media_type}\r\n\r\n"
             kinds.setdefault(kind, (head, as_bytes(reply).decode()))

@@ -68,7 +68,7 @@ class CauseTests(unittest.TestCase):
 
     def test_calls_that_need_a_tool_on_offer_have_a_workaround_in_each_dialect(self):
         def lacks_tools(body):
-            has_call = "record_number" in str(body) or "name0" in str(body)
+            has_call = "recordNumber" in str(body) or "name0" in str(body)
             return has_call and "tools" not in body
 
         routes = {"": faults.CHAT, "responses-": faults.RESPONSES, "messages-": "/messages"}
@@ -153,15 +153,15 @@ class CallTests(unittest.TestCase):
             self.assertIn(words, finding.seen)
 
     def test_a_control_token_in_a_name_is_the_servers_and_a_prefix_may_be_the_models(self):
-        leaked = calling("record_number<|channel|>commentary", '{"value": 7}')
+        leaked = calling("recordNumber<|channel|>commentary", '{"value": 7}')
         self.assertEqual(judged(leaked, AUTO), {("tool_name_altered", "server")})
-        prefixed = calling("functions.record_number", '{"value": 7}')
+        prefixed = calling("functions.recordNumber", '{"value": 7}')
         self.assertEqual(judged(prefixed, AUTO), {("tool_unknown", "model")})
 
     def test_a_lost_namespace(self):
         tools = [OTHER, {"type": "namespace", "name": "mcp__books", "tools": [FUNCTION]}]
         for start in ("", "mcp__books.", "mcp__books__"):
-            found = judged_response([function_call(f"{start}record_number")], tools=tools)
+            found = judged_response([function_call(f"{start}recordNumber")], tools=tools)
             self.assertEqual(found, {("tool_namespace_lost", "server")}, start)
         self.assertEqual(judged_response([function_call()], tools=[FUNCTION, *tools]), set())
 

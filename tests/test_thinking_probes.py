@@ -82,7 +82,7 @@ class EffortTest(unittest.TestCase):
         asked_to_think = [
             one.body for one in mock.requests if one.body.keys() & {"reasoning", "reasoning_effort"}
         ]
-        self.assertEqual(list(map(limit_of, asked_to_think)), [16, 16, 16, 16])
+        self.assertEqual(list(map(limit_of, asked_to_think)), [8, 8, 16, 16])
 
     def test_tools_that_are_always_refused_are_not_blamed_on_the_effort(self):
         with StandIn(refusing(lambda request: "tools" in request.body)) as mock:
@@ -121,7 +121,7 @@ class ReplayTest(unittest.TestCase):
 
     def test_a_refused_call_is_not_a_pass(self):
         def orders_a_call(request):
-            return "record_number" in str(request.body["messages"])
+            return "recordNumber" in str(request.body["messages"])
 
         with StandIn(refusing(orders_a_call), thinking=9) as mock:
             self.assertEqual(codes(check(mock.base_url, "thinking-replay")), ["request_rejected"])

@@ -14,7 +14,7 @@ from tests.test_weak_models import ASK, AUTO, FORCED, calling, completion, delta
 
 REQUIRED = {**AUTO, "tool_choice": "required"}
 STRICT = {**REQUIRED, "tools": [{**RECORD, "function": {**RECORD["function"], "strict": True}}]}
-MARKUP = '<tool_call>{"name": "record_number", "arguments": {"value": 7}}</tool_call>'
+MARKUP = '<tool_call>{"name": "recordNumber", "arguments": {"value": 7}}</tool_call>'
 BROKEN = {("tool_arguments", "server")}
 
 
@@ -24,14 +24,14 @@ class ArgumentsTest(unittest.TestCase):
         slips = ['{"value": seven}', "{value: 7}", '{"value": 7,}', '{"value": 3 + 4}']
         for text in [*values, *slips, '{"value": 7, // the number\n}', '{"value": "a\nb"}']:
             with self.subTest(text):
-                body = calling("record_number", text)
+                body = calling("recordNumber", text)
                 self.assertEqual(judged(body, FORCED), {("tool_arguments_mismatch", "model")})
                 self.assertEqual(judged(body, STRICT), BROKEN)
 
     def test_what_a_parser_does(self):
         twice = json.dumps('{"value": 7}')
         for text in ['{"value": 7', '"value": 7}', '{}{"value": 7}', "{'value': 7}", twice]:
-            self.assertEqual(judged(calling("record_number", text), FORCED), BROKEN, text)
+            self.assertEqual(judged(calling("recordNumber", text), FORCED), BROKEN, text)
 
     def test_null_for_a_tool_that_needs_no_arguments(self):
         self.assertEqual(judged(calling("get_time", "null"), {**ASK, "tools": [CLOCK]}), BROKEN)
@@ -61,7 +61,7 @@ class MissingCallTest(unittest.TestCase):
             self.assertEqual(judged(body, request), {("output_discarded", "model")}, body)
 
     def test_a_call_that_the_server_had(self):
-        old_style = {"name": "record_number", "arguments": "{}"}
+        old_style = {"name": "recordNumber", "arguments": "{}"}
         cases = [
             (completion(None, "tool_calls", 20), FORCED),
             (completion(None, "tool_calls", 20), STRICT),
@@ -101,7 +101,7 @@ class CallInReasoningTest(unittest.TestCase):
 
 class IdentityTest(unittest.TestCase):
     def test_an_empty_id_or_name_in_a_later_delta(self):
-        opening = {"id": "a", "type": "function", "function": {"name": "record_number"}}
+        opening = {"id": "a", "type": "function", "function": {"name": "recordNumber"}}
         blank = {("tool_delta_blank", "server")}
         for identity, name, found in (("", None, blank), (None, "", blank), (None, None, set())):
             later = {"id": identity, "function": {"name": name, "arguments": '{"value": 7}'}}
@@ -110,16 +110,16 @@ class IdentityTest(unittest.TestCase):
 
     def test_an_id_that_is_in_the_history(self):
         for identity, found in (("a", {("tool_id_reused", "server")}), ("b", set())):
-            history = [call_message(identity, "record_number", "{}"), tool_result(identity, "ok")]
+            history = [call_message(identity, "recordNumber", "{}"), tool_result(identity, "ok")]
             request = {**AUTO, "messages": [*ASK["messages"], *history]}
-            self.assertEqual(judged(calling("record_number", '{"value": 7}'), request), found)
+            self.assertEqual(judged(calling("recordNumber", '{"value": 7}'), request), found)
             items = [function_call(call_id=identity)]
             self.assertEqual(
                 judged_response([function_call()], tools=[FUNCTION], input=items), found
             )
 
     def test_separate_replies_may_share_an_id_only_at_the_same_turn(self):
-        body = calling("record_number", '{"value": 7}')
+        body = calling("recordNumber", '{"value": 7}')
         first, later = reply(body, AUTO), reply(body, {**AUTO, "messages": primed()})
         self.assertEqual(list(check_ids_differ([first, first])), [])
         later.step = "later"

@@ -3,6 +3,7 @@
 import unittest
 
 from llm_handshake.mock import MockServer
+from llm_handshake.probes.prompts import closed_object
 from tests.chat_bodies import CLOCK, RECORD
 from tests.support import check, codes, judged
 from tests.test_weak_models import ASK, calling, completion, deltas
@@ -20,7 +21,7 @@ MESSAGE = {
 }
 
 
-def function_call(name="record_number", arguments='{"value": 7}', **members):
+def function_call(name="recordNumber", arguments='{"value": 7}', **members):
     call = {"id": "fc_1", "type": "function_call", "call_id": "a", "status": "completed"}
     return {**call, "name": name, "arguments": arguments, **members}
 
@@ -87,14 +88,14 @@ class ChatTest(unittest.TestCase):
         self.assertEqual(judged(calling("get_time", "{}"), request("required")), set())
         self.assertEqual(judged(completion("No."), request("auto")), set())
         self.assertEqual(judged(completion("No."), request("required")), IGNORED)
-        self.assertEqual(judged(calling("record_number", '{"value": 7}'), request("auto")), IGNORED)
+        self.assertEqual(judged(calling("recordNumber", '{"value": 7}'), request("auto")), IGNORED)
 
     def test_a_call_shows_that_legacy_functions_arrived(self):
-        call = {"name": "record_number", "arguments": '{"value": 7}'}
+        call = {"name": "recordNumber", "arguments": '{"value": 7}'}
         body = completion(None, "function_call", 20, function_call=call)
         self.assertEqual(judged(body, {**ASK, "functions": [RECORD["function"]]}), set())
         with MockServer() as mock:
-            forced = {"function_call": {"name": "record_number"}}
+            forced = {"function_call": {"name": "recordNumber"}}
             report = check(mock.base_url, "legacy-functions", extra_body=forced)
         self.assertEqual(codes(report), [])
 
@@ -124,7 +125,7 @@ class ResponsesTest(unittest.TestCase):
             self.assertEqual(judged_response([call], tools=[custom], tool_choice=choice), set())
 
     def test_each_namespace_has_its_own_schema(self):
-        same_name = {**OTHER, "name": "record_number"}
+        same_name = {**FUNCTION, "parameters": closed_object()}
         tools = [
             {"type": "namespace", "name": "clock", "tools": [same_name]},
             {"type": "namespace", "name": "books", "tools": [FUNCTION]},

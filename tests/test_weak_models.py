@@ -61,8 +61,8 @@ class WeakModelTest(unittest.TestCase):
             ("reasoning_budget", completion(None, "length", reasoning="Hm"), FORCED),
             ("reply_truncated", completion('{"tally": 1111', "length"), SCHEMA),
             ("reply_truncated", completion("Let me think about", "length"), FORCED),
-            ("reply_truncated", calling("record_number", '{"value": 77', "length"), FORCED),
-            ("tool_arguments_mismatch", calling("record_number", '{"value": "7"}'), FORCED),
+            ("reply_truncated", calling("recordNumber", '{"value": 77', "length"), FORCED),
+            ("tool_arguments_mismatch", calling("recordNumber", '{"value": "7"}'), FORCED),
             ("tool_unknown", calling("made_up", "{}"), AUTO),
         ]
         for code, body, request in cases:
@@ -75,12 +75,12 @@ class WeakModelTest(unittest.TestCase):
             (completion("Hello there! \U0001f44b\U0001f3fd", tokens=64), ASK),
             (completion("It ends on the very last token.", tokens=64), ASK),
             (completion("It is seven", tokens=4), {**ASK, "max_tokens": 4}),
-            (completion('<tool_call>{"name": "record_number", oops</tool_call>'), AUTO),
+            (completion('<tool_call>{"name": "recordNumber", oops</tool_call>'), AUTO),
             (completion('<tool_call>{"name": "other", "arguments": {}}</tool_call>'), AUTO),
-            (completion('{"name": "record_number", "arguments": {"value": 7}}'), AUTO),
+            (completion('{"name": "recordNumber", "arguments": {"value": 7}}'), AUTO),
             (completion("Use <s>this</s> for strikethrough."), ASK),
             (completion(' \n{"tally": 8.0}\n'), SCHEMA),
-            (calling("record_number", '{"value": 7}', "stop"), FORCED),
+            (calling("recordNumber", '{"value": 7}', "stop"), FORCED),
         ]
         for body, request in cases:
             with self.subTest(json.dumps(body["choices"])):

@@ -4,7 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from . import app, conversation, core, delivery, errors, parameters, text, tool_loop, tools
+from . import (
+    app,
+    conversation,
+    core,
+    delivery,
+    errors,
+    parameters,
+    text,
+    thinking,
+    tool_loop,
+    tools,
+)
 from .probe import Probe, Stage
 from .rich import histories, limits, schemas
 from .suite import Suite
@@ -38,8 +49,9 @@ def in_short_and_extended(
     in_short = []
     for name, needs in short.items():
         probe = rest.pop(suite.name(name))
-        probe = probe._replace(groups=(group,), needs=suite.names(*needs), stage=Stage.USUAL)
-        in_short.append(probe)
+        # The probes of thinking send no temperature, so they keep their late stage.
+        stage = probe.stage if thinking.GROUP in probe.groups else Stage.USUAL
+        in_short.append(probe._replace(groups=(group,), needs=suite.names(*needs), stage=stage))
     extended = [_extended(probe, f"{group}-extended") for probe in rest.values()]
     return [probe._replace(area=suite.dialect.area) for probe in (*in_short, *extended)]
 

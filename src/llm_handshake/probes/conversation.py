@@ -21,7 +21,7 @@ from .suite import Suite
 _GREET = Message("user", GREETING)
 _SYSTEM = (Message("system", FILLER), _GREET)
 # The two are of one length, so that losing either gives the token count of _SYSTEM.
-_TWO_SYSTEMS = (Message("system", FILLER.replace("village", "town")), *_SYSTEM)
+_TWO_SYSTEMS = (_SYSTEM[0], Message("system", FILLER.replace("village", "town")), _GREET)
 _DEVELOPER = (Message("developer", FILLER), _GREET)
 _TURNS = (
     Message("user", "Begin."),

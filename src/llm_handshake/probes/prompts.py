@@ -11,8 +11,8 @@ from typing import Any
 from ..report.model import Json
 from ..wire.ask import Ask, Message, OutputFormat, Tool, ToolCall
 
-GREETING = "Say hello in one short sentence."
-COUNTING = "Count from 1 to 10."
+GREETING = "Say hello in one short phrase."
+COUNTING = "Count from 1 to 10, separated by commas."
 STORY = (
     "Write a long story, of at least three hundred words, about a lighthouse keeper who finds a "
     "map in a bottle and sets out across the sea."
@@ -27,7 +27,7 @@ FILLER = (
 )
 
 FEW_TOKENS = 16  # enough for a few words; some servers refuse a lower limit
-FEWEST_TOKENS = 3  # when the answer does not matter; some gateways refuse 2
+FEWEST_TOKENS = 1  # when the answer does not matter; a run learns a server's minimum
 SHORT_LIMIT = 6  # for requests that test the limit
 
 
@@ -50,10 +50,16 @@ def order(tool: Tool, **arguments: Any) -> str:
     return f"Call the {tool.name} function with arguments {written}."
 
 
-RECORD = Tool("record_number", "Record a number", closed_object(value={"type": "integer"}))
+RECORD = Tool("recordNumber", "Record a number", closed_object(value={"type": "integer"}))
 RECORD_ORDER = order(RECORD, value=7)
 ORDER_TOKENS = 12  # RECORD_ORDER is at most this much longer than GREETING
-CLOCK = Tool("get_time", "Get the time", closed_object())
+CLOCK = Tool("get_time", "Get the time", {"type": "object", "properties": {}})
+BOTH_TOOLS = (RECORD, CLOCK)
+READ = Tool("read_file", "Read a file", closed_object(path={"type": "string"}))
+
+# An agent's requests start with these in every API, so that a server can use its prompt cache.
+AGENT_ROLE = "You work on files."
+AGENT_TOOLS = (READ, CLOCK)
 
 # The prompt asks for prose and never names the field, so only an enforced schema gives it.
 PROSE_QUESTION = "How many legs does a spider have? Answer in one short sentence."
@@ -67,19 +73,22 @@ def record_call(value: int, call_id: str, text: str | None = None) -> Message:
     return Message("assistant", text, calls=(call,))
 
 
-def _primed() -> tuple[Message, ...]:
-    """Three example calls, and then the prompt for a fourth. Even a tiny model follows that."""
+def record_round(value: int) -> tuple[Message, Message]:
+    """A call to RECORD, and its result."""
+    call_id = f"call{value:05}"  # every server takes an id of nine characters
+    return record_call(value, call_id, text=""), Message("tool", "ok", call_id=call_id)
+
+
+def _examples() -> tuple[Message, ...]:
+    """Two finished rounds with a call each. Even a tiny model follows those, but not just one."""
     messages: list[Message] = []
-    for value in (3, 8, 5):
-        call_id = f"call{value:05}"  # every server takes an id of nine characters
+    for value in (3, 8):
         messages += [
             Message("user", order(RECORD, value=value)),
-            record_call(value, call_id, text=""),
-            Message("tool", "ok", call_id=call_id),
+            *record_round(value),
             Message("assistant", "Done."),
         ]
-    return (*messages, Message("user", RECORD_ORDER))
+    return tuple(messages)
 
 
-BOTH_TOOLS = (RECORD, CLOCK)
-PRIMED = Ask(_primed(), tools=BOTH_TOOLS, limit=64)
+PRIMED = Ask((*_examples(), Message("user", RECORD_ORDER)), tools=BOTH_TOOLS, limit=64)

@@ -10,7 +10,7 @@ from .prompts import closed_object, strict_format
 from .suite import Suite
 
 # OpenAI allows no quote or line break in a strict constant.
-SAMPLE = "path C:\\new\\table Привет 你好 😀 cafe\u0301 end"
+SAMPLE = "C:\\new\\tab да 你 😀 cafe\u0301 end"
 
 _FORMAT = strict_format("sample", closed_object(text={"type": "string", "enum": [SAMPLE]}))
 _ASK = Ask(user("Give the only text that the schema allows."), limit=96, format=_FORMAT)

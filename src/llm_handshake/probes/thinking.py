@@ -36,11 +36,13 @@ from .step import Step
 from .suite import Suite
 from .tool_loop import PLACEHOLDER_CALL, can_be_sent_back
 
-_GROUPS = ("thinking",)
+GROUP = "thinking"
+_GROUPS = (GROUP,)
 _THINKS = "the model thinks"
 # Requests that ask the model to think have no temperature, so a weak model can run on to the limit.
-# This shows in a few tokens whether the request is accepted, and whether the model thinks.
-_TOOL_OFFERED = Ask(user(GREETING), tools=(RECORD,), limit=FEW_TOKENS)
+# These show in a few tokens whether the request is accepted, and whether the model thinks.
+_GREETING = Ask(user(GREETING), limit=8)
+_TOOL_OFFERED = _GREETING._replace(tools=(RECORD,))
 # The call is not forced, because many servers refuse that while the model thinks.
 _CALL = Ask(user(RECORD_ORDER), tools=(RECORD,))
 
@@ -91,7 +93,7 @@ def _if_thinking(step: Step, after: Step) -> Step:
 def effort_probe(suite: Suite) -> Probe:
     members = _low_effort(suite)
     effort_member = next(iter(members))  # each dialect has its own name for it
-    alone = _step(suite, "effort", Ask(user(GREETING), limit=FEW_TOKENS, members=members))
+    alone = _step(suite, "effort", _GREETING._replace(members=members))
     with_tools = _step(suite, "effort-tools", _TOOL_OFFERED._replace(members=members))
     return Probe(
         alone.name,

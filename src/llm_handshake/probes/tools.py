@@ -8,51 +8,55 @@ from ..findings.rule import Findings
 from ..rules.errors import features
 from ..rules.http import delivery
 from ..rules.turn import lost_input, tool_choice
-from ..wire.ask import Ask, Message, Tool, user
+from ..wire.ask import Ask, Tool, user
 from ..wire.reply import Reply
 from .probe import Probe, Script, Stage, compare
 from .prompts import (
     BOTH_TOOLS,
     CLOCK,
     FEW_TOKENS,
-    FILLER,
     PRIMED,
     RECORD,
     STORY,
-    TALLY_FORMAT,
     closed_object,
     order,
+    strict_format,
 )
 from .step import Step
 from .suite import Suite
 
 # A model that is not forced to call answers this briefly. That matters, because only a finished
 # answer shows that "required" is not enforced.
-_HI, _HELLO = Message("user", "Hi!"), Message("assistant", "Hello!")
-_SMALL_TALK = (_HI, _HELLO, _HI, _HELLO, _HI)
+_SMALL_TALK = user("Say only: Hello")
 
 _WEATHER = Tool(
-    "get_weather",
-    "Get the weather for a city",
-    closed_object(city={"type": "string", "enum": ["Zürich", "東京"]}),
+    "weather", "Get the weather", closed_object(city={"type": "string", "enum": ["Köln", "東京"]})
 )
-_TWO_ORDERS = f"{order(_WEATHER, city='東京')} {order(CLOCK)} Make both calls now, in one turn."
+_TWO_ORDERS = 'Call weather with {"city": "東京"} and get_time with {}, both in one turn.'
 _TWO_CALLS = Ask(user(_TWO_ORDERS), tools=(_WEATHER, CLOCK), limit=96)
 
-_BARE_CLOCK = CLOCK._replace(schema={"type": "object"})
-_NOTE_TEXT = 'Say "да" to 你 😀\nin C:\\new'
+# That schema allows any arguments, and a weak model invents some unless it is told not to.
+_NO_ARGUMENTS = Ask(
+    user(f"Call {CLOCK.name} with no arguments."),
+    tools=(CLOCK._replace(schema={"type": "object"}),),
+    forced_tool=CLOCK.name,
+    limit=48,
+)
+_NOTE_TEXT = 'Say "да" 你 😀\nin C:\\new'
 _SAVE_NOTE = Tool(
     "save_note",
     "Save a note",
     closed_object(
         text={"type": "string", "enum": [_NOTE_TEXT]},
         weight={"type": "number"},
-        urgent={"type": "boolean"},
+        done={"type": "boolean"},
         tags={"type": "array", "items": {"type": "integer"}},
         owner={"type": ["string", "null"]},
     ),
 )
 _SAVE_TEXT = Tool("save_text", "Save a text", closed_object(text={"type": "string"}))
+# A boolean, because a weak model that is held to a number writes many digits.
+_DONE_FORMAT = strict_format("status", closed_object(done={"type": "boolean"}))
 
 _CHOICE = ("parameters",)
 
@@ -61,9 +65,9 @@ def probes(suite: Suite) -> list[Probe]:
     return [
         _offered(suite),
         *_choice_probes(suite),
+        _with_schema(suite),
         *_parallel_probes(suite),
         *_argument_probes(suite),
-        _with_schema(suite),
     ]
 
 
@@ -91,7 +95,7 @@ def tool_probe(
 
 
 def _offered(suite: Suite) -> Probe:
-    ask = Ask(user(STORY), tools=BOTH_TOOLS, limit=24, stream=True, stream_usage=True)
+    ask = Ask(user(STORY), tools=BOTH_TOOLS, limit=20, stream=True, stream_usage=True)
     step = suite.step("tools-offered", ask, tests=features.TOOLS, any_answer=True)
     return suite.probe(
         step,
@@ -209,14 +213,10 @@ def _forced(tool: Tool, limit: int, **arguments: Any) -> Ask:
 
 
 def _argument_probes(suite: Suite) -> list[Probe]:
-    bare = suite.step(
-        "tool-no-arguments", _forced(_BARE_CLOCK, 48), tests=features.TOOL_WITHOUT_PROPERTIES
-    )
-    note = _forced(
-        _SAVE_NOTE, 96, text=_NOTE_TEXT, weight=1.5, urgent=True, tags=[1, 2], owner=None
-    )
+    bare = suite.step("tool-no-arguments", _NO_ARGUMENTS, tests=features.TOOL_WITHOUT_PROPERTIES)
+    note = _forced(_SAVE_NOTE, 96, text=_NOTE_TEXT, weight=1.5, done=True, tags=[1], owner=None)
     typed = suite.step("tool-typed", note._replace(stream=True), tests=features.TOOL_TYPE_LIST)
-    too_long = _forced(_SAVE_TEXT, FEW_TOKENS + 8, text=FILLER)
+    too_long = _forced(_SAVE_TEXT, FEW_TOKENS + 8, text=STORY)
     truncated = suite.step(
         "tool-truncated",
         too_long._replace(stream=True, stream_usage=True),
@@ -251,7 +251,7 @@ def _argument_probes(suite: Suite) -> list[Probe]:
 
 
 def _with_schema(suite: Suite) -> Probe:
-    ask = PRIMED._replace(format=TALLY_FORMAT)
+    ask = PRIMED._replace(format=_DONE_FORMAT)
     step = suite.step("tool-with-schema", ask, tests=features.TOOLS_WITH_SCHEMA)
     return tool_probe(
         suite,

@@ -90,13 +90,16 @@ ID_FORMAT = TOPIC.rule(
 )
 
 
+_NARRATION_TOKENS = 3  # at most, for the text beside the call
+
+
 class SecondTurns(NamedTuple):
     """The first two replay the model's own call, and are None if it made none."""
 
     standard: Reply | None  # with the standard members, and null content
     verbatim: Reply | None  # exactly as it came
-    bare: Reply  # a made-up call with no content member and a short id; a long result
-    narrated: Reply  # a made-up call beside text, with an id in OpenAI's style; a short result
+    bare: Reply  # a made-up call with no content member and a short id; a short result
+    narrated: Reply  # a made-up call beside text, with an id in OpenAI's style; a long result
 
 
 def check_second_turn(
@@ -109,7 +112,9 @@ def check_second_turn(
     if refusal:
         yield refusal
         return
-    yield from check_delivered(TOOL_RESULT_DROPPED, sent.bare, sent.narrated, short, long)
+    yield from check_delivered(
+        TOOL_RESULT_DROPPED, sent.narrated, sent.bare, short, long, _NARRATION_TOKENS
+    )
     if called is None:
         yield NO_CALL.at("messages", "a call to replay", "none", step=sent.bare.step)
 

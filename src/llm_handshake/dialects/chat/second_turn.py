@@ -39,10 +39,10 @@ def _template(step: Step) -> Step:
 
 
 _BARE = second_turn(
-    SUITE, "tool-result-bare", _edited(record_call(7, "call00000"), {}, without="content"), FILLER
+    SUITE, "tool-result-bare", _edited(record_call(7, "call00000"), {}, without="content"), "ok"
 )
 _NARRATED = second_turn(
-    SUITE, "tool-result-narrated", record_call(7, "call_8Qd2VxKp4mTn7LwYs3RbHc6J", "OK"), "ok"
+    SUITE, "tool-result-narrated", record_call(7, "call_8Qd2VxKp4mTn7LwYs3RbHc6J", "OK"), FILLER
 )
 _STANDARD = _template(_standard(PLACEHOLDER_CALL))
 _VERBATIM = _template(_verbatim(_edited(PLACEHOLDER_CALL, {"<other members>": "<as received>"})))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...probes.probe import Probe, Run, script
-from ...probes.prompts import RECORD, RECORD_ORDER
+from ...probes.prompts import BOTH_TOOLS, CLOCK
 from ...probes.step import Step
 from ...probes.tool_loop import PLACEHOLDER_CALL, can_be_sent_back
 from ...rules.turn.answer import EMPTY_REPLY
@@ -12,16 +12,18 @@ from . import features, finished
 from .output import THINKING_BLOCKS
 from .suite import SUITE
 
-_ASK = Ask(user(RECORD_ORDER), tools=(RECORD,), members={"thinking": {"type": "adaptive"}})
-# With thinking on, the API takes no temperature and no forced call.
+# With thinking on, the API takes no temperature and no forced call. A weak model that is ordered
+# to call then writes broken calls, which can crash llama-server. This one it simply answers.
+_QUESTION = f"Check with {CLOCK.name}: is it morning? Say yes or no."
+_ASK = Ask(user(_QUESTION), tools=BOTH_TOOLS, members={"thinking": {"type": "adaptive"}})
 _FIRST = SUITE.step(
     "thinking",
-    _ASK._replace(stream=True),
+    _ASK._replace(stream=True, limit=64),
     tests=features.THINKING,
     any_answer=True,
     greedy=False,
     asks_to_think=True,
-)._replace(needs_answer=True)  # a model that always thinks needs room to reach its call
+)._replace(needs_answer=True)  # a model that thinks needs room to reach its call
 
 
 def _replay(called: Message) -> Step:

@@ -7,7 +7,7 @@ sends the model's own back.
 from __future__ import annotations
 
 from ...probes.probe import Probe
-from ...probes.prompts import BOTH_TOOLS, CLOCK, GREETING, closed_object
+from ...probes.prompts import AGENT_ROLE, AGENT_TOOLS, CLOCK, GREETING, closed_object
 from ...probes.rich.building import padded_parts, rich_probe
 from ...probes.suite import Suite
 from ...report.model import Json
@@ -16,7 +16,7 @@ from ...rules.turn.lost_parts import Place
 from ...wire.ask import Ask, Message, user
 
 _AGENT_MEMBERS = {
-    "instructions": "You work on files.",
+    "instructions": AGENT_ROLE,
     "parallel_tool_calls": True,
     "max_tool_calls": 8,
     "service_tier": "auto",
@@ -62,7 +62,7 @@ def _typed_items() -> Ask:
         Message("developer", ("You may now change files.",)),
         *user(GREETING),
     )
-    return Ask(messages, tools=BOTH_TOOLS, tool_choice="auto", stream=True, members=_AGENT_MEMBERS)
+    return Ask(messages, tools=AGENT_TOOLS, tool_choice="auto", stream=True, members=_AGENT_MEMBERS)
 
 
 def _function(name: str, description: str) -> Json:

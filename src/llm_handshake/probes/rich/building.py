@@ -19,7 +19,7 @@ GROUP = "rich"
 # tokens from characters counts too many, and never too few.
 _WORDS = "house water night small green stone river light paper table money"
 # No two subsets of these have the same sum, so the missing tokens show which parts were lost.
-_PART_SIZES = (22, 34, 40, 44, 46, 48)
+_PART_SIZES = (12, 14, 16, 24, 32, 64)
 
 
 def words(count: int) -> str:

@@ -12,9 +12,19 @@ from ...rules.turn.lost_input import (
     TOOL_RESULT_DROPPED,
 )
 from ...rules.turn.lost_parts import Place
-from ...wire.ask import Ask, Message, Tool, ToolCall, user
+from ...wire.ask import Ask, Message, ToolCall, user
 from ..probe import Probe, Stage, compare
-from ..prompts import BOTH_TOOLS, CLOCK, GREETING, RECORD, closed_object, order, record_call
+from ..prompts import (
+    AGENT_ROLE,
+    AGENT_TOOLS,
+    BOTH_TOOLS,
+    CLOCK,
+    GREETING,
+    READ,
+    RECORD,
+    order,
+    record_round,
+)
 from ..suite import Suite
 from .building import GROUP, padded_parts, rich_probe
 
@@ -40,7 +50,6 @@ _LOOP_PARTS = padded_parts(
     Place("a user message after a tool result", "Put an assistant message between the two."),
     Place("the latest tool result", "Send a tool's result as a user message.", _RESULTS),
 )
-_READ = Tool("read_file", "Read a file", closed_object(path={"type": "string"}))
 
 
 def _role_orders() -> Ask:
@@ -60,40 +69,40 @@ def _role_orders() -> Ask:
 
 
 def _read(call_id: str, path: str) -> ToolCall:
-    return ToolCall(call_id, _READ.name, json.dumps({"path": path}, ensure_ascii=False))
+    return ToolCall(call_id, READ.name, json.dumps({"path": path}, ensure_ascii=False))
 
 
 def _agent_loop(free_names: bool) -> Ask:
     arguments, first_result, result_part, interruption, latest = (part.text for part in _LOOP_PARTS)
-    both = (_read("call00001", arguments), _read("call00002", 'C:\\new\\"é".txt'))
-    clock = ToolCall("call00003", CLOCK.name, "{}")
-    withdrawn = ToolCall("call00004", "old_tool", '{"items": [{"id": 1}], "all": null}')
+    both = (_read("call00003", arguments), _read("call00004", 'C:\\new\\"é".txt'))
+    clock = ToolCall("call00002", CLOCK.name, "{}")
+    withdrawn = ToolCall("call00001", "old_tool", '{"items": [{"id": 1}], "all": null}')
     # The id is another provider's.
     foreign = _read("functions.read_file:4" if free_names else "chatcmpl-tool-4", "b.txt")
+    # The padded parts come last, so the request without padding finds the rest in the cache.
     messages = (
-        Message("system", "You work on files."),
+        Message("system", AGENT_ROLE),
         Message("user", "Read both files."),
-        Message("assistant", "I will read both.", both),
-        Message("tool", first_result, call_id=both[1].id),  # results come as they are ready
-        Message("tool", ("Line 1", result_part), call_id=both[0].id),
+        Message("assistant", "", (withdrawn,)),
+        Message("tool", '[{"ok": true}]', call_id=withdrawn.id),
         Message("assistant", "", (clock,)),
         Message("tool", "", call_id=clock.id),
         Message("user", interruption),
         Message("assistant", "Very well."),
-        Message("assistant", "", (withdrawn,)),
-        Message("tool", '[{"ok": true}]', call_id=withdrawn.id),
+        Message("assistant", "I will read both.", both),
+        Message("tool", first_result, call_id=both[1].id),  # results come as they are ready
+        Message("tool", ("Line 1", result_part), call_id=both[0].id),
         Message("assistant", "", (foreign,)),
         Message("tool", latest, call_id=foreign.id),
     )
-    return Ask(messages, tools=(_READ, CLOCK))
+    return Ask(messages, tools=AGENT_TOOLS)
 
 
 def _summary_request() -> Ask:
     """An agent that compacts its history sends the calls, and offers no tools."""
     messages = (
         Message("user", order(RECORD, value=3)),
-        record_call(3, "call00003", text=""),
-        Message("tool", "ok", call_id="call00003"),
+        *record_round(3),
         Message("assistant", "Done."),
         Message("user", "Sum up what we did."),
     )
@@ -102,12 +111,10 @@ def _summary_request() -> Ask:
 
 def _late_call(suite: Suite) -> Probe:
     *done, last = (3, 8, 5, 7)
-    orders = " ".join(order(RECORD, value=value) for value in (*done, last))
-    messages = [Message("user", f"{orders} Make the calls one at a time.")]
+    calls = (f'{RECORD.name} with {{"value": {value}}}' for value in (*done, last))
+    messages = [Message("user", f"Call {', then '.join(calls)}, one at a time.")]
     for value in done:
-        call_id = f"call{value:05}"
-        result = Message("tool", "ok; now make the next call", call_id=call_id)
-        messages += [record_call(value, call_id, text=""), result]
+        messages += record_round(value)
     ask = Ask(tuple(messages), tools=BOTH_TOOLS, limit=48, stream=True)
     step = suite.step("tool-late-stream", ask, shrink=True, size_matters=False)
     return suite.probe(

@@ -54,11 +54,11 @@ _PYDANTIC = {
         tree={"$ref": "#/$defs/Node", "description": "The root"},
         colour={"allOf": [{"$ref": "#/$defs/Colour"}], "default": "red"},
         pet={"oneOf": [closed_object(kind={"const": "cat"}), {"$ref": "#/$defs/Node"}]},
-        when={"type": "string", "format": "date-time", "examples": ["2026-01-01T00:00:00Z"]},
+        when={"type": "string", "format": "date-time"},
         key={"type": "string", "format": "uuid", "deprecated": True},
         tags=_array(_STRING, uniqueItems=True, minItems=1, maxItems=10000, default=["a"]),
         pair=_array(_INTEGER, prefixItems=[_INTEGER, _INTEGER]),
-        level={"type": "integer", "enum": [1, 2]},
+        level={"type": "integer", "enum": [1, 2], "examples": [1]},
         sure={"type": "boolean", "enum": [True]},
         value={"title": "Value"},
         data={"type": "object", "additionalProperties": True},
@@ -71,7 +71,7 @@ _PYDANTIC = {
 # From Rust and Go libraries, from OpenAPI documents, and by hand.
 _OTHERS = {
     "$schema": "https://json-schema.org/draft/2020-12/schema",
-    "$id": "urn:example:edit",
+    "$id": "urn:app:edit",
     "type": "object",
     "properties": {
         "anything": True,
@@ -100,7 +100,7 @@ _LONG_DESCRIPTION = " ".join(["international environmental communication"] * 27)
 _WITH_KEYWORDS = (
     Tool("search_files", _LONG_DESCRIPTION, _ZOD),
     Tool("plant_tree", "Plant a tree", _PYDANTIC),
-    Tool("edit_record", "Edit a record", _OTHERS),
+    Tool("edit", "Edit it", _OTHERS),
 )
 
 _INLINE = "Write each schema in place, with no `$ref`."

@@ -19,7 +19,8 @@ from ...report.model import Json
 
 Path = tuple[str | int, ...]
 
-FILLER = "Say OK in JSON."  # JSON mode is refused unless a message has that word
+# JSON mode is refused unless a message has that word. A one-word answer costs the least.
+FILLER = "Say only: JSON"
 TINY_LIMIT = 16  # output tokens; the least that every API allows
 SMALL_NUMBER = 100  # no server has a limit below this for a number in a schema
 # Such as "auto" or "24h". Other strings may be private.
