@@ -162,6 +162,12 @@ class GroupTests(unittest.TestCase):
             report = check(mock.base_url, "messages-thinking")
         self.assertEqual(codes(report), ["messages_thinking_replay_rejected"])
 
+    def test_null_content_at_a_tiny_limit_does_not_break_the_tool_loop(self):
+        with MockServer(["messages-cut-content-null"]) as mock:
+            verdicts = capabilities(check(mock.base_url, "messages"))
+        self.assertEqual(verdicts["messages.tool-loop"].verdict, "works")
+        self.assertEqual(verdicts["messages.token-limit"].verdict, "limited")
+
     def test_an_absent_api_costs_one_request(self):
         with MockServer(["messages-route-absent"]) as mock:
             report = check(mock.base_url, ["chat", "messages"])

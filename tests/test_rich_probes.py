@@ -2,7 +2,7 @@
 
 import json
 import unittest
-from itertools import combinations
+from itertools import combinations, pairwise
 
 from llm_handshake import Config, build_plan, run_checks
 from llm_handshake.formats import text
@@ -76,6 +76,15 @@ class LostPartTests(unittest.TestCase):
         (finding,) = findings(run(["agent-history"], own_fault("task", lose)))
         self.assertEqual(finding.code, "request_part_dropped")
         self.assertIn("an earlier call and of a second part of a tool result", finding.seen)
+
+    def test_calls_that_are_lost_when_messages_are_joined_are_told_from_other_calls(self):
+        def join(task, request):
+            for earlier, later in pairwise(task.messages):
+                if earlier.role == later.role:
+                    later.calls = []
+
+        (finding,) = findings(run(["agent-history"], own_fault("task", join)))
+        self.assertIn("those of a call in the second of two assistant messages", finding.seen)
 
     def test_counts_that_leave_out_every_tool_prove_nothing(self):
         hide = own_fault("task", lambda task, request: task.tools.clear())

@@ -8,7 +8,7 @@ from ...rules.turn import meaning
 from ...wire.reply import Reply
 from . import events, finished, members
 from .assembly import Assembly
-from .output import MessageTurn, turn_of
+from .output import MessageTurn, is_cut_with_null_content, turn_of
 
 
 def check(reply: Reply) -> Findings:
@@ -19,7 +19,7 @@ def check(reply: Reply) -> Findings:
     if turn.assembly:
         yield from _check_stream(reply, turn.assembly)
     else:
-        yield from bounded(_check_plain(turn))
+        yield from bounded(_check_plain(reply, turn))
     if reply.exchange.hung_up:
         yield from meaning.check(reply)
     elif _is_whole(turn):
@@ -37,7 +37,10 @@ def _explain_no_turn(reply: Reply) -> Findings:
         yield members.CONTENT_MISSING.at("type", '"message_start"', seen, reply.chunks[0][0])
 
 
-def _check_plain(turn: MessageTurn) -> Findings:
+def _check_plain(reply: Reply, turn: MessageTurn) -> Findings:
+    if is_cut_with_null_content(reply.body):
+        seen = kind_of(reply.body.get("content", ABSENT))
+        yield members.CUT_CONTENT_NULL.at("content", "an empty array", seen)
     yield from members.MESSAGE.check(turn.message)
     for position, block in enumerate(turn.message["content"]):
         yield from members.check_block(block, f"content[{position}]")

@@ -27,6 +27,19 @@ CONTENT_MISSING = TOPIC.rule(
     any_client=True,
     loses_content=True,
 )
+CUT_CONTENT_NULL = TOPIC.rule(
+    "messages_cut_content_null",
+    "warn",
+    "server",
+    "A message that the token limit ends before its first block has no array of blocks.",
+    why="Code that loops over the blocks throws, and never sees that the limit was too low.",
+    fix="Send an empty array.",
+    workaround="Check stop_reason before you read the content.",
+    bad='"content": null, "stop_reason": "max_tokens"',
+    good='"content": [], "stop_reason": "max_tokens"',
+    source=contract.REFERENCE,
+    about="token-limit",
+)
 BLOCK_UNREADABLE = TOPIC.rule(
     "messages_block_unreadable",
     "fail",

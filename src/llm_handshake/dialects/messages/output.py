@@ -76,7 +76,13 @@ def read_turns(reply: Reply) -> list[Turn]:
     return [turn]
 
 
+def is_cut_with_null_content(body: Json) -> bool:
+    return body.get("stop_reason") == "max_tokens" and body.get("content") is None
+
+
 def _plain_turn(body: Json) -> MessageTurn | None:
+    if is_cut_with_null_content(body):  # nothing is lost, so the rest can be judged
+        body = body | {"content": []}
     if not isinstance(body.get("content"), list):
         return None
     return MessageTurn(_PLAIN_PATHS, message=body, blocks=blocks_of(body))

@@ -49,6 +49,10 @@ _LOOP_PARTS = padded_parts(
     Place("a second part of a tool result", _ONE_STRING, (PARTS_DROPPED, *_RESULTS)),
     Place("a user message after a tool result", "Put an assistant message between the two."),
     Place("the latest tool result", "Send a tool's result as a user message.", _RESULTS),
+    Place(
+        "a call in the second of two assistant messages in a row",
+        "Put an assistant's text and its calls in one message.",
+    ),
 )
 
 
@@ -73,12 +77,13 @@ def _read(call_id: str, path: str) -> ToolCall:
 
 
 def _agent_loop(free_names: bool) -> Ask:
-    arguments, first_result, result_part, interruption, latest = (part.text for part in _LOOP_PARTS)
+    texts = (part.text for part in _LOOP_PARTS)
+    arguments, first_result, result_part, interruption, latest, after_text = texts
     both = (_read("call00003", arguments), _read("call00004", 'C:\\new\\"é".txt'))
     clock = ToolCall("call00002", CLOCK.name, "{}")
     withdrawn = ToolCall("call00001", "old_tool", '{"items": [{"id": 1}], "all": null}')
     # The id is another provider's.
-    foreign = _read("functions.read_file:4" if free_names else "chatcmpl-tool-4", "b.txt")
+    foreign = _read("functions.read_file:4" if free_names else "chatcmpl-tool-4", after_text)
     # The padded parts come last, so the request without padding finds the rest in the cache.
     messages = (
         Message("system", AGENT_ROLE),
@@ -88,10 +93,10 @@ def _agent_loop(free_names: bool) -> Ask:
         Message("assistant", "", (clock,)),
         Message("tool", "", call_id=clock.id),
         Message("user", interruption),
-        Message("assistant", "Very well."),
         Message("assistant", "I will read both.", both),
         Message("tool", first_result, call_id=both[1].id),  # results come as they are ready
         Message("tool", ("Line 1", result_part), call_id=both[0].id),
+        Message("assistant", "Very well."),
         Message("assistant", "", (foreign,)),
         Message("tool", latest, call_id=foreign.id),
     )

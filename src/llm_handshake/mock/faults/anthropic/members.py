@@ -177,3 +177,10 @@ _rows.plain(
 def messages_tool_use_duplicated(body: Json, request: Request) -> None:
     """A plain reply has each call twice."""
     body["content"] += [block for block in body["content"] if block["type"] == "tool_use"]
+
+
+@fault("body", "messages_cut_content_null", "messages-tool-result", MESSAGES)
+def messages_cut_content_null(body: Json, request: Request) -> None:
+    """A reply that ends after one token has null content."""
+    if body["stop_reason"] == "max_tokens" and body["usage"]["output_tokens"] == 1:
+        body["content"] = None
