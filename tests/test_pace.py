@@ -8,7 +8,7 @@ from unittest import mock
 
 from llm_handshake import Config
 from llm_handshake.engine import pace
-from llm_handshake.engine.pace import Pace, Work
+from llm_handshake.engine.pace import Pace, Running, Work
 from llm_handshake.engine.width import Span, Width
 from llm_handshake.mock import MockServer
 from tests.support import check, codes, reply, statuses
@@ -110,13 +110,24 @@ class DeadlineTest(unittest.TestCase):
         self.assertGreater(slow.deadline(SMALL, [LARGE]), 205)
         self.assertLess(pace_after(seconds=0.1, tokens=100).deadline(SMALL, []), 21)
 
+    def test_it_covers_a_long_prompt_on_a_server_that_reads_slowly(self):
+        slow = pace_after(seconds=1, tokens=100)
+        slow.observe(Work("chat", 1, 2000), answer_after(seconds=14, tokens=1), 0.0, 0)
+        self.assertGreater(slow.deadline(Work("chat", 1, 17_000), []), 14 * 17 / 2)
+
     def test_a_timeout_that_the_user_gave_is_never_changed(self):
         self.assertEqual(pace_after(10, 100, timeout=5).deadline(LARGE, [LARGE]), 5)
 
     def test_nothing_new_starts_beside_a_request_that_is_near_its_deadline(self):
         given = pace_after(seconds=1, tokens=100, timeout=20)
-        self.assertTrue(given.allows([SMALL] * 4, waited=1))
-        self.assertFalse(given.allows([SMALL] * 2, waited=14))
+        self.assertTrue(given.allows(SMALL, [Running(SMALL, waited=1, deadline=20)] * 3))
+        self.assertFalse(given.allows(SMALL, [Running(SMALL, waited=14, deadline=20)]))
+
+    def test_a_long_prompt_waits_for_a_request_whose_deadline_has_no_room_for_it(self):
+        slow = pace_after(seconds=5, tokens=100)
+        running = [Running(SMALL, waited=0, deadline=slow.deadline(SMALL, []))]
+        self.assertTrue(slow.allows(SMALL, running))
+        self.assertFalse(slow.allows(SMALL._replace(body_bytes=17_000), running))
 
     def test_the_first_request_has_time_to_load_its_model(self):
         with mock.patch.object(pace, "DEFAULT_TIMEOUT", 0.05), MockServer(delay=0.2) as server:

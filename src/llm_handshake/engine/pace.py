@@ -24,7 +24,8 @@ FIRST_DEADLINE = 120.0  # seconds, for a request that may have to load its model
 LONGEST_DEADLINE = 600.0
 _MARGIN = 0.75  # of the deadline
 _SLOWDOWN = 4  # a request may be this much slower than the fastest so far
-_BYTES_READ_PER_TOKEN = 32  # a server reads this much prompt in the time that it writes one token
+_BYTES_READ_PER_TOKEN = 16  # a server reads this much prompt in the time that it writes one token
+_LEAST_BYTES_TO_TIME = 1000  # the time for a shorter prompt is mostly latency
 
 
 class Work(NamedTuple):
@@ -33,6 +34,14 @@ class Work(NamedTuple):
     model: str | None  # the kind that it runs, if any
     output_tokens: int
     body_bytes: int
+
+
+class Running(NamedTuple):
+    """A request in flight. Both times are seconds from its start."""
+
+    work: Work
+    waited: float
+    deadline: float
 
 
 def work_of(step: Step, request: Request) -> Work:
@@ -51,6 +60,7 @@ class Pace:
         self._slowest = 0.0
         # Old replies drop out, because the first may have loaded the model.
         self._recent: deque[float] = deque(maxlen=8)
+        self._seconds_per_byte: deque[float] = deque(maxlen=4)  # of the latest prompts
         self._seconds_per_token: dict[str, float] = {}  # by kind of model
         self._timed_out: set[str | None] = set()  # kinds of model
 
@@ -74,10 +84,13 @@ class Pace:
                 self._timed_out.add(work.model)
             return
         self._slowest = max(self._slowest, seconds)
-        self._recent.append(seconds / (1 + others_in_flight))
+        own_seconds = seconds / (1 + others_in_flight)
+        self._recent.append(own_seconds)
         if work.model is None or not reply.answered:
             return
         written = min(_tokens_written(reply), work.output_tokens)
+        if work.output_tokens == 1 and work.body_bytes >= _LEAST_BYTES_TO_TIME:
+            self._seconds_per_byte.append(own_seconds / work.body_bytes)  # it was all reading
         # Latency and queueing make every reply look slower, so the lowest rate is the best.
         rate = seconds / (1 + written)
         best_rate = self._seconds_per_token.get(work.model, rate)
@@ -95,12 +108,12 @@ class Pace:
             seconds = max(seconds, FIRST_DEADLINE)
         return min(seconds, LONGEST_DEADLINE)
 
-    def allows(self, together: Sequence[Work], waited: float) -> bool:
-        """`waited` is the age of the oldest request, which each new one may slow down."""
-        if len(together) > self.most_in_flight:
+    def allows(self, new: Work, in_flight: Sequence[Running]) -> bool:
+        """A new request may slow the others down, and their deadlines are already set."""
+        if len(in_flight) >= self.most_in_flight:
             return False
-        deadline = self._timeout or LONGEST_DEADLINE
-        return waited + self._queue(together) <= deadline * _MARGIN
+        queue = self._queue([new, *(one.work for one in in_flight)])
+        return all(one.waited + queue <= one.deadline * _MARGIN for one in in_flight)
 
     def _may_load_model(self, work: Work) -> bool:
         if work.model is None or work.model in self._timed_out:
@@ -114,8 +127,9 @@ class Pace:
     def _longest(self, work: Work) -> float:
         """The most seconds that the server needs for this request alone."""
         rate = self._seconds_per_token.get(work.model or "", 0.0)
-        reading = work.body_bytes / _BYTES_READ_PER_TOKEN
-        return max(rate * (1 + work.output_tokens + reading), *self._recent, 0.0)
+        reading_rate = max([rate / _BYTES_READ_PER_TOKEN, *self._seconds_per_byte])
+        seconds = rate * (1 + work.output_tokens) + reading_rate * work.body_bytes
+        return max([seconds, *self._recent])
 
 
 def _tokens_written(reply: Reply) -> int:

@@ -34,7 +34,7 @@ from .learned import Learned
 from .ledger import Ledger
 from .memory import Memory
 from .outcomes import Outcomes, Skip
-from .pace import Work, work_of
+from .pace import Running, Work, work_of
 from .plan import Plan, Planned
 from .stopping import Stop
 from .throttle import Ticket
@@ -60,6 +60,7 @@ class _Flight(NamedTuple):
     work: Work
     others_in_flight: int  # when it started
     started: float
+    timeout: float
     ticket: Ticket
 
 
@@ -102,8 +103,10 @@ class Pass(Outcomes):
             return True
         if any(self._goes_alone(one.step) for one in (planned, *self.in_flight)):
             return False
-        waited = monotonic() - min(flight.started for flight in self._flights.values())
-        return self._pace.allows([work_of(planned.step, request), *self._work_in_flight()], waited)
+        now = monotonic()
+        flights = self._flights.values()
+        running = [Running(one.work, now - one.started, one.timeout) for one in flights]
+        return self._pace.allows(work_of(planned.step, request), running)
 
     def send(self, planned: Planned, request: Request, timeout: float) -> Exchange:
         """Called on the request's own thread."""
@@ -192,21 +195,19 @@ class Pass(Outcomes):
 
     # Sending and receiving.
 
-    def _work_in_flight(self) -> list[Work]:
-        return [flight.work for flight in self._flights.values()]
-
     def _launch(self, job: _Job) -> None:
         job.has_started = True
         work = work_of(job.planned.step, job.request)
-        timeout = self._pace.deadline(work, self._work_in_flight())
-        flight = _Flight(job, work, len(self._flights), monotonic(), self._throttle.note_start())
+        timeout = self._pace.deadline(work, [one.work for one in self._flights.values()])
+        ticket = self._throttle.note_start()
+        flight = _Flight(job, work, len(self._flights), monotonic(), timeout, ticket)
         self._flights[job.planned.step.name] = flight
         # A daemon thread, so that Ctrl-C does not wait for a reply.
-        threading.Thread(target=self._deliver, args=(flight, timeout), daemon=True).start()
+        threading.Thread(target=self._deliver, args=(flight,), daemon=True).start()
 
-    def _deliver(self, flight: _Flight, timeout: float) -> None:
+    def _deliver(self, flight: _Flight) -> None:
         try:
-            exchange = self.send(flight.job.planned, flight.job.request, timeout)
+            exchange = self.send(flight.job.planned, flight.job.request, flight.timeout)
             self._arrivals.put((flight, exchange))
         except BaseException as error:
             self._arrivals.put((flight, error))
