@@ -122,6 +122,14 @@ class VerdictTests(unittest.TestCase):
             found = verdict(agent, in_every_dialect("usage", cut))
             self.assertEqual((found.verdict, found.codes), ("breaks", ("prompt_truncated",)), agent)
 
+    def test_a_cut_is_seen_when_the_second_turn_has_only_an_estimate(self):
+        def cut_the_first_turn(usage, request):
+            if "tool_use_id" not in str(request.body):
+                usage.input = min(usage.input, 4096)
+
+        found = verdict("claude-code", in_every_dialect("usage", cut_the_first_turn))
+        self.assertEqual((found.verdict, found.codes), ("breaks", ("prompt_truncated",)))
+
     def test_without_a_call_the_second_turn_is_still_sent_and_nothing_works(self):
         def decline(task, request):
             task.tool_choice = "none"

@@ -14,6 +14,7 @@ from ..rules.turn.lost_input import (
     TOOL_RESULT_DROPPED,
     TOOLS_DROPPED,
     UNPROVEN,
+    is_context_size,
 )
 from ..wire.ask import Tool
 from ..wire.jsontext import as_object, as_text
@@ -88,6 +89,9 @@ def _check_parts(called: Reply, sample: Reply, has_call: bool) -> Findings:
     least_for_others = _tool_tokens(called.ask.tools) - _tool_tokens(sample.ask.tools)
     if counted < _LEAST_SHARE * least:
         yield PROMPT_TRUNCATED.at(path, f"about {least} or more", _only(counted), step=sample.step)
+    elif counted == _input_tokens(called) and is_context_size(counted):
+        seen = f"{counted} with all tools and with one"
+        yield PROMPT_TRUNCATED.at(path, "more with all tools", seen, step=called.step)
     elif counts_tools and for_other_tools < _LEAST_SHARE * least_for_others:
         expected = f"about {least_for_others} or more"
         seen = f"{for_other_tools} tokens for the other tools"

@@ -194,8 +194,12 @@ def _too_few_tokens(reply: Reply, usage: Usage, words: int) -> Found:
     return replace(IMPLAUSIBLE.at(path, expected, seen), hint=_CUT_OR_CACHED)
 
 
+def is_context_size(tokens: int) -> bool:
+    return any(abs(tokens - size) <= _TEMPLATE_TOKENS for size in _CONTEXT_SIZES)
+
+
 def _cache_cannot_explain(usage: Usage, words: int) -> bool:
-    if any(abs(usage.input_tokens - size) <= _TEMPLATE_TOKENS for size in _CONTEXT_SIZES):
+    if is_context_size(usage.input_tokens):
         return True
     # A zero shows nothing: servers send it as a placeholder.
     with_cached = usage.input_tokens + usage.cached_tokens
