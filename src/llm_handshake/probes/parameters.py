@@ -11,7 +11,7 @@ from ..rules.turn.answer import check_countable
 from ..wire.ask import Ask, Message, user
 from .json_mode import json_mode_probe
 from .probe import Probe, compare
-from .prompts import GREETING, PROSE_QUESTION, SHORT_LIMIT, closed_object, strict_format
+from .prompts import FEW_TOKENS, GREETING, PROSE_QUESTION, closed_object, strict_format
 from .step import Step
 from .suite import Suite
 
@@ -89,7 +89,7 @@ def _choices_probe(suite: Suite) -> Probe:
 
 def _logprobs_probe(suite: Suite) -> Probe:
     # At temperature 0, a server that reports probabilities after sampling has only one token.
-    ask = Ask(user(GREETING), limit=SHORT_LIMIT, logprobs=True, top_logprobs=2)
+    ask = Ask(user(GREETING), limit=FEW_TOKENS, logprobs=True, top_logprobs=2)
     step = suite.step("logprobs", ask, tests=features.LOGPROBS, greedy=False)
     summary = "log probabilities and their alternatives come back"
     return suite.probe(step, "parameters", summary, _GROUPS, ("chat",), exercises=("logprobs",))

@@ -100,5 +100,5 @@ def stop_prefix_streamed(output: Output, request: Request) -> None:
 @common("output", "stop_unproven", "stop")
 def model_avoids_stop_sequence(output: Output, request: Request) -> None:
     """The model says something else, and never reaches the stop sequence."""
-    if output.task.stops:
+    if output.task.stops and output.finish != "length":
         output.text = tokenize("I would rather not.")
