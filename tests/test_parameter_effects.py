@@ -3,6 +3,7 @@
 import unittest
 
 from llm_handshake.apis.embeddings import comparisons as embeddings
+from llm_handshake.http.exchange import Stall
 from llm_handshake.rules.http import delivery
 from llm_handshake.rules.turn import limits, logprobs, stop
 from tests.support import reply
@@ -102,11 +103,29 @@ class DimensionsTests(unittest.TestCase):
 
 
 class BurstTests(unittest.TestCase):
-    def judge(self, *arrivals):
+    def stream(self, arrivals, stalls):
         """48 deltas, in equal bursts at these times."""
         stream = reply([{"choices": [{"delta": {"content": "a"}}]}])
         stream.delta_times = [at for at in arrivals for _ in range(48 // len(arrivals))]
-        return [finding.code for finding in delivery.check(stream)]
+        stream.exchange.stalls = tuple(Stall(*stall) for stall in stalls)
+        return stream
+
+    def judge(self, *arrivals, stalls=()):
+        short = self.stream([0.01], ())
+        short.exchange.duration = 0.01
+        findings = delivery.check_buffering(self.stream(arrivals, stalls), short, short)
+        return [finding.code for finding in findings]
+
+    def test_a_backlog_after_our_own_stall_is_not_buffering(self):
+        self.assertEqual(self.judge(0.9, stalls=[(0.0, 0.89)]), [])
+        self.assertEqual(self.judge(0.9, stalls=[(0.0, 0.4), (0.42, 0.89)]), [])
+        self.assertEqual(self.judge(0.42, stalls=[(0.0, 0.3)]), [])
+        self.assertEqual(self.judge(0.01, 0.9, stalls=[(0.02, 0.89)]), [])
+
+    def test_a_stall_excuses_only_its_own_part_of_a_wait(self):
+        for stall in ((0.0, 0.3), (0.7, 0.9), (1.0, 2.0)):
+            self.assertEqual(self.judge(0.9, stalls=[stall]), ["stream_buffered"], stall)
+            self.assertEqual(self.judge(0.01, 0.9, stalls=[stall]), ["stream_buffered"], stall)
 
     def test_a_busy_client_is_not_a_buffering_server(self):
         for arrivals in ((0.01, 0.121), (0.01, 0.35), (0.01, 0.12, 0.23)):

@@ -48,6 +48,15 @@ def send(url, request=POST, **options):
 class RequestTest(unittest.TestCase):
     URL = "https://example.invalid/v1"
 
+    @mock.patch("llm_handshake.http.stalls._BEAT", 60)  # as if the watching thread could not run
+    def test_a_stall_of_our_own_is_recorded_from_the_start_of_the_request(self):
+        with Server(pause(0.1), OK) as server:
+            exchange = send(server.url)
+        self.assertEqual(exchange.status, 200)
+        (stall,) = exchange.stalls
+        self.assertLessEqual(stall.start, 0)
+        self.assertGreaterEqual(stall.end, exchange.duration)
+
     def test_the_server_gets_exactly_the_planned_request(self):
         request = POST._replace(headers=(("OpenAI-Beta", "x"), ("content-type", "text/plain")))
         with Server(OK) as server:

@@ -18,6 +18,7 @@ from .incoming import IncomingReply
 from .opener import OutgoingRequest, build_opener
 from .pool import Pool, ReplyKind
 from .sse import BodyCollector
+from .stalls import StallWatch
 
 LINGER_SECONDS = 1.0  # how long a body may stay open after its stream's last event
 CLOSE_WATCH_SECONDS = 0.05  # a server that closes with its reply does so far sooner
@@ -39,14 +40,17 @@ class Client:
         self._config = config
         self._pool = Pool()
         self._opener = build_opener(config, self._pool)
+        self._stalls = StallWatch()
 
     def __enter__(self) -> Client:
+        self._stalls.start()
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
 
     def close(self) -> None:
+        self._stalls.stop()
         self._pool.close()
 
     @contextmanager
@@ -78,6 +82,7 @@ class Client:
         except TransportError as error:
             exchange.failure = error.failure
             exchange.duration = deadline.elapsed()
+        exchange.stalls = self._stalls.since(deadline.started)
         return exchange
 
 

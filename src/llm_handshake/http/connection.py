@@ -37,13 +37,13 @@ class Deadline:
     def __init__(self, seconds: float) -> None:
         self.stage = "starting"
         self._seconds = seconds
-        self._started = perf_counter()
+        self.started = perf_counter()
 
     def restart(self) -> None:
-        self._started = perf_counter()
+        self.started = perf_counter()
 
     def elapsed(self) -> float:
-        return perf_counter() - self._started
+        return perf_counter() - self.started
 
     def shorten(self, seconds_from_now: float) -> None:
         self._seconds = min(self._seconds, self.elapsed() + seconds_from_now)

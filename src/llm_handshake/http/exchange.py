@@ -37,6 +37,13 @@ class Event(NamedTuple):
     at: float = 0.0  # seconds from the start of the request to its arrival
 
 
+class Stall(NamedTuple):
+    """A time in which our own process did not run, in seconds."""
+
+    start: float
+    end: float
+
+
 def _never(event: Event) -> bool:
     return False
 
@@ -74,3 +81,4 @@ class Exchange:
     left_open: bool = False  # the stream had ended, and the connection did not
     closed_unannounced: bool = False  # it closed right after a reply with a Keep-Alive header
     duration: float | None = None  # seconds; None for a capture
+    stalls: tuple[Stall, ...] = ()  # counted from the start of the request

@@ -3,7 +3,7 @@
 The evidence for buffering is the time at which each delta arrives. Deltas that arrive together are
 a burst, and a long gap between two deltas is a hold. A buffered stream has few bursts, with a hold
 between them. A stream that is one burst may come from a fast model, so it is compared with a short
-reply.
+reply. Time in which our own process stood still does not count as waiting.
 """
 
 from __future__ import annotations
@@ -105,15 +105,16 @@ def check(reply: Reply) -> Findings:
     if "content-length" in reply.headers:
         seen = "a length, known only at the end"
         yield _buffered(reply).at("Content-Length", "a body of unknown length", seen)
-    elif len(times) >= _ENOUGH_DELTAS and _comes_in_bursts(times):
+    elif len(times) >= _ENOUGH_DELTAS and _comes_in_bursts(reply):
         seen = f"{len(times)} deltas in {_bursts(times)} bursts over {_ms(times[-1] - times[0])}"
         yield _buffered(reply).at("timing", "deltas as they are made", seen)
 
 
-def _comes_in_bursts(times: list[float]) -> bool:
+def _comes_in_bursts(stream: Reply) -> bool:
     """Whether the bursts are large, and nearly all of them follow a hold."""
+    times = stream.delta_times
     bursts = _bursts(times)
-    holds = len(_holds(times))
+    holds = len(_holds(stream))
     are_large = bursts <= len(times) / _DELTAS_IN_A_BURST
     return holds > 0 and are_large and bursts <= holds + 2
 
@@ -136,7 +137,8 @@ def _check_one_burst(stream: Reply, short_replies: list[Reply]) -> Findings:
         return
     durations = [reply.exchange.duration for reply in short_replies if reply.answered]
     quickest = min((duration for duration in durations if duration is not None), default=None)
-    if quickest is not None and times[0] - quickest >= max(_WAITED, quickest / 2):
+    waited = _waited(stream, 0.0, times[0])
+    if quickest is not None and waited - quickest >= max(_WAITED, quickest / 2):
         seen = f"{len(times)} deltas at once after {_ms(times[0])}"
         seen += f"; a short reply took {_ms(quickest)}"
         yield _buffered(stream).at("timing", "deltas as they are made", seen)
@@ -172,12 +174,25 @@ def _bursts(times: list[float]) -> int:
     return 1 + sum(later - earlier > _SAME_BURST for earlier, later in pairwise(times))
 
 
-def _holds(times: list[float]) -> list[float]:
+def _waited(stream: Reply, start: float, end: float) -> float:
+    """The seconds from `start` to `end`, without our own stalls."""
+    waited = end - start
+    for stall in stream.exchange.stalls:
+        overlap = min(end, stall.end) - max(start, stall.start)
+        waited -= max(overlap, 0.0)
+    return waited
+
+
+def _holds(stream: Reply) -> list[float]:
     """The long gaps between deltas; none if our own machine could have caused them.
 
     A client that stops reading for a moment finds a backlog, which looks like a second burst.
     """
-    gaps = [later - earlier for earlier, later in pairwise(times)]
+    gaps = [
+        _waited(stream, earlier, later)
+        for earlier, later in pairwise(stream.delta_times)
+        if later - earlier >= _HELD
+    ]
     holds = [gap for gap in gaps if gap >= _HELD]
     needed = _STALL if len(holds) == 1 else _WAITED
     return holds if sum(holds) >= needed else []

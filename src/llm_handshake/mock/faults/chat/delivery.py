@@ -9,7 +9,9 @@ from ...connection import gzipped
 from ...messages import Piece, Request, Wire
 from .. import fault
 
-_BURST_GAP = 0.2  # seconds
+# Both still show on a busy machine, where a client does not count the time that it stood still.
+_BURST_GAP = 0.4  # seconds
+_WHOLE_STREAM_HOLD = 1.2  # seconds
 _SLOW_STREAM = 0.6  # seconds; long enough for a client to leave in the middle
 
 
@@ -132,7 +134,7 @@ def stream_buffered_by_proxy(wire: Wire, request: Request) -> None:
 def stream_held_until_end(wire: Wire, request: Request) -> None:
     """A slow stream arrives all at once, when it is over."""
     if wire.streamed:
-        wire.pause += _SLOW_STREAM
+        wire.pause += _WHOLE_STREAM_HOLD
         wire.gather()
 
 
