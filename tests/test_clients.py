@@ -7,7 +7,7 @@ from unittest import mock
 from llm_handshake import Config, run_checks
 from llm_handshake.formats.client_wording import client_lines
 from llm_handshake.mock import MockServer
-from llm_handshake.mock.faults import CHAT, Fault, catalogue
+from llm_handshake.mock.faults import CHAT, RESPONSES, Fault, catalogue
 from llm_handshake.mock.faults.members import put
 from llm_handshake.report.model import CLIENTS, OPENAI_SDKS, Finding, Result
 from llm_handshake.verdicts import clients
@@ -27,8 +27,8 @@ AGAIN = "run: python scripts/measure_clients --stale"
 NOT_STREAM_HELPER = "not with the `.stream()` helper"
 
 
-def findings_of(fault, *probes):
-    with MockServer([fault]) as server:
+def findings_of(fault, *probes, beside=()):
+    with MockServer([*beside, fault]) as server:
         config = Config(
             base_url=server.base_url, model="mock-chat", probes=probes, allow_inference=True
         )
@@ -43,6 +43,19 @@ def setting(path, value, events=slice(None, -1)):
             put(chunk, path, value)
 
     return Fault("new", "", "", "events", CHAT, frozenset(), (), edit)
+
+
+def in_one_delta(stream, request):
+    """Sends the whole text of a Responses stream in its first delta."""
+    first, *rest = [event for event in stream if event["type"] == "response.output_text.delta"]
+    for event in rest:
+        first["delta"] += event["delta"]
+        stream.remove(event)
+    for number, event in enumerate(stream):
+        event["sequence_number"] = number
+
+
+SHORT_STREAM = Fault("short", "", "", "events", RESPONSES, frozenset(), (), in_one_delta)
 
 
 class ShippedTests(unittest.TestCase):
@@ -102,6 +115,19 @@ class ClaimTests(unittest.TestCase):
         ):
             finding = findings_of(fault, "stream-usage")[0]
             self.assertEqual(finding.clients["openai-python"], outcome, fault)
+
+    def test_the_length_of_a_responses_stream_does_not_matter(self):
+        for fault in (
+            "stream-content-index-missing",
+            "stream-response-model-missing",
+            "response-indexes-missing",
+            "item-id-changes",
+            "response-id-changes",
+        ):
+            (long,) = findings_of(fault, "responses-stream")
+            (short,) = findings_of(fault, "responses-stream", beside=[SHORT_STREAM])
+            self.assertIn("openai-python", long.clients, fault)
+            self.assertEqual(short.clients, long.clients, fault)
 
     def test_what_is_left_of_the_arguments_matters(self):
         for fault, outcome in (

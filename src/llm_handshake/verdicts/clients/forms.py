@@ -22,6 +22,8 @@ SDK_APIS = (
 )
 # The events of Responses and of Messages say what they are.
 _EVENT_TYPES = ("response.", "message_", "content_block_")
+# The members by which a delta of Responses says where it belongs.
+_PLACE_OF_DELTA = ("item_id", "output_index", "content_index", "summary_index")
 
 # Words that SDKs act on. To an SDK, all other quoted words are alike.
 _KNOWN_WORDS = {
@@ -156,10 +158,17 @@ def _events(finding: Finding, chunks: dict[int, Json]) -> str:
     if finding.occurrences >= len(chunks):
         return "in every event"
     first = _event_name(finding.event, chunks)
-    # Most events of a Responses stream are deltas, so this tells whether they have the fault.
-    if first.startswith("response.") and finding.occurrences * 2 > len(chunks):
+    if first.startswith("response.") and _is_in_the_deltas(finding, chunks):
         return f"in most events, from {first}"
     return f"in several events, from {first}"
+
+
+def _is_in_the_deltas(finding: Finding, chunks: dict[int, Json]) -> bool:
+    """For a Responses stream. A finding has only its first event and a count to tell by."""
+    if finding.occurrences * 2 > len(chunks):  # most events of a long stream are deltas
+        return True
+    deltas = sum(as_text(chunk.get("type")).endswith(".delta") for chunk in chunks.values())
+    return finding.path in _PLACE_OF_DELTA and finding.occurrences >= deltas
 
 
 def _event_name(number: int, chunks: dict[int, Json]) -> str:
