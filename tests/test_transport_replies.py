@@ -1,12 +1,8 @@
 """What becomes of each reply, sound or broken, over HTTP and HTTPS."""
 
 import gzip
-import queue
 import random
-import ssl
-import unittest
 import zlib
-from typing import NamedTuple
 from unittest import mock
 
 from llm_handshake.dialects.responses.api import RESPONSES
@@ -15,7 +11,6 @@ from llm_handshake.http.connection import Connection
 from llm_handshake.http.exchange import Request
 from llm_handshake.http.sse import MAX_EVENTS
 from tests.servers import (
-    CA_FILE,
     LAST_CHUNK,
     Server,
     chunked_head,
@@ -27,36 +22,20 @@ from tests.servers import (
     pause,
     reply,
     reset,
-    side_by_side,
     stream,
 )
 from tests.test_transport import OK, POST, send
+from tests.transport_outcomes import LIMIT, UPGRADED, Outcome, OutcomeCase, content
 
-LIMIT = 200_000
-SERVER_TEXT = "zebra"  # in everything that a careless message would quote
 A = b"data: a\n\n"
 DONE = b"data: [DONE]\n\n"
 STARTED = chunked_head() + chunks(A)
 GZIP = "Content-Encoding: gzip"
 DEFLATE = "Content-Encoding: deflate"
-UPGRADED = head("Connection: Upgrade", "Upgrade: websocket", status=101)
-UPGRADE = Request("GET", "/realtime", websocket=True)
-
-
-class Outcome(NamedTuple):
-    failure: str | None = None
-    content: bytes | list | None = (
-        b""  # the body, or each event's data; None when it depends on timing
-    )
-    status: int | None = 200
 
 
 def no_reply(failure):
     return Outcome(failure, status=None)
-
-
-def content(exchange):
-    return exchange.body if exchange.events is None else [event.data for event in exchange.events]
 
 
 def flushed_gzip(data):
@@ -64,43 +43,7 @@ def flushed_gzip(data):
     return compressor.compress(data) + compressor.flush(zlib.Z_SYNC_FLUSH)
 
 
-class ReplyTest(unittest.TestCase):
-    def setUp(self):
-        # Loading the system's roots for each case would take most of the time.
-        patch = mock.patch(
-            "ssl.create_default_context", lambda: ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        )
-        patch.start()
-        self.addCleanup(patch.stop)
-
-    def check(self, cases, request=POST, **options):
-        """Each case is an outcome and the server's steps. Returns the exchanges over plain HTTP."""
-
-        def run(case):
-            tls, steps = case
-            with Server(*steps, tls=tls) as server:
-                return send(
-                    server.url, request, ca_file=CA_FILE, **{"max_response_bytes": LIMIT, **options}
-                ), server
-
-        runs = {
-            (name, tls): (tls, case[1:])
-            for name, case in cases.items()
-            for tls in (None, "localhost")
-        }
-        results = side_by_side(run, runs)
-        for (name, tls), (exchange, server) in results.items():
-            with self.subTest(name, tls=tls):
-                expected = cases[name][0]
-                kept = None if expected.content is None else content(exchange)
-                self.assertEqual(
-                    Outcome(exchange.failure and exchange.failure.kind, kept, exchange.status),
-                    expected,
-                )
-                self.assertEqual((len(server.requests), server.connections), (1, 1))
-                self.assertNotRegex(str(exchange.failure), f"{SERVER_TEXT}|canary|/v1")
-        return {name: results[name, None][0] for name in cases}
-
+class ReplyTest(OutcomeCase):
     def test_sound_replies(self):
         sound = Outcome(content=b"{}")
         members = gzip.compress(b"{") + gzip.compress(b"}")
@@ -374,35 +317,3 @@ class ReplyTest(unittest.TestCase):
                         expected,
                         pieces,
                     )
-
-    def test_the_first_websocket_message_is_the_body(self):
-        self.check(
-            {
-                name: (Outcome(failure, body, 101), UPGRADED + frames)
-                for name, (failure, body, frames) in {
-                    "text": (None, b"{}", b"\x81\x02{}\x81\x01x"),
-                    "longer": (None, bytes(300), b"\x81\x7e\x01\x2c" + bytes(300)),
-                    "fragments among others": (
-                        None,
-                        b"{}",
-                        b"\x02\x01x\x80\x01y\x01\x01{\x89\x01p\x80\x01}",
-                    ),
-                    "closed": ("cut", b"", b"\x88\x07\x03\xe8zebra"),
-                    "huge": ("too_large", b"", b"\x81\x7f" + b"\x7f" * 8),
-                    "masked": ("framing", b"", b"\x81\x80abcd"),
-                    "out of order": ("framing", b"", b"\x80\x00"),
-                }.items()
-            }
-            | {"refused": (Outcome(None, b"{}", 404), reply(b"{}", status=404))},
-            UPGRADE,
-        )
-
-    def test_a_websocket_is_asked_for_and_closed(self):
-        heard = queue.SimpleQueue()
-        with Server(UPGRADED, lambda peer: heard.put(peer.socket.recv(2)), close) as server:
-            exchange = send(server.url, UPGRADE._replace(status_only=True))
-            self.assertEqual(
-                (exchange.status, exchange.failure, heard.get(timeout=10)), (101, None, b"\x88\x80")
-            )
-        headers = server.requests[0].headers
-        self.assertEqual((headers["Connection"], headers["Upgrade"]), ("Upgrade", "websocket"))
