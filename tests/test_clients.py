@@ -9,6 +9,7 @@ from llm_handshake.formats.client_wording import client_lines
 from llm_handshake.mock import MockServer
 from llm_handshake.mock.faults import CHAT, RESPONSES, Fault, catalogue
 from llm_handshake.mock.faults.members import put
+from llm_handshake.mock.faults.responses.event_edits import has_type, renumber
 from llm_handshake.report.model import CLIENTS, OPENAI_SDKS, Finding, Result
 from llm_handshake.verdicts import clients
 from llm_handshake.verdicts.clients.data import load
@@ -47,12 +48,11 @@ def setting(path, value, events=slice(None, -1)):
 
 def in_one_delta(stream, request):
     """Sends the whole text of a Responses stream in its first delta."""
-    first, *rest = [event for event in stream if event["type"] == "response.output_text.delta"]
+    first, *rest = [event for event in stream if has_type(event, "output_text.delta")]
     for event in rest:
         first["delta"] += event["delta"]
         stream.remove(event)
-    for number, event in enumerate(stream):
-        event["sequence_number"] = number
+    renumber(stream)
 
 
 SHORT_STREAM = Fault("short", "", "", "events", RESPONSES, frozenset(), (), in_one_delta)

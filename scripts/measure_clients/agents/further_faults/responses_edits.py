@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from fault_kit import having, positions
 
+from llm_handshake.mock.faults.responses.event_edits import renumber
 from llm_handshake.mock.messages import (
     Json,
     copied,
@@ -29,11 +30,6 @@ def insert_item(events: list[Json], item: Json, index: int) -> None:
     ]
     events[-1]["response"]["output"].insert(index, copied(item))
     renumber(events)
-
-
-def renumber(events: list[Json]) -> None:
-    for number, event in enumerate(events):
-        event["sequence_number"] = number
 
 
 def message_item(text: str) -> Json:

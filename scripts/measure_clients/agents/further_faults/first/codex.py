@@ -8,6 +8,7 @@ from fault_kit import FaultList, has_member, having, is_type
 
 from llm_handshake.mock.faults import RESPONSES
 from llm_handshake.mock.faults.members import put
+from llm_handshake.mock.faults.responses.event_edits import renumber
 from llm_handshake.mock.generation import (
     Output,
 )
@@ -21,7 +22,7 @@ from llm_handshake.mock.messages import (
 )
 from llm_handshake.mock.task import Message, Task
 
-from ..responses_edits import insert_item, items_in, message_item, renumber
+from ..responses_edits import insert_item, items_in, message_item
 
 _add = FaultList(RESPONSES)
 FAULTS = _add.faults

@@ -8,6 +8,7 @@ from typing import Any
 from fault_kit import FaultList, has_member, having, is_type, rename
 
 from llm_handshake.mock.faults import RESPONSES
+from llm_handshake.mock.faults.responses.event_edits import renumber
 from llm_handshake.mock.generation import (
     GeneratedCall,
     Output,
@@ -25,7 +26,7 @@ from llm_handshake.mock.messages import (
 )
 from llm_handshake.wire.jsontext import every_object
 
-from ..responses_edits import insert_item, items_in, message_item, renumber
+from ..responses_edits import insert_item, items_in, message_item
 
 _add = FaultList(RESPONSES)
 FAULTS = _add.faults

@@ -5,64 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ...messages import ABSENT, DONE, Json, Reply, Request, Wire, copied, new_id
-from .. import RESPONSES, add, fault
+from ...messages import ABSENT, DONE, Json, Reply, Request, Wire, new_id
+from .. import RESPONSES, fault
 from ..members import objects, put
-from ..rows import Rows
+from .event_edits import EventRows, has_type, move_to_end, renumber
 
 _STREAM = "responses-stream"
 _CALLS = "responses-tool-stream"
-_rows = Rows(__name__, RESPONSES)
-
-
-def _has_type(event: Any, *kinds: str) -> bool:
-    return isinstance(event, dict) and str(event.get("type")).removeprefix("response.") in kinds
-
-
-def _renumber(events: list[Any]) -> None:
-    for number, event in enumerate(objects(events)):
-        event["sequence_number"] = number
-
-
-def _move_to_end(events: list[Any], kind: str) -> None:
-    moved = [event for event in events if _has_type(event, kind)]
-    others = [event for event in events if not _has_type(event, kind)]
-    events[:] = others + moved
-
-
-def _drops(name: str, codes: str, probes: str, kinds: str, summary: str) -> None:
-    """Leaves out the events of those types, separated by spaces."""
-
-    def edit(events: list[Any], request: Request) -> None:
-        events[:] = [event for event in events if not _has_type(event, *kinds.split())]
-        _renumber(events)
-
-    add(__name__, name, summary, "events", RESPONSES, codes, probes, edit)
-
-
-def _sets(
-    name: str, codes: str, probes: str, kind: str, path: str, value: Any, summary: str
-) -> None:
-    """Sets a member of the events of one type."""
-
-    def edit(event: Json, request: Request) -> None:
-        if _has_type(event, kind):
-            put(event, path, value)
-
-    add(__name__, name, summary, "event", RESPONSES, codes, probes, edit)
-
-
-def _repeats(name: str, codes: str, probes: str, kind: str, summary: str) -> None:
-    def edit(events: list[Any], request: Request) -> None:
-        repeated = []
-        for event in events:
-            repeated.append(event)
-            if _has_type(event, kind):
-                repeated.append(copied(event))
-        events[:] = repeated
-        _renumber(events)
-
-    add(__name__, name, summary, "events", RESPONSES, codes, probes, edit)
+_rows = EventRows(__name__, RESPONSES)
 
 
 def _omits(name: str, codes: str, path: str) -> None:
@@ -142,66 +92,66 @@ _omits("usage-details", "response_usage_details_missing", "response.usage.output
 _omits("part-annotations", "response_annotations_missing", "part.annotations")
 _omits("content-index", "response_index_missing", "content_index")
 
-_drops(
+_rows.drops(
     "response-created-missing",
     "response_created_missing",
     _STREAM,
     "created in_progress",
     "The stream starts with its first item.",
 )
-_drops(
+_rows.drops(
     "terminal-event-missing",
     "response_ending_missing",
     _STREAM,
     "completed incomplete",
     "The stream closes after its last item.",
 )
-_drops(
+_rows.drops(
     "delta-before-item-added",
     "response_item_unannounced",
     _STREAM,
     "output_item.added",
     "Items are never added.",
 )
-_drops(
+_rows.drops(
     "content-part-added-missing",
     "response_part_unannounced",
     _STREAM,
     "content_part.added",
     "Parts are never added.",
 )
-_drops(
+_rows.drops(
     "response-item-done-missing",
     "response_item_unclosed",
     _STREAM,
     "output_item.done",
     "Items are never finished.",
 )
-_drops(
+_rows.drops(
     "response-text-done-missing",
     "response_part_unclosed",
     _STREAM,
     "output_text.done",
     "Text has no done event.",
 )
-_drops(
+_rows.drops(
     "response-part-done-missing",
     "response_part_unclosed",
     _STREAM,
     "content_part.done",
     "Parts are never done.",
 )
-_drops(
+_rows.drops(
     "response-text-deltas-missing",
     "response_deltas_differ",
     _STREAM,
     "output_text.delta",
     "Text comes only in the done events.",
 )
-_drops(
+_rows.drops(
     "response-in-progress-omitted", "", _STREAM, "in_progress", "There is no response.in_progress."
 )
-_drops(
+_rows.drops(
     "response-arguments-whole",
     "",
     _CALLS,
@@ -209,7 +159,7 @@ _drops(
     "Arguments come only when done.",
 )
 
-_sets(
+_rows.sets(
     "item-added-without-item",
     "response_item_missing",
     _STREAM,
@@ -218,7 +168,7 @@ _sets(
     None,
     "output_item.added has a null item.",
 )
-_sets(
+_rows.sets(
     "response-created-without-output",
     "field_missing",
     _STREAM,
@@ -227,7 +177,7 @@ _sets(
     ABSENT,
     "The response in response.created has no output.",
 )
-_sets(
+_rows.sets(
     "response-created-as-completed",
     "field_contradicts",
     _STREAM,
@@ -236,7 +186,7 @@ _sets(
     "completed",
     "The response in response.created says completed.",
 )
-_sets(
+_rows.sets(
     "response-created-with-item",
     "field_contradicts",
     _STREAM,
@@ -245,7 +195,7 @@ _sets(
     [{"type": "reasoning", "id": "rs_0", "summary": []}],
     "The response in response.created already has an item.",
 )
-_sets(
+_rows.sets(
     "response-item-added-with-text",
     "field_contradicts",
     _STREAM,
@@ -254,7 +204,7 @@ _sets(
     [{"type": "output_text", "text": "Hello", "annotations": []}],
     "A message is added with text already in it.",
 )
-_sets(
+_rows.sets(
     "response-model-changes",
     "chunk_model_changes",
     _STREAM,
@@ -263,7 +213,7 @@ _sets(
     "upstream-model",
     "response.completed names another model than response.created.",
 )
-_sets(
+_rows.sets(
     "response-final-output-empty",
     "response_output_differs",
     _STREAM,
@@ -272,7 +222,7 @@ _sets(
     [],
     "response.completed has none of the streamed items.",
 )
-_sets(
+_rows.sets(
     "response-final-text-differs",
     "response_output_differs",
     _STREAM,
@@ -281,7 +231,7 @@ _sets(
     str.upper,
     "response.completed has other text than was streamed.",
 )
-_sets(
+_rows.sets(
     "response-deltas-trimmed",
     "response_deltas_differ",
     _STREAM,
@@ -290,7 +240,7 @@ _sets(
     str.strip,
     "Each delta loses its spaces.",
 )
-_sets(
+_rows.sets(
     "response-argument-deltas-differ",
     "response_deltas_differ",
     _CALLS,
@@ -299,7 +249,7 @@ _sets(
     lambda text: text * 2,
     "Each piece of the arguments is doubled.",
 )
-_sets(
+_rows.sets(
     "response-call-id-changes",
     "response_item_id_changes",
     _CALLS,
@@ -308,7 +258,7 @@ _sets(
     _new_id("call_"),
     "A call is added with one call_id and finished with another.",
 )
-_sets(
+_rows.sets(
     "response-content-index-wrong",
     "response_index_wrong response_part_unannounced",
     _STREAM,
@@ -317,7 +267,7 @@ _sets(
     1,
     "The first part is added at index 1.",
 )
-_sets(
+_rows.sets(
     "incomplete-as-completed-event",
     "response_ending_mismatch",
     "responses-limit",
@@ -327,14 +277,14 @@ _sets(
     "An incomplete response comes in response.completed.",
 )
 
-_repeats(
+_rows.repeats(
     "terminal-event-repeated",
     "response_event_after_ending",
     _STREAM,
     "completed",
     "The stream completes twice.",
 )
-_repeats(
+_rows.repeats(
     "response-item-done-repeated",
     "response_event_after_done",
     _CALLS,
@@ -367,7 +317,7 @@ def zero_delta_item_not_streamed(events: list[Any], request: Request) -> None:
     for event in objects(events):
         if event.get("output_index") == 1:
             events.remove(event)
-    _renumber(events)
+    renumber(events)
 
 
 @fault("events", "response_item_id_repeated", _CALLS, RESPONSES)
@@ -381,23 +331,23 @@ def response_item_ids_repeated(events: list[Any], request: Request) -> None:
 @fault("events", "response_index_missing", _CALLS, RESPONSES)
 def response_calls_known_by_call_id(events: list[Any], request: Request) -> None:
     """Calls have no id or output_index, and are all finished at the end."""
-    if not any(_has_type(event, "function_call_arguments.done") for event in events):
+    if not any(has_type(event, "function_call_arguments.done") for event in events):
         return
-    items = [event["item"] for event in events if _has_type(event, "output_item.added")]
+    items = [event["item"] for event in events if has_type(event, "output_item.added")]
     call_ids = {item["id"]: item.get("call_id") for item in items}
     for event in objects(events):
         put(event, "item_id", call_ids.get)
         for path in ("output_index", "item.id", "response.output.id"):
             put(event, path, ABSENT)
-    _move_to_end(events, "output_item.done")
-    _move_to_end(events, "completed")
-    _renumber(events)
+    move_to_end(events, "output_item.done")
+    move_to_end(events, "completed")
+    renumber(events)
 
 
 @fault("event", "response_error_misplaced", _STREAM, RESPONSES)
 def failed_error_misplaced(event: Json, request: Request) -> None:
     """The stream ends in response.failed, with the error beside the response."""
-    if _has_type(event, "completed"):
+    if has_type(event, "completed"):
         event.update(
             type="response.failed", error={"code": "server_error", "message": "Out of memory."}
         )
@@ -408,27 +358,27 @@ def failed_error_misplaced(event: Json, request: Request) -> None:
 def response_stream_with_done(events: list[Any], request: Request) -> None:
     """A vendor's keep-alive event comes early in the stream, and [DONE] after its end."""
     events.insert(1, {"type": "keepalive"})
-    _renumber(events)
+    renumber(events)
     events.append(DONE)
 
 
 @fault("event", "field_missing", _STREAM, RESPONSES)
 def unfinished_response_without_output(event: Json, request: Request) -> None:
     """Until a stream's last event, its response has no output member."""
-    if _has_type(event, "created", "in_progress"):
+    if has_type(event, "created", "in_progress"):
         put(event, "response.output", ABSENT)
 
 
 @fault("event", "response_annotations_missing", _STREAM, RESPONSES)
 def added_part_without_annotations(event: Json, request: Request) -> None:
     """A part has no annotations when it is announced."""
-    if _has_type(event, "content_part.added"):
+    if has_type(event, "content_part.added"):
         put(event, "part.annotations", ABSENT)
 
 
 @fault("event", "truncation_unreported", "responses-limit", RESPONSES)
 def response_stream_truncation_completed(event: Json, request: Request) -> None:
     """A stream that the limit cut off ends as completed."""
-    if _has_type(event, "incomplete"):
+    if has_type(event, "incomplete"):
         event["type"] = "response.completed"
         event["response"].update(status="completed", incomplete_details=None)
