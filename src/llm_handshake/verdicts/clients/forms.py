@@ -167,8 +167,10 @@ def _is_in_the_deltas(finding: Finding, chunks: dict[int, Json]) -> bool:
     """For a Responses stream. A finding has only its first event and a count to tell by."""
     if finding.occurrences * 2 > len(chunks):  # most events of a long stream are deltas
         return True
+    if finding.path not in _PLACE_OF_DELTA:
+        return False
     deltas = sum(as_text(chunk.get("type")).endswith(".delta") for chunk in chunks.values())
-    return finding.path in _PLACE_OF_DELTA and finding.occurrences >= deltas
+    return finding.occurrences >= deltas
 
 
 def _event_name(number: int, chunks: dict[int, Json]) -> str:
